@@ -1,0 +1,54 @@
+//! A change file to an augmented diff.
+
+use osm_adiff::{augment, cli};
+
+const HELP: &str = "\
+Usage: augment DB [OSC] [OPTIONS]
+
+Write the augmented diff of a change file to stdout.
+
+DB is the map before OSC, and is only read. OSC may be in any order. It is
+held in memory with the elements around it; the output is streamed.
+
+Options:
+  --by GROUP          One action for each element and file (default),
+                      changeset, or version
+  --context WHICH     Show the parents of edits that change geometry
+                      (default), of any edit, or none
+  --fill-metadata     Write uid 0, an empty user, changeset 0 and 1970 for
+                      unknown metadata
+  --gzip              Gzip the output
+  --quiet             Do not count skipped versions and missing members
+  --sequence N        The sequence of OSC; refused unless it is DB's next
+  --timestamp TIME    The time of OSC, for osm_base (default: its newest edit)
+  --url URL           Record URL and the sequence in <meta>
+  --only FILE         By changeset: only those in FILE, one id to a line
+  --except FILE       By changeset: not those in FILE
+  --allow-anonymous   By changeset: accept a file without changeset ids
+
+Example:
+  augment planet.osmx 815.osc.gz --by changeset | split-adiff changesets
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut options = augment::Options::default();
+        options.by = args.value("--by")?.unwrap_or_default();
+        options.context = args.value("--context")?.unwrap_or_default();
+        options.fill_metadata = args.flag("--fill-metadata");
+        options.gzip = args.flag("--gzip");
+        options.quiet = args.flag("--quiet");
+        options.sequence = args.value("--sequence")?;
+        options.timestamp = args.value("--timestamp")?;
+        options.url = args.value("--url")?;
+        options.only_changesets = args.value("--only")?;
+        options.except_changesets = args.value("--except")?;
+        options.allow_anonymous = args.flag("--allow-anonymous");
+        let lists = options.only_changesets.is_some() || options.except_changesets.is_some();
+        if lists && options.by != augment::By::Changeset {
+            return Err(cli::usage("--only and --except need --by changeset"));
+        }
+        let [database, change] = args.named(["DB", "[OSC]"])?;
+        augment::run(&database, &change, &options)
+    })
+}

@@ -1,0 +1,56 @@
+//! Files from a replication feed.
+
+use std::num::NonZeroU32;
+
+use osm_adiff::{cli, fetch};
+
+const HELP: &str = "\
+Usage: osc-fetch FEED (SEQUENCE | --after SEQUENCE | --at TIME) [OPTIONS]
+
+Get a change file from a replication feed, or find out what the feed has.
+
+FEED is the http(s) URL or the folder that holds state.txt. With SEQUENCE,
+that file goes to stdout as the feed stores it, once it is known to be whole.
+A download waits in TMPDIR until then.
+
+Options:
+  --after SEQUENCE    Print SEQUENCE TIMESTAMP URL for each newer file
+  --limit N           With --after: stop after N files
+  --timestamp TIME    With --after: the time of SEQUENCE; refuse a feed in
+                      which it has another
+  --at TIME           Print the last sequence stamped before TIME
+  --overlap SECONDS   With --at: look this much earlier, as far as the feed goes
+  --announced         With SEQUENCE: state.txt is known to name it, so do not ask
+  --retries N         Further attempts after a failed request (default 3)
+  --timeout SECONDS   Longest wait for the server's next byte (default 15)
+
+Example:
+  osc-fetch https://planet.openstreetmap.org/replication/minute 6449815 > 815.osc.gz
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut patience = fetch::Patience::default();
+        patience.retries = args.value("--retries")?.unwrap_or(patience.retries);
+        patience.timeout_seconds =
+            args.value("--timeout")?.map_or(patience.timeout_seconds, NonZeroU32::get);
+        if let Some(sequence) = args.value("--after")? {
+            let (stamped, limit) = (args.value("--timestamp")?, args.value("--limit")?);
+            let [feed] = args.named(["FEED"])?;
+            fetch::list_after(&feed.to_string_lossy(), patience, sequence, stamped, limit)
+        } else if let Some(time) = args.value("--at")? {
+            let overlap = args.value("--overlap")?.unwrap_or(0);
+            let [feed] = args.named(["FEED"])?;
+            fetch::last_before(&feed.to_string_lossy(), patience, time, overlap)
+        } else {
+            let announced = args.flag("--announced");
+            let [feed, sequence] = args.named(["FEED", "SEQUENCE"])?;
+            fetch::change(
+                &feed.to_string_lossy(),
+                patience,
+                cli::parse("SEQUENCE", sequence)?,
+                announced,
+            )
+        }
+    })
+}

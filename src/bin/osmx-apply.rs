@@ -1,0 +1,31 @@
+//! A change file into the database.
+
+use osm_adiff::{apply, cli};
+
+const HELP: &str = "\
+Usage: osmx-apply DB [OSC] SEQUENCE TIMESTAMP [OPTIONS]
+
+Apply a change file to a database and record its sequence, in one transaction.
+
+SEQUENCE must be the database's next, unless the database has none. Versions
+that the database has, or has passed, are skipped. OSC may be in any order,
+and is held in memory.
+
+Options:
+  --force   Accept any sequence, and store the last version in OSC of each
+            element even if it is older than the stored one
+
+Example:
+  osmx-apply planet.osmx 815.osc.gz 6449815 2025-01-31T10:00:59Z
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let force = args.flag("--force");
+        let [database, change, sequence, timestamp] =
+            args.named(["DB", "[OSC]", "SEQUENCE", "TIMESTAMP"])?;
+        let sequence = cli::parse("SEQUENCE", sequence)?;
+        let timestamp = cli::parse("TIMESTAMP", timestamp.to_string_lossy().replace("\\:", ":"))?;
+        apply::run(&database, &change, sequence, timestamp, force)
+    })
+}

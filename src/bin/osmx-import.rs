@@ -1,0 +1,35 @@
+//! A snapshot to a new database.
+
+use osm_adiff::{cli, import};
+
+const HELP: &str = "\
+Usage: osmx-import [INPUT] DB [OPTIONS]
+
+Make an OSMExpress database from a snapshot.
+
+INPUT is PBF or OSM XML, sorted by type and id. It is streamed, and DB
+appears only when it is whole. The sorts need about 16 bytes of disk beside
+DB for each node and each way node.
+
+Options:
+  --memory MIB       Memory for sorting (default 1024); decoding takes
+                     some 30 MiB more
+  --node-metadata    Keep who last touched each untagged node
+  --sequence N       The last sequence that INPUT holds, in place of its header's
+  --timestamp TIME   The time of INPUT, in place of its header's
+
+Example:
+  osmx-import planet.osm.pbf planet.osmx
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut options = import::Options::default();
+        options.memory_mib = args.value("--memory")?.unwrap_or(options.memory_mib);
+        options.node_metadata = args.flag("--node-metadata");
+        options.sequence = args.value("--sequence")?;
+        options.timestamp = args.value("--timestamp")?;
+        let [input, database] = args.named(["[INPUT]", "DB"])?;
+        import::run(&input, &database, &options)
+    })
+}

@@ -1,0 +1,32 @@
+//! An adiff to one file for each changeset.
+
+use osm_adiff::{cli, split};
+
+const HELP: &str = "\
+Usage: split-adiff [ADIFF] DIR [OPTIONS]
+
+Write DIR/<changeset>.adiff for each changeset in an adiff, and print the paths.
+
+Each file has one action for each element. Where an action names no changeset,
+an edit goes to the changeset of its new side, and a parent to each changeset
+that edited one of its members. ADIFF is streamed, one action at a time; the
+files appear when all of it has been read.
+
+Options:
+  --gzip             Gzip the files
+  --stage SEQUENCE   DIR is stage-data: write the parts
+                     DIR/split-adiffs/<changeset>/SEQUENCE.adiff
+
+Example:
+  augment planet.osmx 815.osc.gz --by changeset | split-adiff changesets
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut options = split::Options::default();
+        options.gzip = args.flag("--gzip");
+        options.stage = args.value("--stage")?;
+        let [adiff, folder] = args.named(["[ADIFF]", "DIR"])?;
+        split::run(&adiff, &folder, &options)
+    })
+}

@@ -1,0 +1,158 @@
+//! The one `main` wrapper: help, version, arguments, messages and exit codes.
+
+use std::ffi::OsString;
+use std::fmt::{self, Display};
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use anyhow::{Error, Result, anyhow};
+
+use crate::sys::log::{self, note};
+use crate::sys::output::{self, StdoutClosed};
+
+/// Runs a tool. `help` starts with `Usage: NAME`, and is also the tool's manual page.
+/// The exit code is 0 when done, 1 for bad data or I/O, and 2 for bad usage.
+pub fn run(help: &'static str, tool: impl FnOnce(Args) -> Result<()>) -> ExitCode {
+    run_with_codes(help, 1, 2, |args| tool(args).map(|()| ExitCode::SUCCESS))
+}
+
+pub(crate) fn run_with_codes(
+    help: &'static str,
+    failure_code: u8,
+    usage_code: u8,
+    tool: impl FnOnce(Args) -> Result<ExitCode>,
+) -> ExitCode {
+    let name = help.split_whitespace().nth(1).unwrap_or_default();
+    log::set_tool(name);
+    // A panic is reported below, or by the code that expects one from a library.
+    panic::set_hook(Box::new(|_| {}));
+    // SAFETY: ignoring a signal installs no handler. A file size limit then fails the write.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+
+    let mut args = Args::from_env();
+    let result = if args.flag("--help") || args.flag("-h") {
+        output::print(help).map(|()| ExitCode::SUCCESS)
+    } else if args.flag("--version") || args.flag("-V") {
+        output::print(format!("{name} (osm-adiff) {}\n", crate::VERSION))
+            .map(|()| ExitCode::SUCCESS)
+    } else {
+        panic::catch_unwind(AssertUnwindSafe(|| tool(args))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no detail");
+            Err(anyhow!("internal error ({text}); please report this with the input"))
+        })
+    };
+    match result {
+        Ok(code) => code,
+        Err(error) if error.is::<StdoutClosed>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<Usage>() => {
+            note!("{error:#}; see {name} --help");
+            usage_code.into()
+        }
+        Err(error) => {
+            note!("{error:#}");
+            failure_code.into()
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Usage(String);
+
+impl Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// An error in how the tool was called.
+pub fn usage(message: impl Display) -> Error {
+    Usage(format!("{message:#}")).into()
+}
+
+/// The command line. Take the options first, then the operands.
+pub struct Args {
+    options: pico_args::Arguments,
+    /// What follows `--`, and so is no option whatever it looks like.
+    literal: Vec<OsString>,
+}
+
+impl Args {
+    fn from_env() -> Args {
+        let mut words = std::env::args_os().skip(1);
+        let options = words.by_ref().take_while(|word| word != "--").collect();
+        Args { options: pico_args::Arguments::from_vec(options), literal: words.collect() }
+    }
+
+    /// Whether the flag is given.
+    pub fn flag(&mut self, name: &'static str) -> bool {
+        std::iter::from_fn(|| self.options.contains(name).then_some(())).count() > 0
+    }
+
+    /// The values of a repeatable option, in order.
+    pub fn values<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<Vec<T>> {
+        // pico-args would take every `--name x` before any `--name=x`, which loses the order.
+        let words = std::mem::replace(&mut self.options, pico_args::Arguments::from_vec(vec![]));
+        let split = |word: OsString| match word.to_str().and_then(|word| word.split_once('=')) {
+            Some((key, value)) if key == name => vec![key.into(), value.into()],
+            _ => vec![word],
+        };
+        self.options =
+            pico_args::Arguments::from_vec(words.finish().into_iter().flat_map(split).collect());
+        let texts: Vec<String> = self.options.values_from_str(name).map_err(usage)?;
+        texts.iter().map(|text| parse(name, text)).collect()
+    }
+
+    /// The value of an option that may be given once.
+    pub fn value<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<Option<T>> {
+        let mut values = self.values(name)?;
+        if values.len() > 1 {
+            return Err(usage(format_args!("{name} is given twice")));
+        }
+        Ok(values.pop())
+    }
+
+    /// All that is left, which must hold no option.
+    pub fn operands(self) -> Result<Vec<PathBuf>> {
+        let words = self.options.finish();
+        if let Some(word) = words.iter().find(|word| word.len() > 1 && word.as_bytes()[0] == b'-') {
+            return Err(usage(format_args!("unknown option {}", word.display())));
+        }
+        Ok(words.into_iter().chain(self.literal).map(PathBuf::from).collect())
+    }
+
+    /// Exactly the named operands. One name may be in brackets: an input that is stdin if missing.
+    pub fn named<const N: usize>(self, names: [&str; N]) -> Result<[PathBuf; N]> {
+        let mut operands = self.operands()?;
+        if let Some(input) = names.iter().position(|name| name.starts_with('['))
+            && operands.len() + 1 == N
+        {
+            operands.insert(input, "-".into());
+        }
+        operands.try_into().map_err(|operands: Vec<PathBuf>| match operands.get(N) {
+            Some(extra) => usage(format_args!("unexpected argument {}", extra.display())),
+            None => usage(format_args!("expected {}", names.join(" "))),
+        })
+    }
+
+    /// Any number of input files; stdin if there is none.
+    pub fn inputs(self) -> Result<Vec<PathBuf>> {
+        let operands = self.operands()?;
+        Ok(if operands.is_empty() { vec!["-".into()] } else { operands })
+    }
+}
+
+/// Parses the value of the option or operand called `name`.
+pub fn parse<T: FromStr<Err: Display>>(name: &str, text: impl AsRef<std::ffi::OsStr>) -> Result<T> {
+    let text = text.as_ref().to_string_lossy();
+    text.parse().map_err(|error| {
+        let cause = format!("{error:#}");
+        let value = if cause.contains(&*text) { String::new() } else { format!(" {text:?}") };
+        usage(format_args!("bad {name}{value}: {cause}"))
+    })
+}

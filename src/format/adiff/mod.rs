@@ -1,0 +1,11 @@
+//! Augmented diffs. `docs/adiff.md` describes the document.
+
+mod read;
+mod side;
+mod verbatim;
+mod write;
+
+pub use read::{Item, Reader, Verbatim, is_adiff};
+pub use side::{Geometry, Line};
+pub use verbatim::ActionText;
+pub use write::{Label, Meta, Writer};

@@ -1,0 +1,234 @@
+//! Reads adiffs, ours and other people's, one action at a time. Documents may follow each other.
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use memchr::memmem;
+
+use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
+use super::write::Meta;
+use crate::format::osm_xml::ElementParser;
+use crate::format::xml::{self, MEND};
+use crate::model::{Action, Author, Element, Kind, Placed, Time};
+use crate::sys::input::Input;
+
+/// A longer action goes through the XML reader, which holds no text.
+const MAX_VERBATIM_BYTES: usize = 64 << 20;
+const EXPECTED: &str = "an augmented diff";
+
+/// Whether the start of an XML file is that of an adiff, as opposed to a snapshot or history.
+pub fn is_adiff(start: &[u8]) -> bool {
+    let find = |tag: &str| memmem::find(start, tag.as_bytes()).unwrap_or(usize::MAX);
+    find("<action") <= find("<node").min(find("<way")).min(find("<relation"))
+}
+
+/// Which actions to hand over as text, if they are laid out our way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verbatim {
+    Never,
+    IfLabelled,
+    Always,
+}
+
+pub enum Item<'a> {
+    /// The document says that it covers this changeset.
+    Changeset {
+        id: u32,
+        osm_base: Option<Time>,
+    },
+    Parsed(Action),
+    Text(ActionText<'a>),
+}
+
+enum Found {
+    Item(Item<'static>),
+    Text(Layout),
+}
+
+pub struct Reader {
+    xml: xml::Reader,
+    parser: ElementParser,
+    meta: Meta,
+    documents: usize,
+    inside: bool,
+}
+
+impl Reader {
+    pub fn new(input: Input) -> Reader {
+        let (parser, meta) = Default::default();
+        Reader { xml: xml::Reader::new(input), parser, meta, documents: 0, inside: false }
+    }
+
+    /// The `<meta>` read last.
+    pub fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    /// How many documents have begun.
+    pub fn documents(&self) -> usize {
+        self.documents
+    }
+
+    /// Whether `start` is the head that we would write for this document.
+    pub fn is_our_head(&self, start: &[u8]) -> bool {
+        start.starts_with(self.meta.head().as_bytes())
+    }
+
+    pub fn locate(&self, error: Error) -> Error {
+        self.xml.input().locate(error)
+    }
+
+    pub fn next_action(&mut self) -> Result<Option<Action>> {
+        loop {
+            match self.next(Verbatim::Never)? {
+                Some((Item::Parsed(action), _)) => return Ok(Some(action)),
+                Some(_) => {}
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// The next item, and the `<meta>` that came before it.
+    pub fn next(&mut self, verbatim: Verbatim) -> Result<Option<(Item<'_>, &Meta)>> {
+        Ok(match self.find(verbatim).map_err(|error| self.locate(error))? {
+            None => None,
+            Some(Found::Item(item)) => Some((item, &self.meta)),
+            Some(Found::Text(layout)) => {
+                let text = self.xml.input_mut().take_buffered(layout.len);
+                Some((Item::Text(layout.of(text)), &self.meta))
+            }
+        })
+    }
+
+    fn find(&mut self, verbatim: Verbatim) -> Result<Option<Found>> {
+        loop {
+            if !self.inside {
+                if self.documents == 0 {
+                    self.xml.root("osm", EXPECTED)?;
+                } else if !self.xml.child()? {
+                    return Ok(None);
+                } else if self.xml.name() != "osm" {
+                    return Err(self.xml.unexpected("what follows the adiff"));
+                }
+                (self.inside, self.documents) = (true, self.documents + 1);
+            }
+            if let Some(layout) = self.recognise(verbatim)? {
+                return Ok(Some(Found::Text(layout)));
+            }
+            self.inside = self.xml.child()?;
+            if self.inside
+                && let Some(item) = self.top_level()?
+            {
+                return Ok(Some(Found::Item(item)));
+            }
+        }
+    }
+
+    fn recognise(&mut self, verbatim: Verbatim) -> Result<Option<Layout>> {
+        if verbatim == Verbatim::Never || self.xml.is_self_closed() {
+            return Ok(None);
+        }
+        let input = self.xml.input_mut();
+        let (mut want, mut searched) = (OPENING.len(), 0);
+        loop {
+            if let Err(error) = input.peek(want) {
+                return Err(input.explain(&error));
+            }
+            let text = input.buffered();
+            if !text.starts_with(OPENING) || text.len() < want || want > MAX_VERBATIM_BYTES {
+                return Ok(None);
+            }
+            if memmem::find(&text[searched..], CLOSING).is_some() {
+                let wanted =
+                    |layout: &Layout| verbatim == Verbatim::Always || layout.changeset.is_some();
+                return Ok(verbatim::recognise(text).filter(wanted));
+            }
+            (want, searched) = (text.len() + 1, text.len() - CLOSING.len());
+        }
+    }
+
+    fn top_level(&mut self) -> Result<Option<Item<'static>>> {
+        let xml = &mut self.xml;
+        let time = |text: Option<&str>| -> Result<Option<Time>> {
+            // Old Overpass servers escaped the colons.
+            let time = text.filter(|text| !text.is_empty()).map(|text| text.replace('\\', ""));
+            Ok(time.map(|text| Time::parse_full(&text)).transpose()?.and_then(Time::known))
+        };
+        let mut item = None;
+        match xml.name() {
+            "action" => return Ok(self.action()?.map(Item::Parsed)),
+            "meta" => {
+                let [base, id, url] =
+                    xml.attributes(["osm_base", "replication_id", "replication_url"])?;
+                self.meta = Meta {
+                    osm_base: time(base.as_deref())?,
+                    replication_id: id.and_then(|id| id.parse().ok()),
+                    replication_url: url.map(String::from),
+                };
+            }
+            "changeset" => {
+                let [id, base] = xml.attributes(["id", "osm_base"])?;
+                let osm_base = time(base.as_deref())?;
+                item = changeset_id(id.as_deref())?.map(|id| Item::Changeset { id, osm_base });
+            }
+            "note" | "bounds" => {}
+            "remark" => bail!("Overpass left a <remark>, so its answer is not whole; ask it again"),
+            name => bail!("<{name:.40}> stands where <action> should; give {EXPECTED}"),
+        }
+        xml.skip()?;
+        Ok(item)
+    }
+
+    fn action(&mut self) -> Result<Option<Action>> {
+        let [verb, changeset] = self.xml.attributes(["type", "changeset"])?;
+        let changeset = changeset_id(changeset.as_deref())?;
+        let deleted = match verb.as_deref().unwrap_or_default() {
+            "create" | "modify" => false,
+            "delete" => true,
+            // Early Overpass listed unchanged members so.
+            "info" => return self.xml.skip().map(|()| None),
+            other => bail!("action type {other:.40?} is not create, modify or delete; {MEND}"),
+        };
+        let (mut old, mut new) = (None, None);
+        while self.xml.child()? {
+            match self.xml.name() {
+                "old" => self.wrapped_side(&mut old, false)?,
+                "new" => self.wrapped_side(&mut new, deleted)?,
+                _ if deleted => self.side(&mut old, false)?,
+                _ => self.side(&mut new, false)?,
+            }
+        }
+        let new = match (new, &old) {
+            (Some(new), _) => new,
+            (None, Some(old)) if deleted => {
+                let element = Element::tombstone(old.element.key(), 0, Author::default());
+                Placed { element, lines: Vec::new() }
+            }
+            (None, _) => bail!("an action has no new element; {MEND}"),
+        };
+        if let Some(old) = &old {
+            let (before, after) = (old.element.key(), new.element.key());
+            ensure!(before == after, "an action turns {before} into {after}; {MEND}");
+        }
+        Ok(Some(Action { old: old.filter(|old| old.element.visible), new, changeset }))
+    }
+
+    fn wrapped_side(&mut self, slot: &mut Option<Placed>, deleted: bool) -> Result<()> {
+        while self.xml.child()? {
+            self.side(slot, deleted)?;
+        }
+        Ok(())
+    }
+
+    fn side(&mut self, slot: &mut Option<Placed>, deleted: bool) -> Result<()> {
+        let kind = Kind::from_name(self.xml.name()).filter(|_| slot.is_none());
+        let kind = kind.ok_or_else(|| self.xml.unexpected("an action"))?;
+        *slot = Some(self.parser.placed(&mut self.xml, kind, deleted)?);
+        Ok(())
+    }
+}
+
+fn changeset_id(text: Option<&str>) -> Result<Option<u32>> {
+    let Some(text) = text else { return Ok(None) };
+    let id =
+        text.parse().ok().with_context(|| format!("changeset {text:.40?} is no id; {MEND}"))?;
+    Ok((id != 0).then_some(id))
+}

@@ -1,0 +1,183 @@
+//! Writes an adiff as a stream, from elements or from the text of actions written before.
+
+use anyhow::Result;
+
+use super::side::{Carried, Geometry, indent, push_side};
+use super::verbatim::ActionText;
+use crate::format::number::push_integer;
+use crate::format::osm_xml::Style;
+use crate::format::xml::escape;
+use crate::model::{Action, Element, Placed, Time};
+use crate::sys::output::{BLOCK_BYTES, Output};
+
+const CREATED_DEPTH: usize = 2;
+const WRAPPED_DEPTH: usize = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Meta {
+    pub osm_base: Option<Time>,
+    pub replication_id: Option<u64>,
+    pub replication_url: Option<String>,
+}
+
+impl Meta {
+    pub fn at(osm_base: Option<Time>) -> Meta {
+        Meta { osm_base, ..Meta::default() }
+    }
+
+    /// All of a document before its first action. achavi wants the generator to start so.
+    pub(super) fn head(&self) -> String {
+        let mut head = format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+             <osm version=\"0.6\" generator=\"Overpass API compatible; osm-adiff {}\">\n  \
+             <note>Map data © OpenStreetMap contributors, under the Open Database License (ODbL): \
+             https://www.openstreetmap.org/copyright</note>\n  \
+             <meta osm_base=\"{}\"",
+            crate::VERSION,
+            self.osm_base.unwrap_or(Time::UNKNOWN)
+        );
+        if let Some(id) = self.replication_id {
+            head += &format!(" replication_id=\"{id}\"");
+        }
+        if let Some(url) = &self.replication_url {
+            head += &format!(" replication_url=\"{}\"", escape(url));
+        }
+        head + "/>\n"
+    }
+}
+
+/// What `<action>` says besides its type.
+#[derive(Clone, Copy, Default)]
+pub struct Label {
+    pub changeset: Option<u32>,
+    pub step: Option<u32>,
+}
+
+pub struct Writer {
+    output: Output,
+    buffer: Vec<u8>,
+    style: Style,
+}
+
+impl Writer {
+    pub fn new(output: Output, meta: &Meta) -> Writer {
+        Writer { output, buffer: meta.head().into_bytes(), style: Style::Overpass }
+    }
+
+    /// Writes libosmium's defaults in place of unknown metadata.
+    pub fn fill_metadata(&mut self) {
+        self.style = Style::Filled;
+    }
+
+    /// Announces a changeset, so that it gets a file even if it has no action.
+    /// It is a processing instruction, which other readers pass over.
+    pub fn changeset(&mut self, id: u32, osm_base: Time) -> Result<()> {
+        self.buffer
+            .extend(format!("  <?changeset id=\"{id}\" osm_base=\"{osm_base}\"?>\n").bytes());
+        self.output.drain_if_full(&mut self.buffer)
+    }
+
+    /// Writes nothing if the element exists on neither side.
+    pub fn action<G: Geometry>(
+        &mut self,
+        label: Label,
+        geometry: &mut G,
+        old: Option<(&Element, G::State)>,
+        new: (&Element, G::State),
+    ) -> Result<()> {
+        self.frame(label, old, new, new.0.visible, |writer, depth, side| {
+            let Writer { output, buffer, style } = writer;
+            push_side(buffer, (depth, *style), geometry, side, |out| output.drain_if_full(out))
+        })
+    }
+
+    pub fn parsed(&mut self, action: &Action) -> Result<()> {
+        fn side(side: &Placed) -> (&Element, &Placed) {
+            (&side.element, side)
+        }
+        let (old, new) = (action.old.as_ref().map(side), side(&action.new));
+        self.action(Label::default(), &mut Carried::default(), old, new)
+    }
+
+    pub fn text(&mut self, action: &ActionText) -> Result<()> {
+        self.frame(Label::default(), action.old, action.new, action.visible, Writer::copy_side)
+    }
+
+    fn frame<Side>(
+        &mut self,
+        label: Label,
+        old: Option<Side>,
+        new: Side,
+        visible: bool,
+        mut write_side: impl FnMut(&mut Writer, usize, Side) -> Result<()>,
+    ) -> Result<()> {
+        self.buffer.extend_from_slice(match (&old, visible) {
+            (None, false) => return Ok(()),
+            (None, true) => b"  <action type=\"create",
+            (Some(_), true) => b"  <action type=\"modify",
+            (Some(_), false) => b"  <action type=\"delete",
+        });
+        for (opening, value) in [("\" changeset=\"", label.changeset), ("\" step=\"", label.step)] {
+            if let Some(value) = value {
+                self.buffer.extend_from_slice(opening.as_bytes());
+                push_integer(&mut self.buffer, value);
+            }
+        }
+        self.buffer.extend_from_slice(b"\">\n");
+        if let Some(old) = old {
+            self.buffer.extend_from_slice(b"    <old>\n");
+            write_side(self, WRAPPED_DEPTH, old)?;
+            self.buffer.extend_from_slice(b"    </old>\n    <new>\n");
+            write_side(self, WRAPPED_DEPTH, new)?;
+            self.buffer.extend_from_slice(b"    </new>\n");
+        } else {
+            write_side(self, CREATED_DEPTH, new)?;
+        }
+        self.buffer.extend_from_slice(b"  </action>\n");
+        self.output.drain_if_full(&mut self.buffer)
+    }
+
+    /// Moves the text to `depth`, which changes when a merge changes the type of an action.
+    fn copy_side(&mut self, depth: usize, text: &[u8]) -> Result<()> {
+        let spaces = text.iter().take_while(|&&byte| byte == b' ').count();
+        if spaces != indent(depth).len() {
+            for line in text.split_inclusive(|&byte| byte == b'\n') {
+                self.buffer.extend_from_slice(indent(depth));
+                self.buffer.extend_from_slice(&line[spaces..]);
+            }
+        } else if text.len() < BLOCK_BYTES / 2 {
+            self.buffer.extend_from_slice(text);
+        } else {
+            self.output.write(&self.buffer)?;
+            self.buffer.clear();
+            self.output.write(text)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.buffer.extend_from_slice(b"</osm>\n");
+        self.output.finish(&self.buffer)
+    }
+}
+
+impl<'a> ActionText<'a> {
+    /// Writes the sides of `action` into `buffer`.
+    pub fn render(action: &Action, buffer: &'a mut Vec<u8>) -> Result<ActionText<'a>> {
+        buffer.clear();
+        let mut ends = Vec::new();
+        for side in action.old.iter().chain([&action.new]) {
+            let layout = (WRAPPED_DEPTH, Style::Overpass);
+            push_side(buffer, layout, &mut Carried::default(), (&side.element, side), |_| Ok(()))?;
+            ends.push(buffer.len());
+        }
+        let (old, new) = buffer.split_at(if action.old.is_some() { ends[0] } else { 0 });
+        Ok(ActionText {
+            key: action.key(),
+            changeset: action.changeset,
+            visible: action.new.element.visible,
+            old: action.old.is_some().then_some(old),
+            new,
+        })
+    }
+}

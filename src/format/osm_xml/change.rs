@@ -1,0 +1,78 @@
+//! Reads change files (`.osc`).
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::ElementParser;
+use super::snapshot::{check_format_version, expect_end};
+use crate::format::xml::{MEND, Reader};
+use crate::model::{Element, Kind};
+use crate::sys::input::Input;
+
+/// The largest change file known to us is 1.4 GB.
+const MAX_BYTES: u64 = 8 << 30;
+/// Real files unpack to about ten times their size. Small ones may do as they like.
+const MAX_GZIP_RATIO: u64 = 200;
+const RATIO_FREE_BYTES: u64 = 64 << 20;
+
+/// Every version in the file, in the file's order.
+pub fn read_change(path: &Path) -> Result<Vec<Element>> {
+    let mut versions = Vec::new();
+    scan_change(Input::open(path)?, |version| versions.push(version))?;
+    Ok(versions)
+}
+
+/// Streams the versions. Only an `Ok` at the end says that the file was whole.
+pub fn scan_change(input: Input, sink: impl FnMut(Element)) -> Result<()> {
+    let mut xml = Reader::new(input);
+    scan(&mut xml, sink).map_err(|error| xml.input().locate(error))
+}
+
+fn scan(xml: &mut Reader, mut sink: impl FnMut(Element)) -> Result<()> {
+    xml.root("osmChange", "a change file (.osc or .osc.gz)")?;
+    check_format_version(xml, false)?;
+    let mut parser = ElementParser::default();
+    while xml.child()? {
+        check_size(xml.input())?;
+        let deleted = match xml.name() {
+            "create" | "modify" => false,
+            "delete" => true,
+            "bounds" | "bound" | "note" | "meta" | "changeset" => {
+                xml.skip()?;
+                continue;
+            }
+            _ => return Err(xml.unexpected("<osmChange>")),
+        };
+        while xml.child()? {
+            check_size(xml.input())?;
+            match Kind::from_name(xml.name()) {
+                Some(kind) => {
+                    let element = parser.element(xml, kind, deleted)?;
+                    ensure!(element.version > 0, "{} has no version; {MEND}", element.key());
+                    sink(element);
+                }
+                None if xml.name() == "bounds" => xml.leave()?,
+                None => return Err(xml.unexpected("a create, modify or delete section")),
+            }
+        }
+    }
+    expect_end(xml)
+}
+
+fn check_size(input: &Input) -> Result<()> {
+    let bytes = input.offset();
+    if bytes > RATIO_FREE_BYTES {
+        ensure!(
+            bytes <= MAX_BYTES && input.stored_size().unwrap_or(0) <= MAX_BYTES,
+            "the change file is past the limit of {} GiB; split it",
+            MAX_BYTES >> 30
+        );
+        ensure!(
+            bytes / MAX_GZIP_RATIO <= input.stored_read().get(),
+            "the file unpacks to more than the limit of {MAX_GZIP_RATIO} times its size, \
+             like a gzip bomb; if it is sound, unpack it first"
+        );
+    }
+    Ok(())
+}

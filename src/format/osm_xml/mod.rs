@@ -1,0 +1,13 @@
+//! OSM XML: snapshots, histories and change files.
+
+mod change;
+mod element;
+mod snapshot;
+mod write;
+
+pub use change::{read_change, scan_change};
+pub use element::ElementParser;
+pub use snapshot::SnapshotReader;
+pub use write::{
+    ChangeWriter, Section, Style, push_author, push_element, push_member_start, push_tags,
+};

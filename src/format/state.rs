@@ -1,0 +1,62 @@
+//! A replication feed's state files and paths.
+
+use anyhow::{Context, Result};
+
+use crate::model::Time;
+
+/// Real state files are a few lines; Osmosis adds lists of transactions.
+pub const MAX_STATE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct State {
+    pub sequence: u64,
+    pub timestamp: Time,
+}
+
+impl State {
+    /// Reads Java properties: comments, any order of keys, unknown keys, escaped colons.
+    pub fn parse(text: &str) -> Result<State> {
+        let value = |key: &str| {
+            let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
+            let pairs = lines.filter_map(|line| line.split_once(['=', ':']));
+            let value = pairs.filter(|pair| pair.0.trim() == key).map(|pair| pair.1).next_back();
+            let value = value.map(|value| value.trim().replace('\\', ""));
+            value.with_context(|| format!("it has no {key}, so it is cut short or no state file"))
+        };
+        let number = value("sequenceNumber")?;
+        let sequence = number.parse().ok().filter(|&sequence: &u64| sequence < 1 << 62);
+        let sequence =
+            sequence.with_context(|| format!("sequenceNumber {number:.40?} is not a number"))?;
+        Ok(State { sequence, timestamp: Time::parse_full(&value("timestamp")?)? })
+    }
+
+    pub fn to_text(self) -> String {
+        let timestamp = self.timestamp.to_string().replace(':', "\\:");
+        format!("sequenceNumber={}\ntimestamp={timestamp}\n", self.sequence)
+    }
+}
+
+/// Sequence 6449815 with the suffix `.osc.gz` is `006/449/815.osc.gz`.
+pub fn sequence_path(sequence: u64, suffix: &str) -> String {
+    let (millions, thousands, units) =
+        (sequence / 1_000_000, sequence / 1000 % 1000, sequence % 1000);
+    format!("{millions:03}/{thousands:03}/{units:03}{suffix}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn real_spellings_read_alike_and_cut_ones_do_not() {
+        let clean = "sequenceNumber=24\ntimestamp=2020-03-06T15\\:09\\:02Z\n";
+        let state = State::parse(clean).unwrap();
+        assert_eq!(state.to_text(), clean);
+        let odd = "\u{feff}#sequenceNumber=9\r\ntimestamp = 2020-03-06T15:09:02Z\r\nx=\r\nsequenceNumber=24";
+        assert_eq!(State::parse(odd).unwrap(), state);
+        for cut in 0..clean.len() - 1 {
+            assert!(State::parse(&clean[..cut]).is_err(), "{cut}");
+        }
+        assert_eq!(sequence_path(6449815, ".osc.gz"), "006/449/815.osc.gz");
+    }
+}

@@ -1,0 +1,100 @@
+//! Elements with their geometry, and the before-and-after pair of an augmented diff.
+
+use super::{Body, Element, Key, Kind, Location};
+
+/// A node as a way or relation sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Vertex {
+    /// None where the source leaves the id out, as Overpass does inside members.
+    pub node: Option<u64>,
+    /// None where the data lacks the node.
+    pub location: Option<Location>,
+}
+
+/// An element with the positions of everything that it is made of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Placed {
+    pub element: Element,
+    /// One line for a way. For a relation one for each member: a single vertex for a node,
+    /// none for a relation or for a way that the data lacks.
+    pub lines: Vec<Vec<Vertex>>,
+}
+
+impl Placed {
+    /// Looks up the members of `element` in some state of the map.
+    pub fn locate<E>(
+        element: Element,
+        mut location_of: impl FnMut(u64) -> Result<Option<Location>, E>,
+        mut nodes_of: impl FnMut(u64) -> Result<Vec<u64>, E>,
+    ) -> Result<Placed, E> {
+        let mut line = |nodes: &[u64]| -> Result<Vec<Vertex>, E> {
+            let mut line = Vec::with_capacity(nodes.len());
+            for &node in nodes {
+                line.push(Vertex { node: Some(node), location: location_of(node)? });
+            }
+            Ok(line)
+        };
+        let lines = match &element.body {
+            Body::Node(_) => Vec::new(),
+            Body::Way(nodes) => vec![line(nodes)?],
+            Body::Relation(members) => members
+                .iter()
+                .map(|member| match member.key.kind {
+                    Kind::Node => line(&[member.key.id]),
+                    Kind::Way => line(&nodes_of(member.key.id)?),
+                    Kind::Relation => Ok(Vec::new()),
+                })
+                .collect::<Result<_, E>>()?,
+        };
+        Ok(Placed { element, lines })
+    }
+
+    pub fn locations(&self) -> impl Iterator<Item = Location> {
+        let vertices = self.lines.iter().flatten().filter_map(|vertex| vertex.location);
+        self.element.location().into_iter().chain(vertices)
+    }
+
+    /// The members, and the nodes of member ways where their ids are known.
+    pub fn descendants(&self) -> impl Iterator<Item = Key> {
+        let member_lines =
+            if self.element.kind() == Kind::Relation { &self.lines[..] } else { &[] };
+        let nodes = member_lines.iter().flatten().filter_map(|vertex| vertex.node);
+        self.element.children().chain(nodes.map(|id| Kind::Node.key(id)))
+    }
+}
+
+/// One element before and after. No `old` is a creation; an invisible `new` is a deletion.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Action {
+    pub old: Option<Placed>,
+    pub new: Placed,
+    /// The changeset that the action itself names, as opposed to those of its sides.
+    pub changeset: Option<u32>,
+}
+
+impl Action {
+    pub fn key(&self) -> Key {
+        self.new.element.key()
+    }
+
+    /// Whether the element is shown only because its members changed.
+    pub fn is_parent(&self) -> bool {
+        let new = &self.new.element;
+        new.visible
+            && new.kind() != Kind::Node
+            && self.old.as_ref().is_some_and(|old| old.element.version == new.version)
+    }
+
+    /// The sides that exist on the map, as (old, new).
+    pub fn sides(&self) -> (Option<&Placed>, Option<&Placed>) {
+        (self.old.as_ref(), Some(&self.new).filter(|new| new.element.visible))
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match self.sides() {
+            (_, None) => "delete",
+            (None, _) => "create",
+            _ => "modify",
+        }
+    }
+}

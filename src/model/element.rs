@@ -1,0 +1,211 @@
+//! Nodes, ways and relations.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Result, bail, ensure};
+use compact_str::CompactString;
+
+use super::{Location, Time};
+
+/// The three element types, in the order in which OSM files sort them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    /// A point.
+    Node,
+    /// A list of nodes.
+    Way,
+    /// A list of members.
+    Relation,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Kind; 3] = [Kind::Node, Kind::Way, Kind::Relation];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Kind::Node => "node",
+            Kind::Way => "way",
+            Kind::Relation => "relation",
+        }
+    }
+
+    pub(crate) fn letter(self) -> &'static str {
+        &self.name()[..1]
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    pub(crate) fn key(self, id: u64) -> Key {
+        Key { kind: self, id }
+    }
+}
+
+impl FromStr for Kind {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Kind> {
+        match Kind::from_name(name) {
+            Some(kind) => Ok(kind),
+            None => bail!("{name:?} is not an element type; use node, way or relation"),
+        }
+    }
+}
+
+/// Names an element across all its versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Kind,
+    pub id: u64,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.kind.name(), self.id)
+    }
+}
+
+/// Who made a version, and when. Zero and empty mean unknown, as in OSMExpress and libosmium.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Author {
+    pub timestamp: Time,
+    pub changeset: u32,
+    pub uid: u32,
+    pub user: CompactString,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub key: Key,
+    pub role: CompactString,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Body {
+    Node(Option<Location>),
+    Way(Box<[u64]>),
+    Relation(Box<[Member]>),
+}
+
+/// One version of an element. A deleted version has no tags and an empty body.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Element {
+    pub id: u64,
+    /// Zero when unknown.
+    pub version: u32,
+    pub visible: bool,
+    pub author: Author,
+    pub tags: Tags,
+    pub body: Body,
+}
+
+impl Element {
+    pub fn tombstone(key: Key, version: u32, author: Author) -> Element {
+        let body = match key.kind {
+            Kind::Node => Body::Node(None),
+            Kind::Way => Body::Way(Box::default()),
+            Kind::Relation => Body::Relation(Box::default()),
+        };
+        Element { id: key.id, version, visible: false, author, tags: Tags::default(), body }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.body {
+            Body::Node(_) => Kind::Node,
+            Body::Way(_) => Kind::Way,
+            Body::Relation(_) => Kind::Relation,
+        }
+    }
+
+    pub fn key(&self) -> Key {
+        self.kind().key(self.id)
+    }
+
+    pub fn location(&self) -> Option<Location> {
+        match self.body {
+            Body::Node(location) => location,
+            _ => None,
+        }
+    }
+
+    pub fn nodes(&self) -> &[u64] {
+        match &self.body {
+            Body::Way(nodes) => nodes,
+            _ => &[],
+        }
+    }
+
+    pub fn members(&self) -> &[Member] {
+        match &self.body {
+            Body::Relation(members) => members,
+            _ => &[],
+        }
+    }
+
+    /// A way's nodes or a relation's members, repeats included.
+    pub fn children(&self) -> impl Iterator<Item = Key> {
+        let nodes = self.nodes().iter().map(|&id| Kind::Node.key(id));
+        nodes.chain(self.members().iter().map(|member| member.key))
+    }
+
+    /// Orders the versions of one element. Geofabrik gives a delete the version that it removes.
+    pub fn rank(&self) -> (u32, bool) {
+        (self.version, !self.visible)
+    }
+}
+
+/// Tags in their original order, repeated keys included, held in one allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tags(Box<str>);
+
+impl Tags {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut texts = self.0.split_terminator('\0');
+        std::iter::from_fn(move || Some((texts.next()?, texts.next()?)))
+    }
+
+    /// The value of a key; the last one where the key is repeated.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.iter().filter(|tag| tag.0 == key).last().map(|tag| tag.1)
+    }
+
+    pub fn same_set(&self, other: &Tags) -> bool {
+        fn sorted(tags: &Tags) -> Vec<(&str, &str)> {
+            let mut pairs: Vec<_> = tags.iter().collect();
+            pairs.sort_unstable();
+            pairs
+        }
+        self == other || sorted(self) == sorted(other)
+    }
+}
+
+/// Collects tags, keeping its buffer from one element to the next.
+#[derive(Default)]
+pub struct TagsBuilder(String);
+
+impl TagsBuilder {
+    pub fn push(&mut self, key: &str, value: &str) -> Result<()> {
+        for text in [key, value] {
+            ensure!(!text.contains('\0'), "tag text {text:?} holds a NUL byte; remove it");
+            self.0.push_str(text);
+            self.0.push('\0');
+        }
+        Ok(())
+    }
+
+    pub fn byte_len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn take(&mut self) -> Tags {
+        let tags = Tags(self.0.as_str().into());
+        self.0.clear();
+        tags
+    }
+}

@@ -1,0 +1,11 @@
+//! The one OSM model. It knows no file format and no storage.
+
+mod action;
+mod element;
+mod location;
+mod time;
+
+pub use action::{Action, Placed, Vertex};
+pub use element::{Author, Body, Element, Key, Kind, Member, Tags, TagsBuilder};
+pub use location::{Bounds, Location};
+pub use time::Time;

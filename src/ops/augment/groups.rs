@@ -1,0 +1,83 @@
+//! Puts the edits into groups (rule 3 of `docs/adiff.md`).
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+
+use super::timeline::Timeline;
+use super::{By, Options};
+use crate::format::adiff::Label;
+use crate::model::Time;
+use crate::sys::input::read_text;
+
+const MAX_LIST_BYTES: u64 = 4 << 30;
+
+pub struct Groups {
+    /// The group of the edit at each position; None for one that is left out.
+    pub of_edits: Vec<Option<u32>>,
+    /// What the actions of each group are labelled with.
+    pub labels: BTreeMap<u32, Label>,
+    /// The time of each changeset's newest edit.
+    pub newest: BTreeMap<u32, Time>,
+}
+
+impl Groups {
+    pub fn new(timeline: &Timeline, options: &Options) -> Result<Groups> {
+        let mut newest = BTreeMap::<u32, Time>::new();
+        for (_, edit) in timeline.edits().filter(|(_, edit)| edit.author.changeset != 0) {
+            let time = newest.entry(edit.author.changeset).or_default();
+            *time = edit.author.timestamp.max(*time);
+        }
+        let mut wanted: FxHashSet<u32> = newest.keys().copied().collect();
+        if let Some(list) = &options.only_changesets {
+            wanted = listed(list, &wanted)?;
+        }
+        if let Some(list) = &options.except_changesets {
+            wanted = &wanted - &listed(list, &wanted)?;
+        }
+
+        let (mut of_edits, mut labels) = (Vec::new(), BTreeMap::new());
+        let (mut step, mut step_changeset, mut step_keys) = (0, None, FxHashSet::default());
+        for (_, edit) in timeline.edits() {
+            let changeset = edit.author.changeset;
+            let named = (changeset != 0).then_some(changeset);
+            let group = match options.by {
+                By::File => Some((0, Label::default())),
+                By::Changeset => wanted
+                    .contains(&changeset)
+                    .then_some((changeset, Label { changeset: named, step: None })),
+                By::Version => {
+                    if step_changeset.replace(changeset) != Some(changeset)
+                        || !step_keys.insert(edit.key())
+                    {
+                        step += 1;
+                        step_keys = FxHashSet::from_iter([edit.key()]);
+                    }
+                    Some((step, Label { changeset: named, step: Some(step) }))
+                }
+            };
+            labels.extend(group);
+            of_edits.push(group.map(|(group, _)| group));
+        }
+        Ok(Groups { of_edits, labels, newest })
+    }
+}
+
+/// Those of `present` that the file lists, one id to a line.
+fn listed(path: &Path, present: &FxHashSet<u32>) -> Result<FxHashSet<u32>> {
+    let mut listed = FxHashSet::default();
+    for (number, line) in (1..).zip(read_text(path, MAX_LIST_BYTES)?.lines().map(str::trim)) {
+        if !line.is_empty() && !line.starts_with('#') {
+            let id = line.parse().ok().with_context(|| {
+                format!(
+                    "{}:{number}: {line:.40?} is no changeset id; write one id to a line",
+                    path.display()
+                )
+            })?;
+            listed.extend(present.get(&id));
+        }
+    }
+    Ok(listed)
+}

@@ -1,0 +1,161 @@
+//! Turns a change file into an augmented diff. One engine serves every grouping.
+//!
+//! Memory grows with the change file and the distinct elements around it, not with the output.
+
+mod affected;
+mod groups;
+mod shapes;
+mod timeline;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use self::groups::Groups;
+use self::shapes::Shapes;
+use self::timeline::Timeline;
+use crate::format::adiff::{Meta, Writer};
+use crate::format::osm_xml::read_change;
+use crate::model::{Element, Key, Kind, Time};
+use crate::store::osmx::{Database, Snapshot};
+use crate::sys::choice::choice;
+use crate::sys::input::Input;
+use crate::sys::log::note;
+use crate::sys::output::Output;
+
+/// What one group of actions stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    /// The whole file.
+    #[default]
+    File,
+    /// One changeset.
+    Changeset,
+    /// A step in which no element changes twice.
+    Version,
+}
+choice!(By { "file" => By::File, "changeset" => By::Changeset, "version" => By::Version });
+
+/// Which edits bring an element's parents into the diff.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Context {
+    /// Those that change a position or a node list, create or delete.
+    #[default]
+    Geometry,
+    /// All.
+    Any,
+    /// None.
+    None,
+}
+choice!(Context { "geometry" => Context::Geometry, "any" => Context::Any, "none" => Context::None });
+
+/// How to augment. `augment --help` explains each.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The grouping.
+    pub by: By,
+    /// Which parents to show.
+    pub context: Context,
+    /// Write libosmium's defaults for unknown metadata.
+    pub fill_metadata: bool,
+    /// Gzip the output.
+    pub gzip: bool,
+    /// Leave out the summary line.
+    pub quiet: bool,
+    /// The file's sequence, which must be the database's next.
+    pub sequence: Option<u64>,
+    /// The file's timestamp; by default that of its newest edit.
+    pub timestamp: Option<Time>,
+    /// Where the file came from.
+    pub url: Option<String>,
+    /// By changeset: accept a file in which no edit names its changeset.
+    pub allow_anonymous: bool,
+    /// By changeset: a list of the only changesets to write.
+    pub only_changesets: Option<PathBuf>,
+    /// By changeset: a list of changesets to leave out.
+    pub except_changesets: Option<PathBuf>,
+}
+
+/// Writes the adiff of `change` to stdout. `database` holds the map before it, and is only read.
+pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
+    let database = Database::open(database)?;
+    let versions = read_change(change)?;
+    let name = Input::name_of(change);
+    if options.by == By::Changeset {
+        check_changeset_ids(&versions, &name, options.allow_anonymous)?;
+    }
+    let snapshot = database.snapshot()?;
+    let meta = meta(&snapshot, &versions, options)?;
+    let mut timeline = Timeline::new(versions, &snapshot)?;
+    let groups = Groups::new(&timeline, options)?;
+    let spans = affected::spans(&timeline, &snapshot, &groups.of_edits, options.context)?;
+    let mut drawn: Vec<Key> =
+        spans.iter().map(|span| span.key).filter(|key| key.kind != Kind::Node).collect();
+    drawn.sort_unstable();
+    drawn.dedup();
+    timeline.load(&snapshot, drawn.iter().copied())?;
+    let mut shapes = Shapes::load(&timeline, &snapshot, &drawn)?;
+    // A slow reader of our output must not pin old pages, nor keep the map in memory.
+    drop(snapshot);
+    drop(database);
+
+    let mut writer = Writer::new(Output::stdout(options.gzip)?, &meta);
+    if options.fill_metadata {
+        writer.fill_metadata();
+    }
+    for group in spans.chunk_by(|a, b| a.group == b.group) {
+        let label = groups.labels[&group[0].group];
+        if let Some(changeset) = label.changeset {
+            writer.changeset(changeset, groups.newest[&changeset])?;
+        }
+        for span in group {
+            let (before, after) = (span.first, span.last + 1);
+            let old = timeline.live_at(span.key, before).map(|old| (old, before));
+            if let (Some(new), _) = timeline.at(span.key, after) {
+                writer.action(label, &mut shapes, old, (new, after))?;
+            }
+        }
+    }
+    writer.finish()?;
+
+    let (skipped, (nodes, ways)) = (timeline.skipped, shapes.missing);
+    if skipped + nodes + ways > 0 && !options.quiet {
+        note!(
+            "{name}: {skipped} versions skipped as known; \
+             {nodes} nodes and {ways} ways are missing from the database and have no coordinates"
+        );
+    }
+    Ok(())
+}
+
+fn check_changeset_ids(versions: &[Element], name: &str, allow_anonymous: bool) -> Result<()> {
+    const CAUSE: &str = "the file has no changeset ids, as in Geofabrik's public feeds";
+    match versions.iter().filter(|version| version.author.changeset == 0).count() {
+        0 => {}
+        some if some < versions.len() => {
+            note!("{name}: {some} edits name no changeset, so only the per-file adiff has them")
+        }
+        _ if allow_anonymous => note!("{name}: {CAUSE}, so it gives no changeset adiffs"),
+        _ => bail!("{name}: {CAUSE}; use --by file"),
+    }
+    Ok(())
+}
+
+fn meta(snapshot: &Snapshot, versions: &[Element], options: &Options) -> Result<Meta> {
+    if let (Some(sequence), Some(stored)) = (options.sequence, snapshot.sequence()?) {
+        ensure!(
+            stored.checked_add(1) == Some(sequence),
+            "{}: at sequence {stored}, so it is not the map before {sequence}; give the next file",
+            snapshot.path().display()
+        );
+    }
+    let newest = versions.iter().filter_map(|version| version.author.timestamp.known()).max();
+    Ok(Meta {
+        osm_base: options.timestamp.or(newest).or(snapshot.timestamp()?),
+        replication_id: options.url.as_ref().and(options.sequence),
+        replication_url: options.url.clone(),
+    })
+}

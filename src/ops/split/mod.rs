@@ -1,0 +1,68 @@
+//! Splits an adiff into one file for each changeset. Nothing is published until the input has
+//! been read to its end.
+
+mod drafts;
+mod unlabelled;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use self::drafts::Drafts;
+use self::unlabelled::Unlabelled;
+use crate::format::adiff::{Item, Reader, Verbatim};
+use crate::store::stage::Stage;
+use crate::sys::input::Input;
+use crate::sys::output::print;
+use crate::sys::publish::Batch;
+
+/// How to split.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Gzip the files.
+    pub gzip: bool,
+    /// The folder is `stage-data`, and the files are the parts of this sequence.
+    pub stage: Option<u64>,
+}
+
+/// Writes `folder/<changeset>.adiff` and prints the paths.
+pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
+    let mut reader = Reader::new(Input::open(adiff)?);
+    let stage = Stage::new(folder);
+    let mut batch = match options.stage {
+        Some(_) => Batch::new(stage.scratch("split"))?,
+        None => Batch::beside(&folder.join("split-adiff"))?,
+    };
+    let mut drafts = Drafts::new(batch.scratch(), options.gzip);
+    let mut unlabelled = Unlabelled::new(batch.scratch());
+    while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
+        match item {
+            Item::Changeset { id, osm_base } => drafts.announce(id, osm_base.or(meta.osm_base))?,
+            Item::Text(action) => {
+                let changeset = action.changeset.unwrap_or_default();
+                drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;
+            }
+            Item::Parsed(action) => match action.changeset {
+                Some(id) => drafts.writer(id, action.key(), meta.osm_base)?.parsed(&action)?,
+                None => unlabelled.hold(&action)?,
+            },
+        }
+    }
+    unlabelled.distribute(&mut drafts, &Input::name_of(adiff), reader.meta().osm_base)?;
+
+    let mut paths = Vec::new();
+    for (changeset, draft) in drafts.finish()? {
+        let path = match options.stage {
+            Some(sequence) => {
+                stage.remove_stamp(changeset).map(|()| stage.part_path(changeset, sequence))?
+            }
+            None => folder.join(format!("{changeset}.adiff")),
+        };
+        paths.extend_from_slice(path.as_os_str().as_encoded_bytes());
+        paths.push(b'\n');
+        batch.add(draft, path);
+    }
+    batch.commit()?;
+    print(paths)
+}

@@ -1,0 +1,91 @@
+//! Relates a feed's sequences to time.
+
+use anyhow::{Result, bail, ensure};
+
+use super::Feed;
+use crate::format::state::State;
+use crate::model::Time;
+
+/// How far to look past a missing state file, or past a timestamp that went backwards.
+const LOOK_AHEAD: u64 = 5;
+/// How far a snapshot's timestamp may lie from the files around its sequence.
+const FIT_SECONDS: i64 = 3600;
+
+impl Feed {
+    /// The last sequence stamped before `time`, by bisection. With an `overlap` it looks that much
+    /// earlier, but settles for the start of a feed that reaches back to `time` itself.
+    pub fn last_before(&self, time: Time, overlap_seconds: u32) -> Result<u64> {
+        let target = time.plus(-i64::from(overlap_seconds));
+        let newest = self.newest()?;
+        if newest.timestamp < target {
+            return Ok(newest.sequence);
+        }
+        // Everything below `low` is early or gone; `late` is stamped at the target or after.
+        let (mut low, mut high, mut early, mut late) = (0, newest.sequence, None, newest);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            match self.first_kept(middle, high)? {
+                Some(state) if state.timestamp >= target => (high, late) = (middle, state),
+                Some(state) => (low, early) = (state.sequence + 1, Some(state.sequence)),
+                None => low = middle + 1,
+            }
+        }
+        for sequence in late.sequence + 1..newest.sequence.min(late.sequence + LOOK_AHEAD) {
+            if self.state_if_kept(sequence)?.is_some_and(|state| state.timestamp < target) {
+                early = Some(sequence);
+            }
+        }
+        match early {
+            Some(sequence) => Ok(sequence),
+            None if overlap_seconds > 0 && (late.timestamp <= time || late.sequence <= 1) => {
+                let replayable = late.sequence > 0 && self.keeps_change(late.sequence)?;
+                Ok(late.sequence - u64::from(replayable))
+            }
+            None => bail!(
+                "{}: the feed no longer keeps anything from before {time}: its oldest file, {}, \
+                 is from {}; use a later time or a newer snapshot",
+                self.0.locate(""),
+                late.sequence,
+                late.timestamp
+            ),
+        }
+    }
+
+    fn first_kept(&self, from: u64, below: u64) -> Result<Option<State>> {
+        let mut states =
+            (from..below.min(from + LOOK_AHEAD)).map(|number| self.state_if_kept(number));
+        states.find_map(Result::transpose).transpose()
+    }
+
+    /// Refuses a feed in which `sequence` is not from about `timestamp`.
+    pub fn check_fit(&self, newest: State, sequence: u64, timestamp: Option<Time>) -> Result<()> {
+        let place = self.0.locate("state.txt");
+        ensure!(
+            newest.sequence >= sequence,
+            "{place}: the feed ends at sequence {}, before the database's {sequence}, so it is the \
+             wrong feed or a stale mirror; check its address",
+            newest.sequence
+        );
+        let Some(timestamp) = timestamp else { return Ok(()) };
+        let state = |number| match newest.sequence.cmp(&number) {
+            std::cmp::Ordering::Less => Ok(None),
+            std::cmp::Ordering::Equal => Ok(Some(newest)),
+            std::cmp::Ordering::Greater => self.state_if_kept(number),
+        };
+        let misfit = match state(sequence)? {
+            Some(same) if same.timestamp > timestamp.plus(FIT_SECONDS) => Some(same),
+            Some(same) if same.timestamp >= timestamp.plus(-FIT_SECONDS) => None,
+            // A quiet feed's last file can be much older than a snapshot, but not its next one.
+            _ => state(sequence + 1)?.filter(|next| next.timestamp < timestamp.plus(-FIT_SECONDS)),
+        };
+        match misfit {
+            None => Ok(()),
+            Some(state) => bail!(
+                "{place}: wrong feed: its sequence {} is from {}, which does not fit the database's \
+                 sequence {sequence} with timestamp {timestamp}; use the feed of the snapshot",
+                state.sequence,
+                state.timestamp
+            ),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! S2 cell ids at level 16, bit for bit as C++ S2 gives them.
+//!
+//! The `s2` crate breaks ties between cube faces the other way (at longitude ±45 and ±135), and
+//! a wrong cell would leave a stale row in `cell_node` when the node moves.
+
+use crate::model::Location;
+
+const LEVEL: u32 = 16;
+const POSITION_OF: [[usize; 4]; 4] = [[0, 1, 3, 2], [0, 3, 1, 2], [2, 3, 1, 0], [2, 1, 3, 0]];
+const TURN_AFTER: [usize; 4] = [1, 0, 0, 3];
+
+/// Four levels of the Hilbert curve at once: from an orientation and four bits each of i and j,
+/// eight bits of position and then the next orientation.
+const FOUR_LEVELS: [u16; 1024] = {
+    let mut table = [0; 1024];
+    let mut entry = 0;
+    while entry < table.len() {
+        let (mut orientation, mut path, mut bit) = (entry >> 8, 0, 4);
+        while bit > 0 {
+            bit -= 1;
+            let position =
+                POSITION_OF[orientation][(entry >> (4 + bit) & 1) * 2 + (entry >> bit & 1)];
+            path = path << 2 | position;
+            orientation ^= TURN_AFTER[position];
+        }
+        table[entry] = (path << 2 | orientation) as u16;
+        entry += 1;
+    }
+    table
+};
+
+pub fn cell_of(location: Location) -> u64 {
+    let [lon, lat] = location.degrees().map(f64::to_radians);
+    let point @ [x, y, z] = [lon.cos() * lat.cos(), lon.sin() * lat.cos(), lat.sin()];
+    let flat_axis = if x.abs() > y.abs() { 0 } else { 1 };
+    let axis = if point[flat_axis].abs() > z.abs() { flat_axis } else { 2 };
+    let face = if point[axis] < 0.0 { axis + 3 } else { axis };
+    let on_face = match face {
+        0 => [y / x, z / x],
+        1 => [-x / y, z / y],
+        2 => [-x / z, -y / z],
+        3 => [z / x, y / x],
+        4 => [z / y, -x / y],
+        _ => [-y / z, -x / z],
+    };
+    let [i, j] = on_face.map(|u| {
+        let half = 0.5 * (1.0 + 3.0 * u.abs()).sqrt();
+        let s = if u >= 0.0 { half } else { 1.0 - half };
+        ((s * f64::from(1 << LEVEL)) as usize).min((1 << LEVEL) - 1)
+    });
+    let (mut id, mut orientation) = (face as u64, face & 1);
+    for shift in [12, 8, 4, 0] {
+        let step = FOUR_LEVELS[orientation << 8 | (i >> shift & 15) << 4 | j >> shift & 15];
+        id = id << 8 | u64::from(step >> 2);
+        orientation = usize::from(step & 3);
+    }
+    (id << 1 | 1) << (60 - 2 * LEVEL)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ties_between_faces_fall_as_in_cpp() {
+        assert_eq!(cell_of(Location { lon: 450_000_000, lat: -275_000_000 }), 2317621699593371648);
+        assert_eq!(
+            cell_of(Location { lon: -1_350_000_000, lat: -275_000_000 }),
+            11517436355688792064
+        );
+    }
+}

@@ -1,0 +1,327 @@
+//! LMDB, and the only module that names the `lmdb` crate. It knows tables of bytes, not OSM.
+
+use std::ffi::c_uint;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Error, Result, anyhow, bail, ensure};
+use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags};
+
+use crate::sys::{AtPath, io_failure, log};
+
+const MAP_BYTES: usize = 2 << 40;
+const MAGIC_OFFSET: u64 = 16;
+const MAGIC: u32 = 0xbeef_c0de;
+const RESTORE: &str = "restore the database or import it again";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Table {
+    Metadata,
+    Locations,
+    Nodes,
+    Ways,
+    Relations,
+    CellNode,
+    NodeWay,
+    NodeRelation,
+    WayRelation,
+    RelationRelation,
+    /// Ours, and optional.
+    NodeMetadata,
+}
+
+impl Table {
+    pub const ALL: [(Table, &'static str); 11] = [
+        (Table::Metadata, "metadata"),
+        (Table::Locations, "locations"),
+        (Table::Nodes, "nodes"),
+        (Table::Ways, "ways"),
+        (Table::Relations, "relations"),
+        (Table::CellNode, "cell_node"),
+        (Table::NodeWay, "node_way"),
+        (Table::NodeRelation, "node_relation"),
+        (Table::WayRelation, "way_relation"),
+        (Table::RelationRelation, "relation_relation"),
+        (Table::NodeMetadata, "node_metadata"),
+    ];
+
+    /// Whether a key has many values, all ids.
+    pub fn is_index(self) -> bool {
+        (Table::CellNode..=Table::RelationRelation).contains(&self)
+    }
+
+    fn flags(self) -> DatabaseFlags {
+        let many = DatabaseFlags::DUP_SORT | DatabaseFlags::DUP_FIXED | DatabaseFlags::INTEGER_DUP;
+        match self {
+            Table::Metadata => DatabaseFlags::empty(),
+            _ if self.is_index() => DatabaseFlags::INTEGER_KEY | many,
+            _ => DatabaseFlags::INTEGER_KEY,
+        }
+    }
+}
+
+pub struct Environment {
+    path: PathBuf,
+    lmdb: lmdb::Environment,
+    tables: [Option<lmdb::Database>; Table::ALL.len()],
+}
+
+impl Environment {
+    /// Opens a database that exists. LMDB allows this once in a process.
+    pub fn open(path: &Path, writable: bool) -> Result<Environment> {
+        // LMDB would make a database of a missing or empty file, and leave a lock beside any other.
+        let file = File::open(path).at(path)?;
+        let mut magic = [0; 4];
+        if file.read_exact_at(&mut magic, MAGIC_OFFSET).is_err() || magic != MAGIC.to_ne_bytes() {
+            bail!("{}: not an OSMExpress database; make one with osmx-import", path.display());
+        }
+        report_failed_reads(path);
+        let flags = if writable { EnvironmentFlags::empty() } else { EnvironmentFlags::READ_ONLY };
+        let mut environment = Environment::map(path, flags)?;
+        environment.clear_stale_readers()?;
+        for (table, name) in Table::ALL {
+            environment.tables[table as usize] = match environment.lmdb.open_db(Some(name)) {
+                Err(lmdb::Error::NotFound) if table == Table::NodeMetadata => None,
+                Err(lmdb::Error::NotFound) => bail!(
+                    "{}: no table {name}, so not a whole OSMExpress database; {RESTORE}",
+                    path.display()
+                ),
+                opened => Some(environment.check(opened)?),
+            };
+        }
+        environment.check_length(&file)?;
+        Ok(environment)
+    }
+
+    /// Makes a draft that nobody else opens, so it has no lock file. The caller syncs it.
+    pub fn create(path: &Path, node_metadata: bool) -> Result<Environment> {
+        let flags = EnvironmentFlags::NO_SYNC | EnvironmentFlags::NO_LOCK;
+        let mut environment = Environment::map(path, flags)?;
+        for (table, name) in Table::ALL {
+            if node_metadata || table != Table::NodeMetadata {
+                let created = environment.lmdb.create_db(Some(name), table.flags());
+                environment.tables[table as usize] = Some(environment.check(created)?);
+            }
+        }
+        Ok(environment)
+    }
+
+    fn map(path: &Path, flags: EnvironmentFlags) -> Result<Environment> {
+        let always = EnvironmentFlags::NO_SUB_DIR
+            | EnvironmentFlags::NO_READAHEAD
+            | EnvironmentFlags::NO_TLS;
+        let lmdb = lmdb::Environment::new()
+            .set_flags(flags | always)
+            .set_max_dbs(Table::ALL.len() as c_uint)
+            .set_map_size(MAP_BYTES)
+            .open_with_permissions(path, 0o664)
+            .map_err(|error| explain(path, error))?;
+        Ok(Environment { path: path.to_owned(), lmdb, tables: Default::default() })
+    }
+
+    /// A killed reader keeps its slot, and with it old pages, so that the file grows.
+    fn clear_stale_readers(&self) -> Result<()> {
+        // SAFETY: the environment is open, and LMDB accepts a null pointer for the count.
+        match unsafe { lmdb_sys::mdb_reader_check(self.lmdb.env(), std::ptr::null_mut()) } {
+            0 => Ok(()),
+            code => self.check(Err(lmdb::Error::from_err_code(code))),
+        }
+    }
+
+    /// A sound file may lack its last pages, but only free ones.
+    fn check_length(&self, file: &File) -> Result<()> {
+        let pages = self.check(self.lmdb.info())?.last_pgno() as u64 + 1;
+        let page_bytes = u64::from(self.check(self.lmdb.stat())?.page_size());
+        let missing = pages.saturating_sub(file.metadata().at(&self.path)?.len() / page_bytes);
+        ensure!(
+            missing == 0 || missing <= self.check(self.lmdb.freelist())? as u64,
+            "{}: the file is cut short by {missing} pages; {RESTORE}",
+            self.path.display()
+        );
+        Ok(())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn has(&self, table: Table) -> bool {
+        self.tables[table as usize].is_some()
+    }
+
+    pub fn damaged(&self, cause: Error) -> Error {
+        anyhow!("{}: {cause:#}; {RESTORE}", self.path.display())
+    }
+
+    pub fn read(&self) -> Result<Reader<'_>> {
+        Ok(Reader { environment: self, transaction: self.check(self.lmdb.begin_ro_txn())? })
+    }
+
+    /// Waits for any other writer.
+    pub fn write(&self) -> Result<Writer<'_>> {
+        Ok(Writer { environment: self, transaction: self.check(self.lmdb.begin_rw_txn())? })
+    }
+
+    fn table(&self, table: Table) -> Result<lmdb::Database> {
+        self.check(self.tables[table as usize].ok_or(lmdb::Error::BadDbi))
+    }
+
+    fn check<T>(&self, result: lmdb::Result<T>) -> Result<T> {
+        result.map_err(|error| explain(&self.path, error))
+    }
+
+    fn found<T>(&self, result: lmdb::Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(lmdb::Error::NotFound) => Ok(None),
+            other => self.check(other).map(Some),
+        }
+    }
+}
+
+#[cold]
+fn explain(path: &Path, error: lmdb::Error) -> Error {
+    let path = path.display();
+    match error {
+        lmdb::Error::Other(libc::ENOMEM) => {
+            anyhow!("{path}: cannot reserve 2 TiB of address space; lift `ulimit -v`")
+        }
+        // LMDB reports a short write so.
+        lmdb::Error::Other(libc::EIO) => {
+            anyhow!("{path}: {error}; check the disk and its free space")
+        }
+        lmdb::Error::Other(code) => io_failure(path, &std::io::Error::from_raw_os_error(code)),
+        lmdb::Error::ReadersFull => anyhow!("{path}: too many readers; stop some and run again"),
+        _ => anyhow!("{path}: {error}; {RESTORE}"),
+    }
+}
+
+/// A read through the map fails with SIGBUS. This turns it into the usual line and exit code.
+fn report_failed_reads(path: &Path) {
+    static MESSAGE: OnceLock<String> = OnceLock::new();
+    extern "C" fn report(_: libc::c_int) {
+        let message = MESSAGE.get().map_or("", String::as_str);
+        // SAFETY: both calls are allowed in a signal handler, and the message is static.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+            libc::_exit(1);
+        }
+    }
+    MESSAGE.get_or_init(|| {
+        format!(
+            "{}: {}: the file is cut short or unreadable; {RESTORE}\n",
+            log::tool(),
+            path.display()
+        )
+    });
+    // SAFETY: the handler has the signature that `signal` expects, and never returns.
+    unsafe { libc::signal(libc::SIGBUS, report as *const () as libc::sighandler_t) };
+}
+
+/// One unchanging state of the database.
+pub struct Reader<'env> {
+    environment: &'env Environment,
+    transaction: lmdb::RoTransaction<'env>,
+}
+
+// SAFETY: with NO_TLS, LMDB ties a read transaction to its object and not to a thread.
+// Reader is not Sync, so one thread uses it at a time.
+unsafe impl Send for Reader<'_> {}
+
+impl<'env> Reader<'env> {
+    pub fn environment(&self) -> &'env Environment {
+        self.environment
+    }
+
+    /// Equal for readers that see the same state.
+    pub fn state_id(&self) -> usize {
+        // SAFETY: the transaction is live.
+        unsafe { lmdb_sys::mdb_txn_id(self.transaction.txn()) }
+    }
+
+    pub fn get(&self, table: Table, key: &[u8]) -> Result<Option<&[u8]>> {
+        self.environment.found(self.transaction.get(self.environment.table(table)?, &key))
+    }
+
+    pub fn count(&self, table: Table) -> Result<u64> {
+        let stat = self.transaction.stat(self.environment.table(table)?);
+        Ok(self.environment.check(stat)?.entries() as u64)
+    }
+
+    pub fn cursor(&self, table: Table) -> Result<Cursor<'_>> {
+        let cursor = self.transaction.open_ro_cursor(self.environment.table(table)?);
+        Ok(Cursor { environment: self.environment, cursor: self.environment.check(cursor)? })
+    }
+}
+
+/// Cheaper than `Reader::get` for ids that lie close together.
+pub struct Cursor<'txn> {
+    environment: &'txn Environment,
+    cursor: lmdb::RoCursor<'txn>,
+}
+
+impl<'txn> Cursor<'txn> {
+    /// The value of `id`; in an index, its first.
+    pub fn seek(&mut self, id: u64) -> Result<Option<&'txn [u8]>> {
+        let row = self.cursor.get(Some(&id.to_ne_bytes()), None, lmdb_sys::MDB_SET);
+        Ok(self.environment.found(row)?.map(|(_, value)| value))
+    }
+
+    /// In an index, the next value of the id last sought.
+    pub fn next_value(&mut self) -> Result<Option<&'txn [u8]>> {
+        let row = self.cursor.get(None, None, lmdb_sys::MDB_NEXT_DUP);
+        Ok(self.environment.found(row)?.map(|(_, value)| value))
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<(u64, &'txn [u8])>> {
+        let row = self.environment.found(self.cursor.get(None, None, lmdb_sys::MDB_NEXT))?;
+        row.map(|(key, value)| Ok((self.id(key.unwrap_or_default())?, value))).transpose()
+    }
+
+    pub fn id(&self, bytes: &[u8]) -> Result<u64> {
+        let id = bytes.try_into().map(u64::from_ne_bytes);
+        id.map_err(|_| self.environment.damaged(anyhow!("an id has {} bytes, not 8", bytes.len())))
+    }
+}
+
+/// A write transaction. Dropping it leaves the database as it was.
+pub struct Writer<'env> {
+    environment: &'env Environment,
+    transaction: lmdb::RwTransaction<'env>,
+}
+
+impl Writer<'_> {
+    pub fn put(&mut self, table: Table, key: &[u8], value: &[u8]) -> Result<()> {
+        let table = self.environment.table(table)?;
+        self.environment.check(self.transaction.put(table, &key, &value, WriteFlags::empty()))
+    }
+
+    /// Removes a row if it is there. In an index, `value` says which.
+    pub fn delete(&mut self, table: Table, id: u64, value: Option<&[u8]>) -> Result<()> {
+        let deleted =
+            self.transaction.del(self.environment.table(table)?, &id.to_ne_bytes(), value);
+        self.environment.found(deleted).map(drop)
+    }
+
+    /// Adds rows that sort after all others, filling pages to the brim.
+    /// Each row says whether it is a further value of the last id.
+    pub fn append<V: AsRef<[u8]>>(
+        &mut self,
+        table: Table,
+        rows: impl Iterator<Item = (u64, V, bool)>,
+    ) -> Result<()> {
+        let environment = self.environment;
+        let mut cursor =
+            environment.check(self.transaction.open_rw_cursor(environment.table(table)?))?;
+        for (id, value, same_id) in rows {
+            let flags = if same_id { WriteFlags::APPEND_DUP } else { WriteFlags::APPEND };
+            environment.check(cursor.put(&id.to_ne_bytes(), &value, flags))?;
+        }
+        Ok(())
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.environment.check(self.transaction.commit())
+    }
+}

@@ -1,0 +1,15 @@
+//! An OSMExpress database. `docs/database.md` describes the tables.
+
+mod authors;
+mod build;
+mod cell;
+mod environment;
+mod prefetch;
+mod records;
+mod rows;
+mod snapshot;
+mod update;
+
+pub use build::Builder;
+pub use rows::Rows;
+pub use snapshot::{Database, Snapshot, Stored};

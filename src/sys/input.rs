@@ -1,0 +1,231 @@
+//! A file or stdin, unpacked if it is gzipped, behind a window that can grow to look ahead.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Result, anyhow};
+use flate2::bufread::MultiGzDecoder;
+
+use super::{AtPath, io_failure};
+
+const FIRST_WINDOW_BYTES: usize = 16 << 10;
+const FULL_WINDOW_BYTES: usize = 256 << 10;
+
+/// How many bytes have come from a reader; shared, so that progress can be shown elsewhere.
+#[derive(Clone, Default)]
+pub struct ByteCount(Arc<AtomicU64>);
+
+impl ByteCount {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn of<R: Read>(&self, reader: R) -> Counted<R> {
+        Counted(reader, self.clone())
+    }
+}
+
+pub struct Counted<R>(R, ByteCount);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.0.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+pub struct Input {
+    name: String,
+    source: Box<dyn Read + Send>,
+    gzipped: bool,
+    stored_size: Option<u64>,
+    stored_read: ByteCount,
+    window: Vec<u8>,
+    start: usize,
+    end: usize,
+    ended: bool,
+    bytes_before_window: u64,
+    lines_before_window: u64,
+    /// Reading on from this offset is an error.
+    fence: u64,
+}
+
+impl Input {
+    /// `-` is stdin.
+    pub fn open(path: &Path) -> Result<Input> {
+        if is_stdin(path) {
+            return Input::new(Input::name_of(path), io::stdin());
+        }
+        let file = File::open(path).at(path)?;
+        let size = file.metadata().ok().filter(|meta| meta.is_file()).map(|meta| meta.len());
+        Ok(Input { stored_size: size, ..Input::new(path.display(), file)? })
+    }
+
+    pub fn new(name: impl ToString, reader: impl Read + Send + 'static) -> Result<Input> {
+        let name = name.to_string();
+        let stored_read = ByteCount::default();
+        let mut reader = stored_read.of(reader);
+        let mut magic = Vec::new();
+        (&mut reader).take(2).read_to_end(&mut magic).map_err(|error| io_failure(&name, &error))?;
+        let gzipped = magic == [0x1f, 0x8b];
+        let whole = Cursor::new(magic).chain(reader);
+        let source: Box<dyn Read + Send> = if gzipped {
+            Box::new(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, whole)))
+        } else {
+            Box::new(whole)
+        };
+        Ok(Input {
+            name,
+            source,
+            gzipped,
+            stored_size: None,
+            stored_read,
+            window: Vec::new(),
+            start: 0,
+            end: 0,
+            ended: false,
+            bytes_before_window: 0,
+            lines_before_window: 0,
+            fence: u64::MAX,
+        })
+    }
+
+    /// What messages call the input at `path`.
+    pub fn name_of(path: &Path) -> String {
+        if is_stdin(path) { "stdin".to_owned() } else { path.display().to_string() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn is_gzipped(&self) -> bool {
+        self.gzipped
+    }
+
+    /// The size of the file, unless it is a pipe.
+    pub fn stored_size(&self) -> Option<u64> {
+        self.stored_size
+    }
+
+    /// Bytes read so far, before unpacking.
+    pub fn stored_read(&self) -> &ByteCount {
+        &self.stored_read
+    }
+
+    /// Bytes consumed so far, after unpacking.
+    pub fn offset(&self) -> u64 {
+        self.bytes_before_window + self.start as u64
+    }
+
+    /// Starts a message with `name:line`.
+    pub fn locate(&self, error: anyhow::Error) -> anyhow::Error {
+        let line = self.lines_before_window + count_lines(&self.window[..self.start]) + 1;
+        anyhow!("{}:{line}: {error:#}", self.name)
+    }
+
+    /// Makes `fill_buf` fail with `FileTooLarge` once `bytes` more have been consumed.
+    pub fn allow(&mut self, bytes: u64) {
+        self.fence = self.offset().saturating_add(bytes);
+    }
+
+    /// The unread bytes at hand.
+    pub fn buffered(&self) -> &[u8] {
+        &self.window[self.start..self.end]
+    }
+
+    /// Consumes `count` of the bytes at hand, and returns them.
+    pub fn take_buffered(&mut self, count: usize) -> &[u8] {
+        self.start += count;
+        &self.window[self.start - count..self.start]
+    }
+
+    /// At least `want` unread bytes, or all that are left.
+    pub fn peek(&mut self, want: usize) -> io::Result<&[u8]> {
+        while self.end - self.start < want && !self.ended {
+            if self.end == self.window.len() {
+                self.make_room();
+            }
+            match self.source.read(&mut self.window[self.end..]) {
+                Ok(0) => self.ended = true,
+                Ok(count) => self.end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(self.buffered())
+    }
+
+    fn make_room(&mut self) {
+        self.lines_before_window += count_lines(&self.window[..self.start]);
+        self.bytes_before_window += self.start as u64;
+        self.window.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, self.end - self.start);
+        if self.window.len() < FULL_WINDOW_BYTES || self.end > self.window.len() / 2 {
+            self.window.resize((self.window.len() * 2).max(FIRST_WINDOW_BYTES), 0);
+        }
+    }
+
+    /// Words a failed read. The caller adds the position.
+    pub fn explain(&self, error: &io::Error) -> anyhow::Error {
+        match error.raw_os_error() {
+            None if self.gzipped => {
+                anyhow!("the gzip data is damaged or cut short ({error}); get the file again")
+            }
+            _ => io_failure("cannot read on", error),
+        }
+    }
+}
+
+impl BufRead for Input {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.offset() > self.fence {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.peek(1)
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.start += count;
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// A whole text file, without its byte order mark.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let mut input = Input::open(path)?;
+    input.allow(max_bytes);
+    let mut text = String::new();
+    match input.read_to_string(&mut text) {
+        Ok(_) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        Err(error) => Err(match error.kind() {
+            io::ErrorKind::FileTooLarge => {
+                anyhow!(
+                    "{}: larger than the limit of {max_bytes} bytes; check the path",
+                    input.name
+                )
+            }
+            io::ErrorKind::InvalidData => anyhow!("{}: {error}; save it as UTF-8", input.name),
+            _ => input.locate(input.explain(&error)),
+        }),
+    }
+}
+
+fn count_lines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}

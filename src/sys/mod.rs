@@ -1,0 +1,40 @@
+//! Plumbing that knows nothing of OSM: bytes in, bytes out, files, threads and messages.
+
+pub mod choice;
+pub mod input;
+pub mod log;
+pub mod output;
+pub mod parallel;
+pub mod progress;
+pub mod publish;
+pub mod sort;
+pub mod tls;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+
+/// Names the file in an I/O error.
+pub trait AtPath<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> AtPath<T> for std::io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| io_failure(path.display(), &error))
+    }
+}
+
+/// An I/O error with its place and a remedy.
+pub fn io_failure(place: impl Display, error: &std::io::Error) -> anyhow::Error {
+    use std::io::ErrorKind::*;
+    let remedy = match error.kind() {
+        NotFound | IsADirectory | NotADirectory | AlreadyExists => "check the path",
+        PermissionDenied | ReadOnlyFilesystem => "check the permissions",
+        StorageFull | QuotaExceeded | FileTooLarge => "free some disk space and run again",
+        CrossesDevices => "keep both folders on one file system",
+        _ => "check the disk and run again",
+    };
+    anyhow!("{place}: {error}; {remedy}")
+}
