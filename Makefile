@@ -1,0 +1,98 @@
+# `make help` lists the targets. docs/operating.md explains the variables.
+# This file serves both a checkout and a working folder made by adiff-init.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+.DEFAULT_GOAL := help
+
+HOME_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
+CHECKOUT := $(wildcard $(HOME_DIR)/Cargo.toml)
+space := $() $()
+
+# Settings reach the scripts through the environment, never as shell text, so any path is safe.
+SETTINGS := WORK BASE FEED DB CONTEXT BUCKET ONRAMP ONRAMP_GAP KEEP_DAYS BATCH IMPORT_FLAGS \
+  FETCH_FLAGS UPLOAD_FLAGS FORMAT OUTPUT HISTORY FROM TO OSMDBT_CONFIG PREFIX DESTDIR
+# A dollar sign given from outside is part of the value.
+$(foreach name,$(SETTINGS),$(if $(filter command environment,$(firstword $(origin $(name)))),\
+  $(if $(findstring $$,$(value $(name))),$(eval override $(name) := $$(value $(name))))))
+WORK ?= $(if $(CHECKOUT),work,.)
+ifneq ($(shell test -f '$(subst ','\'',$(WORK))/config.mk' && echo yes),)
+include $(subst :,\:,$(subst $(space),\ ,$(WORK)))/config.mk
+endif
+export $(SETTINGS)
+
+# A checkout builds its tools when the source is newer. BIN=folder, or no checkout, uses others.
+ifeq ($(BIN),)
+ifneq ($(CHECKOUT),)
+BIN := $(or $(CARGO_TARGET_DIR),$(HOME_DIR)/target)/release
+TOOLS := $(if $(shell command -v cargo),$(subst $(space),\ ,$(BIN))/.built)
+endif
+endif
+ifneq ($(BIN),)
+export PATH := $(if $(filter /%,$(firstword $(BIN))),,$(CURDIR)/)$(BIN):$(PATH)
+endif
+
+.PHONY: help run import update merge upload gc status backfill feed
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / && ("$(CHECKOUT)" != "" || !dev) { printf "  make %-9s %s\n", $$1, $$2 } \
+	  /^ifneq .*CHECKOUT.* # targets/ { dev = 1 }' $(HOME_DIR)/Makefile
+
+run: $(TOOLS) ## Import if needed, catch up, merge, upload, clean up: WORK= BASE= FEED= [BUCKET=]
+	@bash $(HOME_DIR)/scripts/run.sh
+
+import: $(TOOLS) ## Make the database from BASE=, unless it is there
+	@bash $(HOME_DIR)/scripts/import.sh
+
+update: $(TOOLS) ## Augment and apply every new file of FEED=
+	@bash $(HOME_DIR)/scripts/update.sh
+
+merge: $(TOOLS) ## Merge the changesets that have new parts
+	@bash $(HOME_DIR)/scripts/merge.sh
+
+upload: ## Move bucket-data to the rclone remote BUCKET=
+	@bash $(HOME_DIR)/scripts/upload.sh
+
+gc: $(TOOLS) ## Drop the parts of changesets that the feed can no longer add to
+	@bash $(HOME_DIR)/scripts/gc.sh
+
+status: $(TOOLS) ## Sequence, lags and backlog: [FORMAT=text|json|prometheus] [OUTPUT=file]
+	@bash $(HOME_DIR)/scripts/status.sh
+
+backfill: $(TOOLS) ## Publish past changesets: HISTORY=file.osh.pbf FROM=date [TO=date]
+	@bash $(HOME_DIR)/scripts/backfill.sh
+
+feed: $(TOOLS) ## Make one change file from an API database: [OSMDBT_CONFIG=file]
+	@bash $(HOME_DIR)/scripts/feed.sh
+
+ifneq ($(CHECKOUT),) # targets for a checkout only
+.PHONY: build demo test bench install docs schema
+CARGO_FLAGS := --release --locked --manifest-path $(HOME_DIR)/Cargo.toml
+
+build: $(TOOLS) ## Build the tools
+
+$(TOOLS): $(shell find $(HOME_DIR)/src -type f) $(wildcard $(HOME_DIR)/Cargo.* $(HOME_DIR)/*.mk $(HOME_DIR)/scripts/*)
+	@cargo build $(CARGO_FLAGS) $(if $(MAKE_TERMERR),,--quiet) >&2
+	@touch '$@'
+
+demo: $(TOOLS) ## Run the pipeline on a small invented town
+	@bash $(HOME_DIR)/scripts/demo.sh
+
+test: $(TOOLS) ## Run the tests, and name any that had to be skipped
+	@bash $(HOME_DIR)/scripts/test.sh
+
+bench: $(TOOLS) ## Measure speed and memory beside the peers on PATH: [DATA=folder] [ONLY=group]
+	@python3 $(HOME_DIR)/scripts/bench/main.py $(if $(DATA),--data '$(DATA)') $(ONLY)
+
+install: $(TOOLS) ## Install tools, make files and man pages: [PREFIX=/usr/local] [DESTDIR=]
+	@bash $(HOME_DIR)/scripts/install.sh '$(BIN)'
+
+docs: $(TOOLS) ## Write docs/tools.md from the tools' help
+	@bash $(HOME_DIR)/scripts/reference.sh markdown > $(HOME_DIR)/docs/tools.md
+
+schema: ## Write the Cap'n Proto code from its schema
+	@code=$$(bash $(HOME_DIR)/scripts/schema.sh) && echo "$$code" > $(HOME_DIR)/src/store/osmx/records_capnp.rs
+endif

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034  # the scripts that source this use its variables
+# Defaults and helpers for the pipeline's scripts. Settings come from the environment.
+set -euo pipefail
+export LC_ALL=C
+# An outer make's settings are all in the environment by now.
+unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
+
+scripts=${BASH_SOURCE[0]%/*}
+[[ $scripts == /* ]] || scripts=$PWD/$scripts
+WORK=${WORK:-.}
+[[ $WORK == /* ]] || WORK=$PWD/${WORK#./}
+export WORK
+DB=${DB:-$WORK/db.osmx}
+stage=$WORK/stage-data
+bucket=$WORK/bucket-data
+read -ra fetch_flags <<<"${FETCH_FLAGS:-}"
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# Prints the setting called $1, which must be a whole number of at least $3, or else its default $2.
+number_setting() {
+  local value=${!1:-$2}
+  [[ $value =~ ^(0|[1-9][0-9]{0,8})$ && $value -ge $3 ]] || die "$1=$value; give a whole number of at least $3"
+  echo "$value"
+}
+
+# Whether the setting called $1, with the default $2, is yes.
+is_on() {
+  case ${!1:-$2} in
+    yes | true | 1) return 0 ;;
+    no | false | 0) return 1 ;;
+    *) die "$1=${!1}; give yes or no" ;;
+  esac
+}
+
+# The kernel holds the lock until this script and all its children are gone, however they end.
+lock_or_leave() {
+  [[ ${OSM_ADIFF_LOCKED:-} != "$WORK" ]] || return 0
+  make_folder "$stage/tmp"
+  exec 9>>"$stage/run.lock"
+  try_lock 9 "another run is busy in $WORK"
+  export OSM_ADIFF_LOCKED=$WORK
+}
+
+# Locks descriptor $1, or leaves with exit code 0 and the reason $2.
+try_lock() {
+  local code=0
+  flock --nonblock --conflict-exit-code 75 "$1" || code=$?
+  ((code != 75)) || { say "$2; leaving" && exit 0; }
+  ((code == 0)) || die "cannot lock a file in $stage; use a local file system"
+}
+
+make_folder() {
+  [[ -d $1 ]] || { mkdir -p -- "$1" && sync --file-system -- "$1"; }
+}
+
+# Replaces the file $2 with the draft $1, atomically and durably.
+publish() {
+  sync -- "$1"
+  mv -fT -- "$1" "$2"
+  sync -- "${2%/*}"
+}
+
+# Replaces the file $1 with the lines that follow.
+publish_lines() {
+  printf '%s\n' "${@:2}" >"$stage/tmp/lines"
+  publish "$stage/tmp/lines" "$1"
+}

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Prints how the pipeline stands. Without FEED, it asks the feed of the last run.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+[[ -n ${FEED:-} || ! -r $stage/feed ]] || FEED=$(<"$stage/feed")
+adiff-status --format "${FORMAT:-text}" ${FEED:+--feed "$FEED"} ${OUTPUT:+--output "$OUTPUT"} -- "$WORK" "$DB"
