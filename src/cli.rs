@@ -1,17 +1,19 @@
 //! The one `main` wrapper: help, version, arguments, messages and exit codes.
 
 use std::ffi::OsString;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 use crate::sys::log::{self, note};
 use crate::sys::output::{self, StdoutClosed};
+use crate::sys::usage::Usage;
+pub use crate::sys::usage::usage;
 
 /// Runs a tool. `help` starts with `Usage: NAME`, and is also the tool's manual page.
 /// The exit code is 0 when done, 1 for bad data or I/O, and 2 for bad usage.
@@ -57,22 +59,6 @@ pub(crate) fn run_with_codes(
             failure_code.into()
         }
     }
-}
-
-#[derive(Debug)]
-struct Usage(String);
-
-impl Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
-
-/// An error in how the tool was called.
-pub fn usage(message: impl Display) -> Error {
-    Usage(format!("{message:#}")).into()
 }
 
 /// The command line. Take the options first, then the operands.
@@ -152,7 +138,11 @@ pub fn parse<T: FromStr<Err: Display>>(name: &str, text: impl AsRef<std::ffi::Os
     let text = text.as_ref().to_string_lossy();
     text.parse().map_err(|error| {
         let cause = format!("{error:#}");
-        let value = if cause.contains(&*text) { String::new() } else { format!(" {text:?}") };
+        let value = if cause.replace(">>>", "").contains(&*text) {
+            String::new()
+        } else {
+            format!(" {text:?}")
+        };
         usage(format_args!("bad {name}{value}: {cause}"))
     })
 }

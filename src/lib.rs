@@ -6,12 +6,16 @@
 
 pub mod cli;
 mod format;
+mod geometry;
 mod model;
 mod ops;
 mod store;
 mod sys;
 
 pub use model::Time;
-pub use ops::{apply, augment, changesets, fetch, import, merge, query, split, staged, status};
+pub use ops::{
+    aggregate, apply, augment, changesets, export, fetch, import, merge, onramp, picture, query,
+    replay, split, staged, status, to_geojson, to_osc,
+};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,11 +1,15 @@
 //! One reader and one writer for each file format.
 
 pub mod adiff;
+pub mod csv;
+pub mod geojson;
 pub mod header;
 pub mod number;
 pub mod osm_file;
 pub mod osm_xml;
 pub mod pbf;
+pub mod shape_record;
 pub mod state;
+pub mod svg;
 pub mod varint;
 pub mod xml;

@@ -156,6 +156,15 @@ impl Element {
     }
 }
 
+/// When each of one element's sorted versions was made, as (time, changeset): never before the
+/// version that it follows, whatever its timestamp says.
+pub fn moments(versions: &[Element]) -> impl Iterator<Item = (Time, u32)> {
+    versions.iter().scan((Time::UNKNOWN, 0), |moment, version| {
+        *moment = (version.author.timestamp, version.author.changeset).max(*moment);
+        Some(*moment)
+    })
+}
+
 /// Tags in their original order, repeated keys included, held in one allocation.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tags(Box<str>);

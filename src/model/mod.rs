@@ -1,11 +1,12 @@
 //! The one OSM model. It knows no file format and no storage.
 
 mod action;
+mod change;
 mod element;
 mod location;
 mod time;
 
 pub use action::{Action, Placed, Vertex};
-pub use element::{Author, Body, Element, Key, Kind, Member, Tags, TagsBuilder};
+pub use element::{Author, Body, Element, Key, Kind, Member, Tags, TagsBuilder, moments};
 pub use location::{Bounds, Location};
 pub use time::Time;

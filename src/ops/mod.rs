@@ -1,13 +1,20 @@
 //! What the tools do. Each module is one operation on the formats and stores below it.
 
+pub mod aggregate;
 pub mod apply;
 pub mod augment;
 pub mod changesets;
+pub mod export;
 pub mod fetch;
 pub mod import;
 mod known;
 pub mod merge;
+pub mod onramp;
+pub mod picture;
 pub mod query;
+pub mod replay;
 pub mod split;
 pub mod staged;
 pub mod status;
+pub mod to_geojson;
+pub mod to_osc;

@@ -31,6 +31,10 @@ impl Stage {
         self.0.join("tmp").join(name)
     }
 
+    pub fn onramp_ledger(&self) -> PathBuf {
+        self.0.join("onramp-ledger")
+    }
+
     pub fn part_path(&self, changeset: u32, sequence: u64) -> PathBuf {
         self.0.join(format!("split-adiffs/{changeset}/{sequence}.adiff"))
     }

@@ -9,6 +9,7 @@ pub mod progress;
 pub mod publish;
 pub mod sort;
 pub mod tls;
+pub mod usage;
 
 use std::fmt::Display;
 use std::path::Path;

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Element, Key, Time};
+use crate::model::{Element, Key, moments};
 use crate::ops::known::{self, Known};
 use crate::store::osmx::Snapshot;
 
@@ -30,7 +30,9 @@ impl Timeline {
         known::sort_versions(&mut versions);
         let mut stored = Known::default();
         known::load(snapshot, versions.iter().map(Element::key), &mut stored)?;
-        let (news, mut moments) = (known::news(&versions, &stored), moments(&versions));
+        let same_element = |a: &Element, b: &Element| a.key() == b.key();
+        let mut moments: Vec<_> = versions.chunk_by(same_element).flat_map(moments).collect();
+        let news = known::news(&versions, &stored);
         known::keep_flagged(&mut versions, &news);
         known::keep_flagged(&mut moments, &news);
 
@@ -38,7 +40,6 @@ impl Timeline {
         order.sort_by_key(|&index| moments[index as usize]);
         let mut positions = vec![0; order.len()];
         (0..).zip(&order).for_each(|(position, &index)| positions[index as usize] = position);
-        let same_element = |a: &Element, b: &Element| a.key() == b.key();
         let mut chains = FxHashMap::default();
         chains.reserve(versions.chunk_by(same_element).count());
         let mut start = 0;
@@ -95,17 +96,4 @@ impl Timeline {
     fn chain(&self, key: Key) -> Range<usize> {
         self.chains.get(&key).map_or(0..0, |chain| chain.start as usize..chain.end as usize)
     }
-}
-
-/// When each of the sorted versions was made: never before the element's previous one.
-fn moments(versions: &[Element]) -> Vec<(Time, u32)> {
-    let mut moments = Vec::with_capacity(versions.len());
-    for chain in versions.chunk_by(|a, b| a.key() == b.key()) {
-        let mut moment = (Time::UNKNOWN, 0);
-        for version in chain {
-            moment = moment.max((version.author.timestamp, version.author.changeset));
-            moments.push(moment);
-        }
-    }
-    moments
 }

@@ -1,0 +1,26 @@
+//! An adiff to GeoJSON.
+
+use osm_adiff::{cli, to_geojson};
+
+const HELP: &str = "\
+Usage: adiff-geojson [ADIFF] [OPTIONS]
+
+Write each side of each action as a GeoJSON feature, one to a line.
+
+Areas and multipolygons become polygons. The new side of a deletion has no
+geometry. ADIFF is streamed, one action at a time.
+
+Options:
+  --collection   Write one FeatureCollection
+
+Example:
+  adiff-geojson 160415129.adiff | jq 'select(.properties.action == \"delete\")'
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let collection = args.flag("--collection");
+        let [adiff] = args.named(["[ADIFF]"])?;
+        to_geojson::run(&adiff, collection)
+    })
+}

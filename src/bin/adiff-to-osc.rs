@@ -1,0 +1,27 @@
+//! An adiff to a change file.
+
+use osm_adiff::{cli, to_osc};
+
+const HELP: &str = "\
+Usage: adiff-to-osc [ADIFF] [OPTIONS]
+
+Write the change file that an adiff stands for, or the one that undoes it.
+
+Parents that changed only through their members are left out. The edits are
+held in memory, without geometry. A reversed file has the old version numbers:
+it is for osmx-apply --force, and not for uploading.
+
+Options:
+  --reverse   Undo the adiff
+
+Example:
+  adiff-to-osc --reverse 815.adiff | osmx-apply --force planet.osmx 6449814 2025-01-31T09:59:59Z
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let reverse = args.flag("--reverse");
+        let [adiff] = args.named(["[ADIFF]"])?;
+        to_osc::run(&adiff, reverse)
+    })
+}

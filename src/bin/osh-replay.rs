@@ -1,0 +1,44 @@
+//! A history file to a base and a feed.
+
+use osm_adiff::{cli, replay};
+
+const HELP: &str = "\
+Usage: osh-replay [HISTORY] DIR --from TIME [OPTIONS]
+
+Cut a full-history file into DIR/base.osm.pbf and the feed DIR/replication.
+
+HISTORY is PBF or OSM XML, sorted by type, id and version. The base is the map
+before TIME. An interval without edits gets no file. The sort needs about 300
+bytes of disk beside DIR for each edit, and DIR appears only when it is whole.
+
+Options:
+  --from TIME          Where the feed begins
+  --to TIME            The feed ends before TIME (default: with the history)
+  --interval SECONDS   Files end on multiples of this (default 60)
+  --edits N            Join intervals until a file has N edits
+  --whole-changesets   List the changesets that begin in the range in
+                       DIR/changesets.txt, and go on until they have all ended
+  --memory MIB         Memory for sorting (default 256)
+
+Example:
+  osh-replay andorra.osh.pbf andorra --from 2016-01-01
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut options = replay::Options::default();
+        let from = args.value("--from")?;
+        options.to = args.value("--to")?;
+        options.interval_seconds = args.value("--interval")?.unwrap_or(options.interval_seconds);
+        options.min_edits = args.value("--edits")?.unwrap_or(options.min_edits);
+        options.whole_changesets = args.flag("--whole-changesets");
+        options.memory_mib = args.value("--memory")?.unwrap_or(options.memory_mib);
+        let [history, folder] = args.named(["[HISTORY]", "DIR"])?;
+        replay::run(
+            &history,
+            &folder,
+            from.ok_or_else(|| cli::usage("expected --from TIME"))?,
+            &options,
+        )
+    })
+}

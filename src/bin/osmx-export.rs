@@ -1,0 +1,45 @@
+//! The database to CSV.
+
+use osm_adiff::{cli, export};
+
+const HELP: &str = "\
+Usage: osmx-export DB DIR [OPTIONS]
+
+Export a database as nodes.csv, ways.csv, polygons.csv and rels.csv in DIR.
+
+All four show one state of the database, while updates go on, and appear only
+when they are whole. Memory does not grow with the database.
+
+Options:
+  --untagged          Also the nodes and ways without tags
+  --areas             Closed ways are polygons by their tags, such as building,
+                      and not only with area=yes
+  --typed-ids         Write w1 or r1 in polygons.csv
+  --only TABLE        Just nodes, ways, polygons or rels; DIR may then be -
+  --geometry FORM     shapefile (a record in base64; default) or wkt
+  --chunks N          Make each name a folder of the files 1 to N
+  --overwrite         Replace existing output
+  --incomplete FILE   List what could not be built, as type,id,cause
+
+Example:
+  osmx-export monaco.osmx monaco --areas --geometry wkt
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut options = export::Options::default();
+        options.untagged = args.flag("--untagged");
+        options.areas = args.flag("--areas");
+        options.typed_ids = args.flag("--typed-ids");
+        options.only = args.value("--only")?;
+        options.geometry = args.value("--geometry")?.unwrap_or_default();
+        options.chunks = args.value("--chunks")?;
+        options.overwrite = args.flag("--overwrite");
+        options.incomplete = args.value("--incomplete")?;
+        let [database, folder] = args.named(["DB", "DIR"])?;
+        if folder == *"-" && (options.only.is_none() || options.chunks.is_some()) {
+            return Err(cli::usage("stdout takes one table: give --only, and no --chunks"));
+        }
+        export::run(&database, &folder, &options)
+    })
+}

@@ -1,0 +1,134 @@
+//! An area that shapes are clipped to. Its border belongs to it.
+//!
+//! The border is indexed, so a shape that does not come near it costs one point-in-polygon test.
+
+use geo::line_intersection::{LineIntersection, line_intersection};
+use geo::{BooleanOps, BoundingRect, Coord, Intersects, Line, LineString, MultiPolygon, Polygon};
+use rstar::{AABB, Envelope, RTree, RTreeObject};
+
+use super::shape::Shape;
+
+pub struct Region {
+    polygons: MultiPolygon,
+    border: RTree<Line>,
+    extent: AABB<geo::Point>,
+}
+
+impl Region {
+    /// Polygons that overlap or touch are joined.
+    pub fn new(mut polygons: Vec<Polygon>) -> Region {
+        use geo::orient::{Direction, Orient};
+        if polygons.len() > 1 && !geo::Validation::is_valid(&MultiPolygon(polygons.clone())) {
+            let oriented: Vec<_> =
+                polygons.iter().map(|polygon| polygon.orient(Direction::Default)).collect();
+            polygons = geo::unary_union(&oriented).0;
+        }
+        let rings = polygons
+            .iter()
+            .flat_map(|polygon| [polygon.exterior()].into_iter().chain(polygon.interiors()));
+        let border = RTree::bulk_load(rings.flat_map(LineString::lines).collect());
+        Region { extent: border.root().envelope(), border, polygons: MultiPolygon(polygons) }
+    }
+
+    /// The part of `shape` in the region; None if they do not even touch.
+    pub fn clip(&self, shape: &Shape) -> Option<Shape> {
+        let mut clipped = Shape::empty(shape.class);
+        clipped.points.extend(shape.points.iter().filter(|&&point| self.contains(point)));
+        for line in &shape.lines {
+            self.clip_line(line, &mut clipped);
+        }
+        for polygon in &shape.polygons {
+            match self.all_inside(polygon.exterior()) {
+                Some(true) => clipped.polygons.push(polygon.clone()),
+                Some(false) => {}
+                None => {
+                    let inside = polygon.intersection(&self.polygons).0;
+                    if inside.is_empty() {
+                        self.clip_line(polygon.exterior(), &mut clipped);
+                    }
+                    clipped.polygons.extend(inside);
+                }
+            }
+        }
+        (!clipped.is_empty()).then_some(clipped)
+    }
+
+    /// The points and lines of `shape`, rings included, that are in the region. Unlike a clipped
+    /// polygon, which is rounded, they stay the same when only what is outside changes.
+    pub fn clip_outline(&self, shape: &Shape) -> Shape {
+        let lines = shape.lines.iter().chain(shape.rings()).cloned().collect();
+        let outline = Shape { lines, points: shape.points.clone(), ..Shape::empty(shape.class) };
+        self.clip(&outline).unwrap_or(Shape::empty(shape.class))
+    }
+
+    /// Whether the line's box is inside or outside; None if the border may pass through it.
+    fn all_inside(&self, line: &LineString) -> Option<bool> {
+        let Some(bounds) = line.bounding_rect() else { return Some(false) };
+        let bounds = AABB::from_corners(bounds.min().into(), bounds.max().into());
+        let clear = self.border.locate_in_envelope_intersecting(bounds).next().is_none();
+        clear.then(|| self.contains(line[0]))
+    }
+
+    fn contains(&self, point: Coord) -> bool {
+        if !self.extent.contains_point(&point.into()) {
+            return false;
+        }
+        let ray =
+            AABB::from_corners(point.into(), geo::Point::new(self.extent.upper().x(), point.y));
+        let mut inside = false;
+        for edge in self.border.locate_in_envelope_intersecting(ray) {
+            if edge.intersects(&point) {
+                return true;
+            }
+            let straddles = (edge.start.y > point.y) != (edge.end.y > point.y);
+            inside ^= straddles
+                && point.x < edge.start.x + (point.y - edge.start.y) * edge.dx() / edge.dy();
+        }
+        inside
+    }
+
+    /// Keeps the order and direction of what is inside.
+    fn clip_line(&self, line: &LineString, clipped: &mut Shape) {
+        match self.all_inside(line) {
+            Some(true) => return clipped.lines.push(line.clone()),
+            Some(false) => return,
+            None => {}
+        }
+        let (mut pieces, mut touch) = (Vec::<Vec<Coord>>::new(), None);
+        for segment in line.lines() {
+            let (mut cuts, mut on_border) = (vec![segment.start, segment.end], Vec::new());
+            for edge in self.border.locate_in_envelope_intersecting(segment.envelope()) {
+                match line_intersection(segment, *edge) {
+                    Some(LineIntersection::SinglePoint { intersection, .. }) => {
+                        cuts.push(intersection)
+                    }
+                    Some(LineIntersection::Collinear { intersection }) => {
+                        cuts.extend([intersection.start, intersection.end]);
+                        on_border.push(intersection.bounding_rect());
+                    }
+                    None => {}
+                }
+            }
+            touch = touch.or(cuts.get(2).copied());
+            let along =
+                |cut: &Coord| (cut.x - segment.start.x).abs() + (cut.y - segment.start.y).abs();
+            cuts.sort_by(|a, b| along(a).total_cmp(&along(b)));
+            cuts.dedup();
+            for pair in cuts.windows(2) {
+                let middle = (pair[0] + pair[1]) / 2.0;
+                if on_border.iter().any(|stretch| stretch.intersects(&middle))
+                    || self.contains(middle)
+                {
+                    match pieces.last_mut().filter(|piece| piece.last() == Some(&pair[0])) {
+                        Some(piece) => piece.push(pair[1]),
+                        None => pieces.push(pair.to_vec()),
+                    }
+                }
+            }
+        }
+        if pieces.is_empty() {
+            clipped.points.extend(touch.or(self.contains(line[0]).then_some(line[0])));
+        }
+        clipped.lines.extend(pieces.into_iter().map(LineString));
+    }
+}

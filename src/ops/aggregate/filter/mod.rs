@@ -1,0 +1,113 @@
+//! The ohsome filter language.
+
+mod parse;
+
+use std::ops::RangeInclusive;
+
+use super::item::Object;
+use crate::geometry::{Class, Shape, is_area_relation, is_closed};
+use crate::model::{Author, Element, Kind};
+
+/// A parsed filter. The empty one matches everything.
+#[derive(Debug)]
+pub struct Filter(Term);
+
+impl Default for Filter {
+    fn default() -> Filter {
+        Filter(Term::All(Vec::new()))
+    }
+}
+
+type Ids = Vec<(Option<Kind>, RangeInclusive<u64>)>;
+
+#[derive(Debug)]
+enum Term {
+    All(Vec<Term>),
+    Any(Vec<Term>),
+    Not(Box<Term>),
+    /// None is any value.
+    Tag(String, Option<Vec<String>>),
+    Type(Kind),
+    Id(Ids),
+    Geometry(Class),
+    Measure(fn(&Shape) -> Option<f64>, RangeInclusive<f64>),
+    Author(fn(&Author) -> u32, Ids),
+}
+
+impl Filter {
+    /// Whether the element can match, going by its tags, type and id alone.
+    pub(super) fn admits(&self, element: &Element) -> bool {
+        self.0.test(element, None, None) != Some(false)
+    }
+
+    /// Whether the object matches. Geometry terms see its unclipped shape.
+    pub(super) fn matches(&self, object: &Object, author: &Author) -> bool {
+        let decided = self.0.test(object.element, None, Some(author));
+        decided.or_else(|| self.0.test(object.element, Some(object.shape()), Some(author)))
+            == Some(true)
+    }
+
+    pub(super) fn needs_contributions(&self) -> bool {
+        self.0.needs_contributions()
+    }
+}
+
+impl Term {
+    /// None if the answer depends on what was not given.
+    fn test(
+        &self,
+        element: &Element,
+        shape: Option<&Shape>,
+        author: Option<&Author>,
+    ) -> Option<bool> {
+        let until = |terms: &[Term], decisive: bool| {
+            let mut answer = Some(!decisive);
+            for term in terms {
+                match term.test(element, shape, author) {
+                    Some(value) if value == decisive => return Some(decisive),
+                    Some(_) => {}
+                    None => answer = None,
+                }
+            }
+            answer
+        };
+        let among = |ids: &Ids, id: u64| {
+            ids.iter().any(|(kind, range)| {
+                range.contains(&id) && kind.is_none_or(|kind| kind == element.kind())
+            })
+        };
+        Some(match self {
+            Term::All(terms) => until(terms, false)?,
+            Term::Any(terms) => until(terms, true)?,
+            Term::Not(term) => !term.test(element, shape, author)?,
+            Term::Tag(key, values) => element.tags.get(key).is_some_and(|value| {
+                values.as_ref().is_none_or(|values| values.iter().any(|wanted| wanted == value))
+            }),
+            Term::Type(kind) => element.kind() == *kind,
+            Term::Id(ids) => among(ids, element.id),
+            Term::Geometry(Class::Point) => element.kind() == Kind::Node,
+            Term::Geometry(class) => could_be(element, *class) && shape?.class == *class,
+            Term::Measure(measure, range) => {
+                measure(shape?).is_some_and(|value| range.contains(&value))
+            }
+            Term::Author(number, ids) => among(ids, number(author?).into()),
+        })
+    }
+
+    fn needs_contributions(&self) -> bool {
+        match self {
+            Term::All(terms) | Term::Any(terms) => terms.iter().any(Term::needs_contributions),
+            Term::Not(term) => term.needs_contributions(),
+            other => matches!(other, Term::Author(..)),
+        }
+    }
+}
+
+fn could_be(element: &Element, class: Class) -> bool {
+    match class {
+        Class::Point => element.kind() == Kind::Node,
+        Class::Line => element.kind() == Kind::Way,
+        Class::Polygon => is_closed(element) || is_area_relation(element),
+        Class::Other => element.kind() == Kind::Relation,
+    }
+}

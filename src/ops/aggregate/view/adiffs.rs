@@ -1,0 +1,74 @@
+//! Contributions from adiffs: each action is one.
+//!
+//! A group of actions is one document, or one changeset of it. Its nodes come before their
+//! parents, so a parent can take its time and author from the edits of its members.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+use super::Query;
+use crate::format::adiff::Reader;
+use crate::geometry::Shape;
+use crate::model::{Action, Author, Key, Kind, Placed};
+use crate::ops::aggregate::item::Sink;
+
+#[derive(Default)]
+struct Group {
+    /// The newest edit to each element or its members.
+    authors: FxHashMap<Key, Author>,
+    /// Untagged nodes, which count only if no parent turns up.
+    bare_nodes: BTreeMap<Key, Vec<Action>>,
+}
+
+pub fn read(mut reader: Reader, query: &Query, sink: &mut Sink) -> Result<()> {
+    let (mut group, mut current) = (Group::default(), None);
+    while let Some(action) = reader.next_action()? {
+        let identity = Some((reader.documents(), action.changeset));
+        if std::mem::replace(&mut current, identity) != identity {
+            std::mem::take(&mut group).finish(query, sink)?;
+        }
+        let sides = || action.old.iter().chain([&action.new]);
+        let mut author = action.new.element.author.clone();
+        if action.is_parent() {
+            let edits = sides()
+                .flat_map(Placed::descendants)
+                .filter_map(|member| group.authors.get(&member));
+            let unknown = Author { changeset: action.changeset.unwrap_or(0), ..Author::default() };
+            author = edits.max_by_key(|author| author.timestamp).cloned().unwrap_or(unknown);
+        }
+        author.timestamp = author.timestamp.known().or(reader.meta().osm_base).unwrap_or_default();
+        group.authors.insert(action.key(), author.clone());
+        if !group.bare_nodes.is_empty() {
+            sides()
+                .flat_map(Placed::descendants)
+                .for_each(|member| _ = group.bare_nodes.remove(&member));
+        }
+        if action.key().kind == Kind::Node && sides().all(|side| side.element.tags.is_empty()) {
+            if sides().any(|side| query.admits(&side.element)) {
+                let mut action = action;
+                action.new.element.author = author;
+                group.bare_nodes.entry(action.key()).or_default().push(action);
+            }
+        } else {
+            contribute(&action, &author, query, sink)?;
+        }
+    }
+    group.finish(query, sink)
+}
+
+impl Group {
+    fn finish(self, query: &Query, sink: &mut Sink) -> Result<()> {
+        self.bare_nodes
+            .values()
+            .flatten()
+            .try_for_each(|node| contribute(node, &node.new.element.author, query, sink))
+    }
+}
+
+fn contribute(action: &Action, author: &Author, query: &Query, sink: &mut Sink) -> Result<()> {
+    let Some(slot) = query.interval(author.timestamp) else { return Ok(()) };
+    let [before, after] = <[_; 2]>::from(action.sides())
+        .map(|side| side.and_then(|side| query.present(&side.element, || Shape::of(side))));
+    query.contribution([before.as_ref(), after.as_ref()], slot, author, sink)
+}

@@ -1,0 +1,171 @@
+//! The versions of all nodes or all ways, for their parents to look up.
+//!
+//! They are appended to an unnamed file in TMPDIR, which is mapped once the type is complete. The
+//! heap holds every 64th id and the mappers' names; the kernel can drop the mapped pages at will.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use compact_str::CompactString;
+use memmap2::MmapMut;
+use rustc_hash::FxHashMap;
+
+use crate::model::{Author, Element, Location, Time};
+use crate::sys::AtPath;
+
+/// A version is these words and then its body: a location, or a way's nodes.
+const ID: usize = 0;
+const TIME: usize = 1;
+const CHANGESET_AND_MAPPER: usize = 2;
+const LENGTH_AND_FLAGS: usize = 3;
+const HEAD_WORDS: usize = 4;
+/// On an element's first version: it never had a tag, and no parent has been seen yet.
+const LONE: u64 = 1 << 32;
+const ELEMENTS_PER_MARK: usize = 64;
+
+type Word = [u8; 8];
+
+pub struct MemberWriter {
+    file: BufWriter<File>,
+    words: usize,
+    elements: usize,
+    marks: Vec<(u64, usize)>,
+    mappers: FxHashMap<(u32, CompactString), u32>,
+}
+
+impl MemberWriter {
+    pub fn new() -> Result<MemberWriter> {
+        let file =
+            BufWriter::with_capacity(1 << 16, tempfile::tempfile().at(&std::env::temp_dir())?);
+        Ok(MemberWriter {
+            file,
+            words: 0,
+            elements: 0,
+            marks: Vec::new(),
+            mappers: FxHashMap::default(),
+        })
+    }
+
+    pub fn push(&mut self, versions: &[Element], times: &[Time], lone: bool) -> Result<()> {
+        if self.elements.is_multiple_of(ELEMENTS_PER_MARK) {
+            self.marks.push((versions[0].id, self.words));
+        }
+        self.elements += 1;
+        for (version, time) in versions.iter().zip(times) {
+            let next = self.mappers.len() as u32;
+            let mapper = *self
+                .mappers
+                .entry((version.author.uid, version.author.user.clone()))
+                .or_insert(next);
+            let location = version
+                .location()
+                .map(|at| u64::from(at.lon as u32) << 32 | u64::from(at.lat as u32));
+            let body = if location.is_some() { location.as_slice() } else { version.nodes() };
+            let who = u64::from(version.author.changeset) << 32 | u64::from(mapper);
+            for word in [
+                version.id,
+                time.unix() as u64,
+                who,
+                body.len() as u64 | if lone { LONE } else { 0 },
+            ]
+            .iter()
+            .chain(body)
+            {
+                if let Err(error) = self.file.write_all(&word.to_ne_bytes()) {
+                    return Err(error).at(&std::env::temp_dir());
+                }
+            }
+            self.words += HEAD_WORDS + body.len();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Members> {
+        // SAFETY: the file has no name, and this is its only use from here on.
+        let map = self.file.flush().and_then(|()| unsafe { MmapMut::map_mut(self.file.get_ref()) });
+        let mut mappers = vec![Default::default(); self.mappers.len()];
+        self.mappers.into_iter().for_each(|(mapper, index)| mappers[index as usize] = mapper);
+        Ok(Members { map: map.at(&std::env::temp_dir())?, marks: self.marks, mappers })
+    }
+}
+
+pub struct Members {
+    map: MmapMut,
+    marks: Vec<(u64, usize)>,
+    mappers: Vec<(u32, CompactString)>,
+}
+
+/// One stored version, and the words that follow it.
+#[derive(Clone, Copy)]
+pub struct Version<'a>(&'a [Word]);
+
+impl<'a> Version<'a> {
+    fn word(self, index: usize) -> u64 {
+        u64::from_ne_bytes(self.0[index])
+    }
+
+    fn len(self) -> usize {
+        HEAD_WORDS + self.word(LENGTH_AND_FLAGS) as u32 as usize
+    }
+
+    pub fn id(self) -> u64 {
+        self.word(ID)
+    }
+
+    pub fn time(self) -> Time {
+        Time::from_unix(self.word(TIME) as i64)
+    }
+
+    pub fn changeset(self) -> u32 {
+        (self.word(CHANGESET_AND_MAPPER) >> 32) as u32
+    }
+
+    pub fn is_lone(self) -> bool {
+        self.word(LENGTH_AND_FLAGS) & LONE != 0
+    }
+
+    /// A way's nodes; none if it is deleted.
+    pub fn nodes(self) -> impl Iterator<Item = u64> + 'a {
+        (HEAD_WORDS..self.len()).map(move |index| self.word(index))
+    }
+
+    pub fn location(self) -> Option<Location> {
+        self.nodes().next().map(|word| Location { lon: (word >> 32) as i32, lat: word as i32 })
+    }
+}
+
+impl Members {
+    pub fn all_from(&self, word: usize) -> impl Iterator<Item = Version<'_>> {
+        let mut rest: &[Word] = &self.map.as_chunks().0[word..];
+        std::iter::from_fn(move || {
+            let version = Some(Version(rest)).filter(|_| !rest.is_empty())?;
+            rest = &rest[version.len()..];
+            Some(version)
+        })
+    }
+
+    /// Oldest first.
+    pub fn versions(&self, id: u64) -> impl Iterator<Item = Version<'_>> {
+        let mark = self.marks.partition_point(|mark| mark.0 <= id).checked_sub(1);
+        let from_mark = self.all_from(mark.map_or(0, |mark| self.marks[mark].1));
+        from_mark
+            .skip_while(move |version| version.id() < id)
+            .take_while(move |version| version.id() == id)
+    }
+
+    pub fn note_parent(&mut self, id: u64) {
+        let first = self.versions(id).next().filter(|version| version.is_lone());
+        if let Some((words_left, flags)) =
+            first.map(|version| (version.0.len(), version.word(LENGTH_AND_FLAGS)))
+        {
+            let words = self.map.as_chunks_mut().0;
+            words[words.len() - words_left + LENGTH_AND_FLAGS] = (flags & !LONE).to_ne_bytes();
+        }
+    }
+
+    pub fn author(&self, version: Version) -> Author {
+        let (uid, user) = self.mappers[version.word(CHANGESET_AND_MAPPER) as u32 as usize].clone();
+        Author { timestamp: version.time(), changeset: version.changeset(), uid, user }
+    }
+}

@@ -1,0 +1,84 @@
+//! Where the export's rows go: stdout, four files, or four folders of chunks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{Options, Table};
+use crate::sys::AtPath;
+use crate::sys::input::is_stdin;
+use crate::sys::output::Output;
+use crate::sys::publish::Batch;
+
+pub struct Files {
+    /// None when writing to stdout.
+    batch: Option<Batch>,
+    tables: [Option<TableFile>; Table::ALL.len()],
+}
+
+struct TableFile {
+    output: Output,
+    /// The folder of chunks, and the one that is open.
+    chunk: Option<(PathBuf, u64)>,
+}
+
+impl Files {
+    pub fn new(folder: &Path, options: &Options) -> Result<Files> {
+        let mut tables: [Option<TableFile>; _] = Default::default();
+        if let Some(table) = options.only.filter(|_| is_stdin(folder)) {
+            tables[table as usize] =
+                Some(TableFile { output: Output::stdout(false)?, chunk: None });
+            return Ok(Files { batch: None, tables });
+        }
+        // A new folder appears in one rename. In one that exists, each name has its own.
+        let is_new = !folder.exists();
+        let mut batch =
+            Batch::beside(&if is_new { folder.to_owned() } else { folder.join("export") })?;
+        let whole = is_new.then(|| batch.draft(folder.to_owned()));
+        if let Some(whole) = &whole {
+            fs::create_dir(whole).at(whole)?;
+        }
+        for table in Table::ALL.into_iter().filter(|&table| options.wants(table)) {
+            let path = folder.join(table.file_name());
+            ensure!(
+                options.overwrite || !path.exists(),
+                "{}: exists already; use --overwrite to replace it",
+                path.display()
+            );
+            let draft = whole
+                .as_ref()
+                .map_or_else(|| batch.draft(path), |whole| whole.join(table.file_name()));
+            tables[table as usize] = Some(match options.chunks {
+                None => TableFile { output: Output::create(&draft, false)?, chunk: None },
+                Some(count) => {
+                    fs::create_dir(&draft).at(&draft)?;
+                    for number in 2..=count.get() {
+                        Output::create(&draft.join(number.to_string()), false)?;
+                    }
+                    TableFile {
+                        output: Output::create(&draft.join("1"), false)?,
+                        chunk: Some((draft, 1)),
+                    }
+                }
+            });
+        }
+        Ok(Files { batch: Some(batch), tables })
+    }
+
+    /// Chunks count from 1, and must not go back.
+    pub fn write(&mut self, table: Table, chunk: u64, text: &[u8]) -> Result<()> {
+        let Some(file) = self.tables[table as usize].as_mut().filter(|_| !text.is_empty()) else {
+            return Ok(());
+        };
+        if let Some((folder, open)) = file.chunk.as_mut().filter(|(_, open)| *open != chunk) {
+            *open = chunk;
+            file.output = Output::create(&folder.join(chunk.to_string()), false)?;
+        }
+        file.output.write(text)
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.batch.map_or(Ok(()), |mut batch| batch.commit())
+    }
+}

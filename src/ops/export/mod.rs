@@ -1,0 +1,176 @@
+//! Exports the database as CSV with geometry.
+//!
+//! One thread scans the tables in id order, and workers build the rows of a batch each. All of
+//! them see the same state of the database. The heap holds a few batches, at any database size.
+
+mod files;
+mod rows;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use self::files::Files;
+use self::rows::Rows;
+use crate::model::Kind;
+use crate::store::osmx::{Database, Snapshot, Stored};
+use crate::sys::choice::choice;
+use crate::sys::log::note;
+use crate::sys::output::Output;
+use crate::sys::parallel::{map_in_order_with, workers};
+use crate::sys::progress::Progress;
+use crate::sys::publish::Batch;
+
+/// One of the four outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Table {
+    /// `nodes.csv`
+    Nodes,
+    /// `ways.csv`
+    Ways,
+    /// `polygons.csv`
+    Polygons,
+    /// `rels.csv`
+    Rels,
+}
+choice!(Table { "nodes" => Table::Nodes, "ways" => Table::Ways, "polygons" => Table::Polygons, "rels" => Table::Rels });
+
+impl Table {
+    const ALL: [Table; 4] = [Table::Nodes, Table::Ways, Table::Polygons, Table::Rels];
+
+    fn file_name(self) -> &'static str {
+        ["nodes.csv", "ways.csv", "polygons.csv", "rels.csv"][self as usize]
+    }
+
+    /// The element types that its rows come from, in order.
+    fn kinds(self) -> &'static [Kind] {
+        [&[Kind::Node][..], &[Kind::Way], &[Kind::Way, Kind::Relation], &[Kind::Relation]]
+            [self as usize]
+    }
+}
+
+/// How lines and polygons are written.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub enum Geometry {
+    /// A Shapefile record in base64.
+    #[default]
+    Shapefile,
+    /// Well-known text.
+    Wkt,
+}
+choice!(Geometry { "shapefile" => Geometry::Shapefile, "wkt" => Geometry::Wkt });
+
+/// What to export.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Untagged nodes and ways too.
+    pub untagged: bool,
+    /// Closed ways are polygons by their tags, not only by `area=yes`.
+    pub areas: bool,
+    /// Polygon ids start with `w` or `r`.
+    pub typed_ids: bool,
+    /// Just this table.
+    pub only: Option<Table>,
+    /// The form of the geometry column.
+    pub geometry: Geometry,
+    /// Each table is a folder of this many files.
+    pub chunks: Option<NonZeroU16>,
+    /// Replace existing output.
+    pub overwrite: bool,
+    /// Where to list what could not be built.
+    pub incomplete: Option<PathBuf>,
+}
+
+impl Options {
+    fn wants(&self, table: Table) -> bool {
+        self.only.is_none_or(|only| only == table)
+    }
+}
+
+/// Writes the tables into `folder`, or with `only` and the folder `-`, one to stdout.
+pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
+    let database = Database::open(database)?;
+    let mut files = Files::new(folder, options)?;
+    let mut list = match &options.incomplete {
+        Some(path) => {
+            let mut batch = Batch::beside(path)?;
+            Some((Output::create(&batch.draft(path.clone()), false)?, batch))
+        }
+        None => None,
+    };
+    let mut snapshots = database.snapshots(workers() + 1)?;
+    let scanner = snapshots.remove(0);
+    let (mut counts, mut scans) = ([0; Kind::ALL.len()], Vec::new());
+    for &kind in options.only.map_or(&Kind::ALL[..], Table::kinds) {
+        let (count, scan) = scanner.scan(kind, options.untagged)?;
+        counts[kind as usize] = count;
+        scans.push(batches(kind, scan, batch_size(kind, count, options)));
+    }
+
+    let mut progress = Progress::new("exporting", Some(counts.iter().sum()));
+    let (mut done, mut flaws) = ([0; Kind::ALL.len()], BTreeMap::new());
+    let work = |snapshot: &mut Snapshot, (kind, batch): (Kind, Vec<Stored>)| {
+        let mut rows = Rows::new(options);
+        batch.iter().try_for_each(|stored| rows.add(snapshot.decode(stored)?, snapshot))?;
+        Ok((kind, batch.len() as u64, rows))
+    };
+    map_in_order_with(snapshots, scans.into_iter().flatten(), work, |(kind, scanned, rows)| {
+        for table in Table::ALL {
+            let sum = |numbers: &[u64]| {
+                table.kinds().iter().map(|&kind| numbers[kind as usize]).sum::<u64>()
+            };
+            let chunks = options.chunks.map_or(1, NonZeroU16::get);
+            files.write(
+                table,
+                1 + sum(&done) * u64::from(chunks) / sum(&counts).max(1),
+                &rows.text[table as usize],
+            )?;
+        }
+        rows.flaws.iter().for_each(|(_, flaw)| *flaws.entry(*flaw).or_insert(0u64) += 1);
+        if let Some((output, _)) = &mut list {
+            let lines = rows
+                .flaws
+                .iter()
+                .map(|(key, flaw)| format!("{},{},{}\n", key.kind.name(), key.id, flaw.describe()));
+            output.write(lines.collect::<String>().as_bytes())?;
+        }
+        done[kind as usize] += scanned;
+        progress.set(done.iter().sum());
+        Ok(())
+    })?;
+    drop(progress);
+    files.commit()?;
+    if !flaws.is_empty() {
+        let causes: Vec<_> =
+            flaws.iter().map(|(flaw, count)| format!("{count} with {}", flaw.describe())).collect();
+        note!(
+            "incomplete geometry, not built: {}; --incomplete FILE lists them",
+            causes.join(", ")
+        );
+    }
+    list.map_or(Ok(()), |(_, mut batch)| batch.commit())
+}
+
+/// A relation can be a whole country's border, so few go into a batch. A chunk is whole batches.
+fn batch_size(kind: Kind, count: u64, options: &Options) -> usize {
+    let per_chunk = count / options.chunks.map_or(1, |chunks| 8 * u64::from(chunks.get()));
+    per_chunk.clamp(1, [4096, 512, 8][kind as usize]) as usize
+}
+
+fn batches<T>(
+    kind: Kind,
+    mut scan: impl Iterator<Item = Result<T>>,
+    size: usize,
+) -> impl Iterator<Item = Result<(Kind, Vec<T>)>> {
+    let mut ended = false;
+    std::iter::from_fn(move || {
+        let batch: Result<Vec<T>> = scan.by_ref().take(if ended { 0 } else { size }).collect();
+        ended = batch.as_ref().is_ok_and(|batch| batch.len() < size);
+        batch.map(|batch| (!batch.is_empty()).then_some((kind, batch))).transpose()
+    })
+}

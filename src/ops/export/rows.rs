@@ -1,0 +1,177 @@
+//! The rows that one element gives. `docs/export.md` describes them.
+
+use anyhow::Result;
+
+use super::{Geometry, Options, Table};
+use crate::format::csv::{is_formula, push_field};
+use crate::format::number::{push_integer, push_short_degrees};
+use crate::format::shape_record;
+use crate::geometry::{Flaw, Polygon, assemble, is_area_relation, is_area_way, is_closed};
+use crate::model::{Element, Key, Kind, Location, Placed};
+use crate::store::osmx::Snapshot;
+
+/// The text for each table, and what could not be built.
+pub struct Rows<'a> {
+    options: &'a Options,
+    pub text: [Vec<u8>; Table::ALL.len()],
+    pub flaws: Vec<(Key, Flaw)>,
+    field: String,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(options: &'a Options) -> Rows<'a> {
+        Rows { options, text: Default::default(), flaws: Vec::new(), field: String::new() }
+    }
+
+    pub fn add(&mut self, element: Element, snapshot: &Snapshot) -> Result<()> {
+        match element.kind() {
+            Kind::Node => self.node(&element),
+            Kind::Way if element.tags.is_empty() && !self.options.untagged => {}
+            Kind::Way => {
+                let is_area = is_closed(&element)
+                    && matches!(element.tags.get("area"), Some("yes" | "true"))
+                    || self.options.areas && is_area_way(&element);
+                if is_area || self.options.wants(Table::Ways) {
+                    self.way(&snapshot.place(element)?, is_area);
+                }
+            }
+            Kind::Relation => {
+                if self.options.wants(Table::Rels) {
+                    self.relation(&element);
+                }
+                if self.options.wants(Table::Polygons) && is_area_relation(&element) {
+                    self.area(&snapshot.place(element)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, node: &Element) {
+        let Some(location) = node.location() else {
+            return self.flaws.push((node.key(), Flaw::MissingNodes));
+        };
+        let out = self.start(Table::Nodes, node);
+        push_short_degrees(out, location.lon);
+        out.push(b',');
+        push_short_degrees(out, location.lat);
+        self.end(Table::Nodes, node);
+    }
+
+    /// An area that does not assemble is still a line, as long as it has all its nodes.
+    fn way(&mut self, way: &Placed, is_area: bool) {
+        let line: Option<Vec<Location>> =
+            way.lines.iter().flatten().map(|vertex| vertex.location).collect();
+        match line {
+            None => self.flaws.push((way.element.key(), Flaw::MissingNodes)),
+            Some(line) if line.len() < 2 => self.flaws.push((way.element.key(), Flaw::TooFewNodes)),
+            Some(_) if is_area && self.area(way) => {}
+            Some(line) => self.shape(
+                Table::Ways,
+                &way.element,
+                &line[..],
+                shape_record::push_line_record,
+                shape_record::push_line_wkt,
+            ),
+        }
+    }
+
+    fn area(&mut self, area: &Placed) -> bool {
+        let built = assemble(area).map_err(|flaw| self.flaws.push((area.element.key(), flaw)));
+        let write = |polygons: Vec<Polygon>| {
+            self.shape(
+                Table::Polygons,
+                &area.element,
+                &polygons[..],
+                shape_record::push_polygon_record,
+                shape_record::push_polygon_wkt,
+            );
+        };
+        built.map(write).is_ok()
+    }
+
+    fn shape<T: Copy>(
+        &mut self,
+        table: Table,
+        element: &Element,
+        shape: T,
+        record: fn(&mut Vec<u8>, T),
+        wkt: fn(&mut Vec<u8>, T),
+    ) {
+        let geometry = self.options.geometry;
+        let out = self.start(table, element);
+        match geometry {
+            Geometry::Shapefile => record(out, shape),
+            // It always holds a comma, and never a quote.
+            Geometry::Wkt => {
+                out.push(b'"');
+                wkt(out, shape);
+                out.push(b'"');
+            }
+        }
+        self.end(table, element);
+    }
+
+    fn relation(&mut self, relation: &Element) {
+        self.start(Table::Rels, relation);
+        self.tags(Table::Rels, relation);
+        self.field.clear();
+        for member in relation.members() {
+            self.field += if self.field.is_empty() { "role=" } else { "||role=" };
+            push_escaped(&mut self.field, &member.role, false);
+            self.field.extend([
+                "|type=",
+                member.key.kind.name(),
+                "|relid=",
+                itoa::Buffer::new().format(member.key.id),
+            ]);
+        }
+        let out = &mut self.text[Table::Rels as usize];
+        out.push(b',');
+        push_field(out, &self.field);
+        out.push(b'\n');
+    }
+
+    fn start(&mut self, table: Table, element: &Element) -> &mut Vec<u8> {
+        let out = &mut self.text[table as usize];
+        if table == Table::Polygons && self.options.typed_ids {
+            out.extend_from_slice(element.kind().letter().as_bytes());
+        }
+        push_integer(out, element.id);
+        out.push(b',');
+        out
+    }
+
+    fn end(&mut self, table: Table, element: &Element) {
+        self.text[table as usize].push(b',');
+        self.tags(table, element);
+        self.text[table as usize].push(b'\n');
+    }
+
+    fn tags(&mut self, table: Table, element: &Element) {
+        self.field.clear();
+        for (key, value) in element.tags.iter() {
+            if !self.field.is_empty() {
+                self.field.push('|');
+            }
+            push_escaped(&mut self.field, key, true);
+            self.field.push('=');
+            push_escaped(&mut self.field, value, false);
+        }
+        if is_formula(&self.field) {
+            self.field.insert(0, '\\');
+        }
+        push_field(&mut self.text[table as usize], &self.field);
+    }
+}
+
+fn push_escaped(field: &mut String, text: &str, is_key: bool) {
+    let mut start = 0;
+    for (index, byte) in text.bytes().enumerate() {
+        if byte == b'\\' || byte == b'|' || is_key && byte == b'=' {
+            field.extend([&text[start..index], "\\"]);
+            start = index;
+        }
+    }
+    field.push_str(&text[start..]);
+}

@@ -1,0 +1,66 @@
+//! Finds the changesets that begin in a range of time, by a first pass over the history.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::format::osm_file::OsmFile;
+use crate::model::{Time, moments};
+use crate::sys::input::Input;
+use crate::sys::output::Output;
+use crate::sys::publish::parent;
+use crate::sys::sort::Sorter;
+
+const DAY_SECONDS: u64 = 86_400;
+
+/// Writes their ids to `list`, and returns a time by which all of them have ended.
+pub fn list_changesets(
+    history: &Path,
+    list: &Path,
+    from: Time,
+    to: Option<Time>,
+    memory_bytes: usize,
+) -> Result<Time> {
+    let input = Input::open(history)?;
+    ensure!(
+        input.stored_size().is_some(),
+        "{}: the history is read twice; give a file, not a pipe",
+        input.name()
+    );
+    let (mut edits, mut previous) = (Sorter::new(parent(list), memory_bytes), None);
+    OsmFile::new(input)?.read_history(|versions| {
+        for (version, (time, _)) in versions.iter().zip(moments(versions)) {
+            let edit = (u64::from(version.author.changeset), time.unix() as u64);
+            if edit.0 != 0 && previous.replace(edit) != Some(edit) {
+                edits.push(edit)?;
+            }
+        }
+        Ok(())
+    })?;
+    ensure!(
+        edits.count() > 0,
+        "{}: no version has a changeset id, as in Geofabrik's public files; get a history with them",
+        history.display()
+    );
+
+    let (mut ids, mut longest_seconds, mut end) = (String::new(), 0, from);
+    let mut first = (0, 0);
+    edits.drain(|(changeset, seconds)| {
+        let is_new = changeset != first.0;
+        if is_new {
+            first = (changeset, seconds);
+        }
+        let began = Time::from_unix(first.1 as i64);
+        if from <= began && to.is_none_or(|to| began < to) {
+            ids.extend(is_new.then(|| format!("{changeset}\n")));
+            longest_seconds = longest_seconds.max(seconds - first.1);
+            end = end.max(Time::from_unix(seconds as i64).plus(1));
+        }
+        Ok(())
+    })?;
+    // backfill.sh keeps parts for this long.
+    let head =
+        format!("# days that the longest stayed open: {}\n", longest_seconds.div_ceil(DAY_SECONDS));
+    Output::create(list, false)?.finish((head + &ids).as_bytes())?;
+    Ok(end)
+}

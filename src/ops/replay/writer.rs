@@ -1,0 +1,91 @@
+//! Sorts versions into the files of a replication feed.
+
+use std::fs;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::format::osm_xml::{ChangeWriter, Section, push_element};
+use crate::format::state::{State, sequence_path};
+use crate::model::{Element, Kind, Time};
+use crate::sys::AtPath;
+use crate::sys::output::Output;
+use crate::sys::progress::Progress;
+use crate::sys::publish::parent;
+use crate::sys::sort::Sorter;
+
+/// A version's place in the history, which is a change file's order too, and its XML.
+/// The last two bytes of the text are its section and type.
+type Version = (u64, Vec<u8>);
+
+pub struct FeedWriter {
+    folder: PathBuf,
+    interval_seconds: u64,
+    file_budget_bytes: usize,
+    by_time: Sorter<(u64, Version)>,
+    buffer: Vec<u8>,
+}
+
+impl FeedWriter {
+    pub fn new(folder: &Path, interval_seconds: NonZeroU32, memory_bytes: usize) -> FeedWriter {
+        FeedWriter {
+            folder: folder.to_owned(),
+            interval_seconds: interval_seconds.get().into(),
+            file_budget_bytes: memory_bytes / 4,
+            by_time: Sorter::new(folder, memory_bytes / 4 * 3),
+            buffer: Vec::new(),
+        }
+    }
+
+    /// Give the versions in the history's order.
+    pub fn push(&mut self, time: Time, version: &Element) -> Result<()> {
+        self.buffer.clear();
+        push_element(&mut self.buffer, 2, version);
+        self.buffer.extend([Section::of(version) as u8, version.kind() as u8]);
+        self.by_time.push((time.unix() as u64, (self.by_time.count(), self.buffer.clone())))
+    }
+
+    /// The feed begins with an empty file for `state`, the base's.
+    pub fn finish(self, mut state: State, min_edits: u64) -> Result<()> {
+        let FeedWriter { folder, interval_seconds, file_budget_bytes, by_time, .. } = self;
+        let feed = folder.join("replication");
+        let new_file = || Sorter::new(&folder, file_budget_bytes);
+        write_file(&feed, state, new_file())?;
+        let mut progress = Progress::new("writing the feed", Some(by_time.count()));
+        let (mut file, mut newest, mut done) = (new_file(), 0, 0);
+        let mut close = |file: Sorter<Version>, newest: u64| {
+            state =
+                State { sequence: state.sequence + 1, timestamp: Time::from_unix(newest as i64) };
+            done += file.count();
+            progress.set(done);
+            write_file(&feed, state, file)
+        };
+        by_time.drain(|(seconds, version)| {
+            if seconds / interval_seconds != newest / interval_seconds
+                && file.count() >= min_edits.max(1)
+            {
+                close(std::mem::replace(&mut file, new_file()), newest)?;
+            }
+            newest = seconds;
+            file.push(version)
+        })?;
+        if file.count() > 0 {
+            close(file, newest)?;
+        }
+        Output::create(&feed.join("state.txt"), false)?.finish(state.to_text().as_bytes())
+    }
+}
+
+fn write_file(feed: &Path, state: State, versions: Sorter<Version>) -> Result<()> {
+    let path = |suffix| feed.join(sequence_path(state.sequence, suffix));
+    let change = path(".osc.gz");
+    fs::create_dir_all(parent(&change)).at(&change)?;
+    let mut writer = ChangeWriter::new(Output::create(&change, true)?, "osh-replay");
+    versions.drain(|(_, bytes)| {
+        let (text, codes) = bytes.split_at(bytes.len() - 2);
+        writer.text(Section::ALL[usize::from(codes[0])], Kind::ALL[usize::from(codes[1])], text)
+    })?;
+    writer.finish()?;
+    Output::create(&path(".state.txt"), false)?.finish(state.to_text().as_bytes())
+}

@@ -1,0 +1,70 @@
+//! Turns an adiff back into a change file, forwards or backwards.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::format::adiff::Reader;
+use crate::format::osm_xml::{ChangeWriter, Section};
+use crate::model::{Action, Element};
+use crate::sys::input::Input;
+use crate::sys::output::Output;
+
+/// Writes the change file that `adiff` stands for to stdout, or with `reverse` the one that undoes
+/// it. Elements are sorted, and the steps of each are in the order in which to apply them.
+pub fn run(adiff: &Path, reverse: bool) -> Result<()> {
+    let mut reader = Reader::new(Input::open(adiff)?);
+    let mut steps = Vec::new();
+    while let Some(action) = reader.next_action()? {
+        if !action.is_parent() && action.sides() != (None, None) {
+            steps.push(if reverse { backwards(action) } else { forwards(action) });
+        }
+    }
+    // Changesets overlap in time, so only the versions tell the order.
+    if reverse {
+        steps.reverse();
+        steps.sort_by_key(|step| (step.element.key(), Reverse(step.rank)));
+    } else {
+        steps.sort_by_key(|step| (step.element.key(), step.rank));
+    }
+    let mut writer = ChangeWriter::new(Output::stdout(false)?, "adiff-to-osc");
+    steps.iter().try_for_each(|step| writer.element(step.section, &step.element))?;
+    writer.finish()
+}
+
+struct Step {
+    section: Section,
+    element: Element,
+    /// Where the state that the step leads to stands among the element's versions.
+    rank: (u32, bool),
+}
+
+fn forwards(Action { old, new, .. }: Action) -> Step {
+    let mut element = new.element;
+    let section = match old {
+        None => Section::Create,
+        Some(_) if element.visible => Section::Modify,
+        Some(old) => {
+            // A tombstone may lack its version, which a change file needs.
+            element.version = element.version.max(old.element.version);
+            Section::Delete
+        }
+    };
+    Step { section, rank: element.rank(), element }
+}
+
+fn backwards(Action { old, new, .. }: Action) -> Step {
+    let new = new.element;
+    match old {
+        Some(old) => {
+            let section = if new.visible { Section::Modify } else { Section::Create };
+            Step { section, rank: old.element.rank(), element: old.element }
+        }
+        None => Step {
+            section: Section::Delete,
+            rank: (new.version.saturating_sub(1), true),
+            element: Element::tombstone(new.key(), new.version, new.author),
+        },
+    }
+}
