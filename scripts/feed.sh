@@ -10,6 +10,5 @@ exec 9<"$config"
 try_lock 9 "another cycle is busy with $config"
 
 osmdbt-catchup --quiet --config "$config"
-osmdbt-get-log --quiet --config "$config"
-osmdbt-catchup --quiet --config "$config"
+osmdbt-get-log --quiet --config "$config" --catchup
 osmdbt-create-diff --quiet --config "$config"

@@ -21,7 +21,28 @@ pub fn run(help: &'static str, tool: impl FnOnce(Args) -> Result<()>) -> ExitCod
     run_with_codes(help, 1, 2, |args| tool(args).map(|()| ExitCode::SUCCESS))
 }
 
-pub(crate) fn run_with_codes(
+/// Runs one of the osmdbt commands, which keep the original's flags and exit codes: 2 for a
+/// failure and 3 for bad usage. `parse` takes the tool's own options and returns the work.
+#[cfg(feature = "postgres")]
+pub fn run_osmdbt<W: FnOnce(crate::osmdbt::Osmdbt) -> Result<T>, T: std::process::Termination>(
+    help: &'static str,
+    parse: impl FnOnce(&mut Args) -> Result<W>,
+) -> ExitCode {
+    const COMMON_OPTIONS: &str = "Options:
+  -c, --config FILE   The config (default: ./osmdbt-config.yaml, then
+                      /etc/replication/osmdbt-config.yaml)
+  -q, --quiet         No progress messages
+";
+    run_with_codes(help.replace("Options:\n", COMMON_OPTIONS).leak(), 2, 3, |mut args| {
+        args.alias("-c", "--config").alias("-q", "--quiet");
+        let (config, quiet) = (args.value::<PathBuf>("--config")?, args.flag("--quiet"));
+        let work = parse(&mut args)?;
+        args.named([])?;
+        work(crate::osmdbt::Osmdbt::new(config.as_deref(), quiet)?).map(T::report)
+    })
+}
+
+fn run_with_codes(
     help: &'static str,
     failure_code: u8,
     usage_code: u8,
@@ -75,6 +96,22 @@ impl Args {
         Args { options: pico_args::Arguments::from_vec(options), literal: words.collect() }
     }
 
+    fn rewrite(&mut self, replace: impl Fn(OsString) -> Vec<OsString>) {
+        let words = std::mem::replace(&mut self.options, pico_args::Arguments::from_vec(vec![]));
+        self.options =
+            pico_args::Arguments::from_vec(words.finish().into_iter().flat_map(replace).collect());
+    }
+
+    /// Makes `short` another name for `long`. A value may follow it without a space.
+    pub fn alias(&mut self, short: &str, long: &str) -> &mut Args {
+        self.rewrite(|word| match word.to_str().and_then(|word| word.strip_prefix(short)) {
+            Some("") => vec![long.into()],
+            Some(value) => vec![long.into(), value.into()],
+            None => vec![word],
+        });
+        self
+    }
+
     /// Whether the flag is given.
     pub fn flag(&mut self, name: &'static str) -> bool {
         std::iter::from_fn(|| self.options.contains(name).then_some(())).count() > 0
@@ -83,13 +120,10 @@ impl Args {
     /// The values of a repeatable option, in order.
     pub fn values<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<Vec<T>> {
         // pico-args would take every `--name x` before any `--name=x`, which loses the order.
-        let words = std::mem::replace(&mut self.options, pico_args::Arguments::from_vec(vec![]));
-        let split = |word: OsString| match word.to_str().and_then(|word| word.split_once('=')) {
+        self.rewrite(|word| match word.to_str().and_then(|word| word.split_once('=')) {
             Some((key, value)) if key == name => vec![key.into(), value.into()],
             _ => vec![word],
-        };
-        self.options =
-            pico_args::Arguments::from_vec(words.finish().into_iter().flat_map(split).collect());
+        });
         let texts: Vec<String> = self.options.values_from_str(name).map_err(usage)?;
         texts.iter().map(|text| parse(name, text)).collect()
     }

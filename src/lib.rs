@@ -6,6 +6,8 @@
 
 pub mod cli;
 mod format;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod geometry;
 mod model;
 mod ops;
@@ -13,9 +15,11 @@ mod store;
 mod sys;
 
 pub use model::Time;
+#[cfg(feature = "postgres")]
+pub use ops::osmdbt;
 pub use ops::{
-    aggregate, apply, augment, changesets, export, fetch, import, merge, onramp, picture, query,
-    replay, split, staged, status, to_geojson, to_osc,
+    aggregate, apply, augment, changesets, export, fetch, import, init, merge, onramp, picture,
+    query, replay, split, staged, status, to_geojson, to_osc,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -7,6 +7,8 @@ pub mod header;
 pub mod number;
 pub mod osm_file;
 pub mod osm_xml;
+#[cfg(feature = "postgres")]
+pub mod osmdbt;
 pub mod pbf;
 pub mod shape_record;
 pub mod state;

@@ -7,9 +7,12 @@ pub mod changesets;
 pub mod export;
 pub mod fetch;
 pub mod import;
+pub mod init;
 mod known;
 pub mod merge;
 pub mod onramp;
+#[cfg(feature = "postgres")]
+pub mod osmdbt;
 pub mod picture;
 pub mod query;
 pub mod replay;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
 use ureq::Agent;
+use ureq::tls::TlsConfig;
 
 use crate::sys::log::note;
 use crate::sys::{AtPath, tls};
@@ -144,10 +145,12 @@ impl Transport {
 }
 
 fn agent(patience: Patience) -> Agent {
-    tls::install_provider();
     let timeout = Some(Duration::from_secs(patience.timeout_seconds.into()));
     Agent::config_builder()
         .user_agent(format!("osm-adiff/{} (osc-fetch)", crate::VERSION))
+        .tls_config(
+            TlsConfig::builder().unversioned_rustls_crypto_provider(tls::provider()).build(),
+        )
         .http_status_as_error(false)
         .timeout_resolve(timeout)
         .timeout_connect(timeout)

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Usage: reference.sh markdown | reference.sh man TOOL
+# Prints docs/tools.md or a man page. Both are made from --help, so the three cannot differ.
+set -euo pipefail
+export LC_ALL=C
+
+exit_codes='0 when done, 1 for bad data or a failed read or write, and 2 for bad usage'
+osmdbt_codes='0 when done or idle, 2 for a failure, and 3 for bad usage or bad YAML'
+
+if [[ $1 == markdown ]]; then
+  cat <<END
+# The tools
+
+<!-- Written by \`make docs\` from each tool's --help. -->
+
+A missing input or \`-\` is stdin, and any input may be gzipped. Data goes to stdout and messages to
+stderr. Every tool takes \`--help\` and \`--version\`, and ends quietly when its stdout is closed.
+TIME is UTC, from \`2024\` down to \`2024-05-01T10:00:59Z\`.
+
+The exit code is $exit_codes.
+For the \`osmdbt-\` tools it is $osmdbt_codes.
+END
+  for source in "$(dirname "$0")"/../src/bin/*.rs; do
+    tool=$(basename "$source" .rs)
+    help=$("$tool" --help)
+    printf '\n## %s\n\n%s\n%s\n%s\n' "$tool" '```text' "$help" '```'
+  done
+  exit
+fi
+
+[[ $2 != osmdbt-* ]] || exit_codes=$osmdbt_codes
+"$2" --help | sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/'/\\\\(aq/g" -e 's/^\./\\\&./' |
+  awk -v tool="$2" -v version="$("$2" --version | cut -d ' ' -f 3)" -v codes="$exit_codes" '
+    NR == 1 { synopsis = substr($0, 8); next }
+    NR == 2 { next }
+    NR == 3 {
+      printf ".TH %s 1 \"\" \"osm-adiff %s\"\n.SH NAME\n%s \\- %s\n", toupper(tool), version, tool, $0
+      printf ".SH SYNOPSIS\n%s\n.SH DESCRIPTION\n", synopsis
+    }
+    /^(Options|Example):$/ { printf ".SH %s\n.nf\n", toupper(substr($0, 1, 7)); next }
+    { sub(/^  /, ""); print }
+    END { printf ".fi\n.SH \"EXIT STATUS\"\n%s.\n", codes }'

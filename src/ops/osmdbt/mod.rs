@@ -1,0 +1,66 @@
+//! The osmdbt commands, which make a replication feed from an OSM API database.
+
+mod diff;
+mod journal;
+mod logs;
+mod pid_file;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+pub use self::diff::DiffOptions;
+use crate::format::osmdbt::config::Config;
+use crate::store::apidb::ApiDatabase;
+use crate::sys::log::note;
+
+/// A loaded config, with a method for each command.
+pub struct Osmdbt {
+    config: Config,
+    quiet: bool,
+}
+
+impl Osmdbt {
+    /// Reads the config at `path`, or in the default places.
+    pub fn new(path: Option<&Path>, quiet: bool) -> Result<Osmdbt> {
+        Ok(Osmdbt { config: Config::load(path)?, quiet })
+    }
+
+    /// Creates the publication and then the slot.
+    pub fn enable_replication(&self) -> Result<()> {
+        self.connect()?.enable()?;
+        self.say("Replication enabled.");
+        Ok(())
+    }
+
+    /// Drops the slot, with whatever is pending in it, and then the publication.
+    pub fn disable_replication(&self) -> Result<()> {
+        self.connect()?.disable()?;
+        self.say("Replication disabled.");
+        Ok(())
+    }
+
+    /// Reports on the server and the slot.
+    pub fn test_database(&self) -> Result<()> {
+        let mut database = self.connect()?;
+        database.describe()?.iter().for_each(|line| self.say(line));
+        if database.position()?.is_none() {
+            self.say("Your configured replication slot is not active.");
+            return Ok(());
+        }
+        let count = database.count_pending()?;
+        let count = if count == 0 { "no".to_owned() } else { count.to_string() };
+        self.say(format_args!("There are {count} changes in your configured replication slot."));
+        Ok(())
+    }
+
+    fn connect(&self) -> Result<ApiDatabase<'_>> {
+        ApiDatabase::connect(&self.config)
+    }
+
+    fn say(&self, progress: impl std::fmt::Display) {
+        if !self.quiet {
+            note!("{progress}");
+        }
+    }
+}
