@@ -186,7 +186,8 @@ impl BufRead for Input {
         if self.offset() > self.fence {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.peek(1)
+        // The XML reader looks for a byte order mark in what it gets first.
+        self.peek(if self.offset() == 0 { 4 } else { 1 })
     }
 
     fn consume(&mut self, count: usize) {

@@ -1,0 +1,31 @@
+//! `osmx-export`. Its records meet an independent reader in tests/external.
+
+use crate::support::Sandbox;
+
+const MAP: &str = r#"n1 v1 @0,0; n2 v1 @0,1; n3 v1 @1,1 -a=b|c\ d=e=f,"g"; n4 v1 @1,0;
+    w1 v1 [n1,n2,n3,n1] area=yes; w2 v1 [n1,n2,n3,n1] building=yes; w3 v1 [n1,n9] a=b; w4 v1 [n1,n2];
+    w5 v1 [n1,n3,n2,n4,n1] area=yes; r1 v1 [w2,n1] type=multipolygon; r2 v1 [w4] type=boundary"#;
+
+#[test]
+fn each_element_goes_to_its_table_or_to_the_list() {
+    let sandbox = Sandbox::with_map(MAP);
+    let outcome = sandbox.run("osmx-export db out --geometry wkt --typed-ids --incomplete list");
+    assert!(outcome.stderr.contains("1 with missing nodes, 1 with open ring, 1 with crossing rings"), "{}", outcome.stderr);
+    assert_eq!(sandbox.read("out/nodes.csv"), concat!(r#"3,1,1,"\-a=b\|c\\|d\=e=f,""g""""#, "\n"));
+    assert_eq!(sandbox.read("out/ways.csv"), "2,\"LINESTRING(0 0,0 1,1 1,0 0)\",building=yes\n5,\"LINESTRING(0 0,1 1,0 1,1 0,0 0)\",area=yes\n");
+    let triangle = "\"MULTIPOLYGON(((0 0,1 1,0 1,0 0)))\"";
+    assert_eq!(sandbox.read("out/polygons.csv"), format!("w1,{triangle},area=yes\nr1,{triangle},type=multipolygon\n"));
+    assert!(sandbox.read("out/rels.csv").starts_with("1,type=multipolygon,role=|type=way|relid=2||role=|type=node|relid=1\n2,"));
+    assert_eq!(sandbox.read("list"), "way,3,missing nodes\nway,5,crossing rings\nrelation,2,open ring\n");
+    assert_eq!(sandbox.ok("osmx-export db - --only ways --areas --untagged | cut -d , -f 1"), "4\n5\n");
+}
+
+#[test]
+fn output_is_kept_unless_overwritten_and_chunks_add_up() {
+    let sandbox = Sandbox::with_map(MAP);
+    sandbox.ok("osmx-export db out --untagged; cp -r out whole");
+    sandbox.refuses("osmx-export db out", 1, "--overwrite");
+    sandbox.ok("osmx-export db out --untagged --overwrite --chunks 3; for name in $(ls whole); do cat out/$name/* | cmp - whole/$name; done");
+    assert_eq!(sandbox.names("out").len(), 12);
+    assert!(sandbox.tree("out/nodes.csv").values().all(|chunk| !chunk.is_empty()));
+}

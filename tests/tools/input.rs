@@ -1,0 +1,83 @@
+//! Damaged input is refused with its place; ordinary input reads the same as clean.
+
+use crate::support::{Sandbox, gzip, town};
+
+const NODE: &str = r#"<node id="1" version="2" changeset="5" lat="1.5" lon="2"><tag k="a" v="b"/></node>"#;
+
+fn change(content: &str) -> String {
+    format!("<?xml version=\"1.0\"?>\n<osmChange version=\"0.6\">\n<modify>\n{content}\n</modify>\n</osmChange>\n")
+}
+
+#[test]
+fn damaged_change_files_leave_the_database_as_it_was() {
+    let (sandbox, clean) = (town(), change(NODE));
+    let before = std::fs::read(sandbox.path("db")).unwrap();
+    let cases: [(Vec<u8>, &str); 14] = [
+        (gzip(&clean)[..60].into(), "gzip data is damaged or cut short"),
+        (gzip(&clean).split_last().unwrap().1.into(), "gzip data is damaged or cut short"),
+        (clean.replace("</osmChange>\n", "").into(), "osc:6: the file ends before"),
+        (Vec::new(), "osc:1: the input is empty"),
+        ("<html/>".into(), "the root element is <html>"),
+        (clean.replace("id=\"1\"", "id=\"x\"").into(), "osc:4: id \"x\""),
+        (clean.replace("id=\"1\"", "id=\"-1\"").into(), "osmium renumber"),
+        (clean.replace("1.5", "91").into(), "osc:4: node 1: lat=\"91\""),
+        (clean.replace("1.5", "1,5").into(), "decimal point"),
+        (clean.replace(" lat=\"1.5\" lon=\"2\"", "").into(), "has no lat and lon"),
+        (clean.replace("<node", "node").into(), "text stands where"),
+        (clean.repeat(2).into(), "a second document"),
+        (format!("<!DOCTYPE a [<!ENTITY b \"c\">]>{clean}").into(), "DOCTYPE"),
+        (clean.bytes().map(|byte| if byte == b'b' { 0xe9 } else { byte }).collect(), "UTF-8"),
+    ];
+    for (bytes, words) in cases {
+        sandbox.write("osc", bytes);
+        sandbox.refuses("augment db osc", 1, words);
+        sandbox.refuses("osmx-apply db osc 999 2024", 1, words);
+    }
+    assert!(before == std::fs::read(sandbox.path("db")).unwrap());
+}
+
+#[test]
+fn ordinary_spellings_give_the_same_adiff() {
+    let (sandbox, clean) = (town(), change(NODE));
+    sandbox.write("clean", &clean);
+    let spellings: [Vec<u8>; 8] = [
+        format!("\u{feff}{clean}").into(),
+        clean.replace('\n', "\r\n").into(),
+        clean.replace('"', "'").into(),
+        clean.replace("id=\"1\" version=\"2\"", "version = \"2\"\n\tid=\"1\" visible=\"true\"").into(),
+        clean.replace("<tag", "<!-- <way> --><bbox a=\"1\"/><tag").into(),
+        clean.replace("<modify>", "<bounds minlat=\"1\"/><delete if-unused=\"true\"/><modify>").into(),
+        clean.replace("1.5", "15e-1").replace("\"b\"", "\"&#98;\"").into(),
+        [gzip(&clean[..70]), gzip(&clean[70..])].concat(),
+    ];
+    for bytes in spellings {
+        sandbox.write("a file", bytes);
+        assert_eq!(sandbox.ok("augment db 'a file'"), sandbox.ok("augment db clean"));
+    }
+}
+
+#[test]
+fn text_survives_the_database_split_and_merge() {
+    let sandbox = town();
+    let text = "a&#10;b&#9;c&#13;&lt;&amp;&quot;'😀";
+    sandbox.write("osc", change(&NODE.replace("v=\"b\"/>", &format!("v=\"{text}\"/><tag k=\"a\" v=\"again\"/>"))));
+    sandbox.osc("next", "-n1 v3 c6");
+    sandbox.ok("osmx-apply db osc 999 2024; augment db next --by changeset | split-adiff out");
+    assert_eq!(sandbox.actions("merge-adiffs out/6.adiff")[0], "delete n1: v2@2,1.5 a=a\nb\tc\r<&\"'😀 a=again -> v3 gone");
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let sandbox = Sandbox::with_map("");
+    let opening = gzip("<osmChange><modify>");
+    let bomb = |unit: &str| [opening.clone(), gzip(unit.repeat((8 << 20) / unit.len())).repeat(100)].concat();
+    for (bytes, words) in [
+        (bomb(" "), "limit of 4 MiB"),
+        (bomb(NODE), "gzip bomb"),
+        (change(&format!("<way id=\"1\" version=\"1\">{}</way>", "<nd ref=\"1\"/>".repeat(1_000_001))).into(), "limit of 1000000"),
+        (format!("<osmChange><note>{}", "<a>".repeat(100)).into(), "nest deeper"),
+    ] {
+        sandbox.write("osc", bytes);
+        sandbox.refuses("augment db osc", 1, words);
+    }
+}

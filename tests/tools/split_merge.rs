@@ -1,0 +1,54 @@
+//! `split-adiff` and `merge-adiffs`, on our files and other people's.
+
+use crate::support::summary::heads;
+use crate::support::{Sandbox, town};
+
+const FOREIGN: &str = r#"<osm generator="other"><changeset id="7"><tag k="comment" v="x"/></changeset>
+<action type="modify"><old><relation id="1" version="1"><member type="way" ref="1" role=""><nd lat="0" lon="0"/></member></relation></old>
+  <new><relation id="1" version="1"><member type="way" ref="1" role=""><nd lat="1" lon="0"/></member></relation></new></action>
+<action type="modify"><old><way id="1" version="1"><nd ref="1" lat="0" lon="0"/></way></old>
+  <new><way id="1" version="1" changeset="2"><nd ref="1" lat="1" lon="0"/></way></new></action>
+<action type="modify"><old><node lon="0" lat="0" version="1" id="1" uid=""/></old>
+  <new><node id="1" version="2" changeset="7" lat="1" lon="0"/></new></action>
+<action type="create"><new><node id="2" version="1" changeset="8" lat=".5" lon="2"/></new></action>
+<action type="modify"><old><node id="2" version="1" lat=".5" lon="2"/></old><new><node id="2" version="2" changeset="8" lat="3" lon="2"/></new></action>
+<action type="delete"><old><node id="3" version="1" lat="1" lon="1"/></old><new><node id="3" version="2" lat="1" lon="1"><tag k="a" v="b"/></node></new></action>
+</osm>"#;
+
+#[test]
+fn foreign_actions_find_their_changesets_and_none_is_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", FOREIGN);
+    assert_eq!(sandbox.ok("split-adiff in out"), "out/0.adiff\nout/7.adiff\nout/8.adiff\n");
+    assert_eq!(heads(sandbox.actions("cat out/7.adiff")), ["modify n1", "modify w1", "modify r1"]);
+    assert_eq!(sandbox.actions("cat out/8.adiff"), ["create n2: v2@2,3"]);
+    assert_eq!(sandbox.actions("cat out/0.adiff"), ["delete n3: v1@1,1 -> v2 gone"]);
+    let merged = sandbox.ok("merge-adiffs in");
+    assert!(!merged.contains("uid=\"\"") && !merged.contains("comment"), "{merged}");
+}
+
+#[test]
+fn every_grouping_splits_and_merges_to_the_same_bytes() {
+    let sandbox = town();
+    sandbox.osc("osc", "n1 v2 c1 t1 @0,1; n2 v2 c2 t2 @2,2; n1 v3 c1 t3 @0,3; w2 v1 c1 t4 [n1]; w2 v2 c1 t5 [n2]");
+    sandbox.ok("for by in changeset version; do augment db osc --by $by | split-adiff $by; done; diff -r changeset version");
+    sandbox.ok("cmp <(augment db osc --by version | merge-adiffs) <(augment db osc)");
+    sandbox.ok("sed 's/$/\\r/; s/^ *//' changeset/1.adiff | merge-adiffs | cmp - changeset/1.adiff");
+}
+
+#[test]
+fn a_cut_or_damaged_adiff_publishes_nothing() {
+    let sandbox = town();
+    sandbox.ok("augment db feed/000/001/000.osc.gz --by changeset > whole; head -n -1 whole > cut");
+    sandbox.refuses("split-adiff cut out", 1, "ends before its last closing tag");
+    sandbox.refuses("sed '8s/lat=\"0/lat=\"x/' whole | split-adiff out", 1, "stdin:8:");
+    sandbox.refuses("merge-adiffs whole cut", 1, "cut:");
+    assert!(sandbox.names("out").is_empty());
+}
+
+#[test]
+fn a_merge_larger_than_its_memory_spool_is_whole() {
+    let sandbox = Sandbox::with_map(&format!("n1 v1 @0,0; w1 v1 [{}]; r1 v1 [{}]", ["n1"; 500].join(","), ["w1"; 400].join(",")));
+    sandbox.osc("osc", "n1 v2 c1 @1,1");
+    sandbox.ok("augment db osc > big; [ $(wc -c < big) -gt 20000000 ]; merge-adiffs big big | cmp - big");
+}
