@@ -59,7 +59,7 @@ impl Reader {
     }
 
     /// Enters the next child of the current element, or leaves that element and returns false.
-    /// The instruction `<?changeset …?>` counts as an empty element of that name.
+    /// Our instructions `<?changeset …?>` and `<?gone …?>` count as empty elements.
     pub fn child(&mut self) -> Result<bool> {
         self.advance(false)
     }
@@ -100,7 +100,9 @@ impl Reader {
             };
             let (tag, name_len): (&str, _) = match &event {
                 Event::Start(tag) | Event::Empty(tag) => (tag, tag.name().0.len()),
-                Event::PI(tag) if tag.target() == "changeset" => (tag, tag.target().len()),
+                Event::PI(tag) if matches!(tag.target(), "changeset" | "gone") => {
+                    (tag, tag.target().len())
+                }
                 Event::End(_) => {
                     self.depth -= 1;
                     return Ok(false);

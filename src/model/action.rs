@@ -85,6 +85,11 @@ impl Action {
             && self.old.as_ref().is_some_and(|old| old.element.version == new.version)
     }
 
+    /// Whether the element is on the map on neither side.
+    pub fn is_void(&self) -> bool {
+        self.old.is_none() && !self.new.element.visible
+    }
+
     /// The sides that exist on the map, as (old, new).
     pub fn sides(&self) -> (Option<&Placed>, Option<&Placed>) {
         (self.old.as_ref(), Some(&self.new).filter(|new| new.element.visible))

@@ -17,7 +17,7 @@ pub fn run(adiff: &Path, reverse: bool) -> Result<()> {
     let mut reader = Reader::new(Input::open(adiff)?);
     let mut steps = Vec::new();
     while let Some(action) = reader.next_action()? {
-        if !action.is_parent() && action.sides() != (None, None) {
+        if !action.is_parent() {
             steps.push(if reverse { backwards(action) } else { forwards(action) });
         }
     }

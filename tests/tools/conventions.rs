@@ -4,7 +4,8 @@ use crate::support::{ROOT, Sandbox, town};
 
 fn tools() -> Vec<String> {
     let sources = std::fs::read_dir(format!("{ROOT}/src/bin")).unwrap();
-    let names = sources.map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned());
+    let names = sources
+        .map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned());
     names.filter(|name| cfg!(feature = "postgres") || !name.starts_with("osmdbt-")).collect()
 }
 
@@ -13,7 +14,10 @@ fn every_tool_has_help_and_a_version_and_refuses_a_mistyped_flag() {
     let sandbox = Sandbox::new();
     for tool in tools() {
         let help = sandbox.ok(&format!("{tool} --help"));
-        assert!(help.starts_with(&format!("Usage: {tool} ")) && help.contains("\nExample:\n"), "{help}");
+        assert!(
+            help.starts_with(&format!("Usage: {tool} ")) && help.contains("\nExample:\n"),
+            "{help}"
+        );
         assert!(sandbox.ok(&format!("{tool} --version")).contains(env!("CARGO_PKG_VERSION")));
         let code = if tool.starts_with("osmdbt-") { 3 } else { 2 };
         sandbox.refuses(&format!("{tool} --tpyo"), code, &format!("; see {tool} --help"));
@@ -26,7 +30,8 @@ fn a_closed_stdout_is_quiet_and_a_full_one_is_not() {
     let sandbox = town();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = sandbox.command("augment db feed/000/000/999.osc.gz").stdout(writer).output().unwrap();
+    let output =
+        sandbox.command("augment db feed/000/000/999.osc.gz").stdout(writer).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
     sandbox.refuses("augment db feed/000/000/999.osc.gz > /dev/full", 1, "stdout: No space left");
 }
@@ -45,10 +50,16 @@ fn the_reference_and_the_man_pages_come_from_the_help() {
 #[test]
 fn a_working_folder_runs_alone_and_an_upgrade_keeps_its_config() {
     let sandbox = town();
-    sandbox.ok("adiff-init w; echo 'FEED = ../feed' >> w/config.mk; : > w/scripts/run.sh; adiff-init w");
+    sandbox.ok(
+        "adiff-init w; echo 'FEED = ../feed' >> w/config.mk; : > w/scripts/run.sh; adiff-init w",
+    );
     sandbox.ok("unset BIN; command make -C w run BASE=../base.osm");
     assert_eq!(sandbox.published(12), ["delete n3: v1@5,5 a=b -> v2 gone"]);
     let help = sandbox.ok("command make -C w help");
-    assert!(help.contains("make upload") && !help.contains("make demo") && sandbox.ok("make help").contains("make demo"));
+    assert!(
+        help.contains("make upload")
+            && !help.contains("make demo")
+            && sandbox.ok("make help").contains("make demo")
+    );
     sandbox.refuses("echo all: > Makefile; adiff-init .", 1, "another program's Makefile");
 }

@@ -23,7 +23,8 @@ fn survive_kills(seed: u64, wanted: usize) {
     while kills < wanted {
         sandbox.ok("rm -r w");
         for share in [1.0, 0.5] {
-            let mut child = sandbox.command(&format!("{run} 2> /dev/null")).process_group(0).spawn().unwrap();
+            let mut child =
+                sandbox.command(&format!("{run} 2> /dev/null")).process_group(0).spawn().unwrap();
             std::thread::sleep(duration.mul_f64(random.f64() * share));
             let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
             let status = child.wait().unwrap();
@@ -53,9 +54,16 @@ fn writes_that_fail_at_any_size_are_healed() {
     let (sandbox, run) = eventful_town();
     sandbox.ok(&run);
     let undisturbed = sandbox.tree("w/bucket-data");
-    for (prepare, bytes) in [":", "make import WORK=w BASE=base.osm"].into_iter().flat_map(|step| [0, 30, 300, 450, 9000].map(|bytes| (step, bytes))) {
+    for (prepare, bytes) in [":", "make import WORK=w BASE=base.osm"]
+        .into_iter()
+        .flat_map(|step| [0, 30, 300, 450, 9000].map(|bytes| (step, bytes)))
+    {
         sandbox.ok(&format!("rm -r w; {prepare}"));
-        assert_ne!(sandbox.run(&format!("prlimit --fsize={bytes} --pid $$; {run}")).code, 0, "{bytes}");
+        assert_ne!(
+            sandbox.run(&format!("prlimit --fsize={bytes} --pid $$; {run}")).code,
+            0,
+            "{bytes}"
+        );
         sandbox.ok(&run);
         assert!(sandbox.tree("w/bucket-data") == undisturbed, "{bytes}");
     }

@@ -10,14 +10,34 @@ const MAP: &str = r#"n1 v1 @0,0; n2 v1 @0,1; n3 v1 @1,1 -a=b|c\ d=e=f,"g"; n4 v1
 fn each_element_goes_to_its_table_or_to_the_list() {
     let sandbox = Sandbox::with_map(MAP);
     let outcome = sandbox.run("osmx-export db out --geometry wkt --typed-ids --incomplete list");
-    assert!(outcome.stderr.contains("1 with missing nodes, 1 with open ring, 1 with crossing rings"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("1 with missing nodes, 1 with open ring, 1 with crossing rings"),
+        "{}",
+        outcome.stderr
+    );
     assert_eq!(sandbox.read("out/nodes.csv"), concat!(r#"3,1,1,"\-a=b\|c\\|d\=e=f,""g""""#, "\n"));
-    assert_eq!(sandbox.read("out/ways.csv"), "2,\"LINESTRING(0 0,0 1,1 1,0 0)\",building=yes\n5,\"LINESTRING(0 0,1 1,0 1,1 0,0 0)\",area=yes\n");
+    assert_eq!(
+        sandbox.read("out/ways.csv"),
+        "2,\"LINESTRING(0 0,0 1,1 1,0 0)\",building=yes\n5,\"LINESTRING(0 0,1 1,0 1,1 0,0 0)\",area=yes\n"
+    );
     let triangle = "\"MULTIPOLYGON(((0 0,1 1,0 1,0 0)))\"";
-    assert_eq!(sandbox.read("out/polygons.csv"), format!("w1,{triangle},area=yes\nr1,{triangle},type=multipolygon\n"));
-    assert!(sandbox.read("out/rels.csv").starts_with("1,type=multipolygon,role=|type=way|relid=2||role=|type=node|relid=1\n2,"));
-    assert_eq!(sandbox.read("list"), "way,3,missing nodes\nway,5,crossing rings\nrelation,2,open ring\n");
-    assert_eq!(sandbox.ok("osmx-export db - --only ways --areas --untagged | cut -d , -f 1"), "4\n5\n");
+    assert_eq!(
+        sandbox.read("out/polygons.csv"),
+        format!("w1,{triangle},area=yes\nr1,{triangle},type=multipolygon\n")
+    );
+    assert!(
+        sandbox
+            .read("out/rels.csv")
+            .starts_with("1,type=multipolygon,role=|type=way|relid=2||role=|type=node|relid=1\n2,")
+    );
+    assert_eq!(
+        sandbox.read("list"),
+        "way,3,missing nodes\nway,5,crossing rings\nrelation,2,open ring\n"
+    );
+    assert_eq!(
+        sandbox.ok("osmx-export db - --only ways --areas --untagged | cut -d , -f 1"),
+        "4\n5\n"
+    );
 }
 
 #[test]

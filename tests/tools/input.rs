@@ -2,10 +2,13 @@
 
 use crate::support::{Sandbox, gzip, town};
 
-const NODE: &str = r#"<node id="1" version="2" changeset="5" lat="1.5" lon="2"><tag k="a" v="b"/></node>"#;
+const NODE: &str =
+    r#"<node id="1" version="2" changeset="5" lat="1.5" lon="2"><tag k="a" v="b"/></node>"#;
 
 fn change(content: &str) -> String {
-    format!("<?xml version=\"1.0\"?>\n<osmChange version=\"0.6\">\n<modify>\n{content}\n</modify>\n</osmChange>\n")
+    format!(
+        "<?xml version=\"1.0\"?>\n<osmChange version=\"0.6\">\n<modify>\n{content}\n</modify>\n</osmChange>\n"
+    )
 }
 
 #[test]
@@ -44,9 +47,13 @@ fn ordinary_spellings_give_the_same_adiff() {
         format!("\u{feff}{clean}").into(),
         clean.replace('\n', "\r\n").into(),
         clean.replace('"', "'").into(),
-        clean.replace("id=\"1\" version=\"2\"", "version = \"2\"\n\tid=\"1\" visible=\"true\"").into(),
+        clean
+            .replace("id=\"1\" version=\"2\"", "version = \"2\"\n\tid=\"1\" visible=\"true\"")
+            .into(),
         clean.replace("<tag", "<!-- <way> --><bbox a=\"1\"/><tag").into(),
-        clean.replace("<modify>", "<bounds minlat=\"1\"/><delete if-unused=\"true\"/><modify>").into(),
+        clean
+            .replace("<modify>", "<bounds minlat=\"1\"/><delete if-unused=\"true\"/><modify>")
+            .into(),
         clean.replace("1.5", "15e-1").replace("\"b\"", "\"&#98;\"").into(),
         [gzip(&clean[..70]), gzip(&clean[70..])].concat(),
     ];
@@ -60,21 +67,36 @@ fn ordinary_spellings_give_the_same_adiff() {
 fn text_survives_the_database_split_and_merge() {
     let sandbox = town();
     let text = "a&#10;b&#9;c&#13;&lt;&amp;&quot;'😀";
-    sandbox.write("osc", change(&NODE.replace("v=\"b\"/>", &format!("v=\"{text}\"/><tag k=\"a\" v=\"again\"/>"))));
+    sandbox.write(
+        "osc",
+        change(&NODE.replace("v=\"b\"/>", &format!("v=\"{text}\"/><tag k=\"a\" v=\"again\"/>"))),
+    );
     sandbox.osc("next", "-n1 v3 c6");
     sandbox.ok("osmx-apply db osc 999 2024; augment db next --by changeset | split-adiff out");
-    assert_eq!(sandbox.actions("merge-adiffs out/6.adiff")[0], "delete n1: v2@2,1.5 a=a\nb\tc\r<&\"'😀 a=again -> v3 gone");
+    assert_eq!(
+        sandbox.actions("merge-adiffs out/6.adiff")[0],
+        "delete n1: v2@2,1.5 a=a\nb\tc\r<&\"'😀 a=again -> v3 gone"
+    );
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
     let sandbox = Sandbox::with_map("");
     let opening = gzip("<osmChange><modify>");
-    let bomb = |unit: &str| [opening.clone(), gzip(unit.repeat((8 << 20) / unit.len())).repeat(100)].concat();
+    let bomb = |unit: &str| {
+        [opening.clone(), gzip(unit.repeat((8 << 20) / unit.len())).repeat(100)].concat()
+    };
     for (bytes, words) in [
         (bomb(" "), "limit of 4 MiB"),
         (bomb(NODE), "gzip bomb"),
-        (change(&format!("<way id=\"1\" version=\"1\">{}</way>", "<nd ref=\"1\"/>".repeat(1_000_001))).into(), "limit of 1000000"),
+        (
+            change(&format!(
+                "<way id=\"1\" version=\"1\">{}</way>",
+                "<nd ref=\"1\"/>".repeat(1_000_001)
+            ))
+            .into(),
+            "limit of 1000000",
+        ),
         (format!("<osmChange><note>{}", "<a>".repeat(100)).into(), "nest deeper"),
     ] {
         sandbox.write("osc", bytes);

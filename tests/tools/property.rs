@@ -19,36 +19,81 @@ fn live<'a>(map: &'a Map, key: &str) -> Option<&'a Version> {
 
 /// Id 6 is never created, so members go missing; relations may hold each other.
 fn random_version(random: &mut Rng, map: &Map, changeset: u32, second: i64) -> Version {
-    let mut key = |kinds: &str, ids| format!("{}{}", random.choice(kinds.chars().collect::<Vec<_>>()).unwrap(), random.u8(1..=ids));
+    let mut key = |kinds: &str, ids| {
+        format!(
+            "{}{}",
+            random.choice(kinds.chars().collect::<Vec<_>>()).unwrap(),
+            random.u8(1..=ids)
+        )
+    };
     let own = key("nnnwwr", 5);
     let members = (0..3).map(|_| key(if own.starts_with('w') { "n" } else { "nwwr" }, 6)).collect();
-    let next = Version { key: own.clone(), version: map.get(&place(&own)).map_or(1, |last| last.version + 1), changeset, second, ..Version::default() };
+    let next = Version {
+        key: own.clone(),
+        version: map.get(&place(&own)).map_or(1, |last| last.version + 1),
+        changeset,
+        second,
+        ..Version::default()
+    };
     let tags = if random.bool() { vec![format!("k={}", random.u8(..9))] } else { Vec::new() };
     match (live(map, &own), random.u8(..4)) {
         (Some(_), 0) => Version { deleted: true, ..next },
-        (Some(old), 1) => Version { tags, position: old.position.clone(), members: old.members.clone(), ..next },
-        _ if own.starts_with('n') => Version { tags, position: format!("{},{}", random.i8(-3..3), random.i8(-3..3)), ..next },
+        (Some(old), 1) => {
+            Version { tags, position: old.position.clone(), members: old.members.clone(), ..next }
+        }
+        _ if own.starts_with('n') => {
+            Version { tags, position: format!("{},{}", random.i8(-3..3), random.i8(-3..3)), ..next }
+        }
         _ => Version { tags, members, ..next },
     }
 }
 
 fn side(map: &Map, key: &str) -> String {
-    let at = |key: &str| live(map, key).filter(|node| !node.position.is_empty()).map(|node| format!("@{}", node.position)).unwrap_or_default();
-    let line = |way: &Version| way.members.iter().map(|node| format!(" {node}{}", at(node))).collect::<String>();
-    let member = |key: &String| format!(" +{key}{}{}", at(key), live(map, key).filter(|_| key.starts_with('w')).map(line).unwrap_or_default());
+    let at = |key: &str| {
+        live(map, key)
+            .filter(|node| !node.position.is_empty())
+            .map(|node| format!("@{}", node.position))
+            .unwrap_or_default()
+    };
+    let line = |way: &Version| {
+        way.members.iter().map(|node| format!(" {node}{}", at(node))).collect::<String>()
+    };
+    let member = |key: &String| {
+        format!(
+            " +{key}{}{}",
+            at(key),
+            live(map, key).filter(|_| key.starts_with('w')).map(line).unwrap_or_default()
+        )
+    };
     let version = &map[&place(key)];
-    let body = if key.starts_with('r') { version.members.iter().map(member).collect() } else { line(version) };
+    let body = if key.starts_with('r') {
+        version.members.iter().map(member).collect()
+    } else {
+        line(version)
+    };
     let tags: String = version.tags.iter().map(|tag| format!(" {tag}")).collect();
-    format!("v{}{}{body}{tags}{}", version.version, at(key), if version.deleted { " gone" } else { "" })
+    format!(
+        "v{}{}{body}{tags}{}",
+        version.version,
+        at(key),
+        if version.deleted { " gone" } else { "" }
+    )
 }
 
 fn affected(map: &Map, edit: &Version, context: &str) -> Vec<String> {
     let parents = |key: &String| -> Vec<String> {
-        let holding = map.values().filter(|parent| parent.members.contains(key) && !key.starts_with('r'));
+        let holding =
+            map.values().filter(|parent| parent.members.contains(key) && !key.starts_with('r'));
         holding.map(|parent| parent.key.clone()).collect()
     };
-    let same_shape = live(map, &edit.key).is_some_and(|old| !edit.deleted && (&old.position, &old.members) == (&edit.position, &edit.members));
-    let direct = if context == "none" || context == "geometry" && same_shape { Vec::new() } else { parents(&edit.key) };
+    let same_shape = live(map, &edit.key).is_some_and(|old| {
+        !edit.deleted && (&old.position, &old.members) == (&edit.position, &edit.members)
+    });
+    let direct = if context == "none" || context == "geometry" && same_shape {
+        Vec::new()
+    } else {
+        parents(&edit.key)
+    };
     direct.iter().flat_map(parents).chain(direct.clone()).chain([edit.key.clone()]).collect()
 }
 
@@ -66,7 +111,12 @@ fn expected(edits: &[Version], maps: &[Map], context: &str) -> BTreeMap<u32, Vec
         actions.entry(changeset).or_default().extend(match (live(old, &key), live(new, &key)) {
             (None, None) => None,
             (None, _) => Some(format!("create {key}: {}", side(new, &key))),
-            (_, kept) => Some(format!("{} {key}: {} -> {}", if kept.is_some() { "modify" } else { "delete" }, side(old, &key), side(new, &key))),
+            (_, kept) => Some(format!(
+                "{} {key}: {} -> {}",
+                if kept.is_some() { "modify" } else { "delete" },
+                side(old, &key),
+                side(new, &key)
+            )),
         });
     }
     actions
@@ -75,7 +125,8 @@ fn expected(edits: &[Version], maps: &[Map], context: &str) -> BTreeMap<u32, Vec
 /// Whether rule 5's corner is possible: others create or delete what this changeset does both to.
 fn is_corner(edits: &[Version], maps: &[Map], changeset: u32, action: &str) -> bool {
     let flips = edits.iter().zip(maps).filter(|(edit, map)| {
-        action.contains(&format!(" {}:", edit.key)) && (edit.deleted || live(map, &edit.key).is_none())
+        action.contains(&format!(" {}:", edit.key))
+            && (edit.deleted || live(map, &edit.key).is_none())
     });
     let (own, others): (Vec<_>, Vec<_>) = flips.partition(|(edit, _)| edit.changeset == changeset);
     own.len() >= 2 && !others.is_empty()
@@ -116,7 +167,9 @@ fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import(
         let sandbox = Sandbox::new();
         sandbox.write("base.osm", snapshot_of(&maps[0]));
         sandbox.write("final.osm", snapshot_of(&maps[edits.len()]));
-        sandbox.ok("osmx-import base.osm db --node-metadata; osmx-import final.osm final --node-metadata");
+        sandbox.ok(
+            "osmx-import base.osm db --node-metadata; osmx-import final.osm final --node-metadata",
+        );
         for (sequence, file) in (999..).zip(edits.chunk_by(|_, _| random.u64(..20) >= seed % 8)) {
             let mut file = file.to_vec();
             Rng::with_seed(seed).shuffle(&mut file);
@@ -128,17 +181,26 @@ fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import(
         }
         sandbox.ok("command make -f \"$ROOT/merge.mk\"");
         for (changeset, mut wanted) in expected(&edits, &maps, context) {
-            let mut got = summary::actions(&sandbox.read(&format!("bucket-data/changesets/{changeset}.adiff")));
+            let mut got = summary::actions(
+                &sandbox.read(&format!("bucket-data/changesets/{changeset}.adiff")),
+            );
             for actions in [&mut wanted, &mut got] {
-                actions.retain(|action| seed % 8 == 0 || !is_corner(&edits, &maps, changeset, action));
+                actions
+                    .retain(|action| seed % 8 == 0 || !is_corner(&edits, &maps, changeset, action));
             }
             assert_eq!(got, wanted, "seed {seed}, changeset {changeset}");
         }
 
         // Touching every possible element shows it, its author and its parents as they are stored.
-        let probe: String = (1..=6).map(|id| format!("n{id} v99 c{id} @9,9; -w{id} v99 c1{id} t1; -r{id} v99 c2{id} t2;")).collect();
+        let probe: String = (1..=6)
+            .map(|id| format!("n{id} v99 c{id} @9,9; -w{id} v99 c1{id} t1; -r{id} v99 c2{id} t2;"))
+            .collect();
         sandbox.osc("probe", &probe);
-        let content = |db: &str| sandbox.ok(&format!("osmx-query {db} | grep -v '^seq\\|^time'; augment {db} probe --by changeset"));
+        let content = |db: &str| {
+            sandbox.ok(&format!(
+                "osmx-query {db} | grep -v '^seq\\|^time'; augment {db} probe --by changeset"
+            ))
+        };
         assert_eq!(content("db"), content("final"), "seed {seed}");
     }
 }

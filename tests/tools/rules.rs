@@ -62,7 +62,8 @@ fn the_context_decides_which_edits_reach_parents() {
 
 #[test]
 fn steps_end_at_another_changeset_or_a_repeat_and_count_when_empty() {
-    let change = "n1 v2 c1 t1 @0,1; n1 v3 c1 t2 @0,2; n2 v2 c1 t3 @2,2; -n9 v2 c2 t4; n2 v3 c1 t5 @3,3";
+    let change =
+        "n1 v2 c1 t1 @0,1; n1 v3 c1 t2 @0,2; n2 v2 c1 t3 @2,2; -n9 v2 c2 t4; n2 v3 c1 t5 @3,3";
     let steps = ["c1 s1 modify n1", "c1 s2 modify n1", "c1 s2 modify n2", "c1 s4 modify n2"];
     assert_eq!(heads(augment(change, "--by version --context none")), steps);
 }
@@ -70,7 +71,10 @@ fn steps_end_at_another_changeset_or_a_repeat_and_count_when_empty() {
 #[test]
 fn known_versions_are_skipped_and_odd_ones_make_sense() {
     let change = "n1 v1 c1 @9,9; -n2 v1 c1; n5 v7 c1 @5,5; n5 v7 c1 @5,5; -n6 v2 c1";
-    assert_eq!(augment(change, "--context none"), ["delete n2: v1@1,0 -> v1 gone", "create n5: v7@5,5"]);
+    assert_eq!(
+        augment(change, "--context none"),
+        ["delete n2: v1@1,0 -> v1 gone", "create n5: v7@5,5"]
+    );
 }
 
 #[test]
@@ -87,5 +91,7 @@ fn a_file_without_changeset_ids_cannot_be_grouped_by_them() {
     sandbox.osc("osc", "n1 v2 @0,1");
     sandbox.refuses("augment db osc --by changeset", 1, "no changeset ids");
     let filled = sandbox.ok("augment db osc --fill-metadata");
-    assert!(filled.contains(r#"version="1" timestamp="1970-01-01T00:00:00Z" changeset="0" uid="0" user="" lat"#));
+    assert!(filled.contains(
+        r#"version="1" timestamp="1970-01-01T00:00:00Z" changeset="0" uid="0" user="" lat"#
+    ));
 }

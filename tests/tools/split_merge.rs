@@ -30,10 +30,14 @@ fn foreign_actions_find_their_changesets_and_none_is_lost() {
 #[test]
 fn every_grouping_splits_and_merges_to_the_same_bytes() {
     let sandbox = town();
-    sandbox.osc("osc", "n1 v2 c1 t1 @0,1; n2 v2 c2 t2 @2,2; n1 v3 c1 t3 @0,3; w2 v1 c1 t4 [n1]; w2 v2 c1 t5 [n2]");
+    sandbox.osc(
+        "osc",
+        "n1 v2 c1 t1 @0,1; n2 v2 c2 t2 @2,2; n1 v3 c1 t3 @0,3; w2 v1 c1 t4 [n1]; w2 v2 c1 t5 [n2]",
+    );
     sandbox.ok("for by in changeset version; do augment db osc --by $by | split-adiff $by; done; diff -r changeset version");
     sandbox.ok("cmp <(augment db osc --by version | merge-adiffs) <(augment db osc)");
-    sandbox.ok("sed 's/$/\\r/; s/^ *//' changeset/1.adiff | merge-adiffs | cmp - changeset/1.adiff");
+    sandbox
+        .ok("sed 's/$/\\r/; s/^ *//' changeset/1.adiff | merge-adiffs | cmp - changeset/1.adiff");
 }
 
 #[test]
@@ -48,7 +52,26 @@ fn a_cut_or_damaged_adiff_publishes_nothing() {
 
 #[test]
 fn a_merge_larger_than_its_memory_spool_is_whole() {
-    let sandbox = Sandbox::with_map(&format!("n1 v1 @0,0; w1 v1 [{}]; r1 v1 [{}]", ["n1"; 500].join(","), ["w1"; 400].join(",")));
+    let sandbox = Sandbox::with_map(&format!(
+        "n1 v1 @0,0; w1 v1 [{}]; r1 v1 [{}]",
+        ["n1"; 500].join(","),
+        ["w1"; 400].join(",")
+    ));
     sandbox.osc("osc", "n1 v2 c1 @1,1");
-    sandbox.ok("augment db osc > big; [ $(wc -c < big) -gt 20000000 ]; merge-adiffs big big | cmp - big");
+    sandbox.ok(
+        "augment db osc > big; [ $(wc -c < big) -gt 20000000 ]; merge-adiffs big big | cmp - big",
+    );
+}
+
+#[test]
+fn a_second_deletion_replaces_the_tombstone_of_an_earlier_part() {
+    let sandbox = town();
+    sandbox.osc("999", "-n3 v2 c1 t1");
+    sandbox.osc("1000", "n3 v3 c1 t2 @1,1; -n3 v4 c1 t3");
+    sandbox.ok("for n in 999 1000; do augment db $n --by changeset | split-adiff p$n; osmx-apply db $n $n 2024; done");
+    assert!(sandbox.actions("cat p1000/1.adiff").is_empty());
+    assert_eq!(
+        sandbox.actions("merge-adiffs p999/* p1000/*"),
+        ["delete n3: v1@5,5 a=b -> v4 gone"]
+    );
 }

@@ -79,7 +79,7 @@ impl Reader {
     pub fn next_action(&mut self) -> Result<Option<Action>> {
         loop {
             match self.next(Verbatim::Never)? {
-                Some((Item::Parsed(action), _)) => return Ok(Some(action)),
+                Some((Item::Parsed(action), _)) if !action.is_void() => return Ok(Some(action)),
                 Some(_) => {}
                 None => return Ok(None),
             }
@@ -155,6 +155,13 @@ impl Reader {
         let mut item = None;
         match xml.name() {
             "action" => return Ok(self.action()?.map(Item::Parsed)),
+            "gone" => {
+                let [kind] = xml.attributes(["type"])?;
+                let kind = kind.unwrap_or_default().parse()?;
+                let new = self.parser.placed(xml, kind, true)?;
+                let changeset = Some(new.element.author.changeset).filter(|&id| id != 0);
+                return Ok(Some(Item::Parsed(Action { old: None, new, changeset })));
+            }
             "meta" => {
                 let [base, id, url] =
                     xml.attributes(["osm_base", "replication_id", "replication_url"])?;

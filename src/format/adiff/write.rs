@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::side::{Carried, Geometry, indent, push_side};
 use super::verbatim::ActionText;
 use crate::format::number::push_integer;
-use crate::format::osm_xml::Style;
+use crate::format::osm_xml::{Style, push_author};
 use crate::format::xml::escape;
 use crate::model::{Action, Element, Placed, Time};
 use crate::sys::output::{BLOCK_BYTES, Output};
@@ -74,6 +74,17 @@ impl Writer {
     pub fn changeset(&mut self, id: u32, osm_base: Time) -> Result<()> {
         self.buffer
             .extend(format!("  <?changeset id=\"{id}\" osm_base=\"{osm_base}\"?>\n").bytes());
+        self.output.drain_if_full(&mut self.buffer)
+    }
+
+    /// Records that an element was undeleted and deleted again. That is no action, but an earlier
+    /// part may hold a deletion of it, whose tombstone a merge must replace.
+    pub fn gone(&mut self, tombstone: &Element) -> Result<()> {
+        let (kind, id, version) = (tombstone.kind().name(), tombstone.id, tombstone.version);
+        self.buffer
+            .extend(format!("  <?gone type=\"{kind}\" id=\"{id}\" version=\"{version}").bytes());
+        push_author(&mut self.buffer, &tombstone.author, self.style);
+        self.buffer.extend_from_slice(b"\"?>\n");
         self.output.drain_if_full(&mut self.buffer)
     }
 

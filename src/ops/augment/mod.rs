@@ -114,7 +114,12 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         for span in group {
             let (before, after) = (span.first, span.last + 1);
             let old = timeline.live_at(span.key, before).map(|old| (old, before));
-            if let (Some(new), _) = timeline.at(span.key, after) {
+            let (Some(new), _) = timeline.at(span.key, after) else { continue };
+            let undeleted =
+                || timeline.live_at(span.key, before + 1).is_some_and(|first| first.version > 1);
+            if options.by == By::Changeset && old.is_none() && !new.visible && undeleted() {
+                writer.gone(new)?;
+            } else {
                 writer.action(label, &mut shapes, old, (new, after))?;
             }
         }

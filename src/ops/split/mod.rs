@@ -44,6 +44,9 @@ pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
                 drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;
             }
             Item::Parsed(action) => match action.changeset {
+                Some(id) if action.is_void() => {
+                    drafts.writer(id, action.key(), meta.osm_base)?.gone(&action.new.element)?
+                }
                 Some(id) => drafts.writer(id, action.key(), meta.osm_base)?.parsed(&action)?,
                 None => unlabelled.hold(&action)?,
             },

@@ -57,7 +57,10 @@ impl Sandbox {
     /// Every file under a folder.
     pub fn tree(&self, name: &str) -> BTreeMap<String, Vec<u8>> {
         let paths = self.ok(&format!("[ ! -e '{name}' ] || find '{name}' -type f -printf '%P\\n'"));
-        paths.lines().map(|path| (path.into(), fs::read(self.path(name).join(path)).unwrap())).collect()
+        paths
+            .lines()
+            .map(|path| (path.into(), fs::read(self.path(name).join(path)).unwrap()))
+            .collect()
     }
 
     pub fn names(&self, name: &str) -> Vec<String> {
@@ -70,12 +73,18 @@ impl Sandbox {
 
     /// Adds a file to `feed` and announces it.
     pub fn publish(&self, sequence: u64, second: i64, versions: &str) {
-        self.write(&format!("feed/{}.osc.gz", feed_path(sequence)), gzip(osm::change(&osm::parse(versions))));
+        self.write(
+            &format!("feed/{}.osc.gz", feed_path(sequence)),
+            gzip(osm::change(&osm::parse(versions))),
+        );
         self.state(sequence, second);
     }
 
     pub fn state(&self, sequence: u64, second: i64) {
-        let state = format!("sequenceNumber={sequence}\ntimestamp={}\n", osm::time(second).replace(':', "\\:"));
+        let state = format!(
+            "sequenceNumber={sequence}\ntimestamp={}\n",
+            osm::time(second).replace(':', "\\:")
+        );
         self.write(&format!("feed/{}.state.txt", feed_path(sequence)), &state);
         self.write("feed/state.txt", state);
     }
@@ -84,7 +93,9 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Command {
         let bin = Path::new(env!("CARGO_BIN_EXE_augment")).parent().unwrap();
         let mut command = Command::new("bash");
-        let script = format!("make() {{ command make -f \"$ROOT/Makefile\" \"$@\"; }}; set -eo pipefail; {line}");
+        let script = format!(
+            "make() {{ command make -f \"$ROOT/Makefile\" \"$@\"; }}; set -eo pipefail; {line}"
+        );
         command.args(["-c", &script]).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
         command.env("PATH", format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()));
         command.env("ROOT", ROOT).env("BIN", bin);
@@ -94,7 +105,11 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Outcome {
         let output = self.command(line).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Outcome { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Outcome {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -108,7 +123,10 @@ impl Sandbox {
     #[track_caller]
     pub fn refuses(&self, line: &str, code: i32, words: &str) {
         let Outcome { code: got, stderr, .. } = self.run(line);
-        assert!(got == code && stderr.lines().count() == 1 && stderr.contains(words), "{line}\n{got}: {stderr}");
+        assert!(
+            got == code && stderr.lines().count() == 1 && stderr.contains(words),
+            "{line}\n{got}: {stderr}"
+        );
     }
 
     #[track_caller]
@@ -140,7 +158,9 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// A road and its route, and three files in which changeset 10 spans the step from 999 to 1000.
 pub fn town() -> Sandbox {
-    let sandbox = Sandbox::with_map("n1 v1 @0,0; n2 v1 @1,0; n3 v1 @5,5 a=b; w1 v1 [n1,n2] highway=path; r1 v1 [w1]");
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @0,0; n2 v1 @1,0; n3 v1 @5,5 a=b; w1 v1 [n1,n2] highway=path; r1 v1 [w1]",
+    );
     sandbox.publish(999, 60, "n1 v2 c10 t50 @0,1");
     sandbox.publish(1000, 120, "n1 v3 c10 t70 @0,2; w1 v2 c11 t80 [n1,n2] highway=road");
     sandbox.publish(1001, 180, "-n3 v2 c12 t170");

@@ -22,7 +22,11 @@ pub fn parse(text: &str) -> Vec<Version> {
     let version = |text: &str| {
         let mut words = text.split_whitespace();
         let key = words.next()?;
-        let mut version = Version { key: key.trim_start_matches('-').into(), deleted: key.starts_with('-'), ..Version::default() };
+        let mut version = Version {
+            key: key.trim_start_matches('-').into(),
+            deleted: key.starts_with('-'),
+            ..Version::default()
+        };
         for word in words {
             match word.split_at(1) {
                 _ if word.contains('=') => version.tags.push(word.into()),
@@ -30,7 +34,13 @@ pub fn parse(text: &str) -> Vec<Version> {
                 ("c", number) => version.changeset = number.parse().unwrap(),
                 ("t", number) => version.second = number.parse().unwrap(),
                 ("@", position) => version.position = position.into(),
-                ("[", list) => version.members = list.split_terminator([',', ']']).filter(|key| !key.is_empty()).map(Into::into).collect(),
+                ("[", list) => {
+                    version.members = list
+                        .split_terminator([',', ']'])
+                        .filter(|key| !key.is_empty())
+                        .map(Into::into)
+                        .collect()
+                }
                 _ => panic!("unknown word {word}"),
             }
         }
@@ -50,7 +60,11 @@ fn type_name(key: &str) -> &'static str {
 fn xml(element: &Version) -> String {
     let Version { key, version, changeset, .. } = element;
     let name = type_name(key);
-    let mut xml = format!("<{name} id=\"{}\" version=\"{version}\" timestamp=\"{}\"", &key[1..], time(element.second));
+    let mut xml = format!(
+        "<{name} id=\"{}\" version=\"{version}\" timestamp=\"{}\"",
+        &key[1..],
+        time(element.second)
+    );
     if *changeset != 0 {
         xml += &format!(" changeset=\"{changeset}\" uid=\"{changeset}\" user=\"u{changeset}\"");
     }
@@ -61,7 +75,11 @@ fn xml(element: &Version) -> String {
     for member in &element.members {
         xml += &match name {
             "way" => format!("<nd ref=\"{}\"/>", &member[1..]),
-            _ => format!("<member type=\"{}\" ref=\"{}\" role=\"\"/>", type_name(member), &member[1..]),
+            _ => format!(
+                "<member type=\"{}\" ref=\"{}\" role=\"\"/>",
+                type_name(member),
+                &member[1..]
+            ),
         };
     }
     for (key, value) in element.tags.iter().filter_map(|tag| tag.rsplit_once('=')) {
@@ -72,8 +90,14 @@ fn xml(element: &Version) -> String {
 
 /// A snapshot or a history.
 pub fn snapshot(versions: &[Version]) -> String {
-    let header = format!("osmosis_replication_sequence_number=\"998\" osmosis_replication_timestamp=\"{}\"", time(0));
-    format!("<osm version=\"0.6\" {header}>\n{}</osm>\n", versions.iter().map(xml).collect::<String>())
+    let header = format!(
+        "osmosis_replication_sequence_number=\"998\" osmosis_replication_timestamp=\"{}\"",
+        time(0)
+    );
+    format!(
+        "<osm version=\"0.6\" {header}>\n{}</osm>\n",
+        versions.iter().map(xml).collect::<String>()
+    )
 }
 
 pub fn change(versions: &[Version]) -> String {
@@ -81,5 +105,8 @@ pub fn change(versions: &[Version]) -> String {
         let name = if version.deleted { "delete" } else { "modify" };
         format!("<{name}>{}</{name}>", xml(version).replace(" visible=\"false\"", ""))
     };
-    format!("<osmChange version=\"0.6\">\n{}</osmChange>\n", versions.iter().map(section).collect::<String>())
+    format!(
+        "<osmChange version=\"0.6\">\n{}</osmChange>\n",
+        versions.iter().map(section).collect::<String>()
+    )
 }

@@ -33,7 +33,10 @@ pub struct Server {
 impl Server {
     pub fn new(folder: PathBuf) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Server { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
+        let server = Server {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            shared: Arc::default(),
+        };
         let shared = server.shared.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -46,7 +49,8 @@ impl Server {
 
     /// Replaces any earlier fault, and forgets the requests so far.
     pub fn fail(&self, path_end: &'static str, fault: Fault, times: usize) {
-        *self.shared.lock().unwrap() = Shared { faults: vec![(path_end, fault, times)], requests: Vec::new() };
+        *self.shared.lock().unwrap() =
+            Shared { faults: vec![(path_end, fault, times)], requests: Vec::new() };
     }
 
     /// How many requests had `text` in their head.
@@ -56,18 +60,24 @@ impl Server {
 }
 
 fn answer(mut stream: TcpStream, folder: &Path, shared: &Mutex<Shared>) -> Option<()> {
-    let head: Vec<String> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> = BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let path = head.first()?.split(' ').nth(1)?;
     let fault = {
         let mut shared = shared.lock().unwrap();
         shared.requests.push(head.join("\n"));
-        let due = shared.faults.iter_mut().find(|(end, _, times)| path.ends_with(end) && *times > 0);
+        let due =
+            shared.faults.iter_mut().find(|(end, _, times)| path.ends_with(end) && *times > 0);
         due.map(|(_, fault, times)| {
             *times -= 1;
             *fault
         })
     };
-    let file = std::fs::read(folder.join(path.trim_start_matches("/moved").trim_start_matches('/')));
+    let file =
+        std::fs::read(folder.join(path.trim_start_matches("/moved").trim_start_matches('/')));
     let (mut status, mut body) = file.map_or((404, Vec::new()), |body| (200, body));
     let announced = body.len();
     match fault {
@@ -77,8 +87,11 @@ fn answer(mut stream: TcpStream, folder: &Path, shared: &Mutex<Shared>) -> Optio
         Some(Fault::CutBody | Fault::CutFile | Fault::Stall) => body.truncate(announced / 2),
         None => {}
     }
-    let length = if matches!(fault, Some(Fault::CutBody | Fault::Stall)) { announced } else { body.len() };
-    let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nLocation: /moved{path}\r\nConnection: close\r\n\r\n");
+    let length =
+        if matches!(fault, Some(Fault::CutBody | Fault::Stall)) { announced } else { body.len() };
+    let head = format!(
+        "HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nLocation: /moved{path}\r\nConnection: close\r\n\r\n"
+    );
     stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
     if matches!(fault, Some(Fault::Stall)) {
         std::thread::sleep(Duration::from_secs(30));

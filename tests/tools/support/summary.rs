@@ -11,7 +11,9 @@ pub fn actions(adiff: &str) -> Vec<String> {
         match reader.read_event().unwrap() {
             Event::Eof => return actions,
             Event::Start(tag) if tag.name().0 == "action" => {
-                let labels = ["changeset", "step"].map(|name| attribute(&tag, name).map(|value| format!("{}{value} ", &name[..1])));
+                let labels = ["changeset", "step"].map(|name| {
+                    attribute(&tag, name).map(|value| format!("{}{value} ", &name[..1]))
+                });
                 actions.push(labels.into_iter().flatten().chain(attribute(&tag, "type")).collect());
             }
             Event::Start(tag) | Event::Empty(tag) => {
@@ -27,11 +29,19 @@ pub fn actions(adiff: &str) -> Vec<String> {
 fn describe(tag: &BytesStart, has_side: bool) -> String {
     let get = |name| attribute(tag, name).unwrap_or_default();
     let degrees = |name| attribute(tag, name).map(|text| text.parse::<f64>().unwrap());
-    let position = degrees("lon").zip(degrees("lat")).map(|(lon, lat)| format!("@{lon},{lat}")).unwrap_or_default();
+    let position = degrees("lon")
+        .zip(degrees("lat"))
+        .map(|(lon, lat)| format!("@{lon},{lat}"))
+        .unwrap_or_default();
     match tag.name().0 {
         name @ ("node" | "way" | "relation") => {
-            let opening = if has_side { " ->".to_owned() } else { format!(" {}{}:", &name[..1], get("id")) };
-            format!("{opening} v{}{position}{}", get("version"), if get("visible") == "false" { " gone" } else { "" })
+            let opening =
+                if has_side { " ->".to_owned() } else { format!(" {}{}:", &name[..1], get("id")) };
+            format!(
+                "{opening} v{}{position}{}",
+                get("version"),
+                if get("visible") == "false" { " gone" } else { "" }
+            )
         }
         "nd" => format!(" n{}{position}", get("ref")),
         "member" => format!(" +{}{}{position}", &get("type")[..1], get("ref")),
@@ -41,7 +51,13 @@ fn describe(tag: &BytesStart, has_side: bool) -> String {
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
-    Some(tag.try_get_attribute(name).unwrap()?.normalized_value(XmlVersion::Implicit1_0).unwrap().into())
+    Some(
+        tag.try_get_attribute(name)
+            .unwrap()?
+            .normalized_value(XmlVersion::Implicit1_0)
+            .unwrap()
+            .into(),
+    )
 }
 
 /// Each action without its sides, such as `modify w1`.
