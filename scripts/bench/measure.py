@@ -1,0 +1,50 @@
+"""Times shell commands and prints them beside a peer."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Result:
+    seconds: float
+    peak_mb: float
+    major_faults: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.peak_mb:.0f} MB"
+
+
+def shell(line: str) -> str:
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", line], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"bench: failed: {line}\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def measure(line: str, prepare: str | Callable[[], None] = ":", runs: int = 5) -> Result:
+    """The median run by time. The peak is that of the largest process, mapped pages included."""
+    results = []
+    Path("line").write_text(line)
+    for _ in range(runs):
+        _ = shell(prepare) if isinstance(prepare, str) else prepare()
+        shell("sync --file-system .")
+        start = time.perf_counter()
+        shell("command time -f '%M %F' -o usage bash -eo pipefail line > /dev/null")
+        seconds = time.perf_counter() - start
+        peak_kib, faults = Path("usage").read_text().split()
+        results.append(Result(seconds, int(peak_kib) * 1024 / 1e6, int(faults)))
+    return sorted(results, key=lambda result: result.seconds)[runs // 2]
+
+
+def beside(programs: str, line: str, prepare: str | Callable[[], None] = ":", runs: int = 1) -> Result | None:
+    """Measures a peer, if all its programs are on PATH."""
+    return measure(line, prepare, runs) if all(map(shutil.which, programs.split())) else None
+
+
+def report(work: str, ours: Result, peer_name: str = "", peer: Result | None = None) -> None:
+    compared = f"{peer_name}: {peer} | {peer.seconds / ours.seconds:.2f}" if peer else " | "
+    print(f"| {work} | {ours} | {compared} |", flush=True)

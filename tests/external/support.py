@@ -1,0 +1,78 @@
+"""Helpers for the tests that need other programs or the shared data."""
+
+import gzip
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
+BIN = TARGET / "release"
+os.environ.update(PATH=f"{BIN}:{os.environ['PATH']}", ROOT=str(ROOT), BIN=str(BIN), DATA=str(SHARED / "data"))
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
+
+
+def lacking(what):
+    import pytest  # Here, so that the benchmark can use this module without it.
+
+    (pytest.fail if os.environ.get("NO_SKIP") else pytest.skip)(f"needs {what}")
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            lacking(f"{program} on PATH")
+
+
+def data(name):
+    if not (SHARED / "data" / name).exists():
+        lacking(f"{SHARED}/data/{name}")
+    return SHARED / "data" / name
+
+
+def command(line):
+    return ["bash", "-c", f'make() {{ command make -f "$ROOT/Makefile" "$@"; }}; set -eo pipefail; {line}']
+
+
+def run(line, code=0):
+    """Runs a bash line in the test's folder. `make` uses the project's Makefile."""
+    done = subprocess.run(command(line), capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert code is None or done.returncode == code, f"{line}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+    return done
+
+
+def out(line):
+    return run(line).stdout
+
+
+def check_adiffs(feed, folder, flags=""):
+    need("osmium")
+    return out(f"'{sys.executable}' '{SHARED}/tools/check-adiffs' '{feed}' '{folder}' {flags}")
+
+
+def unpacked(path):
+    content = Path(path).read_bytes()
+    return gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+
+
+def tree(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)

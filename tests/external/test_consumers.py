@@ -1,0 +1,63 @@
+"""Other programs read what we write."""
+
+import json
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import osmx
+import shapely
+from support import data, need, out, unpacked
+
+
+def run_minutely():
+    feed = data("feeds/minutely")
+    out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication IMPORT_FLAGS=--node-metadata")
+
+
+def test_osmchas_parser_and_map_see_every_action():
+    need("npm", "node")
+    run_minutely()
+    out("npm install --no-audit --no-fund @osmcha/osm-adiff-parser@3.1 @osmcha/maplibre-adiff-viewer@1.3 esbuild")
+    out("""cp $ROOT/tests/external/consumers.mjs .
+        npx esbuild consumers.mjs --bundle --platform=node --format=esm --external:stream --outfile=bundle.mjs \
+          --banner:js="import {createRequire} from 'module'; const require = createRequire(import.meta.url);" """)
+    seen = [json.loads(line) for line in out("node bundle.mjs w/bucket-data/changesets/*").splitlines()]
+    assert len(seen) > 100
+    for file in seen:
+        sides = [action.find(".//*[@id]") for action in ET.fromstring(unpacked(file["path"])).iter("action")]
+        assert file["actions"] == len(sides)
+        located = {f"{e.tag}/{e.get('id')}" for e in sides if e.tag != "relation" and e.find("nd[@lat]") is not None}
+        assert located <= set(file["drawn"]), file["path"]
+
+
+def test_pypis_osmx_reads_our_database():
+    members = "".join(f'<member type="way" ref="{n}" role="r{n}"/>' for n in range(1, 3001))
+    Path("osm").write_text(f"""<osm version="0.6"><node id="1" version="3" lat="-1.5" lon="2"><tag k="é" v="😀"/></node>
+        <way id="2" version="4" user="u" uid="5" changeset="6"><nd ref="1"/><nd ref="9"/></way>
+        <relation id="3" version="1">{members}</relation></osm>""")
+    out("osmx-import osm db --node-metadata")
+    with osmx.Transaction(osmx.Environment("db")) as transaction:
+        assert osmx.Locations(transaction).get(1) == (-1.5, 2, 3)
+        assert (osmx.NodeWay(transaction).get(9), osmx.WayRelation(transaction).get(2999)) == ([2], [3])
+        with osmx.Nodes(transaction).get(1) as node:
+            assert list(node.tags) == ["é", "😀"]
+        with osmx.Ways(transaction).get(2) as way:
+            assert (list(way.nodes), way.metadata.user, way.metadata.changeset) == ([1, 9], "u", 6)
+        with osmx.Relations(transaction).get(3) as relation:
+            last = relation.members[2999]
+            assert (last.ref, str(last.type), last.role) == (3000, "way", "r3000")
+
+
+def test_gdal_and_jq_read_our_geojson():
+    need("ogrinfo", "jq")
+    feed = data("feeds/busy")
+    out(f"osmx-import {feed}/base.osm.pbf db; augment db {feed}/replication/000/001/001.osc.gz > adiff")
+    out("adiff-geojson adiff > a.geojsonl; adiff-geojson adiff --collection > a.geojson")
+    count = int(out("jq '.features | length' a.geojson"))
+    assert count == int(out("grep -cE '<(node|way|relation) ' adiff"))
+    for name in ("a.geojson", "a.geojsonl"):
+        assert f"Feature Count: {count}\n" in out(f"ogrinfo -so -al {name}")
+    areas = out("""jq -c '.geometry | select(.type // "" | endswith("Polygon"))' a.geojsonl""").splitlines()
+    parts = shapely.get_parts(shapely.from_geojson(areas))
+    assert len(parts) > 100
+    assert all(part.is_valid and part.exterior.is_ccw for part in parts)

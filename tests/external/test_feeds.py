@@ -1,0 +1,106 @@
+"""The pipeline on real feeds, judged by the shared model."""
+
+import functools
+import http.server
+import re
+import threading
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import pytest
+from support import check_adiffs, data, need, out, run, tree, unpacked
+
+
+@pytest.mark.parametrize(
+    ("name", "context", "over_http"),
+    [
+        ("busy", "geometry", False),
+        ("minutely", "geometry", True),
+        ("busy", "any", False),
+        ("minutely", "any", False),
+        ("busy", "none", False),
+        ("minutely", "none", False),
+    ],
+)
+def test_every_changeset_and_file_is_right(name, context, over_http):
+    feed = data(f"feeds/{name}")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=feed)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        source = f"http://127.0.0.1:{server.server_port}" if over_http else feed
+        line = f"make run WORK=w BASE={feed}/base.osm.pbf FEED={source}/replication CONTEXT={context}"
+        out(line)
+        before = tree("w/bucket-data"), tree("w/stage-data")
+        assert run(line).stderr == ""
+        assert (tree("w/bucket-data"), tree("w/stage-data")) == before
+        server.shutdown()
+    check_adiffs(feed, "w/bucket-data/changesets", f"--context {context}")
+    check_adiffs(feed, "w/bucket-data/replication/minute", f"--context {context} --by file")
+
+
+@pytest.mark.parametrize("name", ["busy", "minutely"])
+def test_every_version_is_right_and_steps_back_to_the_base(name):
+    need("mdb_dump")
+    feed = data(f"feeds/{name}")
+    out(f"""osmx-import {feed}/base.osm.pbf base --node-metadata; cp base db; mkdir v
+        osc-fetch {feed}/replication --after 1000 > files
+        while read -r n time osc; do
+          augment db "$osc" --by version --gzip > v/$n.adiff; adiff-to-osc v/$n.adiff | osmx-apply db $n $time
+        done < files
+        tac files | while read -r n _; do adiff-to-osc --reverse v/$n.adiff | osmx-apply --force db 1 2016; done
+        dump() {{ for table in $(osmx-query $1 | head -10 | cut -d : -f 1); do mdb_dump -n -s $table $1; done; }}
+        cmp <(dump base) <(dump db); [ $(dump db | wc -l) -gt 100000 ]""")
+    check_adiffs(feed, "v", "--by version")
+
+
+def test_a_geofabrik_feed_gives_per_file_adiffs_and_says_why_no_others():
+    feed = data("feeds/geofabrik-monaco")
+    log = run(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication").stderr
+    assert "no changeset ids" in log
+    assert not tree("w/bucket-data/changesets")
+    files = list(Path("w/bucket-data/replication/minute").glob("*.adiff"))
+    assert len(files) == 29
+    assert any(b'type="delete"' in unpacked(path) for path in files)
+
+
+def edits(paths):
+    found = set()
+    for path in paths:
+        for action in ET.fromstring(unpacked(path)).iter("action"):
+            old, new = action.find("old/*"), action.find("new/*")
+            new = action[0] if new is None else new
+            if old is None or old.get("version") != new.get("version"):
+                found.add((action.get("type"), new.tag, new.get("id"), new.get("version")))
+    return found
+
+
+def test_other_peoples_files_lose_no_edit():
+    for number, adiff in enumerate(data("adiffs").iterdir()):
+        parts = out(f"split-adiff {adiff} {number}; merge-adiffs {number}/* > merged").split()
+        assert edits([adiff]) == edits(parts) == edits(["merged"]) != set()
+    out("echo '<osm version=\"0.6\"/>' | osmx-import db")
+    for change in data("changes").glob("*.osc*"):
+        Path("adiff").write_text(out(f"augment db {change} --by version --context none"))
+        sections = [section for section in ET.fromstring(unpacked(change)) if section.tag != "delete"]
+        versions = {(e.tag, e.get("id"), e.get("version")) for section in sections for e in section}
+        assert {edit[1:] for edit in edits(["adiff"]) if edit[0] != "delete"} == versions
+
+
+def test_the_xml_edge_cases():
+    for number, case in enumerate(sorted(data("osm-testdata/xml").iterdir())):
+        source = next(case.glob("data.*"))
+        valid = (case / "result").exists() and (case / "result").read_text().strip() == "valid"
+        line = f"augment 0 {source}" if source.suffix == ".osc" else f"osmx-import {source} {number}"
+        done = run(line, code=0 if valid else 1)
+        assert valid or re.fullmatch(rf"osmx-import: {source}:\d+: .*; .*\n", done.stderr), done.stderr
+
+
+def test_backfilling_andorra_is_right_and_ranges_through_gnu_parallel_equal_one():
+    need("parallel", "osmium")
+    history = data("history/andorra.osh.pbf")
+    out(f"make backfill WORK=all HISTORY={history} FROM=2005")
+    out(f"$DATA/../tools/cut-feed {history} feed --from 2005-01-01 --edits 50000")
+    check_adiffs("feed", "all/bucket-data/changesets")
+    out(f"""printf '%s\\n' '2005 2016-07-20T12:30' '2016-07-20T12:30 2030' | parallel --will-cite --colsep ' ' \
+        command make -f $ROOT/Makefile backfill WORK=two HISTORY={history} FROM={{1}} TO={{2}}
+        diff -r all/bucket-data two/bucket-data""")
