@@ -103,3 +103,34 @@ fn input_past_a_limit_is_refused() {
         sandbox.refuses("augment db osc", 1, words);
     }
 }
+
+#[test]
+fn a_damaged_pbf_is_refused_with_its_offset() {
+    let field = |number: u8, bytes: &[u8]| [&[number << 3 | 2, bytes.len() as u8], bytes].concat();
+    let blob = |kind: &str, content: &[u8]| {
+        let raw = field(1, content);
+        let head = [field(1, kind.as_bytes()), vec![0x18, raw.len() as u8]].concat();
+        [vec![0, 0, 0, head.len() as u8], head, raw].concat()
+    };
+    let pbf = |member_type: u8| {
+        let relation =
+            [vec![0x08, 1], field(8, &[0]), field(9, &[2]), field(10, &[member_type])].concat();
+        let block = [field(1, &field(1, b"")), field(2, &field(4, &relation))].concat();
+        [blob("OSMHeader", &field(4, b"DenseNodes")), blob("OSMData", &block)].concat()
+    };
+    let sandbox = Sandbox::new();
+    for (bytes, words) in [
+        (pbf(33), "block at byte 31: an element is damaged"),
+        (pbf(1)[..50].to_vec(), "block at byte 31: damaged or cut short"),
+        ([pbf(1), vec![0, 0]].concat(), "cut short"),
+    ] {
+        sandbox.write("pbf", bytes);
+        sandbox.refuses("osmx-import pbf db", 1, words);
+    }
+    sandbox.write("pbf", pbf(1));
+    assert!(
+        sandbox
+            .ok("osmx-import pbf db; osmx-query db relation 1")
+            .contains("type=\"way\" ref=\"1\"")
+    );
+}

@@ -111,17 +111,8 @@ fn tag_lines(actions: &[Action]) -> Vec<(String, &'static str, String)> {
         let mut sides = [&action.new].into_iter().chain(&action.old);
         let name = sides.find_map(|side| side.element.tags.get("name")).unwrap_or_default();
         let mut element = shorten(&format!("{} {name}", action.key()), 38);
-        for (key, values) in action.tag_changes() {
-            let key = shorten(key, 28);
-            let (role, change) = match values {
-                [Some(old), Some(new)] => {
-                    (Role::Modified, format!("{key}: {} → {}", shorten(old, 32), shorten(new, 32)))
-                }
-                [Some(old), None] => (Role::Deleted, format!("− {key} = {}", shorten(old, 60))),
-                [None, new] => {
-                    (Role::Created, format!("+ {key} = {}", shorten(new.unwrap_or_default(), 60)))
-                }
-            };
+        let tags = action.tag_changes().into_iter().map(|(key, values)| tag_change(key, values));
+        for (role, change) in member_change(action).into_iter().chain(tags) {
             if lines.len() < MAX_TAG_LINES {
                 lines.push((std::mem::take(&mut element), role.colour(), change));
             } else {
@@ -135,4 +126,31 @@ fn tag_lines(actions: &[Action]) -> Vec<(String, &'static str, String)> {
         _ => {}
     }
     lines
+}
+
+fn tag_change(key: &str, values: [Option<&str>; 2]) -> (Role, String) {
+    let key = shorten(key, 28);
+    match values {
+        [Some(old), Some(new)] => {
+            (Role::Modified, format!("{key}: {} → {}", shorten(old, 32), shorten(new, 32)))
+        }
+        [Some(old), None] => (Role::Deleted, format!("− {key} = {}", shorten(old, 60))),
+        [None, new] => {
+            (Role::Created, format!("+ {key} = {}", shorten(new.unwrap_or_default(), 60)))
+        }
+    }
+}
+
+/// A relation's members may change where no map can show it.
+fn member_change(action: &Action) -> Option<(Role, String)> {
+    let (Some(old), Some(new)) = action.sides() else { return None };
+    let [old, new] = [old, new].map(|side| {
+        side.element.members().iter().map(|member| member.key).collect::<BTreeSet<_>>()
+    });
+    let change = match (new.difference(&old).count(), old.difference(&new).count()) {
+        (0, 0) if new.is_empty() || !action.members_changed() => return None,
+        (0, 0) => "(members: new order or roles)".to_owned(),
+        (added, removed) => format!("(members: {added} added, {removed} removed)"),
+    };
+    Some((Role::Modified, change))
 }
