@@ -22,6 +22,8 @@ WORK ?= $(if $(CHECKOUT),work,.)
 ifneq ($(shell test -f '$(subst ','\'',$(WORK))/config.mk' && echo yes),)
 include $(subst :,\:,$(subst $(space),\ ,$(WORK)))/config.mk
 endif
+# Make keeps the spaces at the end of a line, or before a comment.
+$(foreach name,$(SETTINGS) BIN,$(if $(findstring $(space)|end,$($(name))|end),$(eval $(name) := $$(strip $$($(name))))))
 export $(SETTINGS)
 
 # A checkout builds its tools when the source is newer. BIN=folder, or no checkout, uses others.

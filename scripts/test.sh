@@ -17,4 +17,4 @@ if ! cmp -s tests/external/requirements.txt "$venv/requirements.txt"; then
     exit
   fi
 fi
-PYTHONDONTWRITEBYTECODE=1 "$venv/bin/python" -m pytest -q -rs -n 2 -p no:cacheprovider tests/external
+PYTHONDONTWRITEBYTECODE=1 "$venv/bin/python" -m pytest -q -rs -n 2 --dist worksteal -p no:cacheprovider tests/external

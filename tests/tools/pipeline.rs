@@ -111,7 +111,7 @@ fn an_overlapping_run_leaves_at_once() {
 fn odd_paths_and_a_config_file_work() {
     let sandbox = town();
     sandbox.ok(r#"w='my $(work) "x" #1'; mkdir "$w"; mv feed "it's a feed"
-        printf "FEED = it's a feed\nCONTEXT = none\nDB = db\n" > "$w/config.mk"; make run WORK="$w"; mv "$w" w"#);
+        printf "FEED = it's a feed\nCONTEXT = none  # few\nDB = db\n" > "$w/config.mk"; make run WORK="$w"; mv "$w" w"#);
     assert_eq!(heads(sandbox.published(10)), ["modify n1"]);
     sandbox.fails("make run WORK=v", "set BASE=");
     sandbox.fails("make run WORK=v BASE=base.osm", "set FEED=");
