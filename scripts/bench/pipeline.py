@@ -26,7 +26,7 @@ def augment() -> None:
     floor = measure(EACH_FILE.format("gzip -t $osc; cp -r kept/$n out; sync -f out"), FRESH_OUT)
     report("by changeset, split", ours, "osmx-rs", beside("osmx-rs", EACH_FILE.format(PEER_SPLIT), FRESH_OUT))
     report("floor: inflate, copy that output, sync", floor)
-    peer = beside("osmx-rs", EACH_FILE.format("osmx-rs augmented-diff $n.osmx $n.osc > out/$n/file"), FRESH_OUT)
+    peer = beside("osmx-rs", EACH_FILE.format("osmx-rs augmented-diff $n.osmx $n.osc out/$n/file"), FRESH_OUT)
     report("by file", measure(EACH_FILE.format("augment $n.osmx $osc > out/$n/file"), FRESH_OUT), "osmx-rs", peer)
 
 

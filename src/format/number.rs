@@ -16,16 +16,32 @@ pub fn push_time(out: &mut Vec<u8>, time: Time) {
 }
 
 /// Writes 1e-7 degrees with all seven decimals.
+#[inline]
 pub fn push_degrees(out: &mut Vec<u8>, units: i32) {
+    let magnitude = units.unsigned_abs();
+    let (whole, fraction) = (magnitude / UNITS_PER_DEGREE, magnitude % UNITS_PER_DEGREE);
     if units < 0 {
         out.push(b'-');
     }
-    let magnitude = units.unsigned_abs();
-    push_integer(out, magnitude / UNITS_PER_DEGREE);
-    // A leading 1 keeps the fraction's zeros, and then gives way to the point.
-    let point = out.len();
-    push_integer(out, UNITS_PER_DEGREE + magnitude % UNITS_PER_DEGREE);
-    out[point] = b'.';
+    for power in [100, 10] {
+        if whole >= power {
+            out.push(b'0' + (whole / power % 10) as u8);
+        }
+    }
+    let mut text = [b'0' + (whole % 10) as u8; 9];
+    text[1..].copy_from_slice(&eight_digits(fraction));
+    text[1] = b'.';
+    out.extend_from_slice(&text);
+}
+
+/// Splits all digits at once, in the lanes of one word: fours, then pairs, then singles.
+#[inline]
+fn eight_digits(number: u32) -> [u8; 8] {
+    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    let high_pairs = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let pairs = high_pairs | (fours - 100 * high_pairs) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    (tens | (pairs - 10 * tens) << 8 | 0x3030_3030_3030_3030).to_le_bytes()
 }
 
 /// Writes 1e-7 degrees without trailing zeros, which is also the nearest double's shortest form.
@@ -72,6 +88,13 @@ mod tests {
             assert_eq!((&padded[..], &trimmed[..]), (long.as_bytes(), short.as_bytes()));
             assert_eq!(parse_degrees(long), Some(units.into()));
             assert_eq!(parse_degrees(short), Some(units.into()));
+        }
+    }
+
+    #[test]
+    fn digits_are_those_of_the_standard_library() {
+        for number in (0..10_000).flat_map(|four| [four, four * 10_000, four * 10_001]) {
+            assert_eq!(eight_digits(number), format!("{number:08}").as_bytes());
         }
     }
 

@@ -136,12 +136,18 @@ impl Reader {
         names: [&str; N],
     ) -> Result<[Option<Cow<'_, str>>; N]> {
         let mut values = [const { None }; N];
+        // One look at the whole tag is cheaper than one at each value. No early exit: it vectorises.
+        let needs_decoding =
+            self.tag.bytes().fold(false, |found, byte| found | (byte == b'&') | (byte < b' '));
         for attribute in Attributes::new(&self.tag, self.name_len).with_checks(false) {
             let attribute = attribute.map_err(|error| self.bad_attribute(error))?;
             let Some(slot) = names.iter().position(|name| *name == attribute.key.0) else {
                 continue;
             };
-            let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+            let value = match needs_decoding {
+                true => attribute.normalized_value(XmlVersion::Implicit1_0),
+                false => Ok(attribute.value),
+            };
             if values[slot].replace(value.map_err(|error| self.bad_attribute(error))?).is_some() {
                 return Err(self.bad_attribute(format_args!("{} is given twice", names[slot])));
             }
@@ -172,7 +178,7 @@ fn explain(input: &Input, error: &quick_xml::Error) -> Error {
 pub fn push_text(out: &mut Vec<u8>, text: &str) {
     // 0xef begins U+FFFE and U+FFFF.
     let special = |byte: u8| matches!(byte, ..0x20 | b'&' | b'<' | b'>' | b'"' | 0xef);
-    if !text.bytes().any(special) {
+    if !text.bytes().fold(false, |found, byte| found | special(byte)) {
         return out.extend_from_slice(text.as_bytes());
     }
     for character in text.chars() {

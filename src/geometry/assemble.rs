@@ -92,7 +92,7 @@ fn boundary_ways(placed: &Placed, any_role: bool) -> Vec<(bool, &[Vertex])> {
     members
         .filter(|(member, _)| member.key.kind == Kind::Way)
         .filter(|(member, _)| any_role || matches!(&*member.role, "outer" | "inner" | ""))
-        .map(|(member, line)| (member.role == "inner", &line[..]))
+        .map(|(member, line)| (&*member.role == "inner", &line[..]))
         .collect()
 }
 

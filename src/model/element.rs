@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail, ensure};
 use compact_str::CompactString;
 
-use super::{Location, Time};
+use super::{Location, Role, Time};
 
 /// The three element types, in the order in which OSM files sort them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,7 +79,7 @@ pub struct Author {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     pub key: Key,
-    pub role: CompactString,
+    pub role: Role,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,18 +7,22 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::thread::JoinHandle;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::publish::start_writeback;
 use super::{AtPath, io_failure};
 
 /// A caller's buffer is worth writing at this size, and still fits the processor's cache.
 pub const BLOCK_BYTES: usize = 128 << 10;
+const QUEUED_BLOCKS: usize = 4;
 const PIPE_BYTES: usize = 1 << 20;
-/// Level 1 is half as large again; level 6 takes twice the time for 2% less.
-pub const GZIP_LEVEL: Compression = Compression::new(3);
+/// Level 1 is half as large again; higher levels take far longer for a few percent.
+pub const GZIP_LEVEL: Compression = Compression::new(2);
 
 /// The reader of stdout went away, which ends a tool quietly.
 #[derive(Debug)]
@@ -35,6 +39,28 @@ impl std::error::Error for StdoutClosed {}
 enum Stream {
     Plain(File),
     Gzip(Box<GzEncoder<File>>),
+    Background(Background),
+}
+
+/// Blocks on their way to a thread that writes them, and emptied ones on their way back.
+struct Background {
+    blocks: Option<SyncSender<Vec<u8>>>,
+    spares: Receiver<Vec<u8>>,
+    thread: Option<JoinHandle<Result<()>>>,
+}
+
+impl Background {
+    fn send(&mut self, block: Vec<u8>) -> Result<()> {
+        // The thread stops early only for an error, which `finish` then returns.
+        let sent = self.blocks.as_ref().is_some_and(|blocks| blocks.send(block).is_ok());
+        if sent { Ok(()) } else { self.finish() }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.blocks = None;
+        let joined = self.thread.take().and_then(|thread| thread.join().ok());
+        joined.context("the writing thread died; please report this with the input")?
+    }
 }
 
 pub struct Output {
@@ -68,21 +94,44 @@ impl Output {
         Output { name: Some(path.display().to_string()), stream }
     }
 
+    /// Leaves gzip and the kernel's copying to another core.
+    pub fn in_background(mut self) -> Output {
+        let ((blocks, queue), (recycle, spares)) =
+            (sync_channel::<Vec<u8>>(QUEUED_BLOCKS), channel());
+        let thread = std::thread::spawn(move || {
+            for mut block in queue {
+                self.write(&block)?;
+                block.clear();
+                let _ = recycle.send(block);
+            }
+            self.finish(&[])
+        });
+        let background = Background { blocks: Some(blocks), spares, thread: Some(thread) };
+        Output { name: None, stream: Stream::Background(background) }
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let written = match &mut self.stream {
             Stream::Plain(file) => file.write_all(bytes),
             Stream::Gzip(encoder) => encoder.write_all(bytes),
+            Stream::Background(background) => return background.send(bytes.to_vec()),
         };
         written.map_err(|error| self.explain(&error))
     }
 
     /// Writes and empties `buffer` once it holds a block.
     pub fn drain_if_full(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
-        if buffer.len() >= BLOCK_BYTES {
-            self.write(buffer)?;
-            buffer.clear();
+        match &mut self.stream {
+            _ if buffer.len() < BLOCK_BYTES => Ok(()),
+            Stream::Background(background) => {
+                let spare = background
+                    .spares
+                    .try_recv()
+                    .unwrap_or_else(|_| Vec::with_capacity(2 * BLOCK_BYTES));
+                background.send(std::mem::replace(buffer, spare))
+            }
+            _ => self.write(buffer).map(|()| buffer.clear()),
         }
-        Ok(())
     }
 
     /// Writes the last bytes. Without this call a gzip stream's final errors would be lost.
@@ -91,8 +140,19 @@ impl Output {
         let finished = match &mut self.stream {
             Stream::Plain(_) => Ok(()),
             Stream::Gzip(encoder) => encoder.try_finish(),
+            Stream::Background(background) => return background.finish(),
         };
+        self.start_writeback();
         finished.map_err(|error| self.explain(&error))
+    }
+
+    /// Worth calling now and then on a large file that will be synced.
+    pub fn start_writeback(&self) {
+        match &self.stream {
+            Stream::Plain(file) if self.name.is_some() => start_writeback(file),
+            Stream::Gzip(encoder) if self.name.is_some() => start_writeback(encoder.get_ref()),
+            _ => {}
+        }
     }
 
     fn explain(&self, error: &io::Error) -> anyhow::Error {

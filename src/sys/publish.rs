@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::ErrorKind;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -146,6 +147,15 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     create_folder(parent(to))?;
     replace(from, to).at(to)?;
     sync(parent(to))
+}
+
+/// Lets the disk work on a large file while we go on, so that its sync has less to wait for.
+pub fn start_writeback(file: &File) {
+    const WORTHWHILE_BYTES: u64 = 64 << 10;
+    if file.metadata().is_ok_and(|metadata| metadata.len() >= WORTHWHILE_BYTES) {
+        // SAFETY: the descriptor is open, and no memory is involved. The sync reports any error.
+        unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+    }
 }
 
 pub fn sync(path: &Path) -> Result<()> {

@@ -98,6 +98,11 @@ impl<T: Record> Sorter<T> {
         if self.held_bytes >= self.budget_bytes { self.spill() } else { Ok(()) }
     }
 
+    /// Does the next sort ahead of time, perhaps on another thread.
+    pub fn sort_held(&mut self) {
+        self.records.sort_unstable();
+    }
+
     fn spill(&mut self) -> Result<()> {
         self.records.sort_unstable();
         self.held_bytes = 0;

@@ -6,8 +6,10 @@ use crate::format::number::{push_degrees, push_integer};
 use crate::format::osm_xml::{Style, push_author, push_member_start, push_tags};
 use crate::model::{Bounds, Element, Kind, Location, Placed, Vertex};
 
+const DEEPEST_INDENT: &[u8; 10] = b"          ";
+
 pub(super) fn indent(depth: usize) -> &'static [u8] {
-    &b"          "[..2 * depth]
+    &DEEPEST_INDENT[..2 * depth]
 }
 
 /// The `<nd>` tags of a way, written once so that they can be copied many times.
@@ -23,7 +25,9 @@ impl Line {
         let mut text = Vec::with_capacity(vertices.len() * (2 * depth + LONGEST_USUAL_TAG));
         let mut bounds = None;
         for vertex in vertices {
-            text.extend_from_slice(indent(depth));
+            // A copy of fixed length needs no call.
+            text.extend_from_slice(DEEPEST_INDENT);
+            text.truncate(text.len() - DEEPEST_INDENT.len() + 2 * depth);
             text.extend_from_slice(b"<nd");
             if let Some(node) = vertex.node {
                 text.extend_from_slice(b" ref=\"");
@@ -156,6 +160,7 @@ fn widen(bounds: &mut Option<Bounds>, more: Option<Bounds>) {
     }
 }
 
+#[inline]
 fn push_location(out: &mut Vec<u8>, location: Location) {
     out.extend_from_slice(b" lat=\"");
     push_degrees(out, location.lat);

@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use osmpbf::{Blob, BlobReader, BlobType, Info, PrimitiveBlock, RelMemberType};
 
 use crate::format::header::Header;
-use crate::model::{Author, Body, Element, Key, Kind, Location, Member, TagsBuilder, Time};
+use crate::model::{Author, Body, Element, Key, Kind, Location, Member, Role, TagsBuilder, Time};
 use crate::sys::input::{ByteCount, Counted, Input};
 
 const REMEDY: &str = "get the file again, or rewrite it with `osmium cat`";
@@ -227,7 +227,7 @@ fn elements(block: &PrimitiveBlock) -> Result<Vec<Element>> {
                     RelMemberType::Way => Kind::Way,
                     RelMemberType::Relation => Kind::Relation,
                 };
-                let role = decoder.text(member.role_sid)?.into();
+                let role = Role::new(decoder.text(member.role_sid)?);
                 Ok(Member { key: kind.key(id(member.member_id)?), role })
             });
             let body = Body::Relation(members.collect::<Result<_>>()?);

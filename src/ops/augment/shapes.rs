@@ -6,14 +6,14 @@
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
 use crate::format::adiff::{Geometry, Line};
 use crate::model::{Element, Key, Kind, Location, Vertex};
 use crate::store::osmx::Snapshot;
 
-const MAX_CACHE_BYTES: usize = 24 << 20;
+const MAX_CACHE_BYTES: usize = 12 << 20;
 const CACHE_ENTRY_BYTES: usize = 160;
 
 pub struct Shapes<'a> {
@@ -35,15 +35,16 @@ impl<'a> Shapes<'a> {
     /// Reads what is needed to draw any version of `keys`.
     pub fn load(timeline: &'a Timeline, snapshot: &Snapshot, keys: &[Key]) -> Result<Shapes<'a>> {
         let children = |key: Key| timeline.versions_of(key).flat_map(Element::children);
-        let (mut nodes, mut ways) = (Vec::new(), Vec::new());
+        let (mut nodes, mut ways) = (Vec::new(), FxHashSet::default());
         for child in keys.iter().copied().flat_map(children) {
             match child.kind {
                 Kind::Node => nodes.push(child.id),
-                Kind::Way => ways.push(child.id),
+                Kind::Way => _ = ways.insert(child.id),
                 Kind::Relation => {}
             }
         }
-        sort_and_dedup(&mut ways);
+        let mut ways = Vec::from_iter(ways);
+        ways.sort_unstable();
         let other_ways = ways
             .iter()
             .map(|&way| Kind::Way.key(way))
@@ -56,7 +57,8 @@ impl<'a> Shapes<'a> {
             way_nodes.insert(way, list);
         })?;
 
-        sort_and_dedup(&mut nodes);
+        nodes.sort_unstable();
+        nodes.dedup();
         nodes.retain(|&node| !timeline.covers(Kind::Node.key(node)));
         let mut locations = FxHashMap::default();
         locations.reserve(nodes.len());
@@ -65,11 +67,6 @@ impl<'a> Shapes<'a> {
         let map = Map { timeline, locations, way_nodes };
         Ok(Shapes { map, cache: FxHashMap::default(), cache_bytes: 0, missing })
     }
-}
-
-fn sort_and_dedup(ids: &mut Vec<u64>) {
-    ids.sort_unstable();
-    ids.dedup();
 }
 
 impl Map<'_> {

@@ -75,7 +75,7 @@ impl Files {
             *open = chunk;
             file.output = Output::create(&folder.join(chunk.to_string()), false)?;
         }
-        file.output.write(text)
+        file.output.write(text).map(|()| file.output.start_writeback())
     }
 
     pub fn commit(self) -> Result<()> {

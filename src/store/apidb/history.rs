@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::{ApiDatabase, Explain};
 use crate::format::osmdbt::log::Entry;
-use crate::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
+use crate::model::{Author, Body, Element, Kind, Location, Member, Role, TagsBuilder, Time};
 
 /// One unchanging state of the tables.
 pub struct History<'a>(Transaction<'a>);
@@ -112,11 +112,11 @@ impl History<'_> {
         }
 
         let mut children = Vec::new();
-        let mut add = |index, row: &Row, kind: Kind, role| {
+        let mut add = |index, row: &Row, kind: Kind, role: &str| {
             children.push((
                 index,
                 row.get::<_, i64>(1),
-                Member { key: kind.key(number(row, 2)?), role },
+                Member { key: kind.key(number(row, 2)?), role: Role::new(role) },
             ));
             Ok(())
         };
@@ -124,13 +124,13 @@ impl History<'_> {
             Kind::Node => {}
             Kind::Way => {
                 rows_of("_nodes", "sequence_id::int8, node_id::int8", &mut |index, row| {
-                    add(index, row, Kind::Node, "".into())
+                    add(index, row, Kind::Node, "")
                 })?
             }
             Kind::Relation => {
                 let columns = "sequence_id::int8, member_id::int8, lower(member_type::text), member_role::text";
                 rows_of("_members", columns, &mut |index, row| {
-                    add(index, row, text(row, 3)?.parse()?, text(row, 4)?)
+                    add(index, row, text(row, 3)?.parse()?, &text(row, 4)?)
                 })?;
             }
         }

@@ -4,6 +4,7 @@
 //! external sort and are appended at the end.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,8 +13,9 @@ use super::authors::{self, Entry};
 use super::environment::{Environment, Table, Writer};
 use super::rows::{FEED_URL_KEY, FILENAME_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY};
 use crate::format::header::Header;
+use crate::sys::AtPath;
 use crate::sys::progress::Progress;
-use crate::sys::publish::parent;
+use crate::sys::publish::{parent, start_writeback};
 use crate::sys::sort::Sorter;
 
 /// LMDB holds a transaction's pages in memory, so each is kept to about this many index rows.
@@ -21,6 +23,7 @@ const INDEX_ROWS_PER_COMMIT: usize = 1 << 16;
 
 pub struct Builder {
     environment: Environment,
+    file: File,
     indexes: BTreeMap<Table, Sorter<(u64, u64)>>,
     /// The entries of the last block, which the next rows may add to.
     open_authors: Vec<Entry>,
@@ -35,6 +38,7 @@ impl Builder {
         };
         Ok(Builder {
             environment: Environment::create(draft, node_metadata)?,
+            file: File::open(draft).at(draft)?,
             indexes: Table::ALL
                 .into_iter()
                 .filter(|(table, _)| table.is_index())
@@ -65,11 +69,14 @@ impl Builder {
                 same_table.iter().try_for_each(|&(_, key, value)| sorter.push((key, value)))?;
             }
         }
-        writer.commit()
+        writer.commit().map(|()| start_writeback(&self.file))
     }
 
     pub fn finish(self, header: &Header, source_name: &str) -> Result<()> {
-        let Builder { environment, indexes, open_authors } = self;
+        let Builder { environment, file, mut indexes, open_authors } = self;
+        std::thread::scope(|scope| {
+            indexes.values_mut().for_each(|sorter| _ = scope.spawn(|| sorter.sort_held()))
+        });
         let mut progress =
             Progress::new("indexing", Some(indexes.values().map(Sorter::count).sum()));
         let mut done = 0;
@@ -80,7 +87,7 @@ impl Builder {
                 progress.set(done);
                 let mut writer = environment.write()?;
                 writer.append(table, rows.drain(..))?;
-                writer.commit()
+                writer.commit().map(|()| start_writeback(&file))
             };
             sorter.drain(|row| {
                 // A closed way names its first node twice.

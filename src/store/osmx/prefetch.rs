@@ -11,8 +11,8 @@ use anyhow::Result;
 use super::environment::{Cursor, Environment, Reader, Table};
 
 const READS_IN_FLIGHT: usize = 24;
-/// Ids looked up between two looks at the fault counter.
-const PROBE_IDS: usize = 16;
+/// Ids looked up between two looks at the fault counter: few at first, then more.
+const PROBE_IDS: std::ops::RangeInclusive<usize> = 4..=128;
 /// Ids warmed at once; few enough that their pages stay in memory until they are used.
 const WINDOW_IDS: usize = 32_768;
 const PAGE_BYTES: usize = 4096;
@@ -28,8 +28,9 @@ pub fn for_each_row<'txn>(
     let (mut rest, mut faults) = (ids, major_faults());
     while !rest.is_empty() {
         let waited = major_faults() > faults;
+        let probe = (ids.len() - rest.len()).clamp(*PROBE_IDS.start(), *PROBE_IDS.end());
         let batch;
-        (batch, rest) = rest.split_at(rest.len().min(if waited { WINDOW_IDS } else { PROBE_IDS }));
+        (batch, rest) = rest.split_at(rest.len().min(if waited { WINDOW_IDS } else { probe }));
         if waited {
             warm(reader.environment(), table, batch);
             faults = major_faults();

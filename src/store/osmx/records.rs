@@ -5,7 +5,7 @@ use capnp::message::{self, ReaderOptions, ScratchSpaceHeapAllocator};
 use capnp::serialize::{self, NoAllocSliceSegments};
 use capnp::text_list;
 
-use crate::model::{Author, Body, Element, Kind, Location, Member, Tags, TagsBuilder, Time};
+use crate::model::{Author, Body, Element, Kind, Location, Member, Role, Tags, TagsBuilder, Time};
 
 #[allow(unused, missing_docs, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod schema {
@@ -82,7 +82,7 @@ fn fill(message: &mut message::Builder<impl message::Allocator>, element: &Eleme
             for (index, member) in (0..).zip(members) {
                 let mut entry = list.reborrow().get(index);
                 entry.set_ref(member.key.id);
-                entry.set_role(member.role.as_str());
+                entry.set_role(&*member.role);
                 entry.set_kind(match member.key.kind {
                     Kind::Node => schema::Kind::Node,
                     Kind::Way => schema::Kind::Way,
@@ -143,7 +143,7 @@ fn decode_member(member: schema::member::Reader) -> Result<Member> {
         schema::Kind::Way => Kind::Way,
         schema::Kind::Relation => Kind::Relation,
     };
-    Ok(Member { key: kind.key(member.get_ref()), role: text(member.get_role()?).into() })
+    Ok(Member { key: kind.key(member.get_ref()), role: Role::new(&text(member.get_role()?)) })
 }
 
 fn decode_tags(list: text_list::Reader) -> Result<Tags> {
