@@ -10,9 +10,9 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-import growth  # noqa: E402
-import neighbours  # noqa: E402
-import pipeline  # noqa: E402
+import growth
+import neighbours
+import pipeline
 
 ROOT = Path(__file__).resolve().parents[2]
 # Each group, and the programs that it needs to make its input.

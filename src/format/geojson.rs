@@ -43,7 +43,7 @@ pub fn geometry(placed: &Placed) -> (Value, bool) {
     };
     let mut members = element.members().iter().zip(&placed.lines);
     let whole = placed.lines.iter().flatten().all(|vertex| vertex.location.is_some())
-        && members.all(|(member, line)| member.key.kind == Kind::Relation || !line.is_empty());
+        && members.all(|(member, line)| member.key().kind == Kind::Relation || !line.is_empty());
     (geometry, whole && !is_area)
 }
 

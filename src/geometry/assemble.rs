@@ -90,9 +90,9 @@ fn boundary_ways(placed: &Placed, any_role: bool) -> Vec<(bool, &[Vertex])> {
     }
     let members = placed.element.members().iter().zip(&placed.lines);
     members
-        .filter(|(member, _)| member.key.kind == Kind::Way)
-        .filter(|(member, _)| any_role || matches!(&*member.role, "outer" | "inner" | ""))
-        .map(|(member, line)| (&*member.role == "inner", &line[..]))
+        .filter(|(member, _)| member.key().kind == Kind::Way)
+        .filter(|(member, _)| any_role || matches!(member.role(), "outer" | "inner" | ""))
+        .map(|(member, line)| (member.role() == "inner", &line[..]))
         .collect()
 }
 

@@ -39,9 +39,9 @@ impl Placed {
             Body::Way(nodes) => vec![line(nodes)?],
             Body::Relation(members) => members
                 .iter()
-                .map(|member| match member.key.kind {
-                    Kind::Node => line(&[member.key.id]),
-                    Kind::Way => line(&nodes_of(member.key.id)?),
+                .map(|member| match member.key().kind {
+                    Kind::Node => line(&[member.key().id]),
+                    Kind::Way => line(&nodes_of(member.key().id)?),
                     Kind::Relation => Ok(Vec::new()),
                 })
                 .collect::<Result<_, E>>()?,

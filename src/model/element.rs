@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail, ensure};
 use compact_str::CompactString;
 
-use super::{Location, Role, Time};
+use super::{Location, Member, Time};
 
 /// The three element types, in the order in which OSM files sort them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,12 +77,6 @@ pub struct Author {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Member {
-    pub key: Key,
-    pub role: Role,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
     Node(Option<Location>),
     Way(Box<[u64]>),
@@ -147,7 +141,7 @@ impl Element {
     /// A way's nodes or a relation's members, repeats included.
     pub fn children(&self) -> impl Iterator<Item = Key> {
         let nodes = self.nodes().iter().map(|&id| Kind::Node.key(id));
-        nodes.chain(self.members().iter().map(|member| member.key))
+        nodes.chain(self.members().iter().map(|member| member.key()))
     }
 
     /// Orders the versions of one element. Geofabrik gives a delete the version that it removes.
@@ -175,7 +169,9 @@ impl Tags {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut texts = self.0.split_terminator('\0');
+        let mut start = 0;
+        let mut texts = memchr::memchr_iter(0, self.0.as_bytes())
+            .map(move |end| &self.0[std::mem::replace(&mut start, end + 1)..end]);
         std::iter::from_fn(move || Some((texts.next()?, texts.next()?)))
     }
 
@@ -201,7 +197,10 @@ pub struct TagsBuilder(String);
 impl TagsBuilder {
     pub fn push(&mut self, key: &str, value: &str) -> Result<()> {
         for text in [key, value] {
-            ensure!(!text.contains('\0'), "tag text {text:?} holds a NUL byte; remove it");
+            ensure!(
+                !text.bytes().fold(false, |found, byte| found | (byte == 0)),
+                "tag text {text:?} holds a NUL byte; remove it"
+            );
             self.0.push_str(text);
             self.0.push('\0');
         }

@@ -4,11 +4,11 @@ mod action;
 mod change;
 mod element;
 mod location;
-mod role;
+mod member;
 mod time;
 
 pub use action::{Action, Placed, Vertex};
-pub use element::{Author, Body, Element, Key, Kind, Member, Tags, TagsBuilder, moments};
+pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, moments};
 pub use location::{Bounds, Location};
-pub use role::Role;
+pub use member::Member;
 pub use time::Time;

@@ -25,7 +25,19 @@ class Server:
             shutil.chown(self.folder, self.owner)
         self.call(self.bin / "initdb", "data", "-U", "admin", "-E", "UTF8", "-N", "--auth-host=scram-sha-256")
         subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
-        self.call("openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", *subject, "-keyout", "data/server.key", "-out", "data/server.crt")
+        self.call(
+            "openssl",
+            "req",
+            "-x509",
+            "-nodes",
+            "-newkey",
+            "rsa:2048",
+            *subject,
+            "-keyout",
+            "data/server.key",
+            "-out",
+            "data/server.crt",
+        )
         with open(self.folder / "data/postgresql.conf", "a") as settings:
             settings.write(f"port={self.port}\nlisten_addresses='127.0.0.1'\nunix_socket_directories='{self.folder}'\n")
             settings.write("wal_level=logical\nssl=on\nfsync=off\n")
@@ -42,18 +54,28 @@ class Server:
         return ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-h", self.folder, "-p", str(self.port), "-U", user, database]
 
     def sql(self, text, database="osm", user=USER):
-        return subprocess.run(self.psql(database, user), input=text, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+        return subprocess.run(
+            self.psql(database, user), input=text, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout.strip()
 
     def reset(self):
         """A fresh database with replication enabled, and a feed at sequence 23, in the current folder."""
         self.sql(f'DROP DATABASE IF EXISTS osm WITH (FORCE); CREATE DATABASE osm OWNER "{USER}"', "postgres", "admin")
         self.sql((ROOT / "tests/external/schema.sql").read_text())
         self.configure()
-        out("mkdir log changes tmp run; printf 'sequenceNumber=23\\ntimestamp=2020-01-01T00:00:00Z\\n' > changes/state.txt")
+        out(
+            "mkdir log changes tmp run; printf 'sequenceNumber=23\\ntimestamp=2020-01-01T00:00:00Z\\n' > changes/state.txt"
+        )
         out("osmdbt-enable-replication")
 
     def configure(self, **more):
-        database = {"host": "localhost", "port": self.port, "user": USER, "password": PASSWORD, "publication": 'Odd", name\''} | more
+        database = {
+            "host": "localhost",
+            "port": self.port,
+            "user": USER,
+            "password": PASSWORD,
+            "publication": "Odd\", name'",
+        } | more
         lines = ["database:", *(f"  {key}: {json.dumps(value)}" for key, value in database.items())]
         lines += [f"{name}_dir: {name}" for name in ("log", "changes", "tmp", "run")]
         Path("osmdbt-config.yaml").write_text("\n".join(lines) + "\n")

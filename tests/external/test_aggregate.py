@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -22,13 +23,17 @@ def aggregate(arguments, history="andorra"):
 
 
 def write_regions(**regions):
-    features = [{"type": "Feature", "properties": {"name": name}, "geometry": mapping(area)} for name, area in regions.items()]
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": mapping(area)} for name, area in regions.items()
+    ]
     Path("regions.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
 
 
 def test_the_sheets_building_counts():
     rows = aggregate("--view snapshot --time 2014/2017/P1Y --filter 'type:way and building=*' --by timestamp --by type")
-    assert rows == [[f"{year}-01-01T00:00:00Z", "way", count] for year, count in enumerate(["377", "937", "1437", "1939"], 2014)]
+    assert rows == [
+        [f"{year}-01-01T00:00:00Z", "way", count] for year, count in enumerate(["377", "937", "1437", "1939"], 2014)
+    ]
 
 
 @pytest.mark.parametrize("history", ["albany", "andorra", "maldives"])
@@ -49,7 +54,10 @@ def test_lengths_and_areas_agree_with_shapely_and_pyproj(area):
     write_regions(west=WEST)
     out(f"osmium time-filter {data('history/andorra.osh.pbf')} 2017-01-01T00:00:00Z -o then.osm.pbf")
     lines = out("osmium export then.osm.pbf -f geojsonseq -a type,id").split("\x1e")[1:]
-    features = {(f"{f['properties']['@type']}/{f['properties']['@id']}", f["geometry"]["type"]): f for f in map(json.loads, lines)}
+    features = {
+        (f"{f['properties']['@type']}/{f['properties']['@id']}", f["geometry"]["type"]): f
+        for f in map(json.loads, lines)
+    }
     for kind, geometry, measure in [("line", "LineString", "length"), ("polygon", "MultiPolygon", "area")]:
         clip = "--area regions.geojson" if area else ""
         rows = aggregate(f"--time 2017 --filter geometry:{kind} --by id --reduce sum:{measure} {clip}")
@@ -67,13 +75,21 @@ def test_regions_that_tile_an_area_sum_to_its_total():
     question = "--time 2017 --filter type:way --reduce sum:length --reduce sum:area"
     [total] = aggregate(f"{question} --bbox {','.join(map(str, BOX.bounds))}")
     east, west = aggregate(f"{question} --by region:regions.geojson")
-    assert [float(a) + float(b) for a, b in zip(east[1:], west[1:], strict=True)] == pytest.approx(list(map(float, total)), rel=1e-5)
+    assert [float(a) + float(b) for a, b in zip(east[1:], west[1:], strict=True)] == pytest.approx(
+        list(map(float, total)), rel=1e-5
+    )
 
 
-@pytest.mark.parametrize("scope", ["--filter 'building=*'", "--filter 'highway=*' --bbox 1.5,42.49,1.55,42.52", "--filter type:relation"])
+@pytest.mark.parametrize(
+    "scope", ["--filter 'building=*'", "--filter 'highway=*' --bbox 1.5,42.49,1.55,42.52", "--filter type:relation"]
+)
 def test_creations_minus_deletions_are_the_change_between_snapshots(scope):
     counts = [int(count) for _, count in aggregate(f"--time 2010/2017/P1Y --by timestamp {scope}")]
-    rows = aggregate(f"--view contribution --time 2010/2017/P1Y --by contribution=creation,deletion --by timestamp {scope}")
+    rows = aggregate(
+        f"--view contribution --time 2010/2017/P1Y --by contribution=creation,deletion --by timestamp {scope}"
+    )
     created, deleted = ([int(row[2]) for row in rows if row[0] == kind] for kind in ("creation", "deletion"))
-    assert [a - b for a, b in zip(created, deleted, strict=True)] == [b - a for a, b in zip(counts, counts[1:], strict=False)]
+    assert [a - b for a, b in zip(created, deleted, strict=True)] == [
+        b - a for a, b in pairwise(counts)
+    ]
     assert sum(created) > 0

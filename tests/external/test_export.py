@@ -58,7 +58,11 @@ def test_every_valid_multipolygon_of_the_grid_has_its_expected_shape():
     out(f"osmium sort {grid}/all.osm -o osm.pbf; osmx-import osm.pbf db; osmx-export db csv --typed-ids --areas")
     built = {key: shape(decode(record)) for key, record, _ in rows("csv/polygons.csv")}
     assert all(polygon.is_valid for polygon in built.values())
-    cases = [area for test in json.loads((grid / "tests.json").read_text()) for area in test.get("areas", {}).get("default", [])]
+    cases = [
+        area
+        for test in json.loads((grid / "tests.json").read_text())
+        for area in test.get("areas", {}).get("default", [])
+    ]
     valid = {f"{area['from_type'][0]}{area['from_id']}": area["wkt"] for area in cases if area["wkt"] != "INVALID"}
     assert len(valid) > 70
     assert [key for key, wkt in valid.items() if key not in built or not built[key].equals(shapely.from_wkt(wkt))] == []
@@ -69,10 +73,15 @@ def test_random_patterns_of_touching_triangles_assemble_to_their_union():
     nodes = "".join(f'<node id="{n + 1}" lon="{n % size}" lat="{n // size}"/>' for n in range(size * size))
     cells = [n for n in range(size * (size - 1)) if n % size < size - 1]
     triangles = [ring for n in cells for ring in ([n, n + 1, n + size, n], [n + 1, n + size, n + size + 1, n + 1])]
-    ways = "".join(f'<way id="{w}">' + "".join(f'<nd ref="{n + 1}"/>' for n in ring) + "</way>" for w, ring in enumerate(triangles, 1))
+    ways = "".join(
+        f'<way id="{w}">' + "".join(f'<nd ref="{n + 1}"/>' for n in ring) + "</way>"
+        for w, ring in enumerate(triangles, 1)
+    )
     picks = [generator.sample(range(len(triangles)), generator.randint(1, 127)) for _ in range(300)]
     members = ["".join(f'<member type="way" ref="{w + 1}" role=""/>' for w in pick) for pick in picks]
-    relations = "".join(f'<relation id="{r}">{body}<tag k="type" v="multipolygon"/></relation>' for r, body in enumerate(members, 1))
+    relations = "".join(
+        f'<relation id="{r}">{body}<tag k="type" v="multipolygon"/></relation>' for r, body in enumerate(members, 1)
+    )
     Path("osm").write_text(f'<osm version="0.6">{nodes}{ways}{relations}</osm>')
     out("osmx-import osm db; osmx-export db csv --geometry wkt")
     for pick, (_, wkt, _) in zip(picks, rows("csv/polygons.csv"), strict=True):
@@ -84,7 +93,9 @@ def test_albany_agrees_with_osmium_export():
     need("osmium")
     out(f"osmium time-filter {data('history/albany.osh.pbf')} -o now.osm.pbf; osmx-import now.osm.pbf db")
     out("osmx-export db csv --typed-ids --incomplete list")
-    ours = {(f"n{key}", "Point"): (shapely.Point(float(x), float(y)), field) for key, x, y, field in rows("csv/nodes.csv")}
+    ours = {
+        (f"n{key}", "Point"): (shapely.Point(float(x), float(y)), field) for key, x, y, field in rows("csv/nodes.csv")
+    }
     ours |= {(f"w{key}", "LineString"): (shape(decode(record)), field) for key, record, field in rows("csv/ways.csv")}
     ours |= {(key, "MultiPolygon"): (shape(decode(record)), field) for key, record, field in rows("csv/polygons.csv")}
     theirs = {}
@@ -97,5 +108,7 @@ def test_albany_agrees_with_osmium_export():
     assert all(key[0][0] == "r" and len(tags(ours[key][1])) == 1 for key in ours.keys() - theirs.keys())
     for key in ours.keys() & theirs.keys():
         assert ours[key][0].equals(shape(theirs[key]["geometry"])), key
-        assert {k: v for k, v in tags(ours[key][1]).items() if (key[0][0], k) != ("r", "type")} == theirs[key]["properties"]
+        assert {k: v for k, v in tags(ours[key][1]).items() if (key[0][0], k) != ("r", "type")} == theirs[key][
+            "properties"
+        ]
     assert len(rows("csv/rels.csv")) == int(out("osmium cat now.osm.pbf -t relation -f opl | wc -l"))

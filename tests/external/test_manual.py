@@ -15,10 +15,15 @@ def blocks(page, language):
 def run_examples(page):
     """Runs a page's `console` blocks, whose commands start with `$ ` and are followed by their output."""
     need("jq", "parallel")
-    for name, source in {"andorra.osh.pbf": "history/andorra.osh.pbf", "monaco.osm.pbf": "feeds/geofabrik-monaco/base.osm.pbf"}.items():
+    for name, source in {
+        "andorra.osh.pbf": "history/andorra.osh.pbf",
+        "monaco.osm.pbf": "feeds/geofabrik-monaco/base.osm.pbf",
+    }.items():
         Path(name).symlink_to(data(source))
     out("make demo WORK=work; adiff-init .")
-    examples = [example for block in blocks(page, "console") for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]]
+    examples = [
+        example for block in blocks(page, "console") for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]
+    ]
     assert examples
     for example in examples:
         line, shown = re.fullmatch(r"(.*?[^\\])\n(.*)", example, re.DOTALL).groups()

@@ -35,7 +35,13 @@ def s3(monkeypatch):
             stderr=log,
         )
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    for key, value in {"TYPE": "s3", "PROVIDER": "SeaweedFS", "ENDPOINT": endpoint, "ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test"}.items():
+    for key, value in {
+        "TYPE": "s3",
+        "PROVIDER": "SeaweedFS",
+        "ENDPOINT": endpoint,
+        "ACCESS_KEY_ID": "test",
+        "SECRET_ACCESS_KEY": "test",
+    }.items():
         monkeypatch.setenv(f"RCLONE_CONFIG_S3_{key}", value)
     monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)
     try:

@@ -42,7 +42,10 @@ def nodes(first, last, minute=0):
 
 
 def logs(suffix="log"):
-    return [[line.split(" ", 2)[2] for line in path.read_text().splitlines()] for path in sorted(Path("log").glob(f"*.{suffix}"))]
+    return [
+        [line.split(" ", 2)[2] for line in path.read_text().splitlines()]
+        for path in sorted(Path("log").glob(f"*.{suffix}"))
+    ]
 
 
 def published():
@@ -121,7 +124,9 @@ def test_limits_keep_transactions_and_logs_whole(db):
 
 
 def test_a_redacted_version_is_left_out_and_later_ones_keep_their_tags(db):
-    db.sql(f"{BASIC}; UPDATE nodes SET redaction_id = 10 WHERE version = 1; UPDATE nodes SET redaction_id = NULL WHERE node_id = 11 AND version = 1")
+    db.sql(
+        f"{BASIC}; UPDATE nodes SET redaction_id = 10 WHERE version = 1; UPDATE nodes SET redaction_id = NULL WHERE node_id = 11 AND version = 1"
+    )
     assert "node 10 version 1 is redacted" in run("osmdbt-get-log; osmdbt-create-diff").stderr
     assert logs("done")[0][7:] == ["R n10 v1 c1 10", "R n11 v1 c1 10", "C", "R n11 v1 c1 NULL", "C"]
     assert len(published()) == 5 and b'k="k"' in unpacked("changes/000/000/024.osc.gz")
@@ -174,8 +179,13 @@ def test_only_a_dead_processs_pid_file_is_passed_over(db):
 
 @pytest.mark.parametrize(
     ("config", "code", "words"),
-    [("database: x", 2, "database is not a map"), ("database: {port: x}", 2, "database.port"), ("log_dir: /absent", 2, "log_dir"),
-     ("database: {user: [a]}", 2, "database.user"), ("a: [", 3, "bad YAML")],
+    [
+        ("database: x", 2, "database is not a map"),
+        ("database: {port: x}", 2, "database.port"),
+        ("log_dir: /absent", 2, "log_dir"),
+        ("database: {user: [a]}", 2, "database.user"),
+        ("a: [", 3, "bad YAML"),
+    ],
 )
 def test_a_bad_config_names_the_key(config, code, words):
     run("osmdbt-testdb -c absent", code=2)
@@ -239,7 +249,10 @@ def test_a_kill_at_every_step_loses_and_repeats_nothing(db):
             node = next(ids)
             db.sql(nodes(node, node))
             out(":" if tool != "create-diff" else generator.choice(["osmdbt-get-log", "osmdbt-get-log --catchup"]))
-            if run(f"strace -o /dev/null -e inject={call}:signal=KILL:when={nth} osmdbt-{tool}", code=None).returncode == 0:
+            if (
+                run(f"strace -o /dev/null -e inject={call}:signal=KILL:when={nth} osmdbt-{tool}", code=None).returncode
+                == 0
+            ):
                 break
             kills += 1
             out(generator.choice(["make feed", "osmdbt-create-diff", "osmdbt-catchup"]))
@@ -261,7 +274,11 @@ def insert(v):
     yield values(f"{name}s", *key, v.changeset, v.visible, v.timestamp, None, *position)
     yield from (values(f"{name}_tags", *key, *tag) for tag in v.tags)
     for place, child in enumerate(() if name == "node" else v.body):
-        yield values("way_nodes", *key, child, place) if name == "way" else values("relation_members", *key, kinds[child[0]], *child[1:], place)
+        yield (
+            values("way_nodes", *key, child, place)
+            if name == "way"
+            else values("relation_members", *key, kinds[child[0]], *child[1:], place)
+        )
 
 
 def test_andorra_from_the_tables_to_right_adiffs(db):
@@ -270,7 +287,9 @@ def test_andorra_from_the_tables_to_right_adiffs(db):
     sys.path.insert(0, str(SHARED / "tools"))
     import osm_model
 
-    out(f"osh-replay {history} cut --from 2016-08-01 --to 2016-09-01; cp cut/replication/000/000/001.state.txt changes/state.txt")
+    out(
+        f"osh-replay {history} cut --from 2016-08-01 --to 2016-09-01; cp cut/replication/000/000/001.state.txt changes/state.txt"
+    )
     for file in sorted(Path("cut/replication").rglob("*.osc.gz")):
         edits = [version for _, version in osm_model.in_edit_order(osm_model.read(file))]
         for _, upload in itertools.groupby(edits, key=lambda version: version.changeset):

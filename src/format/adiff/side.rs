@@ -115,9 +115,9 @@ pub(super) fn push_side<G: Geometry>(
     }
     let mut bounds = None;
     for (index, member) in element.members().iter().enumerate() {
-        let more = match member.key.kind {
-            Kind::Node => geometry.point(state, index, member.key.id).map(Bounds::at),
-            Kind::Way => geometry.line(state, index, member.key.id, depth + 2).bounds,
+        let more = match member.key().kind {
+            Kind::Node => geometry.point(state, index, member.key().id).map(Bounds::at),
+            Kind::Way => geometry.line(state, index, member.key().id, depth + 2).bounds,
             Kind::Relation => None,
         };
         widen(&mut bounds, more);
@@ -127,13 +127,13 @@ pub(super) fn push_side<G: Geometry>(
         push_member_start(out, inner, member);
         out.push(b'"');
         let mut line = &[][..];
-        match member.key.kind {
+        match member.key().kind {
             Kind::Node => {
-                if let Some(location) = geometry.point(state, index, member.key.id) {
+                if let Some(location) = geometry.point(state, index, member.key().id) {
                     push_location(out, location);
                 }
             }
-            Kind::Way => line = &geometry.line(state, index, member.key.id, depth + 2).text,
+            Kind::Way => line = &geometry.line(state, index, member.key().id, depth + 2).text,
             Kind::Relation => {}
         }
         if line.is_empty() {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use crate::format::number::parse_degrees;
 use crate::format::xml::{MEND, Reader};
 use crate::model::{
-    Author, Body, Element, Kind, Location, Member, Placed, Role, TagsBuilder, Time, Vertex,
+    Author, Body, Element, Kind, Location, Member, Placed, TagsBuilder, Time, Vertex,
 };
 
 /// The API allows 2,000 nodes in a way and 32,000 members in a relation.
@@ -123,7 +123,7 @@ impl ElementParser {
             xml.attributes(["type", "ref", "role", "lat", "lon"])?;
         let kind: Kind = kind.ok_or_else(|| missing("member", "type"))?.parse()?;
         let key = kind.key(id(&member.ok_or_else(|| missing("member", "ref"))?)?);
-        self.members.push(Member { key, role: Role::new(&role.unwrap_or_default()) });
+        self.members.push(Member::new(key, &role.unwrap_or_default()));
         let mut line = Vec::new();
         if with_geometry && kind == Kind::Node {
             line.push(Vertex { node: Some(key.id), location: location(lat, lon)? });

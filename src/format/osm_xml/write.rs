@@ -160,11 +160,11 @@ pub fn push_author(out: &mut Vec<u8>, author: &Author, style: Style) {
 pub fn push_member_start(out: &mut Vec<u8>, indent: &[u8], member: &Member) {
     out.extend_from_slice(indent);
     out.extend_from_slice(b"<member type=\"");
-    out.extend_from_slice(member.key.kind.name().as_bytes());
+    out.extend_from_slice(member.key().kind.name().as_bytes());
     out.extend_from_slice(b"\" ref=\"");
-    push_integer(out, member.key.id);
+    push_integer(out, member.key().id);
     out.extend_from_slice(b"\" role=\"");
-    push_text(out, &member.role);
+    push_text(out, member.role());
 }
 
 pub fn push_tags(out: &mut Vec<u8>, indent: &[u8], element: &Element) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use osmpbf::{Blob, BlobReader, BlobType, Info, PrimitiveBlock, RelMemberType};
 
 use crate::format::header::Header;
-use crate::model::{Author, Body, Element, Key, Kind, Location, Member, Role, TagsBuilder, Time};
+use crate::model::{Author, Body, Element, Key, Kind, Location, Member, TagsBuilder, Time};
 use crate::sys::input::{ByteCount, Counted, Input};
 
 const REMEDY: &str = "get the file again, or rewrite it with `osmium cat`";
@@ -227,8 +227,7 @@ fn elements(block: &PrimitiveBlock) -> Result<Vec<Element>> {
                     RelMemberType::Way => Kind::Way,
                     RelMemberType::Relation => Kind::Relation,
                 };
-                let role = Role::new(decoder.text(member.role_sid)?);
-                Ok(Member { key: kind.key(id(member.member_id)?), role })
+                Ok(Member::new(kind.key(id(member.member_id)?), decoder.text(member.role_sid)?))
             });
             let body = Body::Relation(members.collect::<Result<_>>()?);
             let key = Kind::Relation.key(id(relation.id())?);

@@ -116,9 +116,9 @@ fn way_or_relation<'a>(element: &'a Element, strings: &mut Strings<'a>) -> Messa
         message.deltas(8, element.nodes().iter().map(|&node| node as i64));
     } else {
         message
-            .packed(8, members.iter().map(|member| strings.index(&member.role)))
-            .deltas(9, members.iter().map(|member| member.key.id as i64))
-            .packed(10, members.iter().map(|member| member.key.kind as u64));
+            .packed(8, members.iter().map(|member| strings.index(member.role())))
+            .deltas(9, members.iter().map(|member| member.key().id as i64))
+            .packed(10, members.iter().map(|member| member.key().kind as u64));
     }
     message
 }

@@ -118,12 +118,12 @@ impl<'a> Rows<'a> {
         self.field.clear();
         for member in relation.members() {
             self.field += if self.field.is_empty() { "role=" } else { "||role=" };
-            push_escaped(&mut self.field, &member.role, false);
+            push_escaped(&mut self.field, member.role(), false);
             self.field.extend([
                 "|type=",
-                member.key.kind.name(),
+                member.key().kind.name(),
                 "|relid=",
-                itoa::Buffer::new().format(member.key.id),
+                itoa::Buffer::new().format(member.key().id),
             ]);
         }
         let out = &mut self.text[Table::Rels as usize];

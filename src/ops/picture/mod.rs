@@ -145,7 +145,7 @@ fn tag_change(key: &str, values: [Option<&str>; 2]) -> (Role, String) {
 fn member_change(action: &Action) -> Option<(Role, String)> {
     let (Some(old), Some(new)) = action.sides() else { return None };
     let [old, new] = [old, new].map(|side| {
-        side.element.members().iter().map(|member| member.key).collect::<BTreeSet<_>>()
+        side.element.members().iter().map(|member| member.key()).collect::<BTreeSet<_>>()
     });
     let change = match (new.difference(&old).count(), old.difference(&new).count()) {
         (0, 0) if new.is_empty() || !action.members_changed() => return None,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::{ApiDatabase, Explain};
 use crate::format::osmdbt::log::Entry;
-use crate::model::{Author, Body, Element, Kind, Location, Member, Role, TagsBuilder, Time};
+use crate::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
 
 /// One unchanging state of the tables.
 pub struct History<'a>(Transaction<'a>);
@@ -116,7 +116,7 @@ impl History<'_> {
             children.push((
                 index,
                 row.get::<_, i64>(1),
-                Member { key: kind.key(number(row, 2)?), role: Role::new(role) },
+                Member::new(kind.key(number(row, 2)?), role),
             ));
             Ok(())
         };
@@ -137,7 +137,7 @@ impl History<'_> {
         children.sort_by_key(|child| (child.0, child.1));
         for own in children.chunk_by(|a, b| a.0 == b.0) {
             found[own[0].0].0.body = match kind {
-                Kind::Way => Body::Way(own.iter().map(|child| child.2.key.id).collect()),
+                Kind::Way => Body::Way(own.iter().map(|child| child.2.key().id).collect()),
                 _ => Body::Relation(own.iter().map(|child| child.2.clone()).collect()),
             };
         }

@@ -251,7 +251,12 @@ impl<'env> Reader<'env> {
 
     pub fn cursor(&self, table: Table) -> Result<Cursor<'_>> {
         let cursor = self.transaction.open_ro_cursor(self.environment.table(table)?);
-        Ok(Cursor { environment: self.environment, cursor: self.environment.check(cursor)? })
+        Ok(Cursor {
+            environment: self.environment,
+            cursor: self.environment.check(cursor)?,
+            is_index: table.is_index(),
+            at: None,
+        })
     }
 }
 
@@ -259,13 +264,25 @@ impl<'env> Reader<'env> {
 pub struct Cursor<'txn> {
     environment: &'txn Environment,
     cursor: lmdb::RoCursor<'txn>,
+    is_index: bool,
+    /// The id last found, while the cursor is still on it.
+    at: Option<u64>,
 }
 
 impl<'txn> Cursor<'txn> {
     /// The value of `id`; in an index, its first.
     pub fn seek(&mut self, id: u64) -> Result<Option<&'txn [u8]>> {
-        let row = self.cursor.get(Some(&id.to_ne_bytes()), None, lmdb_sys::MDB_SET);
-        Ok(self.environment.found(row)?.map(|(_, value)| value))
+        // Nodes that were drawn together have consecutive ids, and a step is cheaper than a search.
+        let is_next =
+            !self.is_index && self.at.take().is_some_and(|at| id.checked_sub(1) == Some(at));
+        let value = if is_next {
+            self.next_row()?.filter(|(next, _)| *next == id).map(|(_, value)| value)
+        } else {
+            let row = self.cursor.get(Some(&id.to_ne_bytes()), None, lmdb_sys::MDB_SET);
+            self.environment.found(row)?.map(|(_, value)| value)
+        };
+        self.at = value.map(|_| id);
+        Ok(value)
     }
 
     /// In an index, the next value of the id last sought.

@@ -5,7 +5,7 @@ use capnp::message::{self, ReaderOptions, ScratchSpaceHeapAllocator};
 use capnp::serialize::{self, NoAllocSliceSegments};
 use capnp::text_list;
 
-use crate::model::{Author, Body, Element, Kind, Location, Member, Role, Tags, TagsBuilder, Time};
+use crate::model::{Author, Body, Element, Kind, Location, Member, Tags, TagsBuilder, Time};
 
 #[allow(unused, missing_docs, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod schema {
@@ -81,9 +81,9 @@ fn fill(message: &mut message::Builder<impl message::Allocator>, element: &Eleme
             let mut list = relation.reborrow().init_members(members.len() as u32);
             for (index, member) in (0..).zip(members) {
                 let mut entry = list.reborrow().get(index);
-                entry.set_ref(member.key.id);
-                entry.set_role(&*member.role);
-                entry.set_kind(match member.key.kind {
+                entry.set_ref(member.key().id);
+                entry.set_role(member.role());
+                entry.set_kind(match member.key().kind {
                     Kind::Node => schema::Kind::Node,
                     Kind::Way => schema::Kind::Way,
                     Kind::Relation => schema::Kind::Relation,
@@ -143,7 +143,7 @@ fn decode_member(member: schema::member::Reader) -> Result<Member> {
         schema::Kind::Way => Kind::Way,
         schema::Kind::Relation => Kind::Relation,
     };
-    Ok(Member { key: kind.key(member.get_ref()), role: Role::new(&text(member.get_role()?)) })
+    Ok(Member::new(kind.key(member.get_ref()), &text(member.get_role()?)))
 }
 
 fn decode_tags(list: text_list::Reader) -> Result<Tags> {
@@ -156,5 +156,6 @@ fn decode_tags(list: text_list::Reader) -> Result<Tags> {
 
 /// OSMExpress stores whatever bytes its input had; one bad name must not stop the feed.
 fn text(text: capnp::text::Reader<'_>) -> std::borrow::Cow<'_, str> {
-    String::from_utf8_lossy(text.0)
+    // The strict check is much the faster one.
+    str::from_utf8(text.0).map_or_else(|_| String::from_utf8_lossy(text.0), Into::into)
 }
