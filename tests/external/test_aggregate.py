@@ -89,7 +89,5 @@ def test_creations_minus_deletions_are_the_change_between_snapshots(scope):
         f"--view contribution --time 2010/2017/P1Y --by contribution=creation,deletion --by timestamp {scope}"
     )
     created, deleted = ([int(row[2]) for row in rows if row[0] == kind] for kind in ("creation", "deletion"))
-    assert [a - b for a, b in zip(created, deleted, strict=True)] == [
-        b - a for a, b in pairwise(counts)
-    ]
+    assert [a - b for a, b in zip(created, deleted, strict=True)] == [b - a for a, b in pairwise(counts)]
     assert sum(created) > 0
