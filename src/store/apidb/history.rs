@@ -54,14 +54,19 @@ impl History<'_> {
         let name = kind.name();
         let ids: Vec<i64> = entries.iter().map(|entry| entry.key.id as i64).collect();
         let versions: Vec<i64> = entries.iter().map(|entry| entry.version.into()).collect();
-        // Each row starts with the place of its version in `entries`.
+        let (least, greatest) = (ids.iter().min(), ids.iter().max());
+        // Each row starts with the place of its version in `entries`. Without the range, the
+        // planner may hash a whole table for each batch.
         let mut rows_of =
             |table: &str, columns: &str, sink: &mut dyn FnMut(usize, &Row) -> Result<()>| {
                 let query = format!(
                     "SELECT wanted.n, {columns} FROM unnest($1::int8[], $2::int8[]) WITH ORDINALITY wanted(id, version, n) \
-                 JOIN {name}{table} t ON t.{name}_id = wanted.id AND t.version = wanted.version"
+                 JOIN {name}{table} t ON t.{name}_id = wanted.id AND t.version = wanted.version \
+                 WHERE t.{name}_id BETWEEN $3::int8 AND $4::int8"
                 );
-                self.each(&query, &[&ids, &versions], |row| sink(number::<usize>(row, 0)? - 1, row))
+                self.each(&query, &[&ids, &versions, &least, &greatest], |row| {
+                    sink(number::<usize>(row, 0)? - 1, row)
+                })
             };
 
         let mut found = vec![None; entries.len()];
