@@ -2,11 +2,7 @@
 
 from pathlib import Path
 
-from measure import measure, report, shell
-
-# Ten copies of a file, with ids that do not collide.
-TENFOLD = """for copy in {{1..10}}; do
-    osmium renumber -s ${{copy}}0000000 {0} -O -o copy$copy.{2}; done; osmium merge copy*.{2} -O -o {1}"""
+from measure import HEAP_CAP, measure, report, shell
 
 
 def cut(edits: int) -> str:
@@ -25,19 +21,16 @@ def edits() -> None:
 
 
 def database() -> None:
-    # Renumbered copies have small ids, which the real file's edits never meet.
-    shell(TENFOLD.format("$BUSY/base.osm.pbf", "filler.osm.pbf", "osm.pbf").replace("{1..10}", "{1..9}"))
-    shell("osmium renumber -s 20000000000 filler.osm.pbf -o far.osm.pbf")
-    shell("osmium merge $BUSY/base.osm.pbf far.osm.pbf -o ten.osm.pbf")
-    for name, source in (("one", "$BUSY/base.osm.pbf"), ("ten", "ten.osm.pbf")):
-        report(
-            f"import --memory 16, {name} times the base",
-            measure(f"osmx-import --memory 16 {source} {name}.db", f"rm -f {name}.db*", 3),
-        )
-        report(
-            "augment its first file", measure(f"augment {name}.db $BUSY/replication/000/001/001.osc.gz --by changeset")
-        )
-        report("export it", measure(f"osmx-export {name}.db {name}.csv", f"rm -rf {name}.csv", 3))
+    # Nine more copies, at ids that the real file's edits never meet.
+    shell("""for copy in {1..9}; do osmium renumber -s 2${copy}000000000 $BUSY/base.osm.pbf -o copy$copy.osm.pbf; done
+        osmium merge $BUSY/base.osm.pbf copy*.osm.pbf -o ten.osm.pbf; cp $BUSY/base.osm.pbf one.osm.pbf""")
+    for name, size in (("one", "the base"), ("ten", "ten times the base")):
+        importer = f"{HEAP_CAP} osmx-import --memory 16 {name}.osm.pbf {name}.db"
+        report(f"import {size}, --memory 16, heap capped", measure(importer, f"rm -f {name}.db*", 3))
+        first = f"augment {name}.db $BUSY/replication/000/001/001.osc.gz --by changeset"
+        report(f"augment one file on {size}", measure(first))
+        exporter = f"{HEAP_CAP} osmx-export {name}.db {name}.csv"
+        report(f"export {size}, heap capped", measure(exporter, f"rm -rf {name}.csv", 3))
 
 
 def parts() -> None:

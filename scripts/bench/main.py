@@ -23,11 +23,11 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "run": (pipeline.run, ""),
     "staged": (pipeline.staged, ""),
     "edits": (growth.edits, ""),
-    "size": (growth.database, "osmium"),
+    "size": (growth.database, "osmium prlimit"),
     "parts": (growth.parts, ""),
     "backfill": (neighbours.backfill, "osmium"),
     "export": (neighbours.export, "osmium"),
-    "aggregate": (neighbours.aggregate, "osmium"),
+    "aggregate": (neighbours.aggregate, "osmium prlimit"),
     "feed": (neighbours.feed, "psql pg_config"),
 }
 
@@ -40,14 +40,14 @@ def main() -> None:
     data = arguments.data.resolve()
     if not (data / "feeds/busy").is_dir() or not shutil.which("time") or set(arguments.groups) - GROUPS.keys():
         parser.error(f"needs {data}/feeds/busy, GNU time on PATH, and groups out of {', '.join(GROUPS)}")
-    tools = Path(shutil.which("augment") or "").parent
+    tools = Path(shutil.which("augment") or parser.error("needs the tools on PATH; run it as `make bench`")).parent
     for name in ("MAKEFLAGS", "MAKELEVEL", "WORK"):
         os.environ.pop(name, None)
     os.environ.update(ROOT=str(ROOT), BIN=str(tools), DATA=str(data), BUSY=str(data / "feeds/busy"))
 
     print("| Work | osm-adiff | Beside | Times as fast |\n|---|---|---|---|")
     # Beside the build, since the usual temporary folder may be memory.
-    with tempfile.TemporaryDirectory(dir=tools.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=tools.resolve().parent) as scratch:
         os.chdir(scratch)
         for name in arguments.groups or GROUPS:
             group, programs = GROUPS[name]

@@ -7,6 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+# Makes a command fail past 100 MB of heap. Peaks cannot show that, since they count mapped files.
+HEAP_CAP = "prlimit --data=100000000"
+
 
 @dataclass
 class Result:

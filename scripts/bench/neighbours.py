@@ -4,8 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from growth import TENFOLD
-from measure import beside, measure, report, shell
+from measure import HEAP_CAP, beside, measure, report, shell
 
 ALBANY = "$DATA/history/albany.osh.pbf"
 
@@ -35,8 +34,12 @@ def aggregate() -> None:
         beside("osmium", loop),
     )
     report("3,623 daily snapshots", measure(f"osm-aggregate {ALBANY} {question}/P1D"))
-    shell(TENFOLD.format(ALBANY, "ten.osh.pbf", "osh.pbf"))
-    report("monthly, ten times the data", measure(f"osm-aggregate ten.osh.pbf {question}/P1M", runs=3))
+    # osmium cannot renumber a history, so each copy's ids get two more leading digits.
+    shell(rf"""for copy in {{10..19}}; do
+        osmium cat {ALBANY} -f opl | sed -E "s/(^|,| [NM])([nwr])([0-9])/\1\2$copy\3/g" > copy$copy.osh.opl & done
+        wait; osmium sort -s multipass copy*.osh.opl -o ten.osh.pbf; rm copy*.osh.opl""")
+    tenfold = measure(f"{HEAP_CAP} osm-aggregate ten.osh.pbf {question}/P1M", runs=3)
+    report("monthly, ten times the data, heap capped", tenfold)
 
 
 def feed() -> None:
@@ -46,10 +49,11 @@ def feed() -> None:
         INSERT INTO node_tags SELECT n, 1, 'key' || k, 'value' || n FROM generate_series(1, 9000) n, generate_series(1, 3) k;
         INSERT INTO ways SELECT n, 1, 1, true, '2020-01-01' FROM generate_series(1, 10000) n;
         INSERT INTO way_tags SELECT n, 1, 'key' || k, 'value' || n FROM generate_series(1, 10000) n, generate_series(1, 3) k;
-        INSERT INTO way_nodes SELECT n, 1, n * 9 - k, k FROM generate_series(1, 10000) n, generate_series(0, 8) k; ANALYZE"""
+        INSERT INTO way_nodes SELECT n, 1, n * 9 - k, k FROM generate_series(1, 10000) n, generate_series(0, 8) k"""
     try:
         server.reset()
         server.sql(rows)
+        server.sql("ANALYZE", user="admin")
         tables = ("nodes", "node_tags", "ways", "way_tags", "way_nodes")
         Path("copy.sql").write_text("".join(f"COPY {table} TO STDOUT;\n" for table in tables))
         server.configure(host=str(server.folder))

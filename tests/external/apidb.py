@@ -60,7 +60,8 @@ class Server:
 
     def reset(self):
         """A fresh database with replication enabled, and a feed at sequence 23, in the current folder."""
-        self.sql(f'DROP DATABASE IF EXISTS osm WITH (FORCE); CREATE DATABASE osm OWNER "{USER}"', "postgres", "admin")
+        self.sql("SET client_min_messages = warning; DROP DATABASE IF EXISTS osm WITH (FORCE)", "postgres", "admin")
+        self.sql(f'CREATE DATABASE osm OWNER "{USER}"', "postgres", "admin")
         self.sql((ROOT / "tests/external/schema.sql").read_text())
         self.configure()
         out(
