@@ -51,9 +51,16 @@ def out(line):
     return run(line).stdout
 
 
-def check_adiffs(feed, folder, flags=""):
+def shared_tool(name, arguments):
+    """The tools hold millions of objects, and Python's cycle collector would take a third of their time."""
     need("osmium")
-    return out(f"'{sys.executable}' '{SHARED}/tools/check-adiffs' '{feed}' '{folder}' {flags}")
+    start = "import gc, runpy, sys; gc.disable(); del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    tools = SHARED / "tools"
+    return out(f"PYTHONPATH='{tools}' '{sys.executable}' -B -c \"{start}\" '{tools / name}' {arguments}")
+
+
+def check_adiffs(feed, folder, flags=""):
+    return shared_tool("check-adiffs", f"'{feed}' '{folder}' {flags}")
 
 
 def unpacked(path):

@@ -9,14 +9,10 @@ import shapely
 from support import data, need, out, unpacked
 
 
-def run_minutely():
-    feed = data("feeds/minutely")
-    out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication IMPORT_FLAGS=--node-metadata")
-
-
 def test_osmchas_parser_and_map_see_every_action():
     need("npm", "node")
-    run_minutely()
+    feed = data("feeds/minutely")
+    out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication IMPORT_FLAGS=--node-metadata")
     out("npm install --no-audit --no-fund @osmcha/osm-adiff-parser@3.1 @osmcha/maplibre-adiff-viewer@1.3 esbuild")
     out("""cp $ROOT/tests/external/consumers.mjs .
         npx esbuild consumers.mjs --bundle --platform=node --format=esm --external:stream --outfile=bundle.mjs \

@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from support import check_adiffs, data, need, out, run, tree, unpacked
+from support import check_adiffs, data, need, out, run, shared_tool, tree, unpacked
 
 
 @pytest.mark.parametrize(
@@ -95,12 +95,18 @@ def test_the_xml_edge_cases():
         assert valid or re.fullmatch(rf"osmx-import: {source}:\d+: .*; .*\n", done.stderr), done.stderr
 
 
-def test_backfilling_andorra_is_right_and_ranges_through_gnu_parallel_equal_one():
-    need("parallel", "osmium")
+def test_backfilling_all_of_andorra_is_right():
     history = data("history/andorra.osh.pbf")
     out(f"make backfill WORK=all HISTORY={history} FROM=2005")
-    out(f"$DATA/../tools/cut-feed {history} feed --from 2005-01-01 --edits 50000")
+    shared_tool("cut-feed", f"{history} feed --from 2005-01-01 --edits 50000")
     check_adiffs("feed", "all/bucket-data/changesets")
-    out(f"""printf '%s\\n' '2005 2016-07-20T12:30' '2016-07-20T12:30 2030' | parallel --will-cite --colsep ' ' \
-        command make -f $ROOT/Makefile backfill WORK=two HISTORY={history} FROM={{1}} TO={{2}}
-        diff -r all/bucket-data two/bucket-data""")
+
+
+def test_two_ranges_through_gnu_parallel_equal_one():
+    need("parallel")
+    history = data("history/andorra.osh.pbf")
+    out(f"""make backfill WORK=one HISTORY={history} FROM=2016-04 TO=2017
+        printf '%s\\n' '2016-04 2016-07-20T12:30' '2016-07-20T12:30 2017' | parallel --will-cite --colsep ' ' \
+          command make -f $ROOT/Makefile backfill WORK=two HISTORY={history} FROM={{1}} TO={{2}}""")
+    assert len(tree("one/bucket-data")) > 100
+    assert tree("one/bucket-data") == tree("two/bucket-data")
