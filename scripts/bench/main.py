@@ -27,7 +27,7 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "parts": (growth.parts, ""),
     "backfill": (neighbours.backfill, "osmium"),
     "export": (neighbours.export, "osmium"),
-    "aggregate": (neighbours.aggregate, "osmium prlimit"),
+    "aggregate": (neighbours.aggregate, "osmium"),
     "feed": (neighbours.feed, "psql pg_config"),
 }
 

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from measure import HEAP_CAP, beside, measure, report, shell
+from measure import beside, measure, report, shell
 
 ALBANY = "$DATA/history/albany.osh.pbf"
 
@@ -38,8 +38,7 @@ def aggregate() -> None:
     shell(rf"""for copy in {{10..19}}; do
         osmium cat {ALBANY} -f opl | sed -E "s/(^|,| [NM])([nwr])([0-9])/\1\2$copy\3/g" > copy$copy.osh.opl & done
         wait; osmium sort -s multipass copy*.osh.opl -o ten.osh.pbf; rm copy*.osh.opl""")
-    tenfold = measure(f"{HEAP_CAP} osm-aggregate ten.osh.pbf {question}/P1M", runs=3)
-    report("monthly, ten times the data, heap capped", tenfold)
+    report("monthly, ten times the data", measure(f"osm-aggregate ten.osh.pbf {question}/P1M", runs=3))
 
 
 def feed() -> None:
