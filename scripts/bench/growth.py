@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from measure import HEAP_CAP, measure, report, shell
+from measure import capped, measure, report, shell
 
 
 def cut(edits: int) -> str:
@@ -25,12 +25,12 @@ def database() -> None:
     shell("""for copy in {1..9}; do osmium renumber -s 2${copy}000000000 $BUSY/base.osm.pbf -o copy$copy.osm.pbf; done
         osmium merge $BUSY/base.osm.pbf copy*.osm.pbf -o ten.osm.pbf; cp $BUSY/base.osm.pbf one.osm.pbf""")
     for name, size in (("one", "the base"), ("ten", "ten times the base")):
-        importer = f"{HEAP_CAP} osmx-import --memory 16 {name}.osm.pbf {name}.db"
-        report(f"import {size}, --memory 16, heap capped", measure(importer, f"rm -f {name}.db*", 3))
+        importer = capped(130, f"osmx-import --memory 16 {name}.osm.pbf {name}.db")
+        report(f"import {size}, --memory 16, heap capped at 130 MB", measure(importer, f"rm -f {name}.db*", 3))
         first = f"augment {name}.db $BUSY/replication/000/001/001.osc.gz --by changeset"
         report(f"augment one file on {size}", measure(first))
-        exporter = f"{HEAP_CAP} osmx-export {name}.db {name}.csv"
-        report(f"export {size}, heap capped", measure(exporter, f"rm -rf {name}.csv", 3))
+        exporter = capped(100, f"osmx-export {name}.db {name}.csv")
+        report(f"export {size}, heap capped at 100 MB", measure(exporter, f"rm -rf {name}.csv", 3))
 
 
 def parts() -> None:

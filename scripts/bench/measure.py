@@ -7,9 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-# Makes a command fail past 100 MB of heap. Peaks cannot show that, since they count mapped files.
-HEAP_CAP = "prlimit --data=100000000"
-
 
 @dataclass
 class Result:
@@ -26,6 +23,11 @@ def shell(line: str) -> str:
     if done.returncode:
         raise SystemExit(f"bench: failed: {line}\n{done.stderr[-2000:]}")
     return done.stdout
+
+
+def capped(megabytes: int, line: str) -> str:
+    """Fails past so much heap and stack. A peak cannot show that, since it counts mapped files."""
+    return f"prlimit --data={megabytes}000000 {line}"
 
 
 def measure(line: str, prepare: str | Callable[[], None] = ":", runs: int = 5) -> Result:
