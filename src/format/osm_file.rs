@@ -5,9 +5,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::header::Header;
 use super::osm_xml::SnapshotReader;
 use super::pbf;
-use crate::model::{Body, Element, Key};
+use crate::model::{Element, Key};
 use crate::sys::input::{ByteCount, Input};
-use crate::sys::log::note;
 use crate::sys::parallel::map_in_order;
 use crate::sys::progress::Progress;
 
@@ -65,27 +64,18 @@ impl OsmFile {
     }
 
     /// Hands over all versions of one element at a time, oldest first.
-    /// A version of a node that is not on the globe counts as deleted.
     pub fn read_history(self, mut sink: impl FnMut(&mut Vec<Element>) -> Result<()>) -> Result<()> {
-        let name = self.name.clone();
-        let (mut versions, mut off_globe) = (Vec::<Element>::new(), 0);
+        let mut versions = Vec::<Element>::new();
         self.read_blocks(true, Ok, |block| {
-            for mut version in block {
+            for version in block {
                 if versions.last().is_some_and(|last| last.key() != version.key()) {
                     sink(&mut versions)?;
                     versions.clear();
-                }
-                if version.visible && version.body == Body::Node(None) {
-                    off_globe += 1;
-                    version = Element::tombstone(version.key(), version.version, version.author);
                 }
                 versions.push(version);
             }
             Ok(())
         })?;
-        if off_globe > 0 {
-            note!("{name}: {off_globe} node versions are not on the globe, and count as deleted");
-        }
         if versions.is_empty() { Ok(()) } else { sink(&mut versions) }
     }
 
@@ -163,9 +153,6 @@ impl Order {
             _ if self.history => Ok(()),
             _ if !element.visible => {
                 bail!("{key} is deleted, as in a history file; {HISTORY_REMEDY}")
-            }
-            _ if element.body == Body::Node(None) => {
-                bail!("{key} is not on the globe; drop it with `osmium removeid`")
             }
             _ => Ok(()),
         }

@@ -8,8 +8,9 @@ use std::io::ErrorKind;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use quick_xml::XmlVersion;
 use quick_xml::events::Event;
-use quick_xml::events::attributes::Attributes;
+use quick_xml::events::attributes::{Attribute, Attributes};
 
+use super::flaw;
 use crate::sys::input::Input;
 
 /// The most bytes from the end of one tag to the end of the next.
@@ -137,28 +138,58 @@ impl Reader {
     ) -> Result<[Option<Cow<'_, str>>; N]> {
         let mut values = [const { None }; N];
         // One look at the whole tag is cheaper than one at each value. No early exit: it vectorises.
-        let needs_decoding =
-            self.tag.bytes().fold(false, |found, byte| found | (byte == b'&') | (byte < b' '));
+        let special = |byte| (byte == b'&') | (byte < b' ') | (byte == 0xef);
+        let needs_decoding = self.tag.bytes().fold(false, |found, byte| found | special(byte))
+            || self.tag.len() > flaw::MAX_TEXT_BYTES;
         for attribute in Attributes::new(&self.tag, self.name_len).with_checks(false) {
             let attribute = attribute.map_err(|error| self.bad_attribute(error))?;
             let Some(slot) = names.iter().position(|name| *name == attribute.key.0) else {
                 continue;
             };
-            let value = match needs_decoding {
-                true => attribute.normalized_value(XmlVersion::Implicit1_0),
-                false => Ok(attribute.value),
-            };
-            if values[slot].replace(value.map_err(|error| self.bad_attribute(error))?).is_some() {
+            let value = if needs_decoding { self.decode(attribute)? } else { attribute.value };
+            if values[slot].replace(value).is_some() {
                 return Err(self.bad_attribute(format_args!("{} is given twice", names[slot])));
             }
         }
         Ok(values)
     }
 
+    fn decode<'a>(&self, attribute: Attribute<'a>) -> Result<Cow<'a, str>> {
+        let decode =
+            |attribute: &Attribute<'a>| attribute.normalized_value(XmlVersion::Implicit1_0);
+        let value = decode(&attribute).or_else(|_| {
+            let value = without_void_references(&attribute.value).into();
+            decode(&Attribute { key: attribute.key, value })
+        });
+        let value = value.map_err(|error| self.bad_attribute(error))?;
+        let Some(mended) = flaw::mended(&value) else { return Ok(value) };
+        self.warn(flaw::ODD_TEXT);
+        Ok(mended.into())
+    }
+
+    /// Warns of an odd value in the current tag.
+    #[cold]
+    pub fn warn(&self, message: impl std::fmt::Display) {
+        flaw::warn(|| self.input().place(), message);
+    }
+
     #[cold]
     fn bad_attribute(&self, cause: impl std::fmt::Display) -> Error {
         anyhow!("bad attribute in <{:.40}> ({:.120}); {MEND}", self.name(), cause.to_string())
     }
+}
+
+/// quick-xml refuses references to NUL and to surrogates. They become U+FFFF, which it accepts and
+/// which is then mended like any other forbidden character.
+#[cold]
+fn without_void_references(text: &str) -> String {
+    let mend = |piece: &str| {
+        let (before, digits) = piece.strip_suffix(';')?.rsplit_once("&#")?;
+        let hexadecimal = digits.strip_prefix('x').map(|digits| u32::from_str_radix(digits, 16));
+        let code = hexadecimal.unwrap_or_else(|| digits.parse()).ok()?;
+        char::from_u32(code).is_none_or(flaw::is_forbidden).then(|| format!("{before}\u{ffff}"))
+    };
+    text.split_inclusive(';').map(|piece| mend(piece).unwrap_or_else(|| piece.into())).collect()
 }
 
 #[cold]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use compact_str::CompactString;
 
 use super::{Location, Member, Time};
@@ -195,16 +195,16 @@ impl Tags {
 pub struct TagsBuilder(String);
 
 impl TagsBuilder {
-    pub fn push(&mut self, key: &str, value: &str) -> Result<()> {
+    pub fn push(&mut self, key: &str, value: &str) {
         for text in [key, value] {
-            ensure!(
-                !text.bytes().fold(false, |found, byte| found | (byte == 0)),
-                "tag text {text:?} holds a NUL byte; remove it"
-            );
-            self.0.push_str(text);
+            // NUL ends a text here. Only another program's database can hold one.
+            if text.bytes().fold(false, |found, byte| found | (byte == 0)) {
+                self.0.push_str(&text.replace('\0', "\u{fffd}"));
+            } else {
+                self.0.push_str(text);
+            }
             self.0.push('\0');
         }
-        Ok(())
     }
 
     pub fn byte_len(&self) -> usize {

@@ -10,6 +10,9 @@ pub struct Location {
 }
 
 impl Location {
+    /// What libosmium stores for a node without a position.
+    pub const UNDEFINED: Location = Location { lon: i32::MAX, lat: i32::MAX };
+
     /// None when the position is not on the globe.
     pub fn new(lon: i64, lat: i64) -> Option<Location> {
         let on_globe = lon.unsigned_abs() <= 1_800_000_000 && lat.unsigned_abs() <= 900_000_000;

@@ -124,8 +124,13 @@ impl Input {
 
     /// Starts a message with `name:line`.
     pub fn locate(&self, error: anyhow::Error) -> anyhow::Error {
+        anyhow!("{}: {error:#}", self.place())
+    }
+
+    /// `name:line`
+    pub fn place(&self) -> String {
         let line = self.lines_before_window + count_lines(&self.window[..self.start]) + 1;
-        anyhow!("{}:{line}: {error:#}", self.name)
+        format!("{}:{line}", self.name)
     }
 
     /// Makes `fill_buf` fail with `FileTooLarge` once `bytes` more have been consumed.

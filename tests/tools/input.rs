@@ -15,7 +15,7 @@ fn change(content: &str) -> String {
 fn damaged_change_files_leave_the_database_as_it_was() {
     let (sandbox, clean) = (town(), change(NODE));
     let before = std::fs::read(sandbox.path("db")).unwrap();
-    let cases: [(Vec<u8>, &str); 14] = [
+    let cases: [(Vec<u8>, &str); 11] = [
         (gzip(&clean)[..60].into(), "gzip data is damaged or cut short"),
         (gzip(&clean).split_last().unwrap().1.into(), "gzip data is damaged or cut short"),
         (clean.replace("</osmChange>\n", "").into(), "osc:6: the file ends before"),
@@ -23,9 +23,6 @@ fn damaged_change_files_leave_the_database_as_it_was() {
         ("<html/>".into(), "the root element is <html>"),
         (clean.replace("id=\"1\"", "id=\"x\"").into(), "osc:4: id \"x\""),
         (clean.replace("id=\"1\"", "id=\"-1\"").into(), "osmium renumber"),
-        (clean.replace("1.5", "91").into(), "osc:4: node 1: lat=\"91\""),
-        (clean.replace("1.5", "1,5").into(), "decimal point"),
-        (clean.replace(" lat=\"1.5\" lon=\"2\"", "").into(), "has no lat and lon"),
         (clean.replace("<node", "node").into(), "text stands where"),
         (clean.repeat(2).into(), "a second document"),
         (format!("<!DOCTYPE a [<!ENTITY b \"c\">]>{clean}").into(), "DOCTYPE"),
@@ -64,6 +61,69 @@ fn ordinary_spellings_give_the_same_adiff() {
 }
 
 #[test]
+fn an_odd_value_costs_that_value_and_a_warning_in_every_tool() {
+    let way = r#"<way id="7" version="1" changeset="5"><nd ref="-4"/><nd ref="2"/></way>"#;
+    let relation =
+        r#"<relation id="7" version="1" changeset="5"><member type="way" ref="x"/></relation>"#;
+    let long = format!("v=\"{}\"", "c".repeat(300_000));
+    let cut = format!("modify n1: v1@0,0 -> v2@2,1.5 a={}", "c".repeat(256 << 10));
+    for (odd, action) in [
+        (NODE.replace("1.5", "91"), "modify n1: v1@0,0 -> v2 a=b"),
+        (NODE.replace("1.5", "1,5"), "modify n1: v1@0,0 -> v2 a=b"),
+        (NODE.replace(" lat=\"1.5\" lon=\"2\"", ""), "modify n1: v1@0,0 -> v2 a=b"),
+        (
+            NODE.replace("lat", "timestamp=\"1969-01-01T00:00:00Z\" lat"),
+            "modify n1: v1@0,0 -> v2@2,1.5 a=b",
+        ),
+        (NODE.replace("lat", "uid=\"9999999999\" lat"), "modify n1: v1@0,0 -> v2@2,1.5 a=b"),
+        (
+            NODE.replace("\"b", "\"&#0;&#xD800;&#1;\u{2}b"),
+            "modify n1: v1@0,0 -> v2@2,1.5 a=\u{fffd}\u{fffd}\u{fffd}\u{fffd}b",
+        ),
+        (NODE.replace("v=\"b\"", &long), &cut),
+        (way.into(), "create w7: v1 n2@1,0"),
+        (relation.into(), "create r7: v1"),
+    ] {
+        let sandbox = town();
+        sandbox.write("osc", change(&odd));
+        sandbox.write("osm", format!("<osm version=\"0.6\">\n\n\n{odd}</osm>"));
+        assert_eq!(
+            sandbox.actions(
+                "augment db osc --by changeset | split-adiff out >&2; merge-adiffs out/5.adiff"
+            )[0],
+            action
+        );
+        for line in [
+            "augment db osc",
+            "osmx-apply db osc 999 2024; osmx-export db csv --untagged",
+            "osmx-import osm new",
+            "osh-replay osm cut --from 2030; osmx-import cut/base.osm.pbf cut/db",
+            "osm-aggregate osm --reduce sum:length",
+        ] {
+            let outcome = sandbox.run(line);
+            assert!(
+                outcome.code == 0 && outcome.stderr.contains(":4: warning: "),
+                "{line}: {}",
+                outcome.stderr
+            );
+        }
+        sandbox.ok("adiff-geojson out/5.adiff; adiff-svg out/5.adiff; adiff-to-osc out/5.adiff | osc-changesets");
+    }
+}
+
+#[test]
+fn a_side_of_too_many_points_goes_without_its_members_geometry() {
+    let sandbox = Sandbox::with_map(&format!("n1 v1 @0,0; w1 v1 [{}]", ["n1"; 2000].join(",")));
+    sandbox.osc("osc", &format!("r1 v1 c1 [{}]", ["w1"; 2501].join(",")));
+    let log = sandbox.run("augment db osc --by changeset | split-adiff out").stderr;
+    assert!(log.contains("relation 1: warning: past 5000000 points"), "{log}");
+    assert_eq!(
+        sandbox.actions("cat out/1.adiff"),
+        [format!("create r1: v1{}", " +w1".repeat(2501))]
+    );
+}
+
+#[test]
 fn text_survives_the_database_split_and_merge() {
     let sandbox = town();
     let text = "a&#10;b&#9;c&#13;&lt;&amp;&quot;'😀";
@@ -88,7 +148,7 @@ fn input_past_a_limit_is_refused() {
     };
     for (bytes, words) in [
         (bomb(" "), "limit of 4 MiB"),
-        (bomb(NODE), "gzip bomb"),
+        (bomb(&format!("{NODE}{}", " ".repeat(1 << 20))), "gzip bomb"),
         (
             change(&format!(
                 "<way id=\"1\" version=\"1\">{}</way>",

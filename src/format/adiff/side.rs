@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
+use crate::format::flaw;
 use crate::format::number::{push_degrees, push_integer};
 use crate::format::osm_xml::{Style, push_author, push_member_start, push_tags};
 use crate::model::{Bounds, Element, Kind, Location, Placed, Vertex};
 
+/// Past this a side has no member geometry. The API accepts a relation of 64 million points.
+const MAX_POINTS: usize = 5_000_000;
 const DEEPEST_INDENT: &[u8; 10] = b"          ";
 
 pub(super) fn indent(depth: usize) -> &'static [u8] {
@@ -17,13 +20,14 @@ pub(super) fn indent(depth: usize) -> &'static [u8] {
 pub struct Line {
     text: Vec<u8>,
     bounds: Option<Bounds>,
+    points: usize,
 }
 
 impl Line {
     pub fn new(depth: usize, vertices: impl ExactSizeIterator<Item = Vertex>) -> Line {
         const LONGEST_USUAL_TAG: usize = 62;
         let mut text = Vec::with_capacity(vertices.len() * (2 * depth + LONGEST_USUAL_TAG));
-        let mut bounds = None;
+        let (mut bounds, points) = (None, vertices.len());
         for vertex in vertices {
             // A copy of fixed length needs no call.
             text.extend_from_slice(DEEPEST_INDENT);
@@ -40,7 +44,7 @@ impl Line {
             }
             text.extend_from_slice(b"/>\n");
         }
-        Line { text, bounds }
+        Line { text, bounds, points }
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -113,21 +117,18 @@ pub(super) fn push_side<G: Geometry>(
         push_bounds(out, inner, line.bounds);
         out.extend_from_slice(&line.text);
     }
-    let mut bounds = None;
-    for (index, member) in element.members().iter().enumerate() {
-        let more = match member.key().kind {
-            Kind::Node => geometry.point(state, index, member.key().id).map(Bounds::at),
-            Kind::Way => geometry.line(state, index, member.key().id, depth + 2).bounds,
-            Kind::Relation => None,
-        };
-        widen(&mut bounds, more);
+    let extent = member_extent(geometry, (element, state), depth + 2);
+    if extent.is_none() {
+        let message = format_args!("past {MAX_POINTS} points, so its members have no geometry");
+        flaw::warn(|| element.key(), message);
     }
-    push_bounds(out, inner, bounds);
+    push_bounds(out, inner, extent.flatten());
     for (index, member) in element.members().iter().enumerate() {
         push_member_start(out, inner, member);
         out.push(b'"');
         let mut line = &[][..];
         match member.key().kind {
+            _ if extent.is_none() => {}
             Kind::Node => {
                 if let Some(location) = geometry.point(state, index, member.key().id) {
                     push_location(out, location);
@@ -152,6 +153,31 @@ pub(super) fn push_side<G: Geometry>(
     out.extend_from_slice(name);
     out.extend_from_slice(b">\n");
     Ok(())
+}
+
+/// The bounds of the members; the outer None says that they have too many points.
+fn member_extent<G: Geometry>(
+    geometry: &mut G,
+    (element, state): (&Element, G::State),
+    depth: usize,
+) -> Option<Option<Bounds>> {
+    let (mut bounds, mut points) = (None, 0);
+    for (index, member) in element.members().iter().enumerate() {
+        let (more, count) = match member.key().kind {
+            Kind::Node => (geometry.point(state, index, member.key().id).map(Bounds::at), 1),
+            Kind::Way => {
+                let line = geometry.line(state, index, member.key().id, depth);
+                (line.bounds, line.points)
+            }
+            Kind::Relation => (None, 0),
+        };
+        widen(&mut bounds, more);
+        points += count;
+        if points > MAX_POINTS {
+            return None;
+        }
+    }
+    Some(bounds)
 }
 
 fn widen(bounds: &mut Option<Bounds>, more: Option<Bounds>) {

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::side::indent;
+use crate::format::flaw::MAX_TEXT_BYTES;
 use crate::model::{Key, Kind, Time};
 
 pub(super) const OPENING: &[u8] = b"\n  <action type=\"";
@@ -135,7 +136,7 @@ impl<'a> Scanner<'a> {
         const REFERENCES: [&str; 7] = ["amp;", "lt;", "gt;", "quot;", "#10;", "#13;", "#9;"];
         let (text, rest) = self.0.split_at(memchr::memchr(b'"', self.0)?);
         self.0 = &rest[1..];
-        let text = str::from_utf8(text).ok()?;
+        let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;
         let known = |after: &str| REFERENCES.iter().any(|reference| after.starts_with(reference));
         let plain = !text.bytes().any(|byte| matches!(byte, ..0x20 | b'&' | b'<' | b'>' | 0xef));
         let forbidden = |c| matches!(c, ..' ' | '<' | '>' | '\u{fffe}' | '\u{ffff}');

@@ -12,8 +12,9 @@ use crate::sys::input::Input;
 
 /// The largest change file known to us is 1.4 GB.
 const MAX_BYTES: u64 = 8 << 30;
-/// Real files unpack to about ten times their size. Small ones may do as they like.
-const MAX_GZIP_RATIO: u64 = 100;
+/// Most files unpack to ten times their size, but one relation saved again and again reaches 500.
+/// Small files may do as they like.
+const MAX_GZIP_RATIO: u64 = 600;
 const RATIO_FREE_BYTES: u64 = 64 << 20;
 
 /// Every version in the file, in the file's order.

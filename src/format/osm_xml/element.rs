@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
+use crate::format::flaw::NO_POSITION;
 use crate::format::number::parse_degrees;
 use crate::format::xml::{MEND, Reader};
 use crate::model::{
@@ -11,8 +12,8 @@ use crate::model::{
 };
 
 /// The API allows 2,000 nodes in a way and 32,000 members in a relation.
-const MAX_CHILDREN: usize = 1_000_000;
-const MAX_TAG_TEXT_BYTES: usize = 16 << 20;
+pub const MAX_CHILDREN: usize = 1_000_000;
+pub const MAX_TEXT_BYTES: usize = 16 << 20;
 const MAX_VERTICES: usize = 50_000_000;
 
 type Value<'a> = Option<Cow<'a, str>>;
@@ -23,16 +24,13 @@ pub struct ElementParser {
     nodes: Vec<u64>,
     members: Vec<Member>,
     vertex_count: usize,
+    role_bytes: usize,
 }
 
 impl ElementParser {
-    /// Reads the element that `xml` has just entered. A visible node must have a position.
+    /// Reads the element that `xml` has just entered.
     pub fn element(&mut self, xml: &mut Reader, kind: Kind, deleted: bool) -> Result<Element> {
-        let element = self.read(xml, kind, deleted, None)?;
-        if element.visible && element.body == Body::Node(None) {
-            bail!("{} has no lat and lon; {MEND}", element.key());
-        }
-        Ok(element)
+        self.read(xml, kind, deleted, None)
     }
 
     /// Reads a side of an action.
@@ -55,20 +53,21 @@ impl ElementParser {
         let mut element = head(xml, kind, deleted)?;
         self.nodes.clear();
         self.members.clear();
-        self.vertex_count = 0;
+        (self.vertex_count, self.role_bytes) = (0, 0);
         while xml.child()? {
             match (xml.name(), kind) {
                 ("nd", Kind::Way) => {
-                    let vertex = self.vertex(xml)?;
-                    self.nodes.push(vertex.node.ok_or_else(|| missing("nd", "ref"))?);
-                    if let Some(lines) = &mut lines {
-                        lines[0].push(vertex);
+                    if let Some(vertex) = self.vertex(xml)? {
+                        self.nodes.push(vertex.node.ok_or_else(|| missing("nd", "ref"))?);
+                        if let Some(lines) = &mut lines {
+                            lines[0].push(vertex);
+                        }
                     }
                 }
                 ("member", Kind::Relation) => {
                     let line = self.member(xml, lines.is_some())?;
                     if let Some(lines) = &mut lines {
-                        lines.push(line);
+                        lines.extend(line);
                     }
                 }
                 ("tag", _) => self.tag(xml)?,
@@ -79,6 +78,12 @@ impl ElementParser {
                 self.nodes.len() + self.members.len() <= MAX_CHILDREN,
                 "{} has more than the limit of {MAX_CHILDREN} nodes or members; split it",
                 element.key()
+            );
+            ensure!(
+                self.tags.byte_len() + self.role_bytes <= MAX_TEXT_BYTES,
+                "{} has more than the limit of {} MiB of tags and roles; {MEND}",
+                element.key(),
+                MAX_TEXT_BYTES >> 20
             );
         }
         let tags = self.tags.take();
@@ -96,46 +101,50 @@ impl ElementParser {
     fn tag(&mut self, xml: &mut Reader) -> Result<()> {
         let [key, value] = xml.attributes(["k", "v"])?;
         let key = key.ok_or_else(|| missing("tag", "k"))?;
-        self.tags.push(&key, &value.ok_or_else(|| missing("tag", "v"))?)?;
-        ensure!(
-            self.tags.byte_len() <= MAX_TAG_TEXT_BYTES,
-            "an element has more than the limit of {} MiB of tags; {MEND}",
-            MAX_TAG_TEXT_BYTES >> 20
-        );
+        self.tags.push(&key, &value.ok_or_else(|| missing("tag", "v"))?);
         xml.leave()
     }
 
-    fn vertex(&mut self, xml: &mut Reader) -> Result<Vertex> {
+    /// None for an odd ref.
+    fn vertex(&mut self, xml: &mut Reader) -> Result<Option<Vertex>> {
         self.vertex_count += 1;
         ensure!(
             self.vertex_count <= MAX_VERTICES,
             "an element has more than the limit of {MAX_VERTICES} points; split it"
         );
         let [node, lat, lon] = xml.attributes(["ref", "lat", "lon"])?;
-        let node = node.map(|text| id(&text)).transpose()?;
-        let vertex = Vertex { node, location: location(lat, lon)? };
+        let location = member_location(xml, lat, lon);
+        let vertex = match node {
+            None => Some(Vertex { node: None, location }),
+            Some(text) => reference(xml, &text).map(|id| Vertex { node: Some(id), location }),
+        };
         xml.leave()?;
         Ok(vertex)
     }
 
-    fn member(&mut self, xml: &mut Reader, with_geometry: bool) -> Result<Vec<Vertex>> {
+    /// The member's line; None for an odd ref.
+    fn member(&mut self, xml: &mut Reader, with_geometry: bool) -> Result<Option<Vec<Vertex>>> {
         let [kind, member, role, lat, lon] =
             xml.attributes(["type", "ref", "role", "lat", "lon"])?;
         let kind: Kind = kind.ok_or_else(|| missing("member", "type"))?.parse()?;
-        let key = kind.key(id(&member.ok_or_else(|| missing("member", "ref"))?)?);
-        self.members.push(Member::new(key, &role.unwrap_or_default()));
+        let Some(id) = reference(xml, &member.ok_or_else(|| missing("member", "ref"))?) else {
+            return xml.skip().map(|()| None);
+        };
+        let role = role.unwrap_or_default();
+        self.role_bytes += role.len();
+        self.members.push(Member::new(kind.key(id), &role));
         let mut line = Vec::new();
         if with_geometry && kind == Kind::Node {
-            line.push(Vertex { node: Some(key.id), location: location(lat, lon)? });
+            line.push(Vertex { node: Some(id), location: member_location(xml, lat, lon) });
         }
         while xml.child()? {
             match (xml.name(), kind) {
-                ("nd", Kind::Way) => line.push(self.vertex(xml)?),
+                ("nd", Kind::Way) => line.extend(self.vertex(xml)?.filter(|_| with_geometry)),
                 ("bounds", _) => xml.leave()?,
                 _ => return Err(xml.unexpected("a member")),
             }
         }
-        Ok(line)
+        Ok(Some(line))
     }
 }
 
@@ -155,22 +164,36 @@ fn head(xml: &Reader, kind: Kind, deleted: bool) -> Result<Element> {
             "action",
         ])?;
     let key = kind.key(id(&element.ok_or_else(|| missing(kind.name(), "id"))?)?);
-    let timestamp = timestamp.filter(|text| !text.is_empty());
-    let author = Author {
-        timestamp: timestamp.map_or(Ok(Time::UNKNOWN), |text| Time::parse_full(&text))?,
-        changeset: counter("changeset", changeset)?,
+    let odd = |name: &str, text: &str| {
+        xml.warn(format_args!("{key}: its {name} {text:.40?} is left out"))
+    };
+    let counter = |name, text: Value| match text.as_deref() {
         // Osmosis gives anonymous edits the uid -1.
-        uid: counter("uid", uid.filter(|text| text != "-1"))?,
+        None | Some("" | "-1") => 0,
+        Some(text) => text.parse().inspect_err(|_| odd(name, text)).unwrap_or(0),
+    };
+    let time =
+        |text: Cow<str>| Time::parse_full(&text).inspect_err(|_| odd("timestamp", &text)).ok();
+    let author = Author {
+        timestamp: timestamp
+            .filter(|text| !text.is_empty())
+            .and_then(time)
+            .unwrap_or(Time::UNKNOWN),
+        changeset: counter("changeset", changeset),
+        uid: counter("uid", uid),
         user: user.unwrap_or_default().into(),
     };
-    let mut element = Element::tombstone(key, counter("version", version)?, author);
+    let mut element = Element::tombstone(key, counter("version", version), author);
     element.visible = match visible.as_deref() {
         None | Some("true") => !deleted && action.as_deref() != Some("delete"),
         Some("false") => false,
         Some(other) => bail!("{key} has visible={other:.40?}; write true or false"),
     };
     if element.visible && kind == Kind::Node {
-        element.body = Body::Node(location(lat, lon).with_context(|| key)?);
+        element.body = Body::Node(location(lat, lon));
+        if element.location().is_none() {
+            xml.warn(format_args!("{key}: {NO_POSITION}"));
+        }
     }
     Ok(element)
 }
@@ -188,26 +211,26 @@ fn id(text: &str) -> Result<u64> {
     }
 }
 
-fn counter(name: &str, text: Value) -> Result<u32> {
-    match text.as_deref() {
-        None | Some("") => Ok(0),
-        Some(text) => text
-            .parse()
-            .map_err(|_| anyhow!("{name} {text:.40?} is not a whole number below 2^32; {MEND}")),
+fn reference(xml: &Reader, text: &str) -> Option<u64> {
+    let id = text.parse::<i64>().ok().and_then(|id| id.try_into().ok());
+    if id.is_none() {
+        xml.warn(format_args!("the ref {text:.40?} is no id, and is left out"));
     }
+    id
 }
 
-fn location(lat: Value, lon: Value) -> Result<Option<Location>> {
-    let (lat, lon) = (lat.unwrap_or_default(), lon.unwrap_or_default());
-    if lat.is_empty() && lon.is_empty() {
-        return Ok(None);
+/// A member may well have no position.
+fn member_location(xml: &Reader, lat: Value, lon: Value) -> Option<Location> {
+    if [&lat, &lon].iter().all(|text| text.as_deref().is_none_or(str::is_empty)) {
+        return None;
     }
-    let units = parse_degrees(&lon).zip(parse_degrees(&lat));
-    match units.and_then(|(lon, lat)| Location::new(lon, lat)) {
-        None => bail!(
-            "lat={lat:.40?} lon={lon:.40?} is not a position; \
-             write degrees within ±90 and ±180, with a decimal point"
-        ),
-        location => Ok(location),
+    let location = location(lat, lon);
+    if location.is_none() {
+        xml.warn(format_args!("a member: {NO_POSITION}"));
     }
+    location
+}
+
+fn location(lat: Value, lon: Value) -> Option<Location> {
+    Location::new(parse_degrees(&lon?)?, parse_degrees(&lat?)?)
 }

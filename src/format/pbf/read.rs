@@ -174,7 +174,7 @@ impl<'a> Decoder<'a> {
         }
         for (key, value) in tags {
             let (key, value) = (self.text(key)?, self.text(value)?);
-            self.tags.push(key, value)?;
+            self.tags.push(key, value);
         }
         let tags = self.tags.take();
         self.elements.push(Element { id, version, visible: true, author, tags, body });

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::format::state::State;
 use crate::format::varint;
-use crate::model::{Element, Kind};
+use crate::model::{Element, Kind, Location};
 use crate::sys::output::{GZIP_LEVEL, Output};
 
 const MAX_BLOCK_ELEMENTS: usize = 8000;
@@ -89,12 +89,13 @@ fn dense_nodes<'a>(nodes: &'a [Element], strings: &mut Strings<'a>) -> Message {
         }
         tags.push(0);
     }
+    let position = |node: &Element| node.location().unwrap_or(Location::UNDEFINED);
     let mut dense = Message::default();
     dense
         .deltas(1, nodes.iter().map(|node| node.id as i64))
         .bytes(5, &info.0)
-        .deltas(8, nodes.iter().map(|node| node.location().map_or(0, |at| at.lat.into())))
-        .deltas(9, nodes.iter().map(|node| node.location().map_or(0, |at| at.lon.into())))
+        .deltas(8, nodes.iter().map(|node| position(node).lat.into()))
+        .deltas(9, nodes.iter().map(|node| position(node).lon.into()))
         .packed(10, tags.into_iter());
     dense
 }

@@ -88,7 +88,7 @@ pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Resu
                 current = Some(version).filter(|version| version.visible);
             } else if end.is_none_or(|end| time < end) {
                 // As in the planet's feed, a deleted node keeps its last position.
-                if let Body::Node(position) = &mut version.body {
+                if let (Body::Node(position), false) = (&mut version.body, version.visible) {
                     *position = location;
                 }
                 feed.push(time, &version)?;

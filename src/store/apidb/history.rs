@@ -112,7 +112,7 @@ impl History<'_> {
         tags.sort_unstable();
         let mut builder = TagsBuilder::default();
         for own in tags.chunk_by(|a, b| a.0 == b.0) {
-            own.iter().try_for_each(|(_, key, value)| builder.push(key, value))?;
+            own.iter().for_each(|(_, key, value)| builder.push(key, value));
             found[own[0].0].0.tags = builder.take();
         }
 

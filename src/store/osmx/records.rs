@@ -12,7 +12,8 @@ mod schema {
     include!("records_capnp.rs");
 }
 
-pub fn encode_location(location: Location, version: u32) -> [u8; 12] {
+pub fn encode_location(location: Option<Location>, version: u32) -> [u8; 12] {
+    let location = location.unwrap_or(Location::UNDEFINED);
     let mut bytes = [0; 12];
     let words = [location.lon.to_ne_bytes(), location.lat.to_ne_bytes(), version.to_ne_bytes()];
     bytes.copy_from_slice(words.as_flattened());
@@ -149,7 +150,7 @@ fn decode_member(member: schema::member::Reader) -> Result<Member> {
 fn decode_tags(list: text_list::Reader) -> Result<Tags> {
     let (mut tags, mut texts) = (TagsBuilder::default(), list.iter());
     while let (Some(key), Some(value)) = (texts.next(), texts.next()) {
-        tags.push(&text(key?), &text(value?))?;
+        tags.push(&text(key?), &text(value?));
     }
     Ok(tags.take())
 }

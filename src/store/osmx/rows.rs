@@ -6,7 +6,7 @@ use super::authors::Entry;
 use super::cell::cell_of;
 use super::environment::Table;
 use super::records::{Encoder, encode_location};
-use crate::model::{Element, Kind};
+use crate::model::{Body, Element, Kind};
 
 pub(super) const SEQUENCE_KEY: &str = "osmosis_replication_sequence_number";
 pub(super) const TIMESTAMP_KEY: &str = "osmosis_replication_timestamp";
@@ -54,8 +54,8 @@ impl Rows {
     pub(super) fn without_indexes(elements: &[Element], node_metadata: bool) -> Result<Rows> {
         let mut rows = Rows::default();
         for element in elements {
-            if let Some(location) = element.location() {
-                rows.locations.push((element.id, encode_location(location, element.version)));
+            if let (Body::Node(location), true) = (&element.body, element.visible) {
+                rows.locations.push((element.id, encode_location(*location, element.version)));
                 rows.authors.extend(node_metadata.then(|| Entry::of(element)).flatten());
             }
         }
