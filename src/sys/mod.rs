@@ -1,6 +1,7 @@
 //! Plumbing that knows nothing of OSM: bytes in, bytes out, files, threads and messages.
 
 pub mod choice;
+pub mod copy;
 pub mod input;
 pub mod log;
 pub mod output;
@@ -24,6 +25,15 @@ pub trait AtPath<T> {
 impl<T> AtPath<T> for std::io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|error| io_failure(path.display(), &error))
+    }
+}
+
+/// Takes a missing file for None.
+pub fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    match result {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        other => other.map(Some),
     }
 }
 

@@ -9,20 +9,30 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::AtPath;
+use super::copy::{Existing, for_each_file};
 
-/// Above this many files, one sync of the file system is cheaper than one for each.
-const MAX_SINGLE_SYNCS: usize = 4;
+/// Syncs wait for the disk and not for a core, and the file system joins those that overlap.
+const SYNCS_IN_FLIGHT: usize = 16;
+/// Above this many files, one sync of the file system is cheaper than one for each. It also waits
+/// for every other writer there, which the files of a usual minute must not.
+const MAX_SINGLE_SYNCS: usize = 1000;
 
-/// Files that are published together, for the price of two syncs.
+/// Files that are published together, so that their syncs overlap.
 pub struct Batch {
     scratch: PathBuf,
     lock: File,
+    /// (draft, destination)
     moves: Vec<(PathBuf, PathBuf)>,
+    /// How many of the drafts are synced.
+    synced: usize,
+    /// Where in `moves` each step ends.
+    step_ends: Vec<usize>,
 }
 
 impl Batch {
@@ -38,7 +48,7 @@ impl Batch {
         for entry in fs::read_dir(&scratch).at(&scratch)? {
             remove(&entry.at(&scratch)?.path())?;
         }
-        Ok(Batch { scratch, lock, moves: Vec::new() })
+        Ok(Batch { scratch, lock, moves: Vec::new(), synced: 0, step_ends: Vec::new() })
     }
 
     /// A batch whose scratch folder is hidden next to `destination`.
@@ -71,26 +81,87 @@ impl Batch {
         fs::write(&draft, bytes).at(&draft)
     }
 
-    /// Publishes the drafts in the order in which they were enrolled. The batch can be used again.
-    pub fn commit(&mut self) -> Result<()> {
-        let moves = std::mem::take(&mut self.moves);
-        if moves.len() <= MAX_SINGLE_SYNCS && moves.iter().all(|(draft, _)| draft.is_file()) {
-            return moves.iter().try_for_each(|(draft, destination)| {
-                sync(draft)?;
-                rename(draft, destination)
-            });
-        }
-        self.sync_file_system()?;
-        for folder in moves.iter().map(|(_, path)| parent(path)).collect::<BTreeSet<_>>() {
-            fs::create_dir_all(folder).at(folder)?;
-        }
-        for (draft, destination) in &moves {
-            replace(draft, destination).at(destination)?;
-        }
-        self.sync_file_system()
+    /// Enrols each file under the folder `drafts` for the same place under `destination`.
+    pub fn add_tree(
+        &mut self,
+        drafts: &Path,
+        destination: &Path,
+        existing: Existing,
+    ) -> Result<()> {
+        for_each_file(drafts, destination, &mut |draft, destination| {
+            if existing == Existing::Replace || !destination.exists() {
+                self.add(draft.to_owned(), destination.to_owned());
+            }
+            Ok(())
+        })
     }
 
-    fn sync_file_system(&self) -> Result<()> {
+    /// What is enrolled from here on appears only once all before it would survive a power cut.
+    pub fn then(&mut self) {
+        self.step_ends.push(self.moves.len());
+    }
+
+    /// Takes back the drafts whose destination `keep` refuses. For a batch of one step.
+    pub fn retain(&mut self, mut keep: impl FnMut(&Path) -> bool) {
+        let all_synced = self.synced == self.moves.len();
+        self.moves.retain(|(_, destination)| keep(destination));
+        self.synced = if all_synced { self.moves.len() } else { 0 };
+    }
+
+    /// Does the slow half of `commit` ahead of it, such as before a lock is taken.
+    pub fn sync_drafts(&mut self) -> Result<()> {
+        let drafts: Vec<&Path> =
+            self.moves[self.synced..].iter().map(|(draft, _)| &**draft).collect();
+        if drafts.iter().all(|draft| draft.is_file()) {
+            self.sync_all(&drafts)?;
+        } else {
+            self.sync_file_system()?;
+        }
+        self.synced = self.moves.len();
+        Ok(())
+    }
+
+    /// Publishes the drafts in the order in which they were enrolled. The batch can be used again.
+    pub fn commit(&mut self) -> Result<()> {
+        self.sync_drafts()?;
+        self.then();
+        let (moves, mut start) = (std::mem::take(&mut self.moves), 0);
+        self.synced = 0;
+        for end in std::mem::take(&mut self.step_ends) {
+            let mut folders = BTreeSet::new();
+            for (draft, destination) in &moves[start..end] {
+                let folder = parent(destination);
+                if folders.insert(folder) && !folder.is_dir() {
+                    let missing = folder.ancestors().take_while(|above| !above.is_dir());
+                    folders.extend(missing.map(parent));
+                    fs::create_dir_all(folder).at(folder)?;
+                }
+                replace(draft, destination).at(destination)?;
+            }
+            self.sync_all(&Vec::from_iter(folders))?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn sync_all(&self, paths: &[&Path]) -> Result<()> {
+        if paths.len() > MAX_SINGLE_SYNCS {
+            return self.sync_file_system();
+        }
+        let sync_each = |paths: &[&Path]| paths.iter().try_for_each(|path| sync(path));
+        let mut shares = paths.chunks(paths.len().div_ceil(SYNCS_IN_FLIGHT).max(1));
+        std::thread::scope(|scope| {
+            let own = shares.next().unwrap_or_default();
+            let helpers: Vec<_> =
+                shares.map(|share| scope.spawn(move || sync_each(share))).collect();
+            sync_each(own)?;
+            helpers
+                .into_iter()
+                .try_for_each(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })
+    }
+
+    pub fn sync_file_system(&self) -> Result<()> {
         rustix::fs::syncfs(&self.lock).map_err(std::io::Error::from).at(&self.scratch)
     }
 }
@@ -181,6 +252,11 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::IsADirectory => fs::remove_dir_all(path).at(path),
         result => result.at(path),
     }
+}
+
+/// The path without links, so that replacing it replaces what a link points to. It need not exist.
+pub fn resolve(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).at(path)
 }
 
 pub fn parent(path: &Path) -> &Path {
