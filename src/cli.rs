@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::num::NonZeroU32;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, anyhow};
 
+use crate::fetch::Access;
 use crate::sys::log::{self, note};
 use crate::sys::output::{self, StdoutClosed};
 use crate::sys::usage::Usage;
@@ -135,6 +137,17 @@ impl Args {
             return Err(usage(format_args!("{name} is given twice")));
         }
         Ok(values.pop())
+    }
+
+    /// The options of every tool that reads a feed.
+    pub fn feed_access(&mut self) -> Result<Access> {
+        let mut access = Access::default();
+        let patience = &mut access.patience;
+        patience.retries = self.value("--retries")?.unwrap_or(patience.retries);
+        patience.timeout_seconds =
+            self.value("--timeout")?.map_or(patience.timeout_seconds, NonZeroU32::get);
+        access.mended = self.value("--mended")?;
+        Ok(access)
     }
 
     /// All that is left, which must hold no option.

@@ -44,7 +44,7 @@ pub fn adiff(bytes: &[u8]) {
                     let _ = (assemble(&action.new), Shape::of(&action.new));
                     keys.push((action.key(), action.new.element.visible, action.old.is_some()));
                 }
-                Item::Changeset { .. } => {}
+                Item::Changeset { .. } | Item::Partial(_) => {}
             }
         }
         anyhow::Ok(keys)

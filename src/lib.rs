@@ -18,8 +18,8 @@ pub use model::Time;
 #[cfg(feature = "postgres")]
 pub use ops::osmdbt;
 pub use ops::{
-    aggregate, apply, augment, changesets, export, fetch, import, init, merge, onramp, picture,
-    query, replay, split, staged, status, to_geojson, to_osc,
+    aggregate, apply, augment, backup, changesets, export, fetch, import, init, merge, onramp,
+    picture, query, replay, split, stage, staged, status, to_geojson, to_osc,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -14,6 +14,8 @@ Options:
   --format FORMAT   text (default), json or prometheus
   --output FILE     Replace FILE atomically in place of printing
 
+It also takes osc-fetch's options for reaching FEED.
+
 Example:
   adiff-status work work/db.osmx --format json
 ";
@@ -21,9 +23,10 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let feed: Option<String> = args.value("--feed")?;
+        let access = args.feed_access()?;
         let format = args.value("--format")?.unwrap_or_default();
         let output: Option<PathBuf> = args.value("--output")?;
         let [work, database] = args.named(["WORK", "DB"])?;
-        status::run(&work, &database, feed.as_deref(), format, output.as_deref())
+        status::run_with(&work, &database, feed.as_deref(), &access, format, output.as_deref())
     })
 }

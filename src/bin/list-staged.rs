@@ -1,5 +1,7 @@
 //! The changesets in the stage folder.
 
+use std::path::PathBuf;
+
 use osm_adiff::cli;
 use osm_adiff::staged::{self, Selection};
 
@@ -8,11 +10,14 @@ Usage: list-staged STAGE [OPTIONS]
 
 Print the ids of the changesets in a stage-data folder.
 
-merge.mk and gc.sh start from this list. It reads times, and no file's content.
+merge.mk starts from this list. It reads times, and no part's content.
 
 Options:
   --unmerged                Only those with a part newer than their stamp
+  --pending                 Only the unmerged ones that recent files added to;
+                            about once an hour, all unmerged ones
   --merged-up-to SEQUENCE   Only merged ones with no part after SEQUENCE
+  --unseen LIST             The ids in LIST that have never come to this stage
 
 Example:
   list-staged work/stage-data --unmerged
@@ -20,13 +25,19 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let selection = match (args.flag("--unmerged"), args.value("--merged-up-to")?) {
-            (false, None) => Selection::All,
-            (true, None) => Selection::Unmerged,
-            (false, Some(sequence)) => Selection::MergedUpTo(sequence),
-            (true, Some(_)) => return Err(cli::usage("give one of --unmerged and --merged-up-to")),
-        };
+        let unseen: Option<PathBuf> = args.value("--unseen")?;
+        let given = [
+            args.flag("--unmerged").then_some(Selection::Unmerged),
+            args.flag("--pending").then_some(Selection::Pending),
+            args.value("--merged-up-to")?.map(Selection::MergedUpTo),
+        ];
+        let given: Vec<_> = given.into_iter().flatten().collect();
         let [stage] = args.named(["STAGE"])?;
-        staged::list(&stage, selection)
+        match (&given[..], unseen) {
+            ([], None) => staged::list(&stage, Selection::All),
+            ([selection], None) => staged::list(&stage, *selection),
+            ([], Some(list)) => staged::list_unseen(&stage, &list),
+            _ => Err(cli::usage("give one option at most")),
+        }
     })
 }

@@ -1,6 +1,8 @@
 //! Several adiffs to one.
 
-use osm_adiff::{cli, merge};
+use std::path::PathBuf;
+
+use osm_adiff::{cli, merge, staged};
 
 const HELP: &str = "\
 Usage: merge-adiffs [FILE...] [OPTIONS]
@@ -11,7 +13,9 @@ Each element gets one action, from its first old side to its last new one.
 Memory holds an index of the elements; past 16 MiB their text waits in TMPDIR.
 
 Options:
-  --gzip   Gzip the output
+  --gzip          Gzip the output
+  --publish DIR   The files are the parts of a staged changeset. Merge them by
+                  sequence into DIR/<changeset>.adiff, gzipped, and stamp it
 
 Example:
   merge-adiffs 999.adiff 1000.adiff > changeset.adiff
@@ -20,6 +24,9 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let gzip = args.flag("--gzip");
-        merge::run(&args.inputs()?, gzip)
+        match args.value::<PathBuf>("--publish")? {
+            Some(bucket) => staged::merge_parts(&args.inputs()?, &bucket),
+            None => merge::run(&args.inputs()?, gzip),
+        }
     })
 }

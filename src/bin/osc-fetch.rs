@@ -1,8 +1,9 @@
 //! Files from a replication feed.
 
-use std::num::NonZeroU32;
+use std::path::PathBuf;
 
-use osm_adiff::{cli, fetch};
+use osm_adiff::cli;
+use osm_adiff::fetch::Fetcher;
 
 const HELP: &str = "\
 Usage: osc-fetch FEED (SEQUENCE | --after SEQUENCE | --at TIME) [OPTIONS]
@@ -23,6 +24,8 @@ Options:
   --announced         With SEQUENCE: state.txt is known to name it, so do not ask
   --retries N         Further attempts after a failed request (default 3)
   --timeout SECONDS   Longest wait for the server's next byte (default 15)
+  --mended DIR        Take DIR/<sequence>.osc.gz, .osc or .state.txt, where there
+                      is one, in place of the feed's file
 
 Example:
   osc-fetch https://planet.openstreetmap.org/replication/minute 6449815 > 815.osc.gz
@@ -30,27 +33,20 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut patience = fetch::Patience::default();
-        patience.retries = args.value("--retries")?.unwrap_or(patience.retries);
-        patience.timeout_seconds =
-            args.value("--timeout")?.map_or(patience.timeout_seconds, NonZeroU32::get);
+        let access = args.feed_access()?;
+        let open = |feed: PathBuf| Fetcher::new(&feed.to_string_lossy(), &access);
         if let Some(sequence) = args.value("--after")? {
             let (stamped, limit) = (args.value("--timestamp")?, args.value("--limit")?);
             let [feed] = args.named(["FEED"])?;
-            fetch::list_after(&feed.to_string_lossy(), patience, sequence, stamped, limit)
+            open(feed)?.list_after(sequence, stamped, limit)
         } else if let Some(time) = args.value("--at")? {
             let overlap = args.value("--overlap")?.unwrap_or(0);
             let [feed] = args.named(["FEED"])?;
-            fetch::last_before(&feed.to_string_lossy(), patience, time, overlap)
+            open(feed)?.last_before(time, overlap)
         } else {
             let announced = args.flag("--announced");
             let [feed, sequence] = args.named(["FEED", "SEQUENCE"])?;
-            fetch::change(
-                &feed.to_string_lossy(),
-                patience,
-                cli::parse("SEQUENCE", sequence)?,
-                announced,
-            )
+            open(feed)?.change(cli::parse("SEQUENCE", sequence)?, announced)
         }
     })
 }

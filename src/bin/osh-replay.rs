@@ -17,7 +17,8 @@ Options:
   --interval SECONDS   Files end on multiples of this (default 60)
   --edits N            Join intervals until a file has N edits
   --whole-changesets   List the changesets that begin in the range in
-                       DIR/changesets.txt, and go on until they have all ended
+                       DIR/changesets.txt, and go on until they have all ended.
+                       DIR/open.txt has those of the history's last day
   --memory MIB         Memory for sorting (default 256)
 
 Example:

@@ -15,7 +15,8 @@ files appear when all of it has been read.
 Options:
   --gzip             Gzip the files
   --stage SEQUENCE   DIR is stage-data: write the parts
-                     DIR/split-adiffs/<changeset>/SEQUENCE.adiff
+                     DIR/split-adiffs/<changeset>/SEQUENCE.adiff, but none for
+                     a changeset whose earlier edits are not staged
 
 Example:
   augment planet.osmx 815.osc.gz --by changeset | split-adiff changesets

@@ -2,10 +2,10 @@
 
 pub mod adiff;
 pub mod csv;
-pub mod flaw;
 pub mod geojson;
 pub mod header;
 pub mod number;
+pub mod odd;
 pub mod osm_file;
 pub mod osm_xml;
 #[cfg(feature = "postgres")]

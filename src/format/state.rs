@@ -1,8 +1,11 @@
 //! A replication feed's state files and paths.
 
-use anyhow::{Context, Result};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
 
 use crate::model::Time;
+use crate::sys::{AtPath, if_present};
 
 /// Real state files are a few lines; Osmosis adds lists of transactions.
 pub const MAX_STATE_BYTES: u64 = 1 << 20;
@@ -28,6 +31,13 @@ impl State {
         let sequence =
             sequence.with_context(|| format!("sequenceNumber {number:.40?} is not a number"))?;
         Ok(State { sequence, timestamp: Time::parse_full(&value("timestamp")?)? })
+    }
+
+    /// A state file of ours, if it is there.
+    pub fn read(path: &Path) -> Result<Option<State>> {
+        let Some(bytes) = if_present(std::fs::read(path)).at(path)? else { return Ok(None) };
+        let state = State::parse(&String::from_utf8_lossy(&bytes));
+        state.map(Some).map_err(|error| anyhow!("{}: {error:#}; remove it", path.display()))
     }
 
     pub fn to_text(self) -> String {

@@ -10,7 +10,7 @@ use quick_xml::XmlVersion;
 use quick_xml::events::Event;
 use quick_xml::events::attributes::{Attribute, Attributes};
 
-use super::flaw;
+use super::odd;
 use crate::sys::input::Input;
 
 /// The most bytes from the end of one tag to the end of the next.
@@ -28,6 +28,7 @@ pub struct Reader {
     /// The current tag closed itself, which the next call reports.
     self_closed: bool,
     depth: usize,
+    instructions: &'static [&'static str],
 }
 
 impl Reader {
@@ -35,7 +36,20 @@ impl Reader {
         let mut events = quick_xml::Reader::from_reader(input);
         events.config_mut().trim_text_start = true;
         let (event_buffer, tag) = Default::default();
-        Reader { events, event_buffer, tag, name_len: 0, self_closed: false, depth: 0 }
+        Reader {
+            events,
+            event_buffer,
+            tag,
+            name_len: 0,
+            self_closed: false,
+            depth: 0,
+            instructions: &[],
+        }
+    }
+
+    /// Makes the processing instructions of these names count as empty elements.
+    pub fn with_instructions(self, instructions: &'static [&'static str]) -> Reader {
+        Reader { instructions, ..self }
     }
 
     pub fn input(&self) -> &Input {
@@ -60,7 +74,6 @@ impl Reader {
     }
 
     /// Enters the next child of the current element, or leaves that element and returns false.
-    /// Our instructions `<?changeset …?>` and `<?gone …?>` count as empty elements.
     pub fn child(&mut self) -> Result<bool> {
         self.advance(false)
     }
@@ -101,7 +114,7 @@ impl Reader {
             };
             let (tag, name_len): (&str, _) = match &event {
                 Event::Start(tag) | Event::Empty(tag) => (tag, tag.name().0.len()),
-                Event::PI(tag) if matches!(tag.target(), "changeset" | "gone") => {
+                Event::PI(tag) if self.instructions.contains(&tag.target()) => {
                     (tag, tag.target().len())
                 }
                 Event::End(_) => {
@@ -140,7 +153,7 @@ impl Reader {
         // One look at the whole tag is cheaper than one at each value. No early exit: it vectorises.
         let special = |byte| (byte == b'&') | (byte < b' ') | (byte == 0xef);
         let needs_decoding = self.tag.bytes().fold(false, |found, byte| found | special(byte))
-            || self.tag.len() > flaw::MAX_TEXT_BYTES;
+            || self.tag.len() > odd::MAX_TEXT_BYTES;
         for attribute in Attributes::new(&self.tag, self.name_len).with_checks(false) {
             let attribute = attribute.map_err(|error| self.bad_attribute(error))?;
             let Some(slot) = names.iter().position(|name| *name == attribute.key.0) else {
@@ -162,15 +175,15 @@ impl Reader {
             decode(&Attribute { key: attribute.key, value })
         });
         let value = value.map_err(|error| self.bad_attribute(error))?;
-        let Some(mended) = flaw::mended(&value) else { return Ok(value) };
-        self.warn(flaw::ODD_TEXT);
+        let Some(mended) = odd::mended(&value) else { return Ok(value) };
+        self.warn(odd::ODD_TEXT);
         Ok(mended.into())
     }
 
     /// Warns of an odd value in the current tag.
     #[cold]
     pub fn warn(&self, message: impl std::fmt::Display) {
-        flaw::warn(|| self.input().place(), message);
+        odd::warn(|| self.input().place(), message);
     }
 
     #[cold]
@@ -187,7 +200,7 @@ fn without_void_references(text: &str) -> String {
         let (before, digits) = piece.strip_suffix(';')?.rsplit_once("&#")?;
         let hexadecimal = digits.strip_prefix('x').map(|digits| u32::from_str_radix(digits, 16));
         let code = hexadecimal.unwrap_or_else(|| digits.parse()).ok()?;
-        char::from_u32(code).is_none_or(flaw::is_forbidden).then(|| format!("{before}\u{ffff}"))
+        char::from_u32(code).is_none_or(odd::is_forbidden).then(|| format!("{before}\u{ffff}"))
     };
     text.split_inclusive(';').map(|piece| mend(piece).unwrap_or_else(|| piece.into())).collect()
 }

@@ -49,11 +49,15 @@ pub fn run(
         known::keep_flagged(&mut versions, &news);
     }
     let (applied, skipped) = (versions.len(), read - versions.len());
+    let jumps = if force { 0 } else { known::count_jumps(&versions, &stored) };
     versions.dedup_by(|later, earlier| {
         (later.key() == earlier.key()).then(|| std::mem::swap(later, earlier)).is_some()
     });
     let state = State { sequence, timestamp };
-    update.commit(&versions, |key| stored.get(&key).map(Box::as_ref), state)?;
-    note!("applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known");
+    update.commit(&versions, |key| stored.get(&key).map(Box::as_ref), state, jumps)?;
+    let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
+    note!(
+        "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
+    );
     Ok(())
 }

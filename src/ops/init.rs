@@ -14,10 +14,11 @@ macro_rules! built_in {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),+] };
 }
 
-const FILES: [(&str, &str); 13] = built_in![
+const FILES: [(&str, &str); 16] = built_in![
     "Makefile",
     "merge.mk",
     "scripts/backfill.sh",
+    "scripts/backup.sh",
     "scripts/common.sh",
     "scripts/feed.sh",
     "scripts/gc.sh",
@@ -25,7 +26,9 @@ const FILES: [(&str, &str); 13] = built_in![
     "scripts/merge.sh",
     "scripts/process.sh",
     "scripts/run.sh",
+    "scripts/settings.mk",
     "scripts/status.sh",
+    "scripts/tidy.sh",
     "scripts/update.sh",
     "scripts/upload.sh",
 ];

@@ -44,6 +44,19 @@ pub fn news(versions: &[Element], known: &Known) -> Vec<bool> {
     news
 }
 
+/// How many of the sorted, new `versions` do not follow directly on a version that we have.
+pub fn count_jumps(versions: &[Element], known: &Known) -> u64 {
+    let mut jumps = 0;
+    for chain in versions.chunk_by(|a, b| a.key() == b.key()) {
+        let mut previous = known.get(&chain[0].key()).map_or(0, |stored| stored.version);
+        for version in chain {
+            jumps += u64::from(previous > 0 && version.version.saturating_sub(previous) > 1);
+            previous = version.version;
+        }
+    }
+    jumps
+}
+
 /// Keeps the items whose flag is set.
 pub fn keep_flagged<T>(items: &mut Vec<T>, flags: &[bool]) {
     let mut flags = flags.iter();

@@ -54,7 +54,7 @@ impl Merged {
                             merged.osm_base.max(action.new.element.author.timestamp.known());
                         merged.add(&ActionText::render(&action, &mut buffer)?)?;
                     }
-                    Item::Changeset { .. } => {}
+                    Item::Changeset { .. } | Item::Partial(_) => {}
                 }
             }
             merged.osm_base = merged.osm_base.max(reader.meta().osm_base);

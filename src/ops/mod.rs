@@ -3,6 +3,7 @@
 pub mod aggregate;
 pub mod apply;
 pub mod augment;
+pub mod backup;
 pub mod changesets;
 pub mod export;
 pub mod fetch;
@@ -17,6 +18,7 @@ pub mod picture;
 pub mod query;
 pub mod replay;
 pub mod split;
+pub mod stage;
 pub mod staged;
 pub mod status;
 pub mod to_geojson;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::format::adiff::{Meta, Reader, Verbatim, Writer};
 use crate::format::state::{MAX_STATE_BYTES, sequence_path};
@@ -13,13 +13,16 @@ use crate::sys::AtPath;
 use crate::sys::input::{Input, read_text};
 use crate::sys::log::note;
 use crate::sys::output::Output;
-use crate::sys::publish::Batch;
 
 /// When Overpass's minute 0 began, in Unix time.
 const FIRST_MINUTE_START: i64 = 1_347_432_900;
 
 /// Publishes the gzipped `adiff` in `folder`, after empty files for up to `max_gap` skipped
-/// minutes, and then `status.txt`. Doing it again for the same sequence writes the same files.
+/// minutes, and then `status.txt`. Doing it again for the last sequence writes the same files,
+/// and for an earlier one nothing.
+///
+/// The ledger holds the last sequence, and the first and last id that it was given. It outlives
+/// `status.txt`, which leaves with the upload.
 pub fn publish(adiff: &Path, stage: &Path, folder: &Path, max_gap: u64) -> Result<()> {
     let input = Input::open(adiff)?;
     let gzipped = input.is_gzipped();
@@ -31,16 +34,29 @@ pub fn publish(adiff: &Path, stage: &Path, folder: &Path, max_gap: u64) -> Resul
     let (sequence, timestamp) =
         meta.replication_id.zip(meta.osm_base).filter(|_| gzipped).with_context(remedy)?;
 
-    let stage = Stage::new(stage);
-    let mut batch = Batch::new(stage.scratch("onramp"))?;
+    let stage = Stage::open(stage)?;
+    let mut batch = stage.batch("onramp")?;
     let (ledger, status) = (stage.onramp_ledger(), folder.join("status.txt"));
-    let free = first_free_id(&ledger, &status, sequence)?;
-    let id = last_finished_minute(timestamp).max(free.unwrap_or(0));
+    let path = |id| folder.join(sequence_path(id, ".xml.gz"));
+    let announced = numbers(&status)?.first().copied();
+    let free = match (&numbers(&ledger)?[..], announced) {
+        (&[last, first, id], _) if first <= id && last == sequence => Some(first),
+        (&[last, first, id], _) if first <= id && last > sequence => return Ok(()),
+        (&[_, first, id], _) if first <= id => Some(id + 1),
+        (_, Some(id)) if sequence_of(&path(id)) >= Some(sequence) => return Ok(()),
+        // An operator may have written the last id there; a torn ledger has a sequence instead.
+        (&[id], None) if id.abs_diff(last_finished_minute(timestamp)) <= max_gap => Some(id + 1),
+        (_, announced) => announced.map(|id| id + 1),
+    };
+    // Ids cannot go back, so one timestamp in the future would put all later ones ahead.
+    let id = match free {
+        Some(free) if timestamp > Time::now().plus(3600) => free,
+        _ => last_finished_minute(timestamp.min(Time::now().plus(3600))).max(free.unwrap_or(0)),
+    };
     let free = free.unwrap_or(id);
     batch.write(ledger, format!("{sequence} {free} {id}\n").as_bytes())?;
-    batch.commit()?;
+    batch.then();
 
-    let path = |id| folder.join(sequence_path(id, ".xml.gz"));
     if id - free > max_gap {
         note!("minutes {free} to {} get no files: the gap is past the limit of {max_gap}", id - 1);
     } else {
@@ -52,8 +68,10 @@ pub fn publish(adiff: &Path, stage: &Path, folder: &Path, max_gap: u64) -> Resul
     }
     let draft = batch.draft(path(id));
     fs::copy(adiff, &draft).at(&draft)?;
-    batch.commit()?;
-    batch.write(status, id.to_string().as_bytes())?;
+    batch.then();
+    if announced < Some(id) {
+        batch.write(status, id.to_string().as_bytes())?;
+    }
     batch.commit()
 }
 
@@ -61,23 +79,16 @@ fn last_finished_minute(time: Time) -> u64 {
     ((time.unix() - FIRST_MINUTE_START) / 60 - 1).max(0) as u64
 }
 
-/// The ledger holds the last sequence, and the first and last id that it was given. It outlives
-/// `status.txt`, which leaves with the upload.
-fn first_free_id(ledger: &Path, status: &Path, sequence: u64) -> Result<Option<u64>> {
-    let Some(path) = [ledger, status].into_iter().find(|path| path.exists()) else {
-        return Ok(None);
-    };
-    let text = read_text(path, MAX_STATE_BYTES)?;
-    let numbers: Vec<u64> = text.split_whitespace().map_while(|word| word.parse().ok()).collect();
-    ensure!(
-        matches!(numbers.len(), 1 | 3),
-        "{}: {text:.40?} is no id; write the last published id there",
-        path.display()
-    );
-    Ok(match numbers[..] {
-        [same, first, _] if same == sequence => Some(first),
-        _ => numbers.last().map(|last| last + 1),
-    })
+fn numbers(path: &Path) -> Result<Vec<u64>> {
+    let text = if path.exists() { read_text(path, MAX_STATE_BYTES)? } else { String::new() };
+    Ok(text.split_whitespace().map_while(|word| word.parse().ok()).collect())
+}
+
+/// The sequence behind a published file, if that is still here.
+fn sequence_of(adiff: &Path) -> Option<u64> {
+    let mut reader = Reader::new(Input::open(adiff).ok()?);
+    reader.next(Verbatim::Always).ok()?;
+    reader.meta().replication_id
 }
 
 #[cfg(test)]

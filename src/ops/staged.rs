@@ -2,19 +2,19 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::merge::{Merged, is_final};
-use crate::store::stage::Stage;
+use crate::store::bucket::{Bucket, Series};
+use crate::store::stage::{Lock, Part, Stage};
 use crate::sys::AtPath;
 use crate::sys::input::read_text;
 use crate::sys::log::note;
 use crate::sys::output::{Output, print};
 use crate::sys::parallel::map_in_order;
 use crate::sys::progress::Progress;
-use crate::sys::publish::Batch;
+use crate::sys::publish::{Batch, parent};
 
 const MAX_LIST_BYTES: u64 = 1 << 30;
 /// A long merge publishes in steps of this many, so that a kill loses little work.
@@ -31,69 +31,102 @@ pub enum Selection {
     Unmerged,
     /// Those that are merged and have no part after this sequence.
     MergedUpTo(u64),
+    /// The unmerged ones that recent change files added to; about hourly, all unmerged ones.
+    Pending,
+}
+
+impl Selection {
+    pub(super) fn holds(self, stage: &Stage, changeset: u32) -> Result<bool> {
+        match self {
+            Selection::All => Ok(true),
+            Selection::Unmerged | Selection::Pending => {
+                Ok(!stage.is_merged(changeset, &stage.parts(changeset)?)?)
+            }
+            Selection::MergedUpTo(sequence) => {
+                let parts = stage.parts(changeset)?;
+                let old = parts.iter().all(|part| part.sequence <= sequence);
+                Ok(old && stage.is_merged(changeset, &parts)?)
+            }
+        }
+    }
 }
 
 /// Prints the ids, one to a line.
 pub fn list(stage: &Path, selection: Selection) -> Result<()> {
-    print(
-        select(&Stage::new(stage), selection)?
-            .iter()
-            .map(|id| format!("{id}\n"))
-            .collect::<String>(),
-    )
+    print_ids(&select(&Stage::open(stage)?, selection)?)
+}
+
+/// Prints those ids of the file `list` that the stage has never seen.
+pub fn list_unseen(stage: &Path, list: &Path) -> Result<()> {
+    let stage = Stage::open(stage)?;
+    let (mut seen, mut unseen) = (stage.seen(), Vec::new());
+    for changeset in read_ids(list)? {
+        if !seen.contains(changeset)? && stage.parts(changeset)?.is_empty() {
+            unseen.push(changeset);
+        }
+    }
+    print_ids(&unseen)
+}
+
+fn print_ids(ids: &[u32]) -> Result<()> {
+    print(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
 }
 
 pub(super) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
-    let is_selected = |changeset| match selection {
-        Selection::All => Ok(true),
-        Selection::Unmerged => Ok(!stage.is_merged(changeset, &stage.parts(changeset)?)?),
-        Selection::MergedUpTo(sequence) => {
-            let parts = stage.parts(changeset)?;
-            let old = parts.iter().all(|part| part.sequence <= sequence);
-            anyhow::Ok(old && stage.is_merged(changeset, &parts)?)
+    let candidates = match selection {
+        Selection::Pending if !stage.is_scan_due()? => {
+            sorted(stage.pending()?.into_iter().flat_map(|pending| pending.changesets).collect())
         }
+        _ => stage.changesets()?,
     };
     let scan = |some: &[u32]| {
-        let found = some.iter().map(|&id| Ok(is_selected(id)?.then_some(id)));
+        let found = some.iter().map(|&id| Ok(selection.holds(stage, id)?.then_some(id)));
         found.filter_map(Result::transpose).collect::<Result<Vec<_>>>()
     };
     let mut selected = Vec::new();
-    map_in_order(stage.changesets()?.chunks(CHANGESETS_PER_SCAN).map(Ok), scan, |some| {
+    map_in_order(candidates.chunks(CHANGESETS_PER_SCAN).map(Ok), scan, |some| {
         selected.extend(some);
         Ok(())
     })?;
     Ok(selected)
 }
 
-/// Merges the parts of each changeset that `list` names into `bucket/<changeset>.adiff`, and then
-/// stamps it. A changeset that fails is reported and does not hold up the others.
-pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
-    let text = read_text(list, MAX_LIST_BYTES)?;
+fn read_ids(list: &Path) -> Result<Vec<u32>> {
     let parse = |word: &str| {
         word.parse().ok().with_context(|| {
             format!("{}: {word:.40?} is no changeset id; list ids only", list.display())
         })
     };
-    let mut changesets: Vec<u32> = text.split_whitespace().map(parse).collect::<Result<_>>()?;
-    changesets.sort_unstable();
-    changesets.dedup();
+    read_text(list, MAX_LIST_BYTES)?
+        .split_whitespace()
+        .map(parse)
+        .collect::<Result<_>>()
+        .map(sorted)
+}
 
-    let stage = Stage::new(stage);
-    let _merging = stage.lock_merging()?;
-    let mut batch = Batch::new(stage.scratch("merge"))?;
+fn sorted(mut ids: Vec<u32>) -> Vec<u32> {
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// Merges the parts of each changeset that `list` names into `bucket/<changeset>.adiff`, and then
+/// stamps it. A changeset that fails is reported and does not hold up the others.
+pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
+    let (changesets, stage) = (read_ids(list)?, Stage::open(stage)?);
+    if changesets.is_empty() || is_behind(&stage, bucket)? {
+        return Ok(());
+    }
+    let mut batch = stage.batch("merge")?;
     let scratch = batch.scratch().to_owned();
     let mut progress = Progress::new("merging", Some(changesets.len() as u64));
     let (mut done, mut failed) = (0, 0);
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
-        let mut stamps = Vec::new();
-        let work = |changeset| Ok((changeset, draft(&stage, changeset, &scratch)));
-        map_in_order(step.iter().copied().map(Ok), work, |(changeset, drafted)| {
+        let mut drafts = Vec::new();
+        let work = |changeset| Ok(Draft::write(&stage, changeset, &scratch));
+        map_in_order(step.iter().copied().map(Ok), work, |drafted| {
             match drafted {
-                Ok(Some((draft, newest_part))) => {
-                    batch.add(draft, bucket.join(format!("{changeset}.adiff")));
-                    stamps.push((changeset, newest_part));
-                }
-                Ok(None) => {}
+                Ok(draft) => drafts.extend(draft),
                 Err(error) => {
                     note!("{error:#}");
                     failed += 1;
@@ -103,9 +136,7 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
             progress.set(done);
             Ok(())
         })?;
-        // Stamps come last, and need no sync: a lost one only causes another merge.
-        batch.commit()?;
-        stamps.into_iter().try_for_each(|(changeset, time)| stage.stamp(changeset, time))?;
+        publish(&stage, &mut batch, drafts, bucket)?;
     }
     if failed > 0 {
         bail!(
@@ -115,15 +146,70 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The merged file and the time of its newest part; None if the parts are gone.
-fn draft(stage: &Stage, changeset: u32, scratch: &Path) -> Result<Option<(PathBuf, SystemTime)>> {
-    let parts = stage.parts(changeset)?;
-    let Some(newest) = parts.iter().map(|part| part.modified).max() else { return Ok(None) };
-    let paths: Vec<_> = parts.into_iter().map(|part| part.path).collect();
-    let draft = scratch.join(changeset.to_string());
-    match &paths[..] {
-        [only] if is_final(only)? => _ = fs::copy(only, &draft).at(&draft)?,
-        _ => Merged::read(&paths, scratch)?.write(Output::create(&draft, true)?)?,
+/// The same for one changeset, which is named by its `parts`. They are merged by sequence, with
+/// any that have come since they were listed.
+pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
+    let folder = parts.first().map_or(Path::new("."), |part| parent(part));
+    let changeset = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
+    let changeset = changeset.filter(|_| parent(folder).ends_with("split-adiffs"));
+    let remedy = || {
+        format!("{}: give the parts of one changeset in stage-data/split-adiffs", folder.display())
+    };
+    let changeset: u32 = changeset.with_context(remedy)?;
+    ensure!(parts.iter().all(|part| parent(part) == folder), remedy());
+    let stage = Stage::open(parent(parent(folder)))?;
+    if is_behind(&stage, bucket)? {
+        return Ok(());
     }
-    Ok(Some((draft, newest)))
+    let mut batch = stage.batch(&format!("merge-{changeset}"))?;
+    let draft = Draft::write(&stage, changeset, batch.scratch())?;
+    publish(&stage, &mut batch, Vec::from_iter(draft), bucket)
+}
+
+/// A stage that is behind its bucket, as after a restore, would replace changesets with their
+/// beginnings. They stay unmerged until it has caught up.
+fn is_behind(stage: &Stage, changesets: &Path) -> Result<bool> {
+    let published = Bucket::around(changesets).state(Series::Adiffs)?;
+    Ok(stage
+        .position()?
+        .zip(published)
+        .is_some_and(|(ours, theirs)| ours.sequence < theirs.sequence))
+}
+
+struct Draft {
+    changeset: u32,
+    parts: Vec<Part>,
+    path: PathBuf,
+}
+
+impl Draft {
+    /// None if the parts are gone.
+    fn write(stage: &Stage, changeset: u32, scratch: &Path) -> Result<Option<Draft>> {
+        let (parts, path) = (stage.parts(changeset)?, scratch.join(changeset.to_string()));
+        let paths: Vec<&Path> = parts.iter().map(|part| &*part.path).collect();
+        match paths[..] {
+            [] => return Ok(None),
+            [only] if is_final(only)? => _ = fs::copy(only, &path).at(&path)?,
+            _ => Merged::read(&paths, scratch)?.write(Output::create(&path, true)?)?,
+        }
+        Ok(Some(Draft { changeset, parts, path }))
+    }
+}
+
+/// A changeset whose parts have changed since its draft stays unmerged, for the next merge.
+fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) -> Result<()> {
+    let destination = |draft: &Draft| bucket.join(format!("{}.adiff", draft.changeset));
+    drafts.iter().for_each(|draft| batch.add(draft.path.clone(), destination(draft)));
+    batch.sync_drafts()?;
+    let _merging = stage.lock(Lock::Merge)?;
+    let mut current = Vec::new();
+    for draft in drafts {
+        if stage.parts(draft.changeset)? == draft.parts {
+            current.push(draft);
+        } else {
+            batch.retain(|path| path != destination(&draft));
+        }
+    }
+    batch.commit()?;
+    current.iter().try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts))
 }

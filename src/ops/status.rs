@@ -3,18 +3,19 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::staged::{Selection, select};
 use crate::model::Time;
-use crate::store::feed::{Feed, Patience};
+use crate::store::bucket::{Bucket, Series};
+use crate::store::feed::{Access, Feed, Patience};
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 use crate::sys::choice::choice;
 use crate::sys::log::note;
 use crate::sys::output::print;
-use crate::sys::publish;
+use crate::sys::{AtPath, publish};
 
 /// How to write the status.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,7 +46,19 @@ pub fn run(
     format: Format,
     output: Option<&Path>,
 ) -> Result<()> {
-    let figures = measure(work, database, feed)?;
+    run_with(work, database, feed, &Access::default(), format, output)
+}
+
+/// The same, for a feed that needs more than its address.
+pub fn run_with(
+    work: &Path,
+    database: &Path,
+    feed: Option<&str>,
+    access: &Access,
+    format: Format,
+    output: Option<&Path>,
+) -> Result<()> {
+    let figures = measure(work, database, feed, access)?;
     let text = match format {
         Format::Text => figures.iter().map(as_text).collect(),
         Format::Prometheus => figures.iter().filter_map(as_gauge).collect(),
@@ -61,19 +74,37 @@ pub fn run(
     }
 }
 
-fn measure(work: &Path, database: &Path, feed: Option<&str>) -> Result<Vec<Figure>> {
+fn measure(
+    work: &Path,
+    database: &Path,
+    feed: Option<&str>,
+    access: &Access,
+) -> Result<Vec<Figure>> {
+    ensure!(
+        database.exists(),
+        "{}: no database yet; run `make import BASE=snapshot.osm.pbf`, or set DB=",
+        database.display()
+    );
     let opened = Database::open(database)?;
     let (sequence, timestamp) =
         opened.snapshot().and_then(|now| Ok((now.sequence()?, now.timestamp()?)))?;
-    let impatient = Patience { retries: 0, ..Patience::default() };
+    let impatient =
+        Access { patience: Patience { retries: 0, ..access.patience }, ..access.clone() };
     let newest = feed.and_then(|feed| {
-        Feed::new(feed, impatient).newest().inspect_err(|error| note!("{error:#}")).ok()
+        Feed::new(feed, &impatient)
+            .and_then(|feed| feed.newest())
+            .inspect_err(|error| note!("{error:#}"))
+            .ok()
     });
     let (feed_sequence, feed_timestamp) =
         newest.map(|state| (state.sequence, state.timestamp)).unzip();
     let seconds = |from: Option<Time>, to: Option<Time>| Some((to?.unix() - from?.unix()).max(0));
     let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
-    let stage = Stage::new(&work.join("stage-data"));
+    let (stage, bucket) = (Stage::of_work(work)?, Bucket::of_work(work));
+    let published =
+        if stage.uploads() { stage.uploaded()? } else { bucket.state(Series::Index)? };
+    let (published_sequence, published_timestamp) =
+        published.map(|state| (state.sequence, state.timestamp)).unzip();
     let count = |selection| select(&stage, selection).map(|changesets| json!(changesets.len()));
     let figures = [
         ("sequence", "Last sequence applied", json!(sequence)),
@@ -93,11 +124,29 @@ fn measure(work: &Path, database: &Path, feed: Option<&str>) -> Result<Vec<Figur
         ),
         ("changesets_staged", "Changesets staged", count(Selection::All)?),
         ("changesets_unmerged", "Changesets waiting to be merged", count(Selection::Unmerged)?),
+        ("files_waiting", "Files waiting for upload", json!(count_files(bucket.folder()))),
         (
-            "files_waiting",
-            "Files waiting for upload",
-            json!(count_files(&work.join("bucket-data"))),
+            "published_sequence",
+            "Last sequence that is all in the bucket",
+            json!(published_sequence),
         ),
+        (
+            "published_age_seconds",
+            "Its age by the clock, in seconds",
+            json!(seconds(published_timestamp, Some(Time::now()))),
+        ),
+        ("changesets_left_out", "Changesets left out", json!(stage.left_out().count()?)),
+        (
+            "version_jumps",
+            "Jumps in versions since the import",
+            json!(opened.snapshot()?.version_jumps()?),
+        ),
+        (
+            "database_bytes",
+            "Size of the database, in bytes",
+            json!(fs::metadata(database).at(database)?.len()),
+        ),
+        ("database_free_pages", "Free pages in the database", json!(opened.free_pages()?)),
     ];
     Ok(figures.into_iter().map(|(name, meaning, value)| Figure { name, meaning, value }).collect())
 }

@@ -1,7 +1,8 @@
-//! Where data is kept: the database, a replication feed, and the stage folder.
+//! Where data is kept: the database, a replication feed, the stage folder and the bucket.
 
 #[cfg(feature = "postgres")]
 pub mod apidb;
+pub mod bucket;
 pub mod feed;
 pub mod osmx;
 pub mod stage;

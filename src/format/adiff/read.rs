@@ -34,6 +34,8 @@ pub enum Item<'a> {
         id: u32,
         osm_base: Option<Time>,
     },
+    /// This changeset has edits that the document does not show.
+    Partial(u32),
     Parsed(Action),
     Text(ActionText<'a>),
 }
@@ -54,7 +56,13 @@ pub struct Reader {
 impl Reader {
     pub fn new(input: Input) -> Reader {
         let (parser, meta) = Default::default();
-        Reader { xml: xml::Reader::new(input), parser, meta, documents: 0, inside: false }
+        Reader {
+            xml: xml::Reader::new(input).with_instructions(&["changeset", "gone", "partial"]),
+            parser,
+            meta,
+            documents: 0,
+            inside: false,
+        }
     }
 
     /// The `<meta>` read last.
@@ -175,6 +183,10 @@ impl Reader {
                 let [id, base] = xml.attributes(["id", "osm_base"])?;
                 let osm_base = time(base.as_deref())?;
                 item = changeset_id(id.as_deref())?.map(|id| Item::Changeset { id, osm_base });
+            }
+            "partial" => {
+                let [id] = xml.attributes(["changeset"])?;
+                item = changeset_id(id.as_deref())?.map(Item::Partial);
             }
             "note" | "bounds" => {}
             "remark" => bail!("Overpass left a <remark>, so its answer is not whole; ask it again"),

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::format::flaw;
 use crate::format::number::{push_degrees, push_integer};
+use crate::format::odd;
 use crate::format::osm_xml::{Style, push_author, push_member_start, push_tags};
 use crate::model::{Bounds, Element, Kind, Location, Placed, Vertex};
 
@@ -120,7 +120,7 @@ pub(super) fn push_side<G: Geometry>(
     let extent = member_extent(geometry, (element, state), depth + 2);
     if extent.is_none() {
         let message = format_args!("past {MAX_POINTS} points, so its members have no geometry");
-        flaw::warn(|| element.key(), message);
+        odd::warn(|| element.key(), message);
     }
     push_bounds(out, inner, extent.flatten());
     for (index, member) in element.members().iter().enumerate() {

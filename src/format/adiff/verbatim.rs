@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::side::indent;
-use crate::format::flaw::MAX_TEXT_BYTES;
+use crate::format::odd::MAX_TEXT_BYTES;
 use crate::model::{Key, Kind, Time};
 
 pub(super) const OPENING: &[u8] = b"\n  <action type=\"";

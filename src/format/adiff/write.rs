@@ -77,6 +77,12 @@ impl Writer {
         self.output.drain_if_full(&mut self.buffer)
     }
 
+    /// Says that a changeset has edits which this document does not show.
+    pub fn partial(&mut self, id: u32) -> Result<()> {
+        self.buffer.extend(format!("  <?partial changeset=\"{id}\"?>\n").bytes());
+        self.output.drain_if_full(&mut self.buffer)
+    }
+
     /// Records that an element was undeleted and deleted again. That is no action, but an earlier
     /// part may hold a deletion of it, whose tombstone a merge must replace.
     pub fn gone(&mut self, tombstone: &Element) -> Result<()> {

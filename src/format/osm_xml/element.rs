@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use crate::format::flaw::NO_POSITION;
 use crate::format::number::parse_degrees;
+use crate::format::odd::NO_POSITION;
 use crate::format::xml::{MEND, Reader};
 use crate::model::{
     Author, Body, Element, Kind, Location, Member, Placed, TagsBuilder, Time, Vertex,

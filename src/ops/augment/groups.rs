@@ -1,11 +1,12 @@
 //! Puts the edits into groups (rule 3 of `docs/adiff.md`).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
+use super::credits::Credits;
 use super::timeline::Timeline;
 use super::{By, Options};
 use crate::format::adiff::Label;
@@ -21,16 +22,24 @@ pub struct Groups {
     pub labels: BTreeMap<u32, Label>,
     /// The time of each changeset's newest edit.
     pub newest: BTreeMap<u32, Time>,
+    /// The changesets with edits in the file that no group shows.
+    pub partial: BTreeSet<u32>,
 }
 
 impl Groups {
-    pub fn new(timeline: &Timeline, options: &Options) -> Result<Groups> {
+    /// `closed_by` is a time such that a changeset with no later edit cannot be in this file.
+    pub fn new(timeline: &Timeline, options: &Options, closed_by: Option<Time>) -> Result<Groups> {
+        let credits = Credits::new(timeline, closed_by);
         let mut newest = BTreeMap::<u32, Time>::new();
-        for (_, edit) in timeline.edits().filter(|(_, edit)| edit.author.changeset != 0) {
-            let time = newest.entry(edit.author.changeset).or_default();
-            *time = edit.author.timestamp.max(*time);
+        for ((_, edit), &changeset) in timeline.edits().zip(&credits.changesets) {
+            if changeset != 0 {
+                let time = newest.entry(changeset).or_default();
+                *time = edit.author.timestamp.max(*time);
+            }
         }
-        let mut wanted: FxHashSet<u32> = newest.keys().copied().collect();
+        let mut partial = &credits.closed | &timeline.skipped_changesets;
+        partial.remove(&0);
+        let mut wanted: FxHashSet<u32> = newest.keys().chain(&partial).copied().collect();
         if let Some(list) = &options.only_changesets {
             wanted = listed(list, &wanted)?;
         }
@@ -40,8 +49,7 @@ impl Groups {
 
         let (mut of_edits, mut labels) = (Vec::new(), BTreeMap::new());
         let (mut step, mut step_changeset, mut step_keys) = (0, None, FxHashSet::default());
-        for (_, edit) in timeline.edits() {
-            let changeset = edit.author.changeset;
+        for ((_, edit), &changeset) in timeline.edits().zip(&credits.changesets) {
             let named = (changeset != 0).then_some(changeset);
             let group = match options.by {
                 By::File => Some((0, Label::default())),
@@ -61,7 +69,8 @@ impl Groups {
             labels.extend(group);
             of_edits.push(group.map(|(group, _)| group));
         }
-        Ok(Groups { of_edits, labels, newest })
+        partial.retain(|changeset| wanted.contains(changeset));
+        Ok(Groups { of_edits, labels, newest, partial })
     }
 }
 

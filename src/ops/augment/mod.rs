@@ -3,6 +3,7 @@
 //! Memory grows with the change file and the distinct elements around it, not with the output.
 
 mod affected;
+mod credits;
 mod groups;
 mod shapes;
 mod timeline;
@@ -90,7 +91,7 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
     let snapshot = database.snapshot()?;
     let meta = meta(&snapshot, &versions, options)?;
     let mut timeline = Timeline::new(versions, &snapshot)?;
-    let groups = Groups::new(&timeline, options)?;
+    let groups = Groups::new(&timeline, options, closed_by(&snapshot, options)?)?;
     let spans = affected::spans(&timeline, &snapshot, &groups.of_edits, options.context)?;
     let mut drawn: Vec<Key> =
         spans.iter().map(|span| span.key).filter(|key| key.kind != Kind::Node).collect();
@@ -105,6 +106,9 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
     let mut writer = Writer::new(Output::stdout(options.gzip)?.in_background(), &meta);
     if options.fill_metadata {
         writer.fill_metadata();
+    }
+    if options.by == By::Changeset && options.sequence.is_some() {
+        groups.partial.iter().try_for_each(|&changeset| writer.partial(changeset))?;
     }
     for group in spans.chunk_by(|a, b| a.group == b.group) {
         let label = groups.labels[&group[0].group];
@@ -134,6 +138,14 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// A changeset stays open for a day at most. Known only for the next file of a feed, and taken from
+/// the earliest of three times, any of which may be wrong.
+fn closed_by(snapshot: &Snapshot, options: &Options) -> Result<Option<Time>> {
+    let is_next = options.sequence.is_some() && options.by == By::Changeset;
+    let times = snapshot.timestamp()?.zip(options.timestamp).filter(|_| is_next);
+    Ok(times.map(|(before, after)| before.min(after).min(Time::now()).plus(-86_400)))
 }
 
 fn check_changeset_ids(versions: &[Element], name: &str, allow_anonymous: bool) -> Result<()> {

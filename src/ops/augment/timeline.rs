@@ -1,6 +1,7 @@
 //! A change file's versions as chains over the database, which gives the map as it stood before
 //! any edit without a copy of it (rules 1 and 6 of `docs/adiff.md`).
 
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
@@ -23,6 +24,8 @@ pub struct Timeline {
     chains: FxHashMap<Key, Range<u32>>,
     stored: Known,
     pub skipped: usize,
+    /// The changesets of the versions that the database had already.
+    pub skipped_changesets: BTreeSet<u32>,
 }
 
 impl Timeline {
@@ -33,6 +36,11 @@ impl Timeline {
         let same_element = |a: &Element, b: &Element| a.key() == b.key();
         let mut moments: Vec<_> = versions.chunk_by(same_element).flat_map(moments).collect();
         let news = known::news(&versions, &stored);
+        let in_database = |version: &&Element| {
+            stored.get(&version.key()).is_some_and(|stored| stored.rank() >= version.rank())
+        };
+        let skipped_changesets =
+            versions.iter().filter(in_database).map(|version| version.author.changeset).collect();
         known::keep_flagged(&mut versions, &news);
         known::keep_flagged(&mut moments, &news);
 
@@ -48,7 +56,7 @@ impl Timeline {
             start += chain.len() as u32;
         }
         let skipped = news.len() - versions.len();
-        Ok(Timeline { versions, positions, order, chains, stored, skipped })
+        Ok(Timeline { versions, positions, order, chains, stored, skipped, skipped_changesets })
     }
 
     /// Makes more of the database visible. `keys` are sorted.

@@ -1,5 +1,6 @@
 //! Finds the changesets that begin in a range of time, by a first pass over the history.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -13,7 +14,8 @@ use crate::sys::sort::Sorter;
 
 const DAY_SECONDS: u64 = 86_400;
 
-/// Writes their ids to `list`, and returns a time by which all of them have ended.
+/// Writes their ids to `list`, and returns a time by which all of them have ended. Beside it go
+/// `open.txt`, with those that may go on after the history ends, and `longest-days.txt`.
 pub fn list_changesets(
     history: &Path,
     list: &Path,
@@ -28,8 +30,11 @@ pub fn list_changesets(
         input.name()
     );
     let (mut edits, mut previous) = (Sorter::new(parent(list), memory_bytes), None);
-    OsmFile::new(input)?.read_history(|versions| {
+    let file = OsmFile::new(input)?;
+    let (mut history_end, now) = (Time::UNKNOWN, Time::now());
+    file.read_history(|versions| {
         for (version, (time, _)) in versions.iter().zip(moments(versions)) {
+            history_end = history_end.max(if time <= now { time } else { Time::UNKNOWN });
             let edit = (u64::from(version.author.changeset), time.unix() as u64);
             if edit.0 != 0 && previous.replace(edit) != Some(edit) {
                 edits.push(edit)?;
@@ -44,7 +49,7 @@ pub fn list_changesets(
     );
 
     let (mut ids, mut longest_seconds, mut end) = (String::new(), 0, from);
-    let mut first = (0, 0);
+    let (mut first, mut open) = ((0, 0), BTreeSet::new());
     edits.drain(|(changeset, seconds)| {
         let is_new = changeset != first.0;
         if is_new {
@@ -53,14 +58,19 @@ pub fn list_changesets(
         let began = Time::from_unix(first.1 as i64);
         if from <= began && to.is_none_or(|to| began < to) {
             ids.extend(is_new.then(|| format!("{changeset}\n")));
+            // An extract lacks the edits elsewhere that keep a changeset from its idle hour.
+            if seconds + DAY_SECONDS > history_end.unix() as u64 {
+                open.insert(changeset);
+            }
             longest_seconds = longest_seconds.max(seconds - first.1);
             end = end.max(Time::from_unix(seconds as i64).plus(1));
         }
         Ok(())
     })?;
-    // backfill.sh keeps parts for this long.
-    let head =
-        format!("# days that the longest stayed open: {}\n", longest_seconds.div_ceil(DAY_SECONDS));
-    Output::create(list, false)?.finish((head + &ids).as_bytes())?;
+    let days = longest_seconds.div_ceil(DAY_SECONDS);
+    let write = |path: &Path, text: String| Output::create(path, false)?.finish(text.as_bytes());
+    write(list, format!("# days that the longest stayed open: {days}\n{ids}"))?;
+    write(&list.with_file_name("longest-days.txt"), format!("{days}\n"))?;
+    write(&list.with_file_name("open.txt"), open.iter().map(|id| format!("{id}\n")).collect())?;
     Ok(end)
 }

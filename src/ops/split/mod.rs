@@ -4,6 +4,7 @@
 mod drafts;
 mod unlabelled;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -29,16 +30,19 @@ pub struct Options {
 /// Writes `folder/<changeset>.adiff` and prints the paths.
 pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
     let mut reader = Reader::new(Input::open(adiff)?);
-    let stage = Stage::new(folder);
-    let mut batch = match options.stage {
-        Some(_) => Batch::new(stage.scratch("split"))?,
+    let stage = options.stage.map(|sequence| Ok((Stage::open(folder)?, sequence)));
+    let stage = Option::<Result<_>>::transpose(stage)?;
+    let mut batch = match &stage {
+        Some((stage, _)) => stage.batch("split")?,
         None => Batch::beside(&folder.join("split-adiff"))?,
     };
+    let mut partial_changesets = BTreeSet::new();
     let mut drafts = Drafts::new(batch.scratch(), options.gzip);
     let mut unlabelled = Unlabelled::new(batch.scratch());
     while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
         match item {
             Item::Changeset { id, osm_base } => drafts.announce(id, osm_base.or(meta.osm_base))?,
+            Item::Partial(id) => _ = partial_changesets.insert(id),
             Item::Text(action) => {
                 let changeset = action.changeset.unwrap_or_default();
                 drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;
@@ -54,18 +58,27 @@ pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
     }
     unlabelled.distribute(&mut drafts, &Input::name_of(adiff), reader.meta().osm_base)?;
 
-    let mut paths = Vec::new();
-    for (changeset, draft) in drafts.finish()? {
-        let path = match options.stage {
-            Some(sequence) => {
-                stage.remove_stamp(changeset).map(|()| stage.part_path(changeset, sequence))?
-            }
+    let mut drafts = drafts.finish()?;
+    if let Some((stage, _)) = &stage {
+        let all = drafts.iter().map(|(id, _)| *id).chain(partial_changesets.iter().copied());
+        let left_out =
+            stage.leave_out(&mut batch, all.map(|id| (id, partial_changesets.contains(&id))))?;
+        drafts.retain(|(id, _)| !left_out.contains(id));
+    }
+    let (mut paths, mut changesets) = (Vec::new(), Vec::new());
+    for (changeset, draft) in drafts {
+        let path = match &stage {
+            Some((stage, sequence)) => stage.part_path(changeset, *sequence),
             None => folder.join(format!("{changeset}.adiff")),
         };
         paths.extend_from_slice(path.as_os_str().as_encoded_bytes());
         paths.push(b'\n');
+        changesets.push(changeset);
         batch.add(draft, path);
     }
-    batch.commit()?;
+    match &stage {
+        Some((stage, _)) => stage.add_parts(&mut batch, &changesets)?,
+        None => batch.commit()?,
+    }
     print(paths)
 }

@@ -3,27 +3,54 @@
 mod search;
 mod transport;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 
 pub use transport::Patience;
 use transport::Transport;
 
 use crate::format::osm_xml::scan_change;
 use crate::format::state::{MAX_STATE_BYTES, State, sequence_path};
+use crate::model::{Element, Time};
+use crate::sys::AtPath;
 use crate::sys::input::Input;
 
 /// More than a change file at the reader's limit could be.
 const MAX_DOWNLOAD_BYTES: u64 = 8 << 30;
 
-pub struct Feed(Transport);
+/// How to reach a feed.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Access {
+    /// How long to bear with a web server.
+    pub patience: Patience,
+    /// A folder whose `<sequence>.osc.gz`, `<sequence>.osc` and `<sequence>.state.txt` stand in
+    /// for the feed's.
+    pub mended: Option<PathBuf>,
+}
+
+impl From<Patience> for Access {
+    fn from(patience: Patience) -> Access {
+        Access { patience, ..Access::default() }
+    }
+}
+
+pub struct Feed {
+    transport: Transport,
+    mended: Option<PathBuf>,
+}
 
 impl Feed {
     /// `location` is the http(s) URL or the folder that holds `state.txt`.
-    pub fn new(location: &str, patience: Patience) -> Feed {
-        Feed(Transport::new(location, patience))
+    pub fn new(location: &str, access: &Access) -> Result<Feed> {
+        Ok(Feed {
+            transport: Transport::new(location, access.patience),
+            mended: access.mended.clone(),
+        })
     }
 
     /// The top `state.txt`, the only promise that a feed makes.
@@ -31,7 +58,7 @@ impl Feed {
         self.read_state("state.txt", None, true)?.ok_or_else(|| {
             anyhow!(
                 "{}: not found; give the folder or URL that holds state.txt",
-                self.0.locate("state.txt")
+                self.transport.locate("state.txt")
             )
         })
     }
@@ -48,23 +75,67 @@ impl Feed {
     }
 
     pub fn change_url(&self, sequence: u64) -> String {
-        self.0.locate(&sequence_path(sequence, ".osc.gz"))
+        self.transport.locate(&sequence_path(sequence, ".osc.gz"))
     }
 
     /// An announced change file as the feed stores it, read to its end and found whole.
     pub fn change(&self, sequence: u64) -> Result<File> {
         let name = sequence_path(sequence, ".osc.gz");
-        let file = self.0.fetch(&name, true, MAX_DOWNLOAD_BYTES, |mut file| {
-            scan_change(Input::new(self.0.locate(&name), file.try_clone()?)?, drop)?;
-            file.rewind()?;
-            Ok(file)
+        let file = self.scan(sequence, true, |_, _| {})?;
+        file.map(|(file, ())| file).ok_or_else(|| self.missing(sequence, &name))
+    }
+
+    /// The changesets with an edit in a file, stamped no later than `until`; 0 for those unnamed.
+    pub fn changesets_if_kept(
+        &self,
+        sequence: u64,
+        until: Option<Time>,
+    ) -> Result<Option<BTreeSet<u32>>> {
+        let scanned = self.scan(sequence, false, |ids: &mut BTreeSet<u32>, version| {
+            if until.is_none_or(|until| version.author.timestamp <= until) {
+                ids.insert(version.author.changeset);
+            }
         })?;
-        file.ok_or_else(|| self.missing(sequence, &name))
+        Ok(scanned.map(|(_, ids)| ids))
+    }
+
+    fn scan<T: Default>(
+        &self,
+        sequence: u64,
+        announced: bool,
+        add: impl Fn(&mut T, Element),
+    ) -> Result<Option<(File, T)>> {
+        let read = |place: String, mut file: File| {
+            let mut sum = T::default();
+            scan_change(Input::new(place, file.try_clone()?)?, |version| add(&mut sum, version))?;
+            file.rewind()?;
+            anyhow::Ok((file, sum))
+        };
+        if let Some(path) =
+            [".osc.gz", ".osc"].iter().find_map(|suffix| self.mended(sequence, suffix))
+        {
+            return read(path.display().to_string(), File::open(&path).at(&path)?).map(Some);
+        }
+        let name = sequence_path(sequence, ".osc.gz");
+        self.transport.fetch(&name, announced, MAX_DOWNLOAD_BYTES, |file| {
+            read(self.transport.locate(&name), file)
+                .map_err(|error| self.offer_mending(error, sequence, ".osc.gz"))
+        })
+    }
+
+    fn mended(&self, sequence: u64, suffix: &str) -> Option<PathBuf> {
+        Some(self.mended.as_ref()?.join(format!("{sequence}{suffix}"))).filter(|path| path.exists())
+    }
+
+    fn offer_mending(&self, error: Error, sequence: u64, suffix: &str) -> Error {
+        let Some(folder) = &self.mended else { return error };
+        let path = folder.join(format!("{sequence}{suffix}"));
+        anyhow!("{error:#}; if it stays so, put a mended copy at {}", path.display())
     }
 
     fn keeps_change(&self, sequence: u64) -> Result<bool> {
         let name = sequence_path(sequence, ".osc.gz");
-        Ok(self.0.fetch(&name, false, MAX_DOWNLOAD_BYTES, Ok)?.is_some())
+        Ok(self.transport.fetch(&name, false, MAX_DOWNLOAD_BYTES, Ok)?.is_some())
     }
 
     fn read_state(
@@ -73,7 +144,10 @@ impl Feed {
         sequence: Option<u64>,
         announced: bool,
     ) -> Result<Option<State>> {
-        self.0.fetch(name, announced, MAX_STATE_BYTES, |file| {
+        if let Some(path) = sequence.and_then(|sequence| self.mended(sequence, ".state.txt")) {
+            return State::read(&path);
+        }
+        self.transport.fetch(name, announced, MAX_STATE_BYTES, |file| {
             let mut bytes = Vec::new();
             file.take(MAX_STATE_BYTES).read_to_end(&mut bytes)?;
             let checked = State::parse(&String::from_utf8_lossy(&bytes)).and_then(|state| {
@@ -85,18 +159,22 @@ impl Feed {
                 );
                 Ok(state)
             });
-            checked.or_else(|error| {
-                bail!(
+            checked.map_err(|error| {
+                let error = anyhow!(
                     "{}: {error:#}; check the feed's address, or try again later",
-                    self.0.locate(name)
-                )
+                    self.transport.locate(name)
+                );
+                match sequence {
+                    Some(sequence) => self.offer_mending(error, sequence, ".state.txt"),
+                    None => error,
+                }
             })
         })
     }
 
     /// Servers drop their oldest files, so a gap is taken for that when the one before is gone too.
     fn missing(&self, sequence: u64, name: &str) -> anyhow::Error {
-        let place = self.0.locate(name);
+        let place = self.transport.locate(name);
         if matches!(self.state_if_kept(sequence.saturating_sub(1)), Ok(None)) {
             anyhow!(
                 "{place}: not found (404): the feed no longer keeps sequence {sequence}; \

@@ -44,7 +44,7 @@ impl Feed {
             None => bail!(
                 "{}: the feed no longer keeps anything from before {time}: its oldest file, {}, \
                  is from {}; use a later time or a newer snapshot",
-                self.0.locate(""),
+                self.transport.locate(""),
                 late.sequence,
                 late.timestamp
             ),
@@ -59,7 +59,7 @@ impl Feed {
 
     /// Refuses a feed in which `sequence` is not from about `timestamp`.
     pub fn check_fit(&self, newest: State, sequence: u64, timestamp: Option<Time>) -> Result<()> {
-        let place = self.0.locate("state.txt");
+        let place = self.transport.locate("state.txt");
         ensure!(
             newest.sequence >= sequence,
             "{place}: the feed ends at sequence {}, before the database's {sequence}, so it is the \

@@ -2,7 +2,8 @@
 
 use std::ffi::c_uint;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -66,13 +67,15 @@ pub struct Environment {
     path: PathBuf,
     lmdb: lmdb::Environment,
     tables: [Option<lmdb::Database>; Table::ALL.len()],
+    /// Keeps the file from being replaced.
+    in_use: Option<File>,
 }
 
 impl Environment {
     /// Opens a database that exists. LMDB allows this once in a process.
     pub fn open(path: &Path, writable: bool) -> Result<Environment> {
         // LMDB would make a database of a missing or empty file, and leave a lock beside any other.
-        let file = File::open(path).at(path)?;
+        let file = open_shared(path).at(path)?;
         let mut magic = [0; 4];
         if file.read_exact_at(&mut magic, MAGIC_OFFSET).is_err() || magic != MAGIC.to_ne_bytes() {
             bail!("{}: not an OSMExpress database; make one with osmx-import", path.display());
@@ -92,6 +95,7 @@ impl Environment {
             };
         }
         environment.check_length(&file)?;
+        environment.in_use = Some(file);
         Ok(environment)
     }
 
@@ -118,7 +122,7 @@ impl Environment {
             .set_map_size(MAP_BYTES)
             .open_with_permissions(path, 0o664)
             .map_err(|error| explain(path, error))?;
-        Ok(Environment { path: path.to_owned(), lmdb, tables: Default::default() })
+        Ok(Environment { path: path.to_owned(), lmdb, tables: Default::default(), in_use: None })
     }
 
     /// A killed reader keeps its slot, and with it old pages, so that the file grows.
@@ -136,11 +140,33 @@ impl Environment {
         let page_bytes = u64::from(self.check(self.lmdb.stat())?.page_size());
         let missing = pages.saturating_sub(file.metadata().at(&self.path)?.len() / page_bytes);
         ensure!(
-            missing == 0 || missing <= self.check(self.lmdb.freelist())? as u64,
+            missing == 0 || missing <= self.free_pages()?,
             "{}: the file is cut short by {missing} pages; {RESTORE}",
             self.path.display()
         );
         Ok(())
+    }
+
+    pub fn free_pages(&self) -> Result<u64> {
+        Ok(self.check(self.lmdb.freelist())? as u64)
+    }
+
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        let file = File::create(path).at(path)?;
+        // SAFETY: the environment and the descriptor are open.
+        match unsafe {
+            lmdb_sys::mdb_env_copyfd2(self.lmdb.env(), file.as_raw_fd(), lmdb_sys::MDB_CP_COMPACT)
+        } {
+            0 => Ok(()),
+            code => Err(explain(path, lmdb::Error::from_err_code(code))),
+        }
+    }
+
+    /// As `Reader::state_id`, for a caller that keeps everyone else from opening the file.
+    pub fn last_state_id(path: &Path) -> Result<usize> {
+        let environment =
+            Environment::map(path, EnvironmentFlags::READ_ONLY | EnvironmentFlags::NO_LOCK)?;
+        Ok(environment.check(environment.lmdb.info())?.last_txnid())
     }
 
     pub fn path(&self) -> &Path {
@@ -176,6 +202,17 @@ impl Environment {
         match result {
             Err(lmdb::Error::NotFound) => Ok(None),
             other => self.check(other).map(Some),
+        }
+    }
+}
+
+/// Waits while the file is being replaced, and then opens the new one.
+fn open_shared(path: &Path) -> std::io::Result<File> {
+    loop {
+        let file = File::open(path)?;
+        file.lock_shared()?;
+        if std::fs::metadata(path)?.ino() == file.metadata()?.ino() {
+            return Ok(file);
         }
     }
 }

@@ -6,6 +6,7 @@ mod cell;
 mod environment;
 mod prefetch;
 mod records;
+mod replace;
 mod rows;
 mod snapshot;
 mod update;

@@ -8,7 +8,9 @@ use super::authors::{self, Entry};
 use super::environment::{Environment, Reader, Table};
 use super::prefetch::for_each_row;
 use super::records::{decode, decode_location, decode_way_nodes};
-use super::rows::{FEED_URL_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, parent_index, record_table};
+use super::rows::{
+    FEED_URL_KEY, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, parent_index, record_table,
+};
 use crate::model::{Author, Body, Element, Key, Kind, Location, Placed, Tags, Time};
 
 pub struct Database(pub(super) Environment);
@@ -16,6 +18,11 @@ pub struct Database(pub(super) Environment);
 impl Database {
     pub fn open(path: &Path) -> Result<Database> {
         Environment::open(path, false).map(Database)
+    }
+
+    /// The pages that later updates will use again.
+    pub fn free_pages(&self) -> Result<u64> {
+        self.0.free_pages()
     }
 
     pub fn snapshot(&self) -> Result<Snapshot<'_>> {
@@ -62,6 +69,11 @@ impl Snapshot<'_> {
 
     pub fn feed_url(&self) -> Result<Option<String>> {
         self.metadata(FEED_URL_KEY)
+    }
+
+    /// How many applied versions did not follow directly on the stored one.
+    pub fn version_jumps(&self) -> Result<u64> {
+        Ok(self.metadata(JUMPS_KEY)?.and_then(|text| text.parse().ok()).unwrap_or(0))
     }
 
     fn metadata(&self, key: &str) -> Result<Option<String>> {

@@ -8,7 +8,9 @@ use anyhow::Result;
 use super::authors::{self, Entry};
 use super::environment::{Environment, Table, Writer};
 use super::prefetch::for_each_row;
-use super::rows::{Rows, SEQUENCE_KEY, TIMESTAMP_KEY, has_record, index_rows, record_table};
+use super::rows::{
+    JUMPS_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY, has_record, index_rows, record_table,
+};
 use super::{Database, Snapshot};
 use crate::format::state::State;
 use crate::model::{Element, Key, Kind};
@@ -42,6 +44,7 @@ impl<'db> Update<'db> {
         newest: &[Element],
         stored: impl Fn(Key) -> Option<&'a Element>,
         state: State,
+        version_jumps: u64,
     ) -> Result<()> {
         let node_metadata = self.before.0.environment().has(Table::NodeMetadata);
         let rows = Rows::without_indexes(newest, node_metadata)?;
@@ -68,6 +71,10 @@ impl<'db> Update<'db> {
         self.change_indexes(index_changes)?;
         if node_metadata {
             self.change_authors(newest, rows.authors)?;
+        }
+        if version_jumps > 0 {
+            let total = (self.before.version_jumps()? + version_jumps).to_string();
+            self.writer.put(Table::Metadata, JUMPS_KEY.as_bytes(), total.as_bytes())?;
         }
         let Update { mut writer, before } = self;
         drop(before);

@@ -1,20 +1,20 @@
-//! The `stage-data` folder: the parts of recent changesets, and their merge stamps.
+//! The parts of recent changesets, and their merge stamps.
 //!
 //! A stamp carries the time of the newest part that went into the merged file, so a part is
-//! unmerged exactly when it is newer than the stamp. Staging a part also removes the stamp, which
-//! keeps a clock that stands still or steps back from hiding it.
+//! unmerged when it is newer than the stamp. No clock is trusted beyond that: under the merge lock,
+//! a new part removes the stamp, and a merge stamps only if the parts are still those that it read.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::sys::{AtPath, publish};
+use super::{Lock, Stage};
+use crate::sys::publish::{self, Batch};
+use crate::sys::{AtPath, if_present};
 
-pub struct Stage(PathBuf);
-
+#[derive(PartialEq, Eq)]
 pub struct Part {
     pub sequence: u64,
     pub path: PathBuf,
@@ -22,19 +22,6 @@ pub struct Part {
 }
 
 impl Stage {
-    pub fn new(folder: &Path) -> Stage {
-        Stage(folder.to_owned())
-    }
-
-    /// A folder for one tool's drafts, outside the bucket.
-    pub fn scratch(&self, name: &str) -> PathBuf {
-        self.0.join("tmp").join(name)
-    }
-
-    pub fn onramp_ledger(&self) -> PathBuf {
-        self.0.join("onramp-ledger")
-    }
-
     pub fn part_path(&self, changeset: u32, sequence: u64) -> PathBuf {
         self.0.join(format!("split-adiffs/{changeset}/{sequence}.adiff"))
     }
@@ -42,15 +29,6 @@ impl Stage {
     /// osmx-adiff-builder's name, so that its stamps stay valid. Only the time counts.
     fn stamp_path(&self, changeset: u32) -> PathBuf {
         self.0.join(format!("changesets/{changeset}.adiff.md5"))
-    }
-
-    /// Held while merged files are written, and by the scripts while they remove any.
-    pub fn lock_merging(&self) -> Result<File> {
-        publish::create_folder(&self.0.join("changesets"))?;
-        let path = self.0.join("merge.lock");
-        let lock = File::options().append(true).create(true).open(&path).at(&path)?;
-        lock.lock().at(&path)?;
-        Ok(lock)
     }
 
     pub fn changesets(&self) -> Result<Vec<u32>> {
@@ -77,18 +55,59 @@ impl Stage {
         Ok(parts.iter().all(|part| Some(part.modified) <= stamped))
     }
 
-    pub fn stamp(&self, changeset: u32, newest_part: SystemTime) -> Result<()> {
+    /// Needs no sync: a lost stamp only causes another merge. Hold the merge lock.
+    pub fn stamp(&self, changeset: u32, parts: &[Part]) -> Result<()> {
+        let Some(newest) = parts.iter().map(|part| part.modified).max() else { return Ok(()) };
+        publish::create_folder(&self.path("changesets"))?;
         let path = self.stamp_path(changeset);
-        File::create(&path).and_then(|stamp| stamp.set_modified(newest_part)).at(&path)
+        File::create(&path).and_then(|stamp| stamp.set_modified(newest)).at(&path)
     }
 
-    pub fn remove_stamp(&self, changeset: u32) -> Result<()> {
-        publish::remove(&self.stamp_path(changeset))
+    /// Commits a batch that holds a new part for each of `changesets`.
+    pub fn add_parts(&self, batch: &mut Batch, changesets: &[u32]) -> Result<()> {
+        batch.sync_drafts()?;
+        let _merging = self.lock(Lock::Merge)?;
+        self.remove_stamps(changesets)?;
+        batch.commit()
+    }
+
+    /// Drops those of `changesets` that are still `wanted` once nothing can be merged meanwhile.
+    /// Each folder goes in one rename, so no kill leaves a changeset with some of its parts.
+    pub fn drop_parts(
+        &self,
+        changesets: &[u32],
+        wanted: impl Fn(u32) -> Result<bool>,
+    ) -> Result<()> {
+        if changesets.is_empty() {
+            return Ok(());
+        }
+        let trash = self.batch("trash")?;
+        let _merging = self.lock(Lock::Merge)?;
+        let mut dropped = Vec::new();
+        for &changeset in changesets {
+            dropped.extend(wanted(changeset)?.then_some(changeset));
+        }
+        self.remove_stamps(&dropped)?;
+        for changeset in dropped {
+            let folder = self.path(&format!("split-adiffs/{changeset}"));
+            if_present(fs::rename(&folder, trash.scratch().join(changeset.to_string())))
+                .at(&folder)?;
+        }
+        publish::sync(&self.path("split-adiffs"))
+    }
+
+    fn remove_stamps(&self, changesets: &[u32]) -> Result<()> {
+        let mut any = false;
+        for &changeset in changesets {
+            let path = self.stamp_path(changeset);
+            any |= if_present(fs::remove_file(&path)).at(&path)?.is_some();
+        }
+        if any { publish::sync(&self.path("changesets")) } else { Ok(()) }
     }
 }
 
 /// The entries whose name is a number and `suffix`, by number.
-fn numbered_entries(folder: &Path, suffix: &str) -> Result<Vec<(u64, fs::DirEntry)>> {
+pub(super) fn numbered_entries(folder: &Path, suffix: &str) -> Result<Vec<(u64, fs::DirEntry)>> {
     let mut numbered = Vec::new();
     for entry in if_present(fs::read_dir(folder)).at(folder)?.into_iter().flatten() {
         let entry = entry.at(folder)?;
@@ -98,13 +117,4 @@ fn numbered_entries(folder: &Path, suffix: &str) -> Result<Vec<(u64, fs::DirEntr
     }
     numbered.sort_unstable_by_key(|(number, _)| *number);
     Ok(numbered)
-}
-
-fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
 }

@@ -1,0 +1,30 @@
+//! A change file into the stage's records.
+
+use std::path::PathBuf;
+
+use osm_adiff::{cli, stage};
+
+const HELP: &str = "\
+Usage: stage-commit WORK [PARTS] SEQUENCE TIMESTAMP [OPTIONS]
+
+Record that a change file is staged, so that it is merged and never redone.
+
+PARTS is what split-adiff --stage printed for it.
+
+Options:
+  --adiff FILE   Move this per-file adiff into the bucket, with its state.txt
+
+Example:
+  stage-commit work parts.txt 6449815 2025-01-31T10:00:59Z --adiff 815.adiff
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let adiff: Option<PathBuf> = args.value("--adiff")?;
+        let [work, parts, sequence, timestamp] =
+            args.named(["WORK", "[PARTS]", "SEQUENCE", "TIMESTAMP"])?;
+        let (sequence, timestamp) =
+            (cli::parse("SEQUENCE", sequence)?, cli::parse("TIMESTAMP", timestamp)?);
+        stage::commit(&work, &parts, adiff.as_deref(), sequence, timestamp)
+    })
+}

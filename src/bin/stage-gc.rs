@@ -1,0 +1,29 @@
+//! Old parts out of the stage.
+
+use osm_adiff::{cli, stage};
+
+const HELP: &str = "\
+Usage: stage-gc WORK [OPTIONS]
+
+Drop the parts of merged changesets that the feed can no longer add to.
+
+Age is measured by the feed's timestamps, of which two must agree.
+
+Options:
+  --keep-days N   Keep a changeset for N days after its last part (default 3)
+  --hourly        Do nothing unless an hour has passed since the last such scan
+
+Example:
+  stage-gc work --keep-days 7
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let (keep_days, hourly) = (args.value("--keep-days")?.unwrap_or(3), args.flag("--hourly"));
+        if keep_days < 2 {
+            return Err(cli::usage("a changeset stays open for a day, so keep at least 2"));
+        }
+        let [work] = args.named(["WORK"])?;
+        stage::gc(&work, keep_days, hourly)
+    })
+}

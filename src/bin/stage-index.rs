@@ -1,0 +1,22 @@
+//! The bucket's index.
+
+use osm_adiff::{cli, stage};
+
+const HELP: &str = "\
+Usage: stage-index WORK
+
+List in the bucket which changesets each change file added to.
+
+A file gets bucket-data/index/<sequence>.txt once its changesets, and those of
+all files before it, are merged. index/state.txt then names the newest.
+
+Example:
+  stage-index work
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |args| {
+        let [work] = args.named(["WORK"])?;
+        stage::index(&work)
+    })
+}
