@@ -12,32 +12,23 @@ HOME_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 CHECKOUT := $(wildcard $(HOME_DIR)/Cargo.toml)
 space := $() $()
 
-# Settings reach the scripts through the environment, never as shell text, so any path is safe.
-SETTINGS := WORK BASE FEED DB CONTEXT BUCKET ONRAMP ONRAMP_GAP KEEP_DAYS BATCH IMPORT_FLAGS \
-  FETCH_FLAGS UPLOAD_FLAGS FORMAT OUTPUT HISTORY FROM TO OSMDBT_CONFIG PREFIX DESTDIR
-# A dollar sign given from outside is part of the value.
-$(foreach name,$(SETTINGS),$(if $(filter command environment,$(firstword $(origin $(name)))),\
-  $(if $(findstring $$,$(value $(name))),$(eval override $(name) := $$(value $(name))))))
-WORK ?= $(if $(CHECKOUT),work,.)
-ifneq ($(shell test -f '$(subst ','\'',$(WORK))/config.mk' && echo yes),)
-include $(subst :,\:,$(subst $(space),\ ,$(WORK)))/config.mk
-endif
-# Make keeps the spaces at the end of a line, or before a comment.
-$(foreach name,$(SETTINGS) BIN,$(if $(findstring $(space)|end,$($(name))|end),$(eval $(name) := $$(strip $$($(name))))))
-export $(SETTINGS)
+include $(HOME_DIR)/scripts/settings.mk
 
 # A checkout builds its tools when the source is newer. BIN=folder, or no checkout, uses others.
+override BIN := $(call tidied,$(BIN))
 ifeq ($(BIN),)
 ifneq ($(CHECKOUT),)
-BIN := $(or $(CARGO_TARGET_DIR),$(HOME_DIR)/target)/release
+override BIN := $(or $(CARGO_TARGET_DIR),$(HOME_DIR)/target)/release
 TOOLS := $(if $(shell command -v cargo),$(subst $(space),\ ,$(BIN))/.built)
 endif
 endif
-ifneq ($(BIN),)
+ifneq ($(findstring :,$(BIN)),)
+$(error BIN=$(BIN): PATH cannot hold a folder with a colon; rename it, or give a link to it)
+else ifneq ($(BIN),)
 export PATH := $(if $(filter /%,$(firstword $(BIN))),,$(CURDIR)/)$(BIN):$(PATH)
 endif
 
-.PHONY: help run import update merge upload gc status backfill feed
+.PHONY: help run import update merge upload gc status backup restore compact backfill feed
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / && ("$(CHECKOUT)" != "" || !dev) { printf "  make %-9s %s\n", $$1, $$2 } \
@@ -55,7 +46,7 @@ update: $(TOOLS) ## Augment and apply every new file of FEED=
 merge: $(TOOLS) ## Merge the changesets that have new parts
 	@bash $(HOME_DIR)/scripts/merge.sh
 
-upload: ## Move bucket-data to the rclone remote BUCKET=
+upload: $(TOOLS) ## Move bucket-data to the rclone remote BUCKET=
 	@bash $(HOME_DIR)/scripts/upload.sh
 
 gc: $(TOOLS) ## Drop the parts of changesets that the feed can no longer add to
@@ -63,6 +54,15 @@ gc: $(TOOLS) ## Drop the parts of changesets that the feed can no longer add to
 
 status: $(TOOLS) ## Sequence, lags and backlog: [FORMAT=text|json|prometheus] [OUTPUT=file]
 	@bash $(HOME_DIR)/scripts/status.sh
+
+backup: $(TOOLS) ## Copy the database, the stage and what waits for upload: BACKUP=folder
+	@bash $(HOME_DIR)/scripts/backup.sh backup
+
+restore: $(TOOLS) ## Go back to a backup, here or in a new folder: BACKUP=folder
+	@bash $(HOME_DIR)/scripts/backup.sh restore
+
+compact: $(TOOLS) ## Give the database's free pages back to the disk
+	@bash $(HOME_DIR)/scripts/backup.sh compact
 
 backfill: $(TOOLS) ## Publish past changesets: HISTORY=file.osh.pbf FROM=date [TO=date]
 	@bash $(HOME_DIR)/scripts/backfill.sh

@@ -1,27 +1,22 @@
 # Merges each changeset that has a part newer than its stamp. Run it in the working folder:
-#   make -f merge.mk
-#
-# Make takes minutes to weigh 150,000 targets, so list-staged first narrows them to those that
-# may be out of date. Make then compares the timestamps, and hands the stale ones to one process.
+#   make -f merge.mk [-j N] [stage-data/changesets/ID.adiff.md5]
 
-SHELL := bash
-.SHELLFLAGS := -euo pipefail -c
-MAKEFLAGS += --no-builtin-rules
+# A damaged part holds up only its own changeset.
+MAKEFLAGS += --no-builtin-rules --keep-going
 .SECONDEXPANSION:
 
-candidates := $(shell list-staged stage-data --unmerged)
-ifneq ($(.SHELLSTATUS),0)
-$(error list-staged failed; put the osm-adiff tools on PATH)
+# Make takes minutes to weigh 150,000 targets, so list-staged narrows them to those that may be out
+# of date. With -B that is all of them.
+always_make := $(findstring B,$(firstword -$(MAKEFLAGS)))
+SELECT := $(if $(always_make),,--unmerged)
+candidates := $(if $(filter-out all,$(MAKECMDGOALS)),,$(shell list-staged stage-data $(SELECT)))
+ifneq ($(filter-out 0,$(.SHELLSTATUS)),)
+$(error list-staged failed; mend the cause above, or put the osm-adiff tools on PATH)
 endif
-stamps := $(candidates:%=stage-data/changesets/%.adiff.md5)
-stale = $(foreach id,$(candidates),$(stale.$(id)))
-
-# The list can be too long for a command line. A file for each make keeps two from mixing theirs.
-list := stage-data/tmp/merge-list.$(shell mkdir -p stage-data/{tmp,changesets,split-adiffs} bucket-data/changesets; echo $$PPID)
 
 .PHONY: all
-all: $(stamps)
-	@$(if $(candidates),$(file >$(list),$(stale))exec <$(list); rm $(list); merge-staged stage-data bucket-data/changesets,:)
+all: $(candidates:%=stage-data/changesets/%.adiff.md5)
+	@mkdir -p bucket-data/changesets
 
-$(stamps): stage-data/changesets/%.adiff.md5: $$(wildcard stage-data/split-adiffs/$$*/*.adiff)
-	$(eval stale.$* := $*)
+stage-data/changesets/%.adiff.md5: $$(wildcard stage-data/split-adiffs/$$*/[0-9]*.adiff)
+	merge-adiffs --publish bucket-data/changesets $^

@@ -5,29 +5,59 @@
 source "$(dirname "$0")/common.sh"
 
 [[ -n ${HISTORY:-} && -n ${FROM:-} ]] || die "set HISTORY= to a full-history file and FROM= to a date"
-range=${HISTORY##*/}_${FROM}_${TO:-end}_${CONTEXT:-geometry}
-published=$bucket/changesets
+[[ -f $HISTORY && -r $HISTORY ]] || die "$HISTORY: is no readable file; check HISTORY="
+# The size and both ends tell two histories of one name apart, without reading all of the planet's.
+identity=$({ stat -Lc %s -- "$HISTORY" && head -c 8M -- "$HISTORY" && tail -c 8M -- "$HISTORY"; } | sha256sum)
+range=${HISTORY##*/}_${identity:0:12}_${FROM}_${TO:-end}_${CONTEXT:-geometry}
+live_stage=$stage published=$bucket/changesets
 WORK=$WORK/backfill/${range//[^A-Za-z0-9._-]/-}
-stage=$WORK/stage-data
+stage=$WORK/stage-data merged=$WORK/bucket-data/changesets replay=$WORK/replay
 lock_or_leave
 if [[ -e $WORK/done ]]; then
   say "this range is done; remove $WORK to do it again"
   exit 0
 fi
 
-replay=$WORK/replay
 [[ -d $replay ]] ||
   osh-replay --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
-longest_days=$(sed -n '1s/[^0-9]//gp' "$replay/changesets.txt")
-
 # Node metadata makes an adiff the same wherever the range, and so the feed, is cut.
-DB='' BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt \
-  IMPORT_FLAGS="--node-metadata ${IMPORT_FLAGS:-}" KEEP_DAYS=$((longest_days + 2)) ONRAMP=no \
-  bash "$scripts/run.sh"
+export DB='' BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt ONRAMP=no
+export IMPORT_FLAGS="--node-metadata ${IMPORT_FLAGS:-}" KEEP_DAYS=$(($(<"$replay/longest-days.txt") + 2))
 
-mkdir -p -- "$published"
-find "$WORK/bucket-data/changesets" -name '*.adiff' -exec mv -ft "$published" {} +
-sync --file-system -- "$published"
-publish_lines "$WORK/done" "$(($(wc -l <"$replay/changesets.txt") - 1)) changesets"
-rm -rf -- "$replay" "$WORK"/db.osmx* "$WORK/bucket-data" "$stage"/{changesets,split-adiffs,clock}
-say "published $(<"$WORK/done") from $FROM to ${TO:-the end}"
+# The merged changesets, but for those in the file $1.
+merged_except() { find "$merged" -name '*.adiff' -printf '%f\n' | cut -d . -f 1 | { grep -vxFf "$1" || :; }; }
+
+# Publishes the changesets whose ids come on stdin. With --ignore-existing they replace no file.
+hand_over() {
+  cat >"$WORK/ready"
+  if [[ -n ${BUCKET:-} ]]; then
+    bash "$scripts/upload.sh" --changesets "$WORK/ready" "$@"
+  else
+    mkdir -p -- "$published"
+    while read -r id; do
+      [[ ! -e $merged/$id.adiff || ($# != 0 && -e $published/$id.adiff) ]] || printf '%s\0' "$merged/$id.adiff"
+    done <"$WORK/ready" | xargs -r0 mv -ft "$published" --
+  fi
+}
+
+bash "$scripts/import.sh"
+mkdir -p -- "$merged"
+while :; do
+  update=0
+  bash "$scripts/update.sh" --one-round || update=$?
+  ((update == 0 || update == 75)) || exit "$update"
+  bash "$scripts/merge.sh" --pending
+  ((update == 75)) || break
+  bash "$scripts/gc.sh"
+  # What is still staged may grow.
+  merged_except <(list-staged -- "$stage" && cat -- "$replay/open.txt") | hand_over
+done
+merged_except "$replay/open.txt" | hand_over
+# These may go on past the history's end, so whatever the live pipeline has of them is better.
+list-staged --unseen "$replay/open.txt" -- "$live_stage" | hand_over --ignore-existing
+
+say "$(($(wc -l <"$replay/changesets.txt") - 1)) changesets begin from $FROM to ${TO:-the end};" \
+  "$(wc -l <"$replay/open.txt") of them may have been open at the history's end, and replace no file"
+sync --file-system -- "$WORK"
+touch -- "$WORK/done"
+rm -rf -- "$replay" "$WORK"/{db.osmx*,ready,bucket-data} "$stage"/{changesets,split-adiffs}

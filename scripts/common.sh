@@ -8,13 +8,18 @@ unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
 
 scripts=${BASH_SOURCE[0]%/*}
 [[ $scripts == /* ]] || scripts=$PWD/$scripts
+# shellcheck source=scripts/tidy.sh
+source "$scripts/tidy.sh"
+for setting in WORK BASE FEED DB CONTEXT BUCKET ONRAMP ONRAMP_GAP KEEP_DAYS BATCH FORMAT OUTPUT HISTORY \
+  FROM TO OSMDBT_CONFIG BACKUP; do
+  [[ -z ${!setting:-} ]] || tidy "$setting"
+done
 WORK=${WORK:-.}
 [[ $WORK == /* ]] || WORK=$PWD/${WORK#./}
 export WORK
 DB=${DB:-$WORK/db.osmx}
 stage=$WORK/stage-data
 bucket=$WORK/bucket-data
-read -ra fetch_flags <<<"${FETCH_FLAGS:-}"
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
@@ -28,6 +33,20 @@ number_setting() {
   local value=${!1:-$2}
   [[ $value =~ ^(0|[1-9][0-9]{0,8})$ && $value -ge $3 ]] || die "$1=$value; give a whole number of at least $3"
   echo "$value"
+}
+
+# Sets the array `flags` to the words of the setting called $1. Quotes hold a word together.
+split_flags() {
+  local text=${!1:-} words i
+  flags=()
+  [[ $text == *[![:space:]]* ]] || return 0
+  # Quotes around all of it belong to the setting, and not to a word.
+  [[ ! $text =~ ^[\"\']- ]] || tidy text
+  words=$(printf %s "$text" | xargs printf '%s\n' 2>/dev/null) || die "$1 has an unmatched quote; close it"
+  mapfile -t flags < <(printf '%s\n' "$words")
+  for i in "${!flags[@]}"; do
+    [[ ${flags[i]} != \~/* ]] || flags[i]=${HOME:?}${flags[i]:1}
+  done
 }
 
 # Whether the setting called $1, with the default $2, is yes.
@@ -58,17 +77,4 @@ try_lock() {
 
 make_folder() {
   [[ -d $1 ]] || { mkdir -p -- "$1" && sync --file-system -- "$1"; }
-}
-
-# Replaces the file $2 with the draft $1, atomically and durably.
-publish() {
-  sync -- "$1"
-  mv -fT -- "$1" "$2"
-  sync -- "${2%/*}"
-}
-
-# Replaces the file $1 with the lines that follow.
-publish_lines() {
-  printf '%s\n' "${@:2}" >"$stage/tmp/lines"
-  publish "$stage/tmp/lines" "$1"
 }

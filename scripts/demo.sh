@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the real pipeline on the invented town in docs/demo.
-shown=${WORK:-.}/demo
+shown=$(bash "$(dirname "$0")/tidy.sh" "${WORK:-.}")/demo
 export WORK=$shown
 unset DB BUCKET
 # shellcheck source=scripts/common.sh

@@ -6,5 +6,5 @@ source "$(dirname "$0")/common.sh"
 lock_or_leave
 [[ ! -e $DB ]] || exit 0
 [[ -n ${BASE:-} ]] || die "$DB: no database yet; set BASE= to a snapshot (.osm.pbf), or DB= to a database"
-read -ra import_flags <<<"${IMPORT_FLAGS:-}"
-osmx-import "${import_flags[@]}" -- "$BASE" "$DB"
+split_flags IMPORT_FLAGS
+osmx-import "${flags[@]}" -- "$BASE" "$DB"

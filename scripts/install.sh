@@ -4,7 +4,7 @@
 set -euo pipefail
 
 scripts=$(dirname "$0")
-root=${DESTDIR:-}${PREFIX:-/usr/local}
+root=$(bash "$scripts/tidy.sh" "${DESTDIR:-}")$(bash "$scripts/tidy.sh" "${PREFIX:-/usr/local}")
 umask 022
 mkdir -p -- "$root/bin" "$root/share/man/man1"
 for source in "$scripts"/../src/bin/*.rs; do

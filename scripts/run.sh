@@ -9,8 +9,8 @@ bash "$scripts/import.sh"
 while :; do
   update=0 failed=0
   bash "$scripts/update.sh" --one-round || update=$?
-  bash "$scripts/merge.sh" || failed=1
+  bash "$scripts/merge.sh" --pending || failed=1
   [[ -z ${BUCKET:-} ]] || bash "$scripts/upload.sh" || failed=1
-  bash "$scripts/gc.sh" || failed=1
+  bash "$scripts/gc.sh" --hourly || failed=1
   ((update == 75 && !failed)) || exit $((update || failed))
 done

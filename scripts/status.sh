@@ -4,4 +4,5 @@
 source "$(dirname "$0")/common.sh"
 
 [[ -n ${FEED:-} || ! -r $stage/feed ]] || FEED=$(<"$stage/feed")
-adiff-status --format "${FORMAT:-text}" ${FEED:+--feed "$FEED"} ${OUTPUT:+--output "$OUTPUT"} -- "$WORK" "$DB"
+split_flags FETCH_FLAGS
+adiff-status "${flags[@]}" --format "${FORMAT:-text}" ${FEED:+--feed "$FEED"} ${OUTPUT:+--output "$OUTPUT"} -- "$WORK" "$DB"

@@ -18,39 +18,23 @@ make_folder "$bucket/replication/minute"
 # A download left running would hold the lock.
 trap 'kill $(jobs -p) 2>/dev/null || :; wait; rm -rf -- "$TMPDIR"' EXIT
 
-fetch() { osc-fetch "${fetch_flags[@]}" "${@}"; }
+split_flags FETCH_FLAGS
+flags+=(--mended "$WORK/mended")
 
 start_download() {
-  osc-fetch "${fetch_flags[@]}" --announced -- "$FEED" "$1" >"$downloads/$1.osc.gz" &
+  osc-fetch "${flags[@]}" --announced -- "$FEED" "$1" >"$downloads/$1.osc.gz" &
   download=$!
 }
 
-# Lists the files after $sequence in $TMPDIR/files. What is listed before a failure is still good.
-list_round() {
-  local fit=()
-  : >"$TMPDIR/files"
-  if [[ -z $sequence ]]; then
-    [[ -n $timestamp ]] || die "$DB has neither sequence nor timestamp; remove it and" \
-      "import again with IMPORT_FLAGS='--timestamp TIME' or '--sequence N'"
-    # A planet dump overlaps the diffs around it.
-    sequence=$(fetch --at "$timestamp" --overlap $((3 * 3600)) -- "$FEED") || return
-    say "$DB has no sequence: replaying from $((sequence + 1)), and publishing after $timestamp"
-  elif [[ -n $timestamp ]]; then
-    fit=(--timestamp "$timestamp")
-  fi
-  fetch --after "$sequence" "${fit[@]}" --limit $((batch + 1)) -- "$FEED" >"$TMPDIR/files"
-}
-
-# Notes for the other scripts: the feed, the time of a dump, and where the feed's clock starts.
-[[ -s $stage/feed && $(<"$stage/feed") == "$FEED" ]] || (umask 077 && publish_lines "$stage/feed" "$FEED")
-sequence=$(osmx-query -- "$DB" seqnum)
-timestamp=$(osmx-query -- "$DB" timestamp)
-[[ -z $timestamp || -n $sequence ]] || publish_lines "$stage/replay-until" "$timestamp"
-[[ -z $timestamp || -z $sequence || -s $stage/clock ]] || publish_lines "$stage/clock" "$sequence $timestamp"
+# The files up to $published are in the stage already, or will never be.
+resume=$(stage-check "${flags[@]}" -- "$WORK" "$DB" "$FEED")
+[[ -n $resume ]] || exit 0
+sequence=${resume% *} published=${resume#* }
 
 while :; do
   listed=0
-  list_round || listed=1
+  # What is listed before a failure is still good.
+  osc-fetch "${flags[@]}" --after "$sequence" --limit $((batch + 1)) -- "$FEED" >"$TMPDIR/files" || listed=1
   mapfile -t files <"$TMPDIR/files"
   count=$((${#files[@]} < batch ? ${#files[@]} : batch))
   ((count == 0)) || start_download "${files[0]%% *}"
@@ -58,10 +42,14 @@ while :; do
     read -r sequence timestamp url <<<"${files[i]}"
     wait "$download" || { rm -f -- "$downloads/$sequence.osc.gz" && exit 1; }
     ((i + 1 == count)) || start_download $((sequence + 1))
-    bash "$scripts/process.sh" "$downloads/$sequence.osc.gz" "$sequence" "$timestamp" "$url"
+    if ((sequence > published)); then
+      bash "$scripts/process.sh" "$downloads/$sequence.osc.gz" "$sequence" "$timestamp" "$url"
+    else
+      osmx-apply -- "$DB" "$downloads/$sequence.osc.gz" "$sequence" "$timestamp"
+    fi
     rm -- "$downloads/$sequence.osc.gz"
   done
   ((listed == 0 && ${#files[@]} > batch)) || exit "$listed"
-  say "catching up: $(($(fetch --at 9999 -- "$FEED" || echo "$sequence") - sequence)) files to go"
+  say "catching up: $(($(osc-fetch "${flags[@]}" --at 9999 -- "$FEED" || echo "$sequence") - sequence)) files to go"
   [[ ${1:-} != --one-round ]] || exit 75
 done
