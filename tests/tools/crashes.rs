@@ -7,11 +7,12 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::support::{RUN, Sandbox, town};
 
-/// Two rounds, the Onramp layout, and a last file late enough for gc to drop parts.
+/// Two rounds, the Onramp layout, and last files late enough for gc to drop parts.
 fn eventful_town() -> (Sandbox, String) {
     let sandbox = town();
     sandbox.publish(1002, 4 * 86_400, "n2 v2 c13 t345000 @1,1");
-    (sandbox, format!("{RUN} ONRAMP=yes BATCH=2"))
+    sandbox.publish(1003, 4 * 86_400 + 60, "");
+    (sandbox, format!("{RUN} ONRAMP=yes BATCH=3"))
 }
 
 fn survive_kills(seed: u64, wanted: usize) {

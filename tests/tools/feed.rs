@@ -42,7 +42,13 @@ fn a_missing_file_is_never_skipped_and_what_is_finished_is_published() {
         sandbox.fails(&run, "sequence 1000");
         assert_eq!(
             sandbox.names("w/bucket-data"),
-            ["changesets/10.adiff", "replication/minute/999.adiff", "replication/minute/state.txt"]
+            [
+                "changesets/10.adiff",
+                "index/999.txt",
+                "index/state.txt",
+                "replication/minute/999.adiff",
+                "replication/minute/state.txt"
+            ]
         );
     }
     server.fail("", Fault::Html, 0);

@@ -1,6 +1,7 @@
 //! Tests of the real binaries and make files on tiny inputs. One program, so that it links once.
 
 mod aggregate;
+mod bad_days;
 mod conventions;
 mod converters;
 mod crashes;
@@ -11,6 +12,8 @@ mod history;
 mod input;
 mod pipeline;
 mod property;
+mod released;
 mod rules;
 mod split_merge;
+mod stage;
 mod support;

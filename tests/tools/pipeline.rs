@@ -59,6 +59,7 @@ fn gc_goes_by_the_feeds_clock_and_spares_what_is_unmerged() {
     assert_eq!(heads(sandbox.published(10))[..2], ["modify n1", "modify n2"]);
 
     sandbox.publish(1003, 3 * DAY + 200, "n9 v1 c13 t259300 @1,1");
+    sandbox.publish(1004, 3 * DAY + 210, "");
     sandbox
         .ok("make update WORK=w FEED=feed; touch w/stage-data/split-adiffs/12/*; make gc WORK=w");
     assert_eq!(sandbox.ok("list-staged w/stage-data"), "10\n12\n13\n");
@@ -85,6 +86,9 @@ fn a_dump_without_a_sequence_replays_the_overlap_unpublished() {
     sandbox.ok("make run WORK=w BASE=base.osm BATCH=1");
     let published = [
         "changesets/5.adiff",
+        "index/1000.txt",
+        "index/1001.txt",
+        "index/state.txt",
         "replication/minute/1000.adiff",
         "replication/minute/1001.adiff",
         "replication/minute/state.txt",
@@ -126,7 +130,7 @@ fn status_keeps_our_lag_apart_from_the_feeds() {
         serde_json::from_str(&sandbox.ok("make status WORK=w FORMAT=json")).unwrap();
     let figures = ["sequence", "lag_seconds", "files_behind", "changesets_staged", "files_waiting"]
         .map(|name| status[name].as_i64());
-    assert_eq!(figures, [1001, 300, 1, 3, 7].map(Some));
+    assert_eq!(figures, [1001, 300, 1, 3, 11].map(Some));
     assert!(status["feed_lag_seconds"].as_i64() > Some(DAY));
     sandbox.ok("make status WORK=w FEED=gone FORMAT=prometheus OUTPUT=prom");
     assert!(
@@ -151,6 +155,7 @@ fn an_osmx_adiff_builder_folder_is_taken_over() {
     assert_eq!(heads(sandbox.published(10)), ["modify n1", "create n7", "modify w1", "modify r1"]);
     assert!(!sandbox.path("w/bucket-data/changesets/9.adiff").exists());
     sandbox.publish(1002, 4 * DAY, "");
+    sandbox.publish(1003, 4 * DAY + 60, "");
     assert_eq!(
         sandbox.ok(
             "make run WORK=w DB=db FEED=feed; find w/stage-data/{split-adiffs,changesets} -type f"

@@ -45,7 +45,7 @@ fn a_cut_or_damaged_adiff_publishes_nothing() {
     let sandbox = town();
     sandbox.ok("augment db feed/000/001/000.osc.gz --by changeset > whole; head -n -1 whole > cut");
     sandbox.refuses("split-adiff cut out", 1, "ends before its last closing tag");
-    sandbox.refuses("sed '8s/lat=\"0/lat=0/' whole | split-adiff out", 1, "stdin:8:");
+    sandbox.refuses("sed '8s/lat=\"0/lat=\"\\&x;/' whole | split-adiff out", 1, "stdin:8:");
     sandbox.refuses("merge-adiffs whole cut", 1, "cut:");
     assert!(sandbox.names("out").is_empty());
 }

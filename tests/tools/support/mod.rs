@@ -146,6 +146,11 @@ impl Sandbox {
     }
 }
 
+/// The seeds of a property test: `count`, or twenty times as many for `make test-long`.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * if std::env::var_os("LONG").is_some() { 20 } else { 1 }
+}
+
 fn feed_path(sequence: u64) -> String {
     format!("000/{:03}/{:03}", sequence / 1000, sequence % 1000)
 }

@@ -1,0 +1,31 @@
+//! What `ba9419c` released keeps working.
+//!
+//! `tests/released/ba9419c.tar.gz` is a working folder as that release wrote it from the demo town,
+//! with node metadata and Onramp on, stopped in the middle of changeset 101.
+
+use crate::support::Sandbox;
+
+#[test]
+fn a_released_working_folder_goes_on_with_its_own_scripts_and_with_refreshed_ones() {
+    const NEXT: &str = "cp feed/000/001/000.state.txt feed/state.txt; command make -C w run";
+    const LAST: &str = "cp feed/000/001/001.state.txt feed/state.txt; command make -C w run";
+    for steps in [
+        format!("{NEXT}; {LAST}"),
+        format!("adiff-init w; {NEXT}; {LAST}"),
+        format!("{NEXT}; adiff-init w; {LAST}"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&format!("tar -xzf \"$ROOT/tests/released/ba9419c.tar.gz\"; {steps}"));
+        sandbox.ok("adiff-init new; cp w/config.mk new; command make -C new run");
+        for folder in ["changesets", "replication", "onramp"] {
+            let texts = |work: &str| {
+                let folder = format!("{work}/bucket-data/{folder}");
+                let names = sandbox.names(&folder).into_iter();
+                names
+                    .map(|name| (sandbox.read(&format!("{folder}/{name}")), name))
+                    .collect::<Vec<_>>()
+            };
+            assert!(texts("w").len() > 2 && texts("w") == texts("new"), "{steps}: {folder}");
+        }
+    }
+}
