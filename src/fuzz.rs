@@ -17,17 +17,6 @@ fn input(bytes: &[u8]) -> anyhow::Result<Input> {
 
 /// Change files, and snapshots and histories as XML or PBF.
 pub fn osm(bytes: &[u8]) {
-    // libFuzzer aborts on any panic, but the PBF reader catches those of its library.
-    static HOOK: std::sync::Once = std::sync::Once::new();
-    HOOK.call_once(|| {
-        let abort = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            let file = panic.location().map_or("", |location| location.file());
-            if !file.contains("/osmpbf-") && !file.contains("/protobuf-") {
-                abort(panic);
-            }
-        }));
-    });
     let _ = input(bytes).and_then(|input| osm_xml::scan_change(input, drop));
     let _ = input(bytes).and_then(OsmFile::new).and_then(|file| file.read_history(|_| Ok(())));
 }

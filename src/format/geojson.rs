@@ -6,9 +6,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use geo::{Coord, LineString, Polygon};
 use serde_json::{Value, json};
 
+use super::foreign::instead_of_area;
 use crate::geometry::{Ring, assemble, is_area_relation, is_area_way};
 use crate::model::{Kind, Location, Placed, Vertex};
-use crate::sys::input::read_text;
+use crate::sys::input::{Input, text_of};
 
 const MAX_REGION_FILE_BYTES: u64 = 256 << 20;
 
@@ -71,7 +72,11 @@ fn one_or_many(kind: &str, mut parts: Vec<Value>) -> Value {
 /// The polygons of each feature, with its `name` property, else its id, else its number from 1.
 pub fn read_regions(path: &Path) -> Result<Vec<(String, Vec<Polygon>)>> {
     let name = path.display();
-    let document: Value = serde_json::from_str(&read_text(path, MAX_REGION_FILE_BYTES)?)
+    let mut input = Input::open(path)?;
+    if let Some(advice) = instead_of_area(input.start(1024)?) {
+        bail!("{name}: {advice}");
+    }
+    let document: Value = serde_json::from_str(&text_of(input, MAX_REGION_FILE_BYTES)?)
         .map_err(|error| anyhow!("{name}: not JSON ({error}); save it as GeoJSON"))?;
     let features =
         document["features"].as_array().map_or(std::slice::from_ref(&document), Vec::as_slice);

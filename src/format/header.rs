@@ -1,6 +1,6 @@
-//! What a snapshot says about its place in a replication feed.
+//! What a snapshot says about itself, and its place in a replication feed.
 
-use crate::model::Time;
+use crate::model::{Bounds, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Header {
@@ -10,4 +10,8 @@ pub struct Header {
     pub feed_url: Option<String>,
     /// The file declares that it holds old versions.
     pub history: bool,
+    /// Its ways carry the positions of their nodes.
+    pub positions_on_ways: bool,
+    /// The box that it says it covers.
+    pub bounds: Option<Bounds>,
 }

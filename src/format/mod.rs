@@ -2,6 +2,7 @@
 
 pub mod adiff;
 pub mod csv;
+pub mod foreign;
 pub mod geojson;
 pub mod header;
 pub mod number;

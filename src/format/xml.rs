@@ -10,6 +10,7 @@ use quick_xml::XmlVersion;
 use quick_xml::events::Event;
 use quick_xml::events::attributes::{Attribute, Attributes};
 
+use super::foreign::instead_of_xml;
 use super::odd;
 use crate::sys::input::Input;
 
@@ -67,6 +68,12 @@ impl Reader {
 
     /// Enters the root element, which must be called `name`.
     pub fn root(&mut self, name: &str, expected: &str) -> Result<()> {
+        // A failed read shows again below.
+        if let Some(advice) =
+            self.input_mut().peek(32).ok().and_then(|start| instead_of_xml(start, expected))
+        {
+            bail!(advice);
+        }
         ensure!(self.child()?, "the input is empty; give {expected}");
         let found = self.name();
         ensure!(found == name, "the root element is <{found:.40}>, not <{name}>; give {expected}");

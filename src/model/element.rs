@@ -164,6 +164,10 @@ pub fn moments(versions: &[Element]) -> impl Iterator<Item = (Time, u32)> {
 pub struct Tags(Box<str>);
 
 impl Tags {
+    pub fn byte_len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

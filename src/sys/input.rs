@@ -1,14 +1,16 @@
-//! A file or stdin, unpacked if it is gzipped, behind a window that can grow to look ahead.
+//! A file or stdin, unpacked if it is gzip or bzip2, behind a window that can grow to look ahead.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Result, anyhow};
+use bzip2::bufread::MultiBzDecoder;
 use flate2::bufread::MultiGzDecoder;
 
+use super::output::Output;
 use super::{AtPath, io_failure};
 
 const FIRST_WINDOW_BYTES: usize = 16 << 10;
@@ -38,10 +40,17 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    Plain,
+    Gzip,
+    Bzip2,
+}
+
 pub struct Input {
     name: String,
     source: Box<dyn Read + Send>,
-    gzipped: bool,
+    packing: Packing,
     stored_size: Option<u64>,
     stored_read: ByteCount,
     window: Vec<u8>,
@@ -70,18 +79,23 @@ impl Input {
         let stored_read = ByteCount::default();
         let mut reader = stored_read.of(reader);
         let mut magic = Vec::new();
-        (&mut reader).take(2).read_to_end(&mut magic).map_err(|error| io_failure(&name, &error))?;
-        let gzipped = magic == [0x1f, 0x8b];
+        (&mut reader).take(3).read_to_end(&mut magic).map_err(|error| io_failure(&name, &error))?;
+        let packing = match magic[..] {
+            [0x1f, 0x8b, ..] => Packing::Gzip,
+            [b'B', b'Z', b'h'] => Packing::Bzip2,
+            _ => Packing::Plain,
+        };
         let whole = Cursor::new(magic).chain(reader);
-        let source: Box<dyn Read + Send> = if gzipped {
-            Box::new(MultiGzDecoder::new(BufReader::with_capacity(32 << 10, whole)))
-        } else {
-            Box::new(whole)
+        let buffered = |whole| BufReader::with_capacity(32 << 10, whole);
+        let source: Box<dyn Read + Send> = match packing {
+            Packing::Plain => Box::new(whole),
+            Packing::Gzip => Box::new(MultiGzDecoder::new(buffered(whole))),
+            Packing::Bzip2 => Box::new(MultiBzDecoder::new(buffered(whole))),
         };
         Ok(Input {
             name,
             source,
-            gzipped,
+            packing,
             stored_size: None,
             stored_read,
             window: Vec::new(),
@@ -94,6 +108,12 @@ impl Input {
         })
     }
 
+    /// A temporary file that has just been written, under the name of what it was made from.
+    pub fn rewound(name: &str, mut file: File) -> Result<Input> {
+        let size = file.stream_position().and_then(|size| file.rewind().map(|()| size));
+        Ok(Input { stored_size: Some(size.at(&std::env::temp_dir())?), ..Input::new(name, file)? })
+    }
+
     /// What messages call the input at `path`.
     pub fn name_of(path: &Path) -> String {
         if is_stdin(path) { "stdin".to_owned() } else { path.display().to_string() }
@@ -104,7 +124,11 @@ impl Input {
     }
 
     pub fn is_gzipped(&self) -> bool {
-        self.gzipped
+        self.packing == Packing::Gzip
+    }
+
+    pub fn packing(&self) -> Packing {
+        self.packing
     }
 
     /// The size of the file, unless it is a pipe.
@@ -165,6 +189,22 @@ impl Input {
         Ok(self.buffered())
     }
 
+    /// As `peek`, for a look at what kind of file this is.
+    pub fn start(&mut self, want: usize) -> Result<&[u8]> {
+        match self.peek(want).map(drop) {
+            Ok(()) => Ok(self.buffered()),
+            Err(error) => Err(self.locate(self.explain(&error))),
+        }
+    }
+
+    /// Writes all that is left, unpacked.
+    pub fn copy_to(&mut self, mut output: Output) -> Result<()> {
+        while let count @ 1.. = self.start(1)?.len() {
+            output.write(self.take_buffered(count))?;
+        }
+        output.finish(&[])
+    }
+
     fn make_room(&mut self) {
         self.lines_before_window += count_lines(&self.window[..self.start]);
         self.bytes_before_window += self.start as u64;
@@ -178,8 +218,9 @@ impl Input {
     /// Words a failed read. The caller adds the position.
     pub fn explain(&self, error: &io::Error) -> anyhow::Error {
         match error.raw_os_error() {
-            None if self.gzipped => {
-                anyhow!("the gzip data is damaged or cut short ({error}); get the file again")
+            None if self.packing != Packing::Plain => {
+                let packing = if self.is_gzipped() { "gzip" } else { "bzip2" };
+                anyhow!("the {packing} data is damaged or cut short ({error}); get the file again")
             }
             _ => io_failure("cannot read on", error),
         }
@@ -214,7 +255,10 @@ pub fn is_stdin(path: &Path) -> bool {
 
 /// A whole text file, without its byte order mark.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
-    let mut input = Input::open(path)?;
+    text_of(Input::open(path)?, max_bytes)
+}
+
+pub fn text_of(mut input: Input, max_bytes: u64) -> Result<String> {
     input.allow(max_bytes);
     let mut text = String::new();
     match input.read_to_string(&mut text) {

@@ -40,6 +40,9 @@ pub fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
 /// An I/O error with its place and a remedy.
 pub fn io_failure(place: impl Display, error: &std::io::Error) -> anyhow::Error {
     use std::io::ErrorKind::*;
+    if Path::new(&place.to_string()) == std::env::temp_dir() {
+        return anyhow!("TMPDIR, {place}: {error}; set TMPDIR to a writable folder with room");
+    }
     let remedy = match error.kind() {
         NotFound | IsADirectory | NotADirectory | AlreadyExists => "check the path",
         PermissionDenied | ReadOnlyFilesystem => "check the permissions",

@@ -81,6 +81,13 @@ impl Output {
         Ok(Output::new(path, File::create(path).at(path)?, gzip))
     }
 
+    /// An unnamed file in TMPDIR, and a handle by which to read it afterwards.
+    pub fn temporary() -> Result<(Output, File)> {
+        let folder = std::env::temp_dir();
+        let file = tempfile::tempfile().at(&folder)?;
+        Ok((Output::new(&folder, file.try_clone().at(&folder)?, false), file))
+    }
+
     pub fn append(path: &Path, gzip: bool) -> Result<Output> {
         Ok(Output::new(path, File::options().append(true).open(path).at(path)?, gzip))
     }
@@ -92,6 +99,11 @@ impl Output {
             Stream::Plain(file)
         };
         Output { name: Some(path.display().to_string()), stream }
+    }
+
+    /// Makes its errors name `place`.
+    pub fn named(self, place: &Path) -> Output {
+        Output { name: Some(place.display().to_string()), ..self }
     }
 
     /// Leaves gzip and the kernel's copying to another core.

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
+LONG = bool(os.environ.get("LONG"))
 BIN = TARGET / "release"
 os.environ.update(PATH=f"{BIN}:{os.environ['PATH']}", ROOT=str(ROOT), BIN=str(BIN), DATA=str(SHARED / "data"))
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
@@ -33,6 +35,11 @@ def data(name):
     if not (SHARED / "data" / name).exists():
         lacking(f"{SHARED}/data/{name}")
     return SHARED / "data" / name
+
+
+def history():
+    """A full-history extract: the one that HISTORY= names, or else Andorra."""
+    return Path(os.environ["TEST_HISTORY"]) if os.environ.get("TEST_HISTORY") else data("history/andorra.osh.pbf")
 
 
 def command(line):
@@ -61,6 +68,10 @@ def shared_tool(name, arguments):
 
 def check_adiffs(feed, folder, flags=""):
     return shared_tool("check-adiffs", f"'{feed}' '{folder}' {flags}")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 def unpacked(path):

@@ -22,7 +22,7 @@ fn damaged_change_files_leave_the_database_as_it_was() {
         (Vec::new(), "osc:1: the input is empty"),
         ("<html/>".into(), "the root element is <html>"),
         (clean.replace("id=\"1\"", "id=\"x\"").into(), "osc:4: id \"x\""),
-        (clean.replace("id=\"1\"", "id=\"-1\"").into(), "osmium renumber"),
+        (clean.replace("id=\"1\"", "id=\"-1\"").into(), "upload the edit"),
         (clean.replace("<node", "node").into(), "text stands where"),
         (clean.repeat(2).into(), "a second document"),
         (format!("<!DOCTYPE a [<!ENTITY b \"c\">]>{clean}").into(), "DOCTYPE"),

@@ -8,13 +8,14 @@ use super::ElementParser;
 use super::snapshot::{check_format_version, expect_end};
 use crate::format::xml::{MEND, Reader};
 use crate::model::{Element, Kind};
-use crate::sys::input::Input;
+use crate::sys::input::{Input, Packing};
 
 /// The largest change file known to us is 1.4 GB.
 const MAX_BYTES: u64 = 8 << 30;
 /// Most files unpack to ten times their size, but one relation saved again and again reaches 500.
 /// Small files may do as they like.
 const MAX_GZIP_RATIO: u64 = 600;
+const MAX_BZIP2_RATIO: u64 = 20_000;
 const RATIO_FREE_BYTES: u64 = 64 << 20;
 
 /// Every version in the file, in the file's order.
@@ -33,7 +34,8 @@ pub fn scan_change(input: Input, sink: impl FnMut(Element)) -> Result<()> {
 fn scan(xml: &mut Reader, mut sink: impl FnMut(Element)) -> Result<()> {
     xml.root("osmChange", "a change file (.osc or .osc.gz)")?;
     check_format_version(xml, false)?;
-    let mut parser = ElementParser::default();
+    let mut parser =
+        ElementParser::new("upload the edit, and give the API's download of its changeset");
     while xml.child()? {
         check_size(xml.input())?;
         let deleted = match xml.name() {
@@ -69,9 +71,11 @@ fn check_size(input: &Input) -> Result<()> {
             "the change file is past the limit of {} GiB; split it",
             MAX_BYTES >> 30
         );
+        let ratio =
+            if input.packing() == Packing::Bzip2 { MAX_BZIP2_RATIO } else { MAX_GZIP_RATIO };
         ensure!(
-            bytes / MAX_GZIP_RATIO <= input.stored_read().get(),
-            "the file unpacks to more than the limit of {MAX_GZIP_RATIO} times its size, \
+            bytes / ratio <= input.stored_read().get(),
+            "the file unpacks to more than the limit of {ratio} times its size, \
              like a gzip bomb; if it is sound, unpack it first"
         );
     }

@@ -14,7 +14,10 @@ use crate::model::{
 /// The API allows 2,000 nodes in a way and 32,000 members in a relation.
 pub const MAX_CHILDREN: usize = 1_000_000;
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
-const MAX_VERTICES: usize = 50_000_000;
+/// Past this a relation has no member geometry. The API accepts one of 64 million points.
+pub const MAX_POINTS: usize = 5_000_000;
+/// Past this, points that are only counted are refused too.
+const MAX_VERTICES: usize = 100_000_000;
 
 type Value<'a> = Option<Cow<'a, str>>;
 
@@ -25,9 +28,16 @@ pub struct ElementParser {
     members: Vec<Member>,
     vertex_count: usize,
     role_bytes: usize,
+    negative_id_remedy: &'static str,
+    /// Whether any member had a position.
+    pub has_met_positions: bool,
 }
 
 impl ElementParser {
+    pub fn new(negative_id_remedy: &'static str) -> ElementParser {
+        ElementParser { negative_id_remedy, ..ElementParser::default() }
+    }
+
     /// Reads the element that `xml` has just entered.
     pub fn element(&mut self, xml: &mut Reader, kind: Kind, deleted: bool) -> Result<Element> {
         self.read(xml, kind, deleted, None)
@@ -39,6 +49,12 @@ impl ElementParser {
         let element = self.read(xml, kind, deleted, Some(&mut lines))?;
         if !element.visible {
             lines.clear();
+        } else if self.vertex_count > MAX_POINTS {
+            xml.warn(format_args!(
+                "{}: past {MAX_POINTS} points, so its members have no geometry",
+                element.key()
+            ));
+            lines.fill(Vec::new());
         }
         Ok(Placed { element, lines })
     }
@@ -50,7 +66,7 @@ impl ElementParser {
         deleted: bool,
         mut lines: Option<&mut Vec<Vec<Vertex>>>,
     ) -> Result<Element> {
-        let mut element = head(xml, kind, deleted)?;
+        let mut element = head(xml, kind, deleted, self.negative_id_remedy)?;
         self.nodes.clear();
         self.members.clear();
         (self.vertex_count, self.role_bytes) = (0, 0);
@@ -76,7 +92,7 @@ impl ElementParser {
             }
             ensure!(
                 self.nodes.len() + self.members.len() <= MAX_CHILDREN,
-                "{} has more than the limit of {MAX_CHILDREN} nodes or members; split it",
+                "{} has more than the limit of {MAX_CHILDREN} nodes or members; {MEND}",
                 element.key()
             );
             ensure!(
@@ -110,10 +126,11 @@ impl ElementParser {
         self.vertex_count += 1;
         ensure!(
             self.vertex_count <= MAX_VERTICES,
-            "an element has more than the limit of {MAX_VERTICES} points; split it"
+            "an element has more than the limit of {MAX_VERTICES} points; {MEND}"
         );
         let [node, lat, lon] = xml.attributes(["ref", "lat", "lon"])?;
         let location = member_location(xml, lat, lon);
+        self.has_met_positions |= location.is_some();
         let vertex = match node {
             None => Some(Vertex { node: None, location }),
             Some(text) => reference(xml, &text).map(|id| Vertex { node: Some(id), location }),
@@ -139,8 +156,10 @@ impl ElementParser {
         }
         while xml.child()? {
             match (xml.name(), kind) {
-                ("nd", Kind::Way) => line.extend(self.vertex(xml)?.filter(|_| with_geometry)),
-                ("bounds", _) => xml.leave()?,
+                ("nd", Kind::Way) => line.extend(
+                    self.vertex(xml)?.filter(|_| with_geometry && self.vertex_count <= MAX_POINTS),
+                ),
+                ("bounds" | "center", _) => xml.leave()?,
                 _ => return Err(xml.unexpected("a member")),
             }
         }
@@ -149,7 +168,7 @@ impl ElementParser {
 }
 
 /// The element as far as its own attributes tell.
-fn head(xml: &Reader, kind: Kind, deleted: bool) -> Result<Element> {
+fn head(xml: &Reader, kind: Kind, deleted: bool, remedy: &str) -> Result<Element> {
     let [element, version, timestamp, uid, user, changeset, lat, lon, visible, action] = xml
         .attributes([
             "id",
@@ -163,7 +182,7 @@ fn head(xml: &Reader, kind: Kind, deleted: bool) -> Result<Element> {
             "visible",
             "action",
         ])?;
-    let key = kind.key(id(&element.ok_or_else(|| missing(kind.name(), "id"))?)?);
+    let key = kind.key(id(&element.ok_or_else(|| missing(kind.name(), "id"))?, remedy)?);
     let odd = |name: &str, text: &str| {
         xml.warn(format_args!("{key}: its {name} {text:.40?} is left out"))
     };
@@ -203,10 +222,10 @@ fn missing(tag: &str, attribute: &str) -> anyhow::Error {
     anyhow!("<{tag}> has no {attribute}; {MEND}")
 }
 
-fn id(text: &str) -> Result<u64> {
+fn id(text: &str, remedy: &str) -> Result<u64> {
     match text.parse::<i64>() {
         Ok(id @ 0..) => Ok(id as u64),
-        Ok(_) => bail!("id {text} is negative, as before an upload; run `osmium renumber` first"),
+        Ok(_) => bail!("id {text} is negative, as before an upload; {remedy}"),
         Err(_) => bail!("id {text:.40?} is not a whole number below 2^63; {MEND}"),
     }
 }

@@ -4,9 +4,14 @@ use anyhow::{Result, bail, ensure};
 
 use super::ElementParser;
 use crate::format::header::Header;
+use crate::format::number::parse_degrees;
 use crate::format::xml::Reader;
-use crate::model::{Element, Kind, Time};
+use crate::model::{Bounds, Kind, Location, Placed, Time};
 use crate::sys::input::Input;
+
+/// New ids would not be the feed's, so the advice names its price.
+pub const NEGATIVE_ID_IN_SNAPSHOT: &str = "upload it and download it again, or, if no change file \
+    is to follow, give every element a new id with `osmium sort` and `osmium renumber`";
 
 pub struct SnapshotReader {
     xml: Reader,
@@ -18,7 +23,7 @@ pub struct SnapshotReader {
 
 impl SnapshotReader {
     pub fn new(input: Input) -> Result<SnapshotReader> {
-        let (parser, header) = Default::default();
+        let (parser, header) = (ElementParser::new(NEGATIVE_ID_IN_SNAPSHOT), Header::default());
         let mut reader = SnapshotReader { xml: Reader::new(input), parser, header, entered: None };
         reader.start().map_err(|error| reader.xml.input().locate(error))?;
         Ok(reader)
@@ -38,7 +43,7 @@ impl SnapshotReader {
             "osmosis_replication_base_url",
         ])?;
         let timestamp = replicated.or(dumped).filter(|text| !text.is_empty());
-        self.header.timestamp = timestamp.map(|text| Time::parse_full(&text)).transpose()?;
+        self.header.timestamp = timestamp.and_then(|text| header_time(&self.xml, &text));
         self.header.feed_url = feed_url.map(String::from);
         if let Some(text) = sequence {
             let Ok(number) = text.parse() else {
@@ -57,10 +62,21 @@ impl SnapshotReader {
                 _ if self.entered.is_some() => return Ok(()),
                 "meta" => {
                     if let [Some(text)] = self.xml.attributes(["osm_base"])? {
-                        self.header.timestamp.get_or_insert(Time::parse_full(&text)?);
+                        self.header.timestamp =
+                            self.header.timestamp.or(header_time(&self.xml, &text));
                     }
                 }
-                "bounds" | "bound" | "note" | "changeset" => {}
+                "bounds" => {
+                    let edges = self.xml.attributes(["minlon", "minlat", "maxlon", "maxlat"])?;
+                    let [west, south, east, north] = edges.map(|text| parse_degrees(&text?));
+                    let corner = |lon: Option<i64>, lat: Option<i64>| Location::new(lon?, lat?);
+                    let bounds = corner(west, south).zip(corner(east, north));
+                    self.header.bounds = bounds.map(|(min, max)| Bounds { min, max });
+                }
+                "remark" => {
+                    bail!("Overpass left a <remark>, so its answer is not whole; ask it again")
+                }
+                "bound" | "note" | "changeset" => {}
                 _ => return Err(self.xml.unexpected("<osm>")),
             }
             self.xml.skip()?;
@@ -68,16 +84,40 @@ impl SnapshotReader {
         expect_end(&mut self.xml)
     }
 
-    /// The next element, once `check` has passed it; a refusal is reported with the line.
-    pub fn next(&mut self, check: impl FnOnce(&Element) -> Result<()>) -> Result<Option<Element>> {
-        let Some(kind) = self.entered else { return Ok(None) };
-        let read = self.parser.element(&mut self.xml, kind, false).and_then(|element| {
-            check(&element)?;
-            self.enter_element()?;
-            Ok(Some(element))
-        });
-        read.map_err(|error| self.xml.input().locate(error))
+    /// Hands over the next element, with any positions in it on request; false at the end.
+    /// A refusal by `sink` is reported with the line.
+    pub fn next(
+        &mut self,
+        with_positions: bool,
+        sink: impl FnOnce(Placed) -> Result<()>,
+    ) -> Result<bool> {
+        let Some(kind) = self.entered else { return Ok(false) };
+        let placed = if with_positions {
+            self.parser.placed(&mut self.xml, kind, false)
+        } else {
+            self.parser
+                .element(&mut self.xml, kind, false)
+                .map(|element| Placed { element, lines: Vec::new() })
+        };
+        let read = placed.and_then(sink).and_then(|()| self.enter_element());
+        read.map(|()| true).map_err(|error| self.xml.input().locate(error))
     }
+
+    pub fn offset(&self) -> u64 {
+        self.xml.input().offset()
+    }
+
+    pub fn has_met_positions(&self) -> bool {
+        self.parser.has_met_positions
+    }
+}
+
+/// 1970 and before is no time.
+fn header_time(xml: &Reader, text: &str) -> Option<Time> {
+    let time = Time::parse_full(&text.replace('\\', ""));
+    time.inspect_err(|_| xml.warn(format_args!("the file's time {text:.40?} is left out")))
+        .ok()?
+        .known()
 }
 
 pub(super) fn check_format_version(xml: &Reader, required: bool) -> Result<()> {

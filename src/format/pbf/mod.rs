@@ -1,7 +1,12 @@
 //! The PBF format.
 
+mod decode;
+mod messages;
 mod read;
 mod write;
 
 pub use read::{Block, BlockReader, is_pbf};
 pub use write::Writer;
+
+const REMEDY: &str = "get the file again";
+const HISTORY_FEATURE: &str = "HistoricalInformation";

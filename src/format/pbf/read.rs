@@ -1,54 +1,74 @@
 //! Reads PBF block by block, so that blocks can be decoded on other threads.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io::Read;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use osmpbf::{Blob, BlobReader, BlobType, Info, PrimitiveBlock, RelMemberType};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use prost::Message;
+use prost::bytes::Bytes;
 
+use super::messages::{Blob, BlobHeader, HeaderBlock};
+use super::{HISTORY_FEATURE, REMEDY, decode};
 use crate::format::header::Header;
-use crate::model::{Author, Body, Element, Key, Kind, Location, Member, TagsBuilder, Time};
-use crate::sys::input::{ByteCount, Counted, Input};
+use crate::model::{Bounds, Element, Location, Time};
+use crate::sys::input::Input;
 
-const REMEDY: &str = "get the file again, or rewrite it with `osmium cat`";
-/// Blocks hold 8,000 elements by convention; one that unpacks to far more is a bomb.
-const MAX_BLOCK_TEXT_BYTES: usize = 256 << 20;
+/// The format's own limits.
+const MAX_HEADER_BYTES: usize = 64 << 10;
+const MAX_BLOB_BYTES: usize = 32 << 20;
 
 pub fn is_pbf(start: &[u8]) -> bool {
     start.starts_with(&[0, 0])
         && memchr::memmem::find(&start[..start.len().min(32)], b"OSMHeader").is_some()
 }
 
-pub struct BlockReader {
-    name: String,
-    blobs: BlobReader<Counted<Input>>,
-    consumed: ByteCount,
-}
+pub struct BlockReader(Input);
 
 impl BlockReader {
     pub fn new(input: Input) -> Result<(BlockReader, Header)> {
-        let (name, consumed) = (input.name().to_owned(), ByteCount::default());
-        let mut reader = BlockReader { name, blobs: BlobReader::new(consumed.of(input)), consumed };
-        let block =
-            reader.next()?.with_context(|| format!("{}: no header; {REMEDY}", reader.name))?;
-        let header = header(&block.blob).map_err(|error| block.locate(error))?;
+        let (name, mut reader) = (input.name().to_owned(), BlockReader(input));
+        let block = reader.next()?.with_context(|| format!("{name}: no header; {REMEDY}"))?;
+        let header = block.header().with_context(|| block.place.clone())?;
         Ok((reader, header))
     }
 
     pub fn next(&mut self) -> Result<Option<Block>> {
-        let offset = self.consumed.get();
-        let place = format!("{}: block at byte {offset}", self.name);
-        match self.blobs.next() {
-            Some(Ok(blob)) => Ok(Some(Block { blob, place })),
-            // The library takes a few stray bytes for the end.
-            None if self.consumed.get() == offset => Ok(None),
-            None => bail!("{place}: the file is cut short; get it again"),
-            Some(Err(error)) => bail!("{place}: damaged or cut short ({error}); {REMEDY}"),
+        let place = format!("{}: block at byte {}", self.0.name(), self.0.offset());
+        let framed = self.frame().with_context(|| place.clone())?;
+        Ok(framed.map(|(kind, blob)| Block { is_data: kind == "OSMData", blob, place }))
+    }
+
+    fn frame(&mut self) -> Result<Option<(String, Bytes)>> {
+        match self.0.peek(1).map(<[u8]>::is_empty) {
+            Ok(true) => return Ok(None),
+            Ok(false) => {}
+            Err(error) => return Err(self.0.explain(&error)),
+        }
+        let length = self.take(4, 4)?.iter().fold(0, |sum, &byte| sum << 8 | i64::from(byte));
+        let header = BlobHeader::decode(self.take(length, MAX_HEADER_BYTES)?).map_err(damaged)?;
+        Ok(Some((header.kind, self.take(header.blob_bytes.into(), MAX_BLOB_BYTES)?)))
+    }
+
+    fn take(&mut self, count: i64, limit: usize) -> Result<Bytes> {
+        let count = usize::try_from(count).ok().filter(|&count| count <= limit);
+        let mut bytes =
+            vec![0; count.ok_or_else(|| damaged("a length is past the format's limit"))?];
+        match self.0.read_exact(&mut bytes) {
+            Ok(()) => Ok(bytes.into()),
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+                Err(damaged("it ends too soon"))
+            }
+            Err(error) => Err(self.0.explain(&error)),
         }
     }
 }
 
+pub(super) fn damaged(cause: impl std::fmt::Display) -> anyhow::Error {
+    anyhow!("damaged or cut short ({cause}); {REMEDY}")
+}
+
 pub struct Block {
-    blob: Blob,
+    is_data: bool,
+    blob: Bytes,
     place: String,
 }
 
@@ -58,181 +78,77 @@ impl Block {
         &self.place
     }
 
-    fn locate(&self, error: Error) -> Error {
-        anyhow!("{}: {error:#}", self.place)
-    }
-
-    /// A visible node that is not on the globe gets no location; old histories have some.
-    pub fn decode(&self) -> Result<Vec<Element>> {
-        if self.blob.get_type() != BlobType::OsmData {
+    /// `carried` gets each position that a way holds for one of its nodes.
+    pub fn decode(&self, carried: &mut dyn FnMut(u64, Location)) -> Result<Vec<Element>> {
+        if !self.is_data {
             return Ok(Vec::new());
         }
-        // The library panics on an unknown member type.
-        let decoded = catch_unwind(AssertUnwindSafe(|| {
-            elements(&self.blob.to_primitiveblock().map_err(unreadable)?)
-        }));
-        let damaged = |_| Err(anyhow!("an element is damaged; {REMEDY}"));
-        decoded.unwrap_or_else(damaged).map_err(|error| self.locate(error))
+        let elements =
+            self.unpack().and_then(|bytes| decode::elements(bytes, &self.place, carried));
+        elements.with_context(|| self.place.clone())
     }
-}
 
-fn unreadable(error: osmpbf::Error) -> Error {
-    anyhow!("damaged, or packed with lz4 or zstd in place of zlib ({error}); {REMEDY}")
-}
+    fn unpack(&self) -> Result<Bytes> {
+        let blob = Blob::decode(self.blob.clone()).map_err(damaged)?;
+        let size = blob
+            .raw_bytes
+            .and_then(|size| usize::try_from(size).ok())
+            .filter(|&size| size <= MAX_BLOB_BYTES);
+        let read = |reader: &mut dyn Read| {
+            let mut bytes = Vec::with_capacity(size.unwrap_or(0));
+            reader.take(MAX_BLOB_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(damaged)?;
+            anyhow::Ok(bytes)
+        };
+        let bytes = match blob {
+            Blob { raw: Some(raw), .. } => return Ok(raw),
+            Blob { zlib: Some(packed), .. } => {
+                read(&mut flate2::bufread::ZlibDecoder::new(&packed[..]))?
+            }
+            Blob { zstd: Some(packed), .. } => {
+                read(&mut ruzstd::decoding::StreamingDecoder::new(&packed[..]).map_err(damaged)?)?
+            }
+            Blob { lz4: Some(packed), .. } => {
+                lz4_flex::block::decompress(&packed, size.unwrap_or(0)).map_err(damaged)?
+            }
+            _ => bail!("packed in a way that we do not read; get it with zlib, lz4 or zstd"),
+        };
+        let as_announced = blob.raw_bytes.is_none() || size == Some(bytes.len());
+        ensure!(
+            bytes.len() <= MAX_BLOB_BYTES && as_announced,
+            damaged("it unpacks to a wrong size")
+        );
+        Ok(bytes.into())
+    }
 
-fn header(blob: &Blob) -> Result<Header> {
-    let block = blob.to_headerblock().map_err(unreadable)?;
-    let mut history = false;
-    for feature in block.required_features() {
-        match feature.as_str() {
-            "OsmSchema-V0.6" | "DenseNodes" => {}
-            "HistoricalInformation" => history = true,
-            _ => bail!("the file needs the feature {feature:.40?}; {REMEDY}"),
+    fn header(&self) -> Result<Header> {
+        let block = HeaderBlock::decode(self.unpack()?).map_err(damaged)?;
+        let known = ["OsmSchema-V0.6", "DenseNodes", "LocationsOnWays", HISTORY_FEATURE];
+        if let Some(feature) =
+            block.required_features.iter().find(|name| !known.contains(&name.as_str()))
+        {
+            bail!("the file needs the feature {feature:.40?}; have it written without that");
         }
-    }
-    Ok(Header {
-        sequence: block.osmosis_replication_sequence_number().and_then(|n| n.try_into().ok()),
-        timestamp: block.osmosis_replication_timestamp().and_then(|s| Time::from_unix(s).known()),
-        feed_url: block.osmosis_replication_base_url().map(str::to_owned),
-        history,
-    })
-}
-
-/// The metadata of one element, as the file has it.
-#[derive(Default)]
-struct Metadata<'a> {
-    version: i32,
-    deleted: bool,
-    milli_timestamp: i64,
-    changeset: i64,
-    uid: i32,
-    user: &'a str,
-}
-
-impl<'a> Metadata<'a> {
-    fn of(info: &Info<'a>) -> Result<Metadata<'a>> {
-        Ok(Metadata {
-            version: info.version().unwrap_or(0),
-            deleted: info.deleted(),
-            milli_timestamp: info.milli_timestamp().unwrap_or(0),
-            changeset: info.changeset().unwrap_or(0),
-            uid: info.uid().unwrap_or(0),
-            user: info.user().transpose().map_err(bad_text)?.unwrap_or(""),
+        let has = |feature| {
+            block
+                .required_features
+                .iter()
+                .chain(&block.optional_features)
+                .any(|name| name == feature)
+        };
+        let bounds = block.bounds.as_ref().and_then(|bounds| {
+            let corner = |lon: i64, lat: i64| Location::new(lon / 100, lat / 100);
+            Some(Bounds {
+                min: corner(bounds.west, bounds.south)?,
+                max: corner(bounds.east, bounds.north)?,
+            })
+        });
+        Ok(Header {
+            sequence: block.sequence.and_then(|number| number.try_into().ok()),
+            timestamp: block.timestamp.filter(|&seconds| seconds > 0).map(Time::from_unix),
+            history: has(HISTORY_FEATURE),
+            positions_on_ways: has("LocationsOnWays"),
+            bounds,
+            feed_url: block.feed_url,
         })
     }
-}
-
-fn bad_text(error: osmpbf::Error) -> Error {
-    anyhow!("bad text ({error}); {REMEDY}")
-}
-
-struct Decoder<'a> {
-    strings: Vec<Option<&'a str>>,
-    text_bytes: usize,
-    tags: TagsBuilder,
-    elements: Vec<Element>,
-}
-
-impl<'a> Decoder<'a> {
-    fn text(&mut self, index: impl TryInto<usize>) -> Result<&'a str> {
-        let text = index.try_into().ok().and_then(|index| *self.strings.get(index)?);
-        let text =
-            text.with_context(|| format!("a tag or role is missing or not UTF-8; {REMEDY}"))?;
-        self.count_text(text)?;
-        Ok(text)
-    }
-
-    fn count_text(&mut self, text: &str) -> Result<()> {
-        self.text_bytes += text.len();
-        ensure!(
-            self.text_bytes <= MAX_BLOCK_TEXT_BYTES,
-            "past the limit of 256 MiB of text; {REMEDY}"
-        );
-        Ok(())
-    }
-
-    fn push<I: TryInto<usize>>(
-        &mut self,
-        key: Key,
-        metadata: Metadata,
-        tags: impl Iterator<Item = (I, I)>,
-        body: Body,
-    ) -> Result<()> {
-        self.count_text(metadata.user)?;
-        let author = Author {
-            timestamp: Time::from_unix(metadata.milli_timestamp.max(0) / 1000),
-            changeset: metadata.changeset.max(0).try_into().map_err(|_| {
-                anyhow!("{key} has changeset {}, past 2^32; renumber it", metadata.changeset)
-            })?,
-            uid: metadata.uid.max(0) as u32,
-            user: metadata.user.into(),
-        };
-        let (id, version) = (key.id, metadata.version.max(0) as u32);
-        if metadata.deleted {
-            self.elements.push(Element::tombstone(key, version, author));
-            return Ok(());
-        }
-        for (key, value) in tags {
-            let (key, value) = (self.text(key)?, self.text(value)?);
-            self.tags.push(key, value);
-        }
-        let tags = self.tags.take();
-        self.elements.push(Element { id, version, visible: true, author, tags, body });
-        Ok(())
-    }
-}
-
-fn id(id: i64) -> Result<u64> {
-    id.try_into().map_err(|_| anyhow!("id {id} is negative; run `osmium renumber` first"))
-}
-
-fn node_body(nano_lon: i64, nano_lat: i64) -> Body {
-    Body::Node(Location::new(nano_lon / 100, nano_lat / 100))
-}
-
-fn elements(block: &PrimitiveBlock) -> Result<Vec<Element>> {
-    let strings = block.raw_stringtable().iter().map(|bytes| str::from_utf8(bytes).ok()).collect();
-    let elements = Vec::with_capacity(8000);
-    let mut decoder = Decoder { strings, text_bytes: 0, tags: TagsBuilder::default(), elements };
-    for group in block.groups() {
-        for node in group.dense_nodes() {
-            let metadata = match node.info() {
-                None => Metadata::default(),
-                Some(info) => Metadata {
-                    version: info.version(),
-                    deleted: info.deleted(),
-                    milli_timestamp: info.milli_timestamp(),
-                    changeset: info.changeset(),
-                    uid: info.uid(),
-                    user: info.user().map_err(bad_text)?,
-                },
-            };
-            let body = node_body(node.nano_lon(), node.nano_lat());
-            decoder.push(Kind::Node.key(id(node.id())?), metadata, node.raw_tags(), body)?;
-        }
-        for node in group.nodes() {
-            let (key, body) =
-                (Kind::Node.key(id(node.id())?), node_body(node.nano_lon(), node.nano_lat()));
-            decoder.push(key, Metadata::of(&node.info())?, node.raw_tags(), body)?;
-        }
-        for way in group.ways() {
-            let body = Body::Way(way.refs().map(id).collect::<Result<_>>()?);
-            let key = Kind::Way.key(id(way.id())?);
-            decoder.push(key, Metadata::of(&way.info())?, way.raw_tags(), body)?;
-        }
-        for relation in group.relations() {
-            let members = relation.members().map(|member| {
-                let kind = match member.member_type {
-                    RelMemberType::Node => Kind::Node,
-                    RelMemberType::Way => Kind::Way,
-                    RelMemberType::Relation => Kind::Relation,
-                };
-                Ok(Member::new(kind.key(id(member.member_id)?), decoder.text(member.role_sid)?))
-            });
-            let body = Body::Relation(members.collect::<Result<_>>()?);
-            let key = Kind::Relation.key(id(relation.id())?);
-            decoder.push(key, Metadata::of(&relation.info())?, relation.raw_tags(), body)?;
-        }
-    }
-    Ok(decoder.elements)
 }

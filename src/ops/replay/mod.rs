@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use self::writer::FeedWriter;
+use crate::format::header::Header;
 use crate::format::osm_file::OsmFile;
 use crate::format::pbf;
 use crate::format::state::State;
@@ -77,7 +78,9 @@ pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Resu
     };
 
     let start = State { sequence: BASE_SEQUENCE, timestamp: from };
-    let mut base = pbf::Writer::new(Output::create(&draft.join("base.osm.pbf"), false)?, start)?;
+    let header =
+        Header { sequence: Some(start.sequence), timestamp: Some(from), ..Header::default() };
+    let mut base = pbf::Writer::new(Output::create(&draft.join("base.osm.pbf"), false)?, &header)?;
     let mut feed = FeedWriter::new(&draft, options.interval_seconds, memory_bytes);
     OsmFile::new(Input::open(history)?)?.read_history(|versions| {
         let times: Vec<Time> = moments(versions).map(|(time, _)| time).collect();

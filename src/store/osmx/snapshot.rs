@@ -62,6 +62,14 @@ impl Snapshot<'_> {
     }
 
     pub fn timestamp(&self) -> Result<Option<Time>> {
+        // osmx-rs stores Unix seconds as a raw integer, whose high bytes no text has.
+        let raw = self
+            .0
+            .get(Table::Metadata, TIMESTAMP_KEY.as_bytes())?
+            .filter(|bytes| bytes.contains(&0));
+        if let Some(seconds) = raw.and_then(|bytes| bytes.try_into().ok()).map(i64::from_ne_bytes) {
+            return Ok(Time::from_unix(seconds.max(0)).known());
+        }
         self.sound(
             self.metadata(TIMESTAMP_KEY)?.map(|text| text.replace('\\', "").parse()).transpose(),
         )

@@ -18,6 +18,7 @@ use crate::format::pbf::is_pbf;
 use crate::model::{Element, Time};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
+use crate::sys::output::Output;
 
 const SNIFF_BYTES: usize = 64 << 10;
 
@@ -36,10 +37,8 @@ impl Source {
             bail!("there is no input; give a history file or adiffs")
         };
         let mut first = Input::open(path)?;
-        if let Err(error) = first.peek(SNIFF_BYTES) {
-            return Err(first.locate(first.explain(&error)));
-        }
-        let is_history = is_pbf(first.buffered()) || !is_adiff(first.buffered());
+        let start = first.start(SNIFF_BYTES)?;
+        let is_history = is_pbf(start) || !is_adiff(start);
         if is_history && paths.len() > 1 {
             bail!(
                 "{}: a history must be the only input; join several with `osmium merge`",
@@ -70,9 +69,8 @@ impl Source {
         for index in 0..self.paths.len() {
             let mut input = self.input(index)?;
             if input.stored_size().is_none() {
-                let mut copy = NamedTempFile::new().at(&std::env::temp_dir())?;
-                std::io::copy(&mut input, &mut copy)
-                    .map_err(|error| input.locate(input.explain(&error)))?;
+                let copy = NamedTempFile::new().at(&std::env::temp_dir())?;
+                input.copy_to(Output::create(copy.path(), false)?.named(&std::env::temp_dir()))?;
                 self.paths[index] = copy.path().to_owned();
                 self.copies.push(copy);
                 input = self.input(index)?;
