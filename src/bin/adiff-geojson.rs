@@ -3,7 +3,7 @@
 use osm_adiff::{cli, to_geojson};
 
 const HELP: &str = "\
-Usage: adiff-geojson [ADIFF] [OPTIONS]
+Usage: adiff-geojson [ADIFF...] [OPTIONS]
 
 Write each side of each action as a GeoJSON feature, one to a line.
 
@@ -20,7 +20,6 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let collection = args.flag("--collection");
-        let [adiff] = args.named(["[ADIFF]"])?;
-        to_geojson::run(&adiff, collection)
+        to_geojson::run_all(&args.inputs()?, collection)
     })
 }

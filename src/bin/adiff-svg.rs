@@ -3,7 +3,7 @@
 use osm_adiff::{cli, picture};
 
 const HELP: &str = "\
-Usage: adiff-svg [ADIFF]
+Usage: adiff-svg [ADIFF...]
 
 Draw a changeset before and after, as a self-contained SVG on stdout.
 
@@ -15,8 +15,5 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run(HELP, |args| {
-        let [adiff] = args.named(["[ADIFF]"])?;
-        picture::run(&adiff)
-    })
+    cli::run(HELP, |args| picture::run_all(&args.inputs()?))
 }

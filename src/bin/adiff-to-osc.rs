@@ -3,7 +3,7 @@
 use osm_adiff::{cli, to_osc};
 
 const HELP: &str = "\
-Usage: adiff-to-osc [ADIFF] [OPTIONS]
+Usage: adiff-to-osc [ADIFF...] [OPTIONS]
 
 Write the change file that an adiff stands for, or the one that undoes it.
 
@@ -21,7 +21,6 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let reverse = args.flag("--reverse");
-        let [adiff] = args.named(["[ADIFF]"])?;
-        to_osc::run(&adiff, reverse)
+        to_osc::run_all(&args.inputs()?, reverse)
     })
 }

@@ -3,7 +3,7 @@
 use osm_adiff::{cli, split};
 
 const HELP: &str = "\
-Usage: split-adiff [ADIFF] DIR [OPTIONS]
+Usage: split-adiff [ADIFF...] DIR [OPTIONS]
 
 Write DIR/<changeset>.adiff for each changeset in an adiff, and print the paths.
 
@@ -27,7 +27,11 @@ fn main() -> std::process::ExitCode {
         let mut options = split::Options::default();
         options.gzip = args.flag("--gzip");
         options.stage = args.value("--stage")?;
-        let [adiff, folder] = args.named(["[ADIFF]", "DIR"])?;
-        split::run(&adiff, &folder, &options)
+        let mut adiffs = args.operands()?;
+        let folder = adiffs.pop().ok_or_else(|| cli::usage("expected [ADIFF...] DIR"))?;
+        if adiffs.is_empty() {
+            adiffs.push("-".into());
+        }
+        split::run_all(&adiffs, &folder, &options)
     })
 }

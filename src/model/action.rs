@@ -70,6 +70,9 @@ pub struct Action {
     pub new: Placed,
     /// The changeset that the action itself names, as opposed to those of its sides.
     pub changeset: Option<u32>,
+    /// Overpass's `delete` of an element that is still on the map, but no longer in its query.
+    /// `new` then has only the metadata.
+    pub left_query: bool,
 }
 
 impl Action {
@@ -80,9 +83,14 @@ impl Action {
     /// Whether the element is shown only because its members changed.
     pub fn is_parent(&self) -> bool {
         let new = &self.new.element;
+        // Without versions, as from Overpass without `meta`, only the content can tell.
+        let is_same = |old: &Element| {
+            old.version == new.version
+                && (new.version != 0 || old.body == new.body && old.tags.same_set(&new.tags))
+        };
         new.visible
             && new.kind() != Kind::Node
-            && self.old.as_ref().is_some_and(|old| old.element.version == new.version)
+            && self.old.as_ref().is_some_and(|old| is_same(&old.element))
     }
 
     /// Whether the element is on the map on neither side.

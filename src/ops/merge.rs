@@ -75,6 +75,10 @@ impl Merged {
         Ok(())
     }
 
+    pub fn not_before(self, osm_base: Option<Time>) -> Merged {
+        Merged { osm_base: self.osm_base.max(osm_base), ..self }
+    }
+
     pub fn write(mut self, output: Output) -> Result<()> {
         let mut writer = Writer::new(output, &Meta::at(self.osm_base));
         let (mut old_text, mut new_text) = (Vec::new(), Vec::new());

@@ -5,22 +5,25 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::format::adiff::Reader;
+use crate::format::adiff::for_each_action;
 use crate::format::geojson::geometry;
 use crate::model::{Action, Placed};
-use crate::sys::input::Input;
 use crate::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
 pub fn run(adiff: &Path, collection: bool) -> Result<()> {
-    let mut reader = Reader::new(Input::open(adiff)?);
+    run_all(&[adiff], collection)
+}
+
+/// The same for several adiffs.
+pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
     let mut output = Output::stdout(false)?;
     let (opening, between, closing) = match collection {
         true => ("{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "]}\n"),
         false => ("", "\n", ""),
     };
     let (mut buffer, mut any) = (Vec::from(opening), false);
-    while let Some(action) = reader.next_action()? {
+    for_each_action(adiffs, |action| {
         for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
         {
             buffer.extend_from_slice(if std::mem::replace(&mut any, true) {
@@ -31,7 +34,8 @@ pub fn run(adiff: &Path, collection: bool) -> Result<()> {
             serde_json::to_writer(&mut buffer, &feature(&action, name, side))?;
             output.drain_if_full(&mut buffer)?;
         }
-    }
+        Ok(())
+    })?;
     buffer.extend(any.then_some(b'\n').into_iter().chain(closing.bytes()));
     output.finish(&buffer)
 }

@@ -5,21 +5,31 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::adiff::Reader;
+use crate::format::adiff::for_each_action;
 use crate::format::osm_xml::{ChangeWriter, Section};
 use crate::model::{Action, Element};
-use crate::sys::input::Input;
+use crate::sys::log::note;
 use crate::sys::output::Output;
 
 /// Writes the change file that `adiff` stands for to stdout, or with `reverse` the one that undoes
 /// it. Elements are sorted, and the steps of each are in the order in which to apply them.
 pub fn run(adiff: &Path, reverse: bool) -> Result<()> {
-    let mut reader = Reader::new(Input::open(adiff)?);
+    run_all(&[adiff], reverse)
+}
+
+/// The same for several adiffs, oldest first.
+pub fn run_all(adiffs: &[impl AsRef<Path>], reverse: bool) -> Result<()> {
     let mut steps = Vec::new();
-    while let Some(action) = reader.next_action()? {
+    for_each_action(adiffs, |action| {
         if !action.is_parent() {
             steps.push(if reverse { backwards(action) } else { forwards(action) });
         }
+        Ok(())
+    })?;
+    if steps.iter().any(|step| step.element.version == 0) {
+        note!(
+            "warning: some edits have no version, so no database can apply them; ask Overpass for `out meta`"
+        );
     }
     // Changesets overlap in time, so only the versions tell the order.
     if reverse {

@@ -8,6 +8,7 @@ mod crashes;
 mod database;
 mod export;
 mod feed;
+mod foreign;
 mod history;
 mod input;
 mod pipeline;

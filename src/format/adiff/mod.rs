@@ -5,7 +5,7 @@ mod side;
 mod verbatim;
 mod write;
 
-pub use read::{Item, Reader, Verbatim, is_adiff};
+pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
 pub use side::{Geometry, Line};
 pub use verbatim::ActionText;
 pub use write::{Label, Meta, Writer};

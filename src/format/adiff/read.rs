@@ -1,5 +1,7 @@
 //! Reads adiffs, ours and other people's, one action at a time. Documents may follow each other.
 
+use std::path::Path;
+
 use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem;
 
@@ -17,7 +19,13 @@ const EXPECTED: &str = "an augmented diff";
 /// Whether the start of an XML file is that of an adiff, as opposed to a snapshot or history.
 pub fn is_adiff(start: &[u8]) -> bool {
     let find = |tag: &str| memmem::find(start, tag.as_bytes()).unwrap_or(usize::MAX);
-    find("<action") <= find("<node").min(find("<way")).min(find("<relation"))
+    // The planet's XML opens with all its changesets; an adiff has one at most.
+    let second_changeset = memmem::find_iter(start, b"<changeset ").nth(1).unwrap_or(usize::MAX);
+    let first_element = find("<node").min(find("<way")).min(find("<relation"));
+    match find("<action") {
+        usize::MAX => first_element.min(second_changeset) == usize::MAX,
+        first_action => first_action < first_element,
+    }
 }
 
 /// Which actions to hand over as text, if they are laid out our way.
@@ -45,23 +53,40 @@ enum Found {
     Text(Layout),
 }
 
+/// Calls `visit` for each change to the map in the files, one file after another.
+pub fn for_each_action(
+    paths: &[impl AsRef<Path>],
+    mut visit: impl FnMut(Action) -> Result<()>,
+) -> Result<()> {
+    for path in paths {
+        let mut reader = Reader::new(Input::open(path.as_ref())?);
+        while let Some(action) = reader.next_action()? {
+            visit(action)?;
+        }
+    }
+    Ok(())
+}
+
 pub struct Reader {
     xml: xml::Reader,
     parser: ElementParser,
     meta: Meta,
     documents: usize,
     inside: bool,
+    /// Of the action being read.
+    left_query: bool,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Reader {
-        let (parser, meta) = Default::default();
+        let (parser, meta) = (ElementParser::new(MEND), Meta::default());
         Reader {
             xml: xml::Reader::new(input).with_instructions(&["changeset", "gone", "partial"]),
             parser,
             meta,
             documents: 0,
             inside: false,
+            left_query: false,
         }
     }
 
@@ -84,9 +109,15 @@ impl Reader {
         self.xml.input().locate(error)
     }
 
+    /// The next change to the map.
     pub fn next_action(&mut self) -> Result<Option<Action>> {
         loop {
             match self.next(Verbatim::Never)? {
+                Some((Item::Parsed(action), _)) if action.left_query => {
+                    let key = action.key();
+                    self.xml
+                        .warn(format_args!("{key} only left Overpass's query, and is passed over"));
+                }
                 Some((Item::Parsed(action), _)) if !action.is_void() => return Ok(Some(action)),
                 Some(_) => {}
                 None => return Ok(None),
@@ -168,7 +199,12 @@ impl Reader {
                 let kind = kind.unwrap_or_default().parse()?;
                 let new = self.parser.placed(xml, kind, true)?;
                 let changeset = Some(new.element.author.changeset).filter(|&id| id != 0);
-                return Ok(Some(Item::Parsed(Action { old: None, new, changeset })));
+                return Ok(Some(Item::Parsed(Action {
+                    old: None,
+                    new,
+                    changeset,
+                    left_query: false,
+                })));
             }
             "meta" => {
                 let [base, id, url] =
@@ -207,6 +243,7 @@ impl Reader {
             other => bail!("action type {other:.40?} is not create, modify or delete; {MEND}"),
         };
         let (mut old, mut new) = (None, None);
+        self.left_query = false;
         while self.xml.child()? {
             match self.xml.name() {
                 "old" => self.wrapped_side(&mut old, false)?,
@@ -227,7 +264,12 @@ impl Reader {
             let (before, after) = (old.element.key(), new.element.key());
             ensure!(before == after, "an action turns {before} into {after}; {MEND}");
         }
-        Ok(Some(Action { old: old.filter(|old| old.element.visible), new, changeset }))
+        Ok(Some(Action {
+            old: old.filter(|old| old.element.visible),
+            new,
+            changeset,
+            left_query: self.left_query,
+        }))
     }
 
     fn wrapped_side(&mut self, slot: &mut Option<Placed>, deleted: bool) -> Result<()> {
@@ -240,6 +282,8 @@ impl Reader {
     fn side(&mut self, slot: &mut Option<Placed>, deleted: bool) -> Result<()> {
         let kind = Kind::from_name(self.xml.name()).filter(|_| slot.is_none());
         let kind = kind.ok_or_else(|| self.xml.unexpected("an action"))?;
+        self.left_query |=
+            deleted && self.xml.attributes(["visible"])?[0].as_deref() == Some("true");
         *slot = Some(self.parser.placed(&mut self.xml, kind, deleted)?);
         Ok(())
     }

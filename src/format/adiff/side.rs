@@ -4,11 +4,9 @@ use anyhow::Result;
 
 use crate::format::number::{push_degrees, push_integer};
 use crate::format::odd;
-use crate::format::osm_xml::{Style, push_author, push_member_start, push_tags};
+use crate::format::osm_xml::{MAX_POINTS, Style, push_author, push_member_start, push_tags};
 use crate::model::{Bounds, Element, Kind, Location, Placed, Vertex};
 
-/// Past this a side has no member geometry. The API accepts a relation of 64 million points.
-const MAX_POINTS: usize = 5_000_000;
 const DEEPEST_INDENT: &[u8; 10] = b"          ";
 
 pub(super) fn indent(depth: usize) -> &'static [u8] {

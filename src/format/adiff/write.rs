@@ -112,6 +112,9 @@ impl Writer {
         fn side(side: &Placed) -> (&Element, &Placed) {
             (&side.element, side)
         }
+        if action.left_query {
+            return self.text(&ActionText::render(action, &mut Vec::new())?);
+        }
         let (old, new) = (action.old.as_ref().map(side), side(&action.new));
         self.action(Label::default(), &mut Carried::default(), old, new)
     }
@@ -187,6 +190,10 @@ impl<'a> ActionText<'a> {
             let layout = (WRAPPED_DEPTH, Style::Overpass);
             push_side(buffer, layout, &mut Carried::default(), (&side.element, side), |_| Ok(()))?;
             ends.push(buffer.len());
+        }
+        if action.left_query {
+            buffer.truncate(buffer.len() - "false\"/>\n".len());
+            buffer.extend_from_slice(b"true\"/>\n");
         }
         let (old, new) = buffer.split_at(if action.old.is_some() { ends[0] } else { 0 });
         Ok(ActionText {

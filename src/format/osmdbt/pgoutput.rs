@@ -33,7 +33,9 @@ impl Decoder {
                 .map(|(entry, redaction)| Message::Update(entry, redaction))
                 .context(MALFORMED)?,
             b'R' => self.learn(&mut body).map(|()| Message::Other)?,
-            _ => Message::Other,
+            // Begin, origin, type, a logical message, delete and truncate add no version.
+            b'B' | b'O' | b'Y' | b'M' | b'D' | b'T' => Message::Other,
+            _ => bail!(MALFORMED),
         })
     }
 
@@ -112,5 +114,13 @@ impl<'a> Bytes<'a> {
             }
         }
         Some(values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn another_plugins_message_is_not_passed_over() {
+        assert!(super::Decoder::default().decode(b"N n1 v1 c1").is_err());
     }
 }

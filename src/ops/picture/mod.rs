@@ -10,10 +10,9 @@ use anyhow::Result;
 
 use self::frame::Frame;
 use self::map::{PANEL_HEIGHT, PANEL_WIDTH, Role};
-use crate::format::adiff::Reader;
+use crate::format::adiff::for_each_action;
 use crate::format::svg::{FAINT_INK, INK, Svg, shorten};
 use crate::model::Action;
-use crate::sys::input::Input;
 use crate::sys::output::print;
 
 const MARGIN: f64 = 20.0;
@@ -24,9 +23,16 @@ const MAX_TAG_LINES: usize = 40;
 
 /// Writes a self-contained SVG to stdout. The adiff is held in memory.
 pub fn run(adiff: &Path) -> Result<()> {
-    let mut reader = Reader::new(Input::open(adiff)?);
-    let actions: Vec<Action> =
-        std::iter::from_fn(|| reader.next_action().transpose()).collect::<Result<_>>()?;
+    run_all(&[adiff])
+}
+
+/// The same, with several adiffs in one picture.
+pub fn run_all(adiffs: &[impl AsRef<Path>]) -> Result<()> {
+    let mut actions = Vec::new();
+    for_each_action(adiffs, |action| {
+        actions.push(action);
+        Ok(())
+    })?;
     let (title, subtitle) = headings(&actions);
     let tag_lines = tag_lines(&actions);
     let legend_y = PANEL_TOP + PANEL_HEIGHT + 26.0;

@@ -36,13 +36,14 @@ impl Drafts {
         self.files.keys().copied()
     }
 
-    /// Makes sure that the changeset has a file.
+    /// Makes sure that the changeset has a file, with `osm_base` or a later one.
     pub fn announce(&mut self, changeset: u32, osm_base: Option<Time>) -> Result<()> {
-        if self.files.contains_key(&changeset) {
-            Ok(())
-        } else {
-            self.open(changeset, osm_base).map(drop)
-        }
+        let Some(draft) = self.files.get_mut(&changeset) else {
+            return self.open(changeset, osm_base).map(drop);
+        };
+        draft.needs_merge |= osm_base > draft.osm_base;
+        draft.osm_base = draft.osm_base.max(osm_base);
+        Ok(())
     }
 
     /// The writer for an action on `key`. A new file gets `osm_base`.
@@ -95,7 +96,9 @@ impl Drafts {
         let finish = |(changeset, draft): (u32, Draft)| {
             let path = self.folder.join(changeset.to_string());
             if draft.needs_merge || draft.osm_base.is_none() {
-                Merged::read(&[&path], &self.folder)?.write(Output::create(&path, self.gzip)?)?;
+                Merged::read(&[&path], &self.folder)?
+                    .not_before(draft.osm_base)
+                    .write(Output::create(&path, self.gzip)?)?;
             }
             Ok((changeset, path))
         };

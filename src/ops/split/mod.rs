@@ -29,7 +29,11 @@ pub struct Options {
 
 /// Writes `folder/<changeset>.adiff` and prints the paths.
 pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
-    let mut reader = Reader::new(Input::open(adiff)?);
+    run_all(&[adiff], folder, options)
+}
+
+/// The same for several adiffs, oldest first.
+pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Result<()> {
     let stage = options.stage.map(|sequence| Ok((Stage::open(folder)?, sequence)));
     let stage = Option::<Result<_>>::transpose(stage)?;
     let mut batch = match &stage {
@@ -38,25 +42,9 @@ pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
     };
     let mut partial_changesets = BTreeSet::new();
     let mut drafts = Drafts::new(batch.scratch(), options.gzip);
-    let mut unlabelled = Unlabelled::new(batch.scratch());
-    while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
-        match item {
-            Item::Changeset { id, osm_base } => drafts.announce(id, osm_base.or(meta.osm_base))?,
-            Item::Partial(id) => _ = partial_changesets.insert(id),
-            Item::Text(action) => {
-                let changeset = action.changeset.unwrap_or_default();
-                drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;
-            }
-            Item::Parsed(action) => match action.changeset {
-                Some(id) if action.is_void() => {
-                    drafts.writer(id, action.key(), meta.osm_base)?.gone(&action.new.element)?
-                }
-                Some(id) => drafts.writer(id, action.key(), meta.osm_base)?.parsed(&action)?,
-                None => unlabelled.hold(&action)?,
-            },
-        }
+    for adiff in adiffs {
+        distribute(adiff.as_ref(), batch.scratch(), &mut drafts, &mut partial_changesets)?;
     }
-    unlabelled.distribute(&mut drafts, &Input::name_of(adiff), reader.meta().osm_base)?;
 
     let mut drafts = drafts.finish()?;
     if let Some((stage, _)) = &stage {
@@ -81,4 +69,32 @@ pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
         None => batch.commit()?,
     }
     print(paths)
+}
+
+fn distribute(
+    adiff: &Path,
+    scratch: &Path,
+    drafts: &mut Drafts,
+    partial_changesets: &mut BTreeSet<u32>,
+) -> Result<()> {
+    let mut reader = Reader::new(Input::open(adiff)?);
+    let mut unlabelled = Unlabelled::new(scratch);
+    while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
+        match item {
+            Item::Changeset { id, osm_base } => drafts.announce(id, osm_base.or(meta.osm_base))?,
+            Item::Partial(id) => _ = partial_changesets.insert(id),
+            Item::Text(action) => {
+                let changeset = action.changeset.unwrap_or_default();
+                drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;
+            }
+            Item::Parsed(action) => match action.changeset {
+                Some(id) if action.is_void() => {
+                    drafts.writer(id, action.key(), meta.osm_base)?.gone(&action.new.element)?
+                }
+                Some(id) => drafts.writer(id, action.key(), meta.osm_base)?.parsed(&action)?,
+                None => unlabelled.hold(&action)?,
+            },
+        }
+    }
+    unlabelled.distribute(drafts, &Input::name_of(adiff), reader.meta().osm_base)
 }

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
 use super::drafts::Drafts;
-use crate::format::adiff::{Meta, Reader, Writer};
+use crate::format::adiff::{Item, Meta, Reader, Verbatim, Writer};
 use crate::model::{Action, Key, Kind, Time};
 use crate::sys::input::Input;
 use crate::sys::log::note;
@@ -66,7 +66,8 @@ impl Unlabelled {
         let sole = named.first().copied().filter(|_| named.len() == 1);
         let mut strays = 0;
         let mut reader = Reader::new(Input::open(&self.path)?);
-        while let Some(action) = reader.next_action()? {
+        while let Some((item, _)) = reader.next(Verbatim::Never)? {
+            let Item::Parsed(action) = item else { continue };
             let mut changesets = self.changesets_of(&action);
             if changesets.is_empty() {
                 strays += usize::from(sole.is_none());
@@ -74,6 +75,7 @@ impl Unlabelled {
             }
             for changeset in changesets {
                 let osm_base = osm_base.or(self.newest.get(&changeset).copied());
+                drafts.announce(changeset, osm_base)?;
                 drafts.writer(changeset, action.key(), osm_base)?.parsed(&action)?;
             }
         }
