@@ -35,7 +35,9 @@ pub fn run_osmdbt<W: FnOnce(crate::osmdbt::Osmdbt) -> Result<T>, T: std::process
                       /etc/replication/osmdbt-config.yaml)
   -q, --quiet         No progress messages
 ";
-    run_with_codes(help.replace("Options:\n", COMMON_OPTIONS).leak(), 2, 3, |mut args| {
+    let help = help.replace("Options:\n", COMMON_OPTIONS).leak();
+    run_with_codes(help, 2, 3, |mut args| {
+        args.part_short_flags(help);
         args.alias("-c", "--config").alias("-q", "--quiet");
         let (config, quiet) = (args.value::<PathBuf>("--config")?, args.flag("--quiet"));
         let work = parse(&mut args)?;
@@ -104,6 +106,30 @@ impl Args {
             pico_args::Arguments::from_vec(words.finish().into_iter().flat_map(replace).collect());
     }
 
+    /// Turns `-qc` into `-q -c`. `help` tells which short options take no value.
+    #[cfg(feature = "postgres")]
+    fn part_short_flags(&mut self, help: &str) {
+        let flag = |line: &str| {
+            let (letter, rest) = line.strip_prefix("  -")?.split_once(", --")?;
+            (!rest.split("  ").next()?.contains(' ')).then(|| letter.to_owned())
+        };
+        let letters: String = help.lines().filter_map(flag).collect();
+        self.rewrite(|word| {
+            let Some(joined) = word.to_str().and_then(|word| word.strip_prefix('-')) else {
+                return vec![word];
+            };
+            let (flags, rest) = joined
+                .split_at(joined.find(|letter| !letters.contains(letter)).unwrap_or(joined.len()));
+            let rest = (!rest.is_empty() || flags.is_empty()).then(|| format!("-{rest}"));
+            flags
+                .chars()
+                .map(|letter| format!("-{letter}"))
+                .chain(rest)
+                .map(OsString::from)
+                .collect()
+        });
+    }
+
     /// Makes `short` another name for `long`. A value may follow it without a space.
     pub fn alias(&mut self, short: &str, long: &str) -> &mut Args {
         self.rewrite(|word| match word.to_str().and_then(|word| word.strip_prefix(short)) {
@@ -146,6 +172,7 @@ impl Args {
         patience.retries = self.value("--retries")?.unwrap_or(patience.retries);
         patience.timeout_seconds =
             self.value("--timeout")?.map_or(patience.timeout_seconds, NonZeroU32::get);
+        access.headers = self.values("--header")?;
         access.mended = self.value("--mended")?;
         Ok(access)
     }

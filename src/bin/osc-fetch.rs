@@ -24,6 +24,8 @@ Options:
   --announced         With SEQUENCE: state.txt is known to name it, so do not ask
   --retries N         Further attempts after a failed request (default 3)
   --timeout SECONDS   Longest wait for the server's next byte (default 15)
+  --header HEADER     Send 'Name: value', or each line of @FILE, to the feed's
+                      host alone; repeatable
   --mended DIR        Take DIR/<sequence>.osc.gz, .osc or .state.txt, where there
                       is one, in place of the feed's file
 

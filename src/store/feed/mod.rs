@@ -1,5 +1,6 @@
 //! A replication feed, on a web server or in a folder.
 
+mod http;
 mod search;
 mod transport;
 
@@ -23,11 +24,13 @@ use crate::sys::input::Input;
 const MAX_DOWNLOAD_BYTES: u64 = 8 << 30;
 
 /// How to reach a feed.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Access {
     /// How long to bear with a web server.
     pub patience: Patience,
+    /// Each `Name: value`, or `@FILE` with one such to a line. They go to the feed's host alone.
+    pub headers: Vec<String>,
     /// A folder whose `<sequence>.osc.gz`, `<sequence>.osc` and `<sequence>.state.txt` stand in
     /// for the feed's.
     pub mended: Option<PathBuf>,
@@ -47,10 +50,7 @@ pub struct Feed {
 impl Feed {
     /// `location` is the http(s) URL or the folder that holds `state.txt`.
     pub fn new(location: &str, access: &Access) -> Result<Feed> {
-        Ok(Feed {
-            transport: Transport::new(location, access.patience),
-            mended: access.mended.clone(),
-        })
+        Ok(Feed { transport: Transport::new(location, access)?, mended: access.mended.clone() })
     }
 
     /// The top `state.txt`, the only promise that a feed makes.
@@ -177,12 +177,12 @@ impl Feed {
         let place = self.transport.locate(name);
         if matches!(self.state_if_kept(sequence.saturating_sub(1)), Ok(None)) {
             anyhow!(
-                "{place}: not found (404): the feed no longer keeps sequence {sequence}; \
+                "{place}: not found: the feed no longer keeps sequence {sequence}; \
                  import a newer snapshot"
             )
         } else {
             anyhow!(
-                "{place}: not found (404), though the feed announced sequence {sequence}; try again \
+                "{place}: not found, though the feed announced sequence {sequence}; try again \
                  later, and if the feed no longer keeps it, import a newer snapshot"
             )
         }

@@ -1,22 +1,21 @@
 //! Gets one file of a feed, with timeouts and a bounded number of retries.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek};
+use std::io::{ErrorKind, Read, Seek};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
-use ureq::Agent;
-use ureq::tls::TlsConfig;
 
+use super::Access;
+use super::http::Client;
+use crate::sys::AtPath;
 use crate::sys::log::note;
-use crate::sys::{AtPath, tls};
+use crate::sys::output::{BLOCK_BYTES, Output};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// Also caps `Retry-After`: cron comes again in a minute.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// Ends a download that trickles without ever stalling.
-const LONGEST_DOWNLOAD: Duration = Duration::from_secs(3600);
 
 /// How long to bear with a web server.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +35,7 @@ impl Default for Patience {
 pub struct Transport {
     base: String,
     /// None for a folder.
-    agent: Option<Agent>,
+    client: Option<Client>,
     retries: u32,
 }
 
@@ -48,21 +47,18 @@ enum Failure {
 }
 
 impl Transport {
-    pub fn new(location: &str, patience: Patience) -> Transport {
+    pub fn new(location: &str, access: &Access) -> Result<Transport> {
         let scheme = location.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-        let agent = matches!(scheme.as_deref(), Some("http" | "https")).then(|| agent(patience));
-        let base =
-            location.strip_prefix("file://").unwrap_or(location).trim_end_matches('/').to_owned();
-        Transport { base, agent, retries: patience.retries }
+        let location = location.strip_prefix("file://").unwrap_or(location).trim_end_matches('/');
+        let is_web = matches!(scheme.as_deref(), Some("http" | "https"));
+        let client = is_web.then(|| Client::new(location, access)).transpose()?;
+        let base = client.as_ref().map_or(location, |client| &client.base).to_owned();
+        Ok(Transport { base, client, retries: access.patience.retries })
     }
 
     /// The URL or path of a file, without any password.
     pub fn locate(&self, name: &str) -> String {
-        let without_login = self.base.split_once("://").and_then(|(scheme, rest)| {
-            let login_end = rest.split('/').next()?.rfind('@')?;
-            Some(format!("{scheme}://{}", &rest[login_end + 1..]))
-        });
-        format!("{}/{name}", without_login.as_deref().unwrap_or(&self.base))
+        format!("{}/{name}", self.base)
     }
 
     /// None if the file is not there. A download that `check` refuses is tried again, and so is
@@ -74,7 +70,7 @@ impl Transport {
         max_bytes: u64,
         check: impl Fn(File) -> Result<T>,
     ) -> Result<Option<T>> {
-        let Some(agent) = &self.agent else {
+        let Some(client) = &self.client else {
             let path = Path::new(&self.base).join(name);
             return match File::open(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -83,7 +79,7 @@ impl Transport {
         };
         let mut pause = FIRST_PAUSE;
         for retries_left in (0..=self.retries).rev() {
-            let checked = self.download(agent, name, max_bytes).and_then(|file| {
+            let checked = self.download(client, name, max_bytes).and_then(|file| {
                 check(file).map_err(|error| Failure::Passing(error, Duration::ZERO))
             });
             let asked = match checked {
@@ -106,7 +102,7 @@ impl Transport {
         Ok(None)
     }
 
-    fn download(&self, agent: &Agent, name: &str, max_bytes: u64) -> Result<File, Failure> {
+    fn download(&self, client: &Client, name: &str, max_bytes: u64) -> Result<File, Failure> {
         let place = self.locate(name);
         let passing = |cause: &dyn std::fmt::Display, pause| {
             Failure::Passing(
@@ -114,49 +110,47 @@ impl Transport {
                 pause,
             )
         };
-        let response = agent.get(format!("{}/{name}", self.base)).call();
-        let mut response = response.map_err(|error| passing(&error, Duration::ZERO))?;
+        let response =
+            client.get(name).map_err(|error| Failure::Final(anyhow!("{place}: {error:#}")))?;
+        let mut response = response.map_err(|error| match error.to_string() {
+            cause if cause.contains("certificate") => Failure::Final(anyhow!(
+                "{place}: {cause}; if you trust the server, set SSL_CERT_FILE to its authority's certificate"
+            )),
+            cause => passing(&cause, Duration::ZERO),
+        })?;
         let status = format!("HTTP {}", response.status());
         match response.status().as_u16() {
             200 => {}
             404 | 410 => return Err(Failure::NotFound),
+            // Object stores say so of a missing key. A top state file is read first, and is there.
+            403 if name.contains('/') => return Err(Failure::NotFound),
             408 | 429 | 500.. => {
                 let header = response.headers().get("retry-after");
                 let seconds = header.and_then(|value| value.to_str().ok()?.parse().ok());
                 return Err(passing(&status, Duration::from_secs(seconds.unwrap_or(0))));
             }
             _ => {
-                return Err(Failure::Final(anyhow!("{place}: {status}; check the feed's address")));
+                return Err(Failure::Final(anyhow!(
+                    "{place}: {status}; check the feed's address, login and --header"
+                )));
             }
         }
-        let folder = std::env::temp_dir();
-        let mut file = tempfile::tempfile_in(&folder).at(&folder).map_err(Failure::Final)?;
-        let mut body = response.body_mut().as_reader().take(max_bytes + 1);
-        match io::copy(&mut body, &mut file).and_then(|size| file.rewind().map(|()| size)) {
-            Ok(size) if size <= max_bytes => Ok(file),
-            Ok(_) => Err(Failure::Final(anyhow!(
-                "{place}: larger than the limit of {max_bytes} bytes; check the feed's address"
-            ))),
-            Err(error) => {
-                Err(passing(&format_args!("download cut short ({error})"), Duration::ZERO))
+        let (mut output, mut file) = Output::temporary().map_err(Failure::Final)?;
+        let (mut body, mut block, mut size) =
+            (response.body_mut().as_reader(), vec![0; BLOCK_BYTES], 0);
+        let cut_short =
+            |error| passing(&format_args!("download cut short ({error})"), Duration::ZERO);
+        while let count @ 1.. = body.read(&mut block).map_err(cut_short)? {
+            size += count as u64;
+            if size > max_bytes {
+                let remedy = "check the feed's address";
+                return Err(Failure::Final(anyhow!(
+                    "{place}: larger than the limit of {max_bytes} bytes; {remedy}"
+                )));
             }
+            output.write(&block[..count]).map_err(Failure::Final)?;
         }
+        file.rewind().at(&std::env::temp_dir()).map_err(Failure::Final)?;
+        Ok(file)
     }
-}
-
-fn agent(patience: Patience) -> Agent {
-    let timeout = Some(Duration::from_secs(patience.timeout_seconds.into()));
-    Agent::config_builder()
-        .user_agent(format!("osm-adiff/{} (osc-fetch)", crate::VERSION))
-        .tls_config(
-            TlsConfig::builder().unversioned_rustls_crypto_provider(tls::provider()).build(),
-        )
-        .http_status_as_error(false)
-        .timeout_resolve(timeout)
-        .timeout_connect(timeout)
-        .timeout_per_read(timeout)
-        .timeout_per_write(timeout)
-        .timeout_global(Some(LONGEST_DOWNLOAD))
-        .build()
-        .new_agent()
 }

@@ -1,0 +1,190 @@
+//! One GET from a feed's web server: logins, extra headers, redirects, proxies and certificates.
+//!
+//! Redirects are followed here and not by ureq, which would take our headers to another host and
+//! use one proxy for every scheme.
+
+use std::cell::OnceCell;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use percent_encoding::percent_decode_str;
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Response, Uri, header};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, Body, Proxy, ProxyProtocol};
+
+use super::Access;
+use crate::sys::input::read_text;
+use crate::sys::tls;
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_HEADER_FILE_BYTES: u64 = 1 << 20;
+/// Ends a download that trickles without ever stalling.
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(3600);
+
+pub struct Client {
+    /// Without the login.
+    pub base: String,
+    /// Secrets, for the feed's own host alone.
+    headers: HeaderMap,
+    timeout: Duration,
+    /// For http and https. The certificates are read only when they are needed.
+    agents: [OnceCell<Agent>; 2],
+}
+
+impl Client {
+    /// No message repeats the URL or a header, since they may hold secrets.
+    pub fn new(url: &str, access: &Access) -> Result<Client> {
+        const REMEDY: &str =
+            "the feed's address is no URL; in a password, write / as %2F, # as %23 and ? as %3F";
+        let (scheme, rest) = url.split_once("://").context(REMEDY)?;
+        let login_end = rest.split('/').next().and_then(|authority| authority.rfind('@'));
+        let base = format!(
+            "{}://{}",
+            scheme.to_ascii_lowercase(),
+            &rest[login_end.map_or(0, |end| end + 1)..]
+        );
+        let uri: Uri = base.parse().ok().context(REMEDY)?;
+        ensure!(
+            uri.authority().is_some_and(|whole| whole.port().is_some() || whole == whole.host()),
+            REMEDY
+        );
+
+        let mut headers = HeaderMap::new();
+        if let Some(login) = login_end.map(|end| &rest[..end]) {
+            let mut pair: Vec<u8> = percent_decode_str(login).collect();
+            pair.extend((!login.contains(':')).then_some(b':'));
+            headers.insert(
+                header::AUTHORIZATION,
+                format!("Basic {}", BASE64_STANDARD.encode(pair)).try_into()?,
+            );
+        }
+        for given in &access.headers {
+            let Some(path) = given.strip_prefix('@') else {
+                add_header(&mut headers, given).context("--header")?;
+                continue;
+            };
+            let text = read_text(Path::new(path), MAX_HEADER_FILE_BYTES)?;
+            for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+                if !line.is_empty() && !line.starts_with('#') {
+                    add_header(&mut headers, line).with_context(|| format!("{path}:{number}"))?;
+                }
+            }
+        }
+        let timeout = Duration::from_secs(access.patience.timeout_seconds.into());
+        Ok(Client { base, headers, timeout, agents: Default::default() })
+    }
+
+    /// The outer error is one that another attempt cannot mend.
+    pub fn get(&self, name: &str) -> Result<Result<Response<Body>, ureq::Error>> {
+        let home: Uri = format!("{}/{name}", self.base).parse()?;
+        let mut uri = home.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let mut request = self.agent(&uri)?.get(&uri).config().proxy(proxy_for(&uri)?).build();
+            if may_see_secrets(&home, &uri) {
+                for (name, value) in &self.headers {
+                    request = request.header(name, value);
+                }
+            }
+            let response = match request.call() {
+                Ok(response) if response.status().is_redirection() => response,
+                other => return Ok(other),
+            };
+            let target =
+                response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
+            uri = target
+                .and_then(|target| resolve(&uri, target))
+                .context("a redirect leads nowhere; check the feed's address")?;
+        }
+        bail!(
+            "more than {MAX_REDIRECTS} redirects, as to a login page; check the feed's address and --header"
+        )
+    }
+
+    fn agent(&self, uri: &Uri) -> Result<&Agent> {
+        let is_tls = uri.scheme_str() == Some("https");
+        let slot = &self.agents[usize::from(is_tls)];
+        if let Some(agent) = slot.get() {
+            return Ok(agent);
+        }
+        let roots = if is_tls { roots()? } else { RootCerts::WebPki };
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(tls::provider())
+            .root_certs(roots);
+        let config = Agent::config_builder()
+            .user_agent(format!("osm-adiff/{} (osc-fetch)", crate::VERSION))
+            .tls_config(tls.build())
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_resolve(Some(self.timeout))
+            .timeout_connect(Some(self.timeout))
+            .timeout_per_read(Some(self.timeout))
+            .timeout_per_write(Some(self.timeout))
+            .timeout_global(Some(LONGEST_DOWNLOAD));
+        Ok(slot.get_or_init(|| config.build().new_agent()))
+    }
+}
+
+fn add_header(headers: &mut HeaderMap, line: &str) -> Result<()> {
+    let parsed = line.split_once(':').and_then(|(name, value)| {
+        Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse::<HeaderValue>().ok()?))
+    });
+    let (name, value) = parsed.context("this is no header; write it like `Cookie: name=value`")?;
+    headers.append(name, value);
+    Ok(())
+}
+
+/// The same scheme, host and port, or the usual step from http to https.
+fn may_see_secrets(home: &Uri, uri: &Uri) -> bool {
+    let is_upgrade =
+        uri.scheme_str() == Some("https") && home.port().is_none() && uri.port().is_none();
+    home.authority() == uri.authority() && (home.scheme() == uri.scheme() || is_upgrade)
+}
+
+fn resolve(from: &Uri, target: &str) -> Option<Uri> {
+    let (scheme, authority) = (from.scheme_str()?, from.authority()?);
+    let absolute = match target.split_once("://") {
+        Some((scheme, _)) if !scheme.contains(['/', '?']) => target.to_owned(),
+        _ if target.starts_with("//") => format!("{scheme}:{target}"),
+        _ if target.starts_with('/') => format!("{scheme}://{authority}{target}"),
+        _ => format!("{scheme}://{authority}{}/{target}", from.path().rsplit_once('/')?.0),
+    };
+    absolute.parse().ok().filter(|uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")))
+}
+
+/// The system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. Mozilla's serve on a
+/// system without any.
+fn roots() -> Result<RootCerts> {
+    let found = rustls_native_certs::load_native_certs();
+    if found.certs.is_empty()
+        && let Some(path) = std::env::var_os("SSL_CERT_FILE")
+    {
+        bail!(
+            "SSL_CERT_FILE={}: holds no certificate; give a PEM file, or unset it",
+            path.display()
+        );
+    }
+    let certificates = found.certs.iter().map(|der| Certificate::from_der(der).to_owned());
+    Ok(if found.certs.is_empty() { RootCerts::WebPki } else { certificates.into() })
+}
+
+fn proxy_for(uri: &Uri) -> Result<Option<Proxy>> {
+    if Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri)) {
+        return Ok(None);
+    }
+    let own = format!("{}_proxy", uri.scheme_str().unwrap_or_default());
+    for name in [own.clone(), own.to_uppercase(), "all_proxy".into(), "ALL_PROXY".into()] {
+        if let Some(value) = std::env::var(&name).ok().filter(|value| !value.is_empty()) {
+            let is_http = |proxy: &Proxy| {
+                matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)
+            };
+            let proxy = Proxy::new(&value).ok().filter(is_http);
+            return proxy
+                .map(Some)
+                .ok_or_else(|| anyhow!("{name} is no HTTP proxy; give one like http://host:3128"));
+        }
+    }
+    Ok(None)
+}
