@@ -5,11 +5,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from support import ROOT, data, need, out
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+from support import ROOT, blocks, data, need, out
 
 
 def run_examples(page):

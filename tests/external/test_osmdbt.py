@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from apidb import Server
-from support import SHARED, check_adiffs, command, data, need, out, run, unpacked
+from support import SHARED, blocks, check_adiffs, command, data, need, out, run, unpacked
 
 NOON = "'2020-03-06 12:00:02.9'"
 BASIC = f"""BEGIN;
@@ -54,11 +54,11 @@ def published():
 
 
 def test_the_exact_change_file(db):
-    assert "There are no changes in your configured replication slot." in run("osmdbt-testdb").stderr
+    assert "The slot holds no pending messages." in run("osmdbt-testdb").stderr
     db.sql(f"{BASIC}; INSERT INTO ways VALUES (20, 2, 1, true, {NOON}), (20, 3, 1, false, {NOON});")
     db.sql(f"INSERT INTO relations VALUES (30, 2, 1, true, {NOON}), (30, 3, 1, false, {NOON})")
     report = run("osmdbt-testdb").stderr
-    assert "There are 19 changes" in report and "20240101000000" in report and "wal_level: logical" in report
+    assert "holds 19 pending" in report and "20240101000000" in report and "wal_level: logical" in report
     assert run("osmdbt-get-log -q --catchup; osmdbt-create-diff -q --with-comment").stderr == ""
     who = 'timestamp="2020-03-06T12:00:02Z" uid="1" user="a &amp; b" changeset="1"'
     expected = f"""  <create>
@@ -215,6 +215,48 @@ def test_enabling_and_disabling_twice_fail(db):
     run("osmdbt-enable-replication", code=2)
     db.configure()
     out("osmdbt-enable-replication; osmdbt-get-log")
+
+
+def test_a_slot_of_another_plugin_or_database_is_left_as_it_is(db):
+    db.sql("SELECT pg_create_logical_replication_slot('upstream', 'test_decoding')")
+    db.sql(nodes(1, 1))
+    db.sql("DROP DATABASE IF EXISTS staging; CREATE DATABASE staging", "postgres", "admin")
+    slots = "SELECT slot_name, confirmed_flush_lsn FROM pg_replication_slots ORDER BY 1"
+    before = db.sql(slots)
+    for settings, words in [({"replication_slot": "upstream"}, "test_decoding"), ({"dbname": "staging"}, "belongs to")]:
+        db.configure(**settings)
+        for tool in ("get-log --catchup", "catchup -l F/F", "disable-replication", "enable-replication", "testdb"):
+            assert words in run(f"osmdbt-{tool}", code=2).stderr
+    assert db.sql(slots) == before
+
+
+def test_moving_to_a_new_slot_loses_and_repeats_nothing(db):
+    out("cp osmdbt-config.yaml old.yaml")
+    db.sql(nodes(1, 1))
+    db.configure(replication_slot="new_slot", publication="new_publication")
+    out("osmdbt-enable-replication")
+    db.sql(nodes(2, 2))
+    out("make feed OSMDBT_CONFIG=old.yaml")
+    db.sql(nodes(3, 3))
+    out("make feed; osmdbt-disable-replication -qc old.yaml")
+    db.sql(nodes(4, 4))
+    assert run("osmdbt-get-log -sqm5 --catchup; osmdbt-create-diff -nqcosmdbt-config.yaml; make feed").stderr == ""
+    assert [node for _, node, _ in published()] == [1, 2, 3, 4]
+
+
+def test_the_manuals_set_up_gives_a_feed_that_a_reader_can_start_on(db):
+    out("osmdbt-disable-replication; rm -r changes")
+    db.sql("CREATE ROLE osm LOGIN PASSWORD 'osm'", user="admin")
+    [grants], [config], [recipe] = (blocks("docs/feed.md", language) for language in ("sql", "yaml", "sh"))
+    db.sql(grants, user="admin")
+    config = config.replace("5432", str(db.port)).replace("host: ", "host: localhost").replace("/srv/feed/", "")
+    Path("osmdbt-config.yaml").write_text(config)
+    Path("owner.yaml").write_text(config.replace("user: osm", "user: admin").replace("localhost", f"{db.folder} "))
+    out("mkdir minute; " + recipe.replace("/srv/feed/", ""))
+    out("""echo '<osm version="0.6"/>' > base.osm; osmx-import base.osm w/db.osmx --timestamp $(date -u +%FT%TZ)""")
+    db.sql(BASIC.replace(NOON, "now() at time zone 'utc' + interval '5 s'"))
+    out("make feed; make run WORK=w FEED=minute")
+    assert unpacked("w/bucket-data/changesets/1.adiff").count(b"<action") == 3
 
 
 def test_writes_to_other_tables_move_the_slot(db):

@@ -132,9 +132,10 @@ impl Osmdbt {
         {
             for name in log::names(&self.config.log_dir, ".log.done")? {
                 if log::lsn_of_name(&name) >= Some(earliest) {
+                    let published = log::read(&self.config.log_dir.join(name))?;
                     let published: FxHashSet<_> =
-                        log::read(&self.config.log_dir.join(name))?.into_iter().collect();
-                    logged.retain(|line| !published.contains(line));
+                        published.into_iter().map(|(_, entry)| entry).collect();
+                    logged.retain(|(_, entry)| !published.contains(entry));
                 }
             }
         }

@@ -56,7 +56,7 @@ impl Osmdbt {
             batch.commit()?;
             self.say(format_args!("Wrote {versions} versions to {name}."));
         } else {
-            self.say("No changes found.");
+            self.say("The slot holds no new version.");
         }
         // With nothing to lose, the slot moves anyway, or other tables' WAL would pile up.
         if catchup || versions + redactions == 0 {

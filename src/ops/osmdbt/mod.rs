@@ -29,14 +29,14 @@ impl Osmdbt {
     /// Creates the publication and then the slot.
     pub fn enable_replication(&self) -> Result<()> {
         self.connect()?.enable()?;
-        self.say("Replication enabled.");
+        self.say("The publication and the slot are made.");
         Ok(())
     }
 
     /// Drops the slot, with whatever is pending in it, and then the publication.
     pub fn disable_replication(&self) -> Result<()> {
         self.connect()?.disable()?;
-        self.say("Replication disabled.");
+        self.say("The slot and the publication are dropped.");
         Ok(())
     }
 
@@ -45,12 +45,12 @@ impl Osmdbt {
         let mut database = self.connect()?;
         database.describe()?.iter().for_each(|line| self.say(line));
         if database.position()?.is_none() {
-            self.say("Your configured replication slot is not active.");
+            self.say("The slot of this config does not exist.");
             return Ok(());
         }
         let count = database.count_pending()?;
         let count = if count == 0 { "no".to_owned() } else { count.to_string() };
-        self.say(format_args!("There are {count} changes in your configured replication slot."));
+        self.say(format_args!("The slot holds {count} pending messages."));
         Ok(())
     }
 

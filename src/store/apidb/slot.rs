@@ -26,7 +26,7 @@ impl ApiDatabase<'_> {
         if !resuming {
             ensure!(
                 self.position()?.is_none(),
-                "the slot {slot:?} exists already; run osmdbt-disable-replication first"
+                "the slot {slot:?} exists already, so replication is enabled; see osmdbt-testdb"
             );
             let create = format!(
                 "CREATE PUBLICATION {publication} FOR TABLE ONLY nodes, ONLY ways, ONLY relations"
@@ -78,8 +78,32 @@ impl ApiDatabase<'_> {
         Ok(lines)
     }
 
+    /// Slot names are shared by all databases of a server, and by all plugins. To read, move or
+    /// drop another's slot would lose its edits for good.
+    fn check_slot_is_ours(&mut self) -> Result<()> {
+        let query = "SELECT coalesce(plugin::text, 'none'), database::text, current_database()::text \
+                     FROM pg_replication_slots WHERE slot_name = $1";
+        let slot = &self.config.slot;
+        let Some(row) = self.client.query_opt(query, &[slot]).explained()? else { return Ok(()) };
+        let (plugin, database, ours): (&str, Option<&str>, &str) =
+            (row.get(0), row.get(1), row.get(2));
+        const REMEDY: &str = "set database.replication_slot to a name of its own";
+        if let Some(other) = database.filter(|&database| database != ours) {
+            anyhow::bail!(
+                "the slot {slot:?} belongs to the database {other:?}, not to {ours:?}; {REMEDY}"
+            );
+        }
+        ensure!(
+            plugin == "pgoutput",
+            "the slot {slot:?} uses the plugin {plugin}, not pgoutput, and is left as it is; {REMEDY}, \
+             as \"Moving over from osmdbt\" in the manual says"
+        );
+        Ok(())
+    }
+
     /// Where the slot stands; None if there is none.
     pub fn position(&mut self) -> Result<Option<Lsn>> {
+        self.check_slot_is_ours()?;
         let query = "SELECT (SELECT coalesce(confirmed_flush_lsn, '0/0') FROM pg_replication_slots WHERE slot_name = $1)";
         Ok(self.value::<Option<PgLsn>>(query, &[&self.config.slot])?.map(|lsn| Lsn(lsn.into())))
     }
@@ -125,6 +149,7 @@ impl ApiDatabase<'_> {
     }
 
     fn wait_for_slot(&mut self) -> Result<()> {
+        self.check_slot_is_ours()?;
         let (start, slot) = (Instant::now(), &self.config.slot);
         loop {
             match self.value(
