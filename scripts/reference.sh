@@ -13,7 +13,7 @@ if [[ $1 == markdown ]]; then
 
 <!-- Written by \`make docs\` from each tool's --help. -->
 
-A missing input or \`-\` is stdin, and any input may be gzipped. Data goes to stdout and messages to
+A missing input or \`-\` is stdin, and any input may be gzip or bzip2. Data goes to stdout and messages to
 stderr. Every tool takes \`--help\` and \`--version\`, and ends quietly when its stdout is closed.
 TIME is UTC, from \`2024\` down to \`2024-05-01T10:00:59Z\`.
 

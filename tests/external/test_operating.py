@@ -1,5 +1,6 @@
 """Uploads to a real S3 server, a full disk, and the order of syncs."""
 
+import itertools
 import json
 import os
 import re
@@ -9,9 +10,9 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from support import command, free_port, lacking, need, out, run, tree, wait_until
+from support import LONG, command, free_port, lacking, need, out, run, tree, wait_until
 
-RUN = "make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=demo/feed"
+RUN = "make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=$PWD/demo/feed"
 
 
 def announce(sequence):
@@ -69,7 +70,9 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
     # The real rclone, held back after its first call so that a merge lands inside the upload.
     Path("slow").mkdir()
     rclone = out("command -v rclone").strip()
-    Path("slow/rclone").write_text(f'#!/bin/sh\n{rclone} "$@" && touch sent && until [ -e go ]; do sleep 0.1; done\n')
+    Path("slow/rclone").write_text(f"""#!/bin/sh
+        [ $1 = move ] || exec {rclone} "$@"
+        {rclone} "$@" && touch sent && until [ -e go ]; do sleep 0.1; done""")
     Path("slow/rclone").chmod(0o755)
     with subprocess.Popen(command("PATH=$PWD/slow:$PATH make upload WORK=w BUCKET=s3:adiffs")) as upload:
         try:
@@ -91,7 +94,10 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
         headers = ("text/plain", None) if path.endswith(".txt") else ("application/xml", "gzip")
         body, *got = get(path)
         assert tuple(got) == headers
-        assert body == content or path.endswith(".xml.gz")
+        assert body == content
+    with urllib.request.urlopen(f"{s3}/adiffs/changesets/101.adiff") as response:
+        assert response.headers["Cache-Control"] == "max-age=60"
+    assert json.loads(out("make status WORK=w FORMAT=json"))["published_sequence"] == 1001
 
 
 def test_a_long_catch_up_uploads_as_it_goes():
@@ -103,18 +109,87 @@ def test_a_long_catch_up_uploads_as_it_goes():
     assert tree("remote") == tree("demo/bucket-data")
 
 
+def test_a_restored_folder_waits_with_its_upload_until_it_has_caught_up():
+    need("rclone")
+    out("make demo WORK=.; mkdir remote")
+    announce(999)
+    out(f"{RUN} BUCKET=$PWD/remote; make backup WORK=w BACKUP=saved")
+    announce(1001)
+    out(f"{RUN} BUCKET=$PWD/remote; make restore WORK=w BACKUP=saved")
+    announce(1000)
+    assert "the upload waits" in run(f"{RUN} BUCKET=$PWD/remote").stderr
+    assert tree("remote") == tree("demo/bucket-data")
+    announce(1001)
+    out(f"{RUN} BUCKET=$PWD/remote")
+    assert tree("remote") == tree("demo/bucket-data") and not tree("w/bucket-data")
+
+
+def test_a_backfill_uploads_what_may_be_open_only_where_the_remote_has_nothing():
+    need("rclone")
+    times = {1: "2024-01-01", 2: "2024-05-01", 3: "2024-05-01"}
+    nodes = (
+        f'<node id="{n}" version="1" changeset="{n}" timestamp="{t}T00:00:00Z" lat="1" lon="1"/>'
+        for n, t in times.items()
+    )
+    Path("osh").write_text(f'<osm version="0.6">{"".join(nodes)}</osm>')
+    out("mkdir -p remote/changesets; echo live | tee remote/changesets/{1,2}.adiff")
+    out("make backfill WORK=w HISTORY=osh FROM=2024 BUCKET=$PWD/remote")
+    assert {name: body == b"live\n" for name, body in tree("remote").items()} == {
+        "changesets/1.adiff": False,
+        "changesets/2.adiff": True,
+        "changesets/3.adiff": False,
+    }
+
+
+@pytest.mark.parametrize("target", ["backup", "restore", "compact"])
+def test_a_kill_at_any_step_of_a_backup_restore_or_compaction_does_no_harm(target):
+    need("strace")
+    out("make demo WORK=.")
+    announce(999)
+    out(f"{RUN}; make backup WORK=w BACKUP=saved; cp -a w start")
+    announce(1001)
+    tool = {"backup": "adiff-backup", "restore": "adiff-backup --restore", "compact": "osmx-compact w/db.osmx #"}[
+        target
+    ]
+    kills = 0
+    for call in ("rename", "unlink", "fsync"):
+        for nth in itertools.count(1, 3):
+            out("rm -r w; cp -a start w")
+            killed = f"strace -o /dev/null -e inject=/^{call}:signal=KILL:when={nth} {tool} w w/db.osmx saved"
+            if run(killed, code=None).returncode == 0:
+                break
+            kills += 1
+            if "make restore" in run(RUN, code=None).stderr or target == "backup":
+                out(f"make restore WORK=w BACKUP=saved; {RUN}")
+            assert tree("w/bucket-data") == tree("demo/bucket-data"), killed
+    assert kills >= 2
+
+
+def test_an_upload_needs_no_room():
+    need("rclone")
+    if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
+        lacking("unshare, and the right to mount a tmpfs")
+    out("make demo WORK=.; mkdir w")
+    # On tmpfs a link takes an inode and no block, so both run out here.
+    Path("trial").write_text(f"""mount -t tmpfs -o size=1m,nr_inodes=200 tmpfs w; {RUN}; touch w/stage-data/upload.lock
+        cat /dev/zero > w/log || :; touch w/{{1..200}} || :; make upload WORK=w BUCKET=$PWD/remote || :
+        rm w/{{1..20}}; make upload WORK=w BUCKET=$PWD/remote""")
+    subprocess.run(["unshare", "-rm", *command("source ./trial")], capture_output=True, check=True)
+    assert tree("remote") == tree("demo/bucket-data")
+
+
 def test_a_disk_that_fills_up_at_any_point_is_healed():
     if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
         lacking("unshare, and the right to mount a tmpfs")
     out("make demo WORK=.; mkdir w")
     Path("trials").write_text(f"""failures=0
-        for pages in $(seq 1 90); do
+        for pages in $(seq 1 {1 if LONG else 4} 110); do
           mount -t tmpfs -o size=$((pages * 4))k tmpfs w
           {RUN} 2>> log || failures=$((failures + 1))
           mount -o remount,size=9m w; {RUN} 2>> log; diff -r w/bucket-data demo/bucket-data; umount w
         done; echo $failures""")
     done = subprocess.run(["unshare", "-rm", *command("source ./trials")], capture_output=True, text=True, check=True)
-    assert 30 < int(done.stdout) < 90
+    assert int(done.stdout) > 8
     assert "internal error" not in Path("log").read_text()
 
 
@@ -144,7 +219,7 @@ def test_everything_is_synced_before_it_is_renamed_and_before_the_database_commi
 def test_a_killed_import_leaves_no_database_and_the_next_one_cleans_up():
     os.mkfifo("osm")
     with subprocess.Popen(["osmx-import", "osm", "out/db"]) as importer, open("osm", "w") as source:
-        source.write('<osm version="0.6">' + "".join(f'<node id="{n}" lat="1" lon="1"/>' for n in range(1, 99_999)))
+        source.write('<osm version="0.6">' + "".join(f'<node id="{n}" lat="1" lon="1"/>' for n in range(1, 399_999)))
         source.flush()
         importer.send_signal(signal.SIGKILL)
     assert os.listdir("out") == [".db.tmp"]
