@@ -28,7 +28,7 @@ else ifneq ($(BIN),)
 export PATH := $(if $(filter /%,$(firstword $(BIN))),,$(CURDIR)/)$(BIN):$(PATH)
 endif
 
-.PHONY: help run import update merge upload gc status backup restore compact backfill feed
+.PHONY: help run import update merge review upload gc status backup restore compact backfill feed
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / && ("$(CHECKOUT)" != "" || !dev) { printf "  make %-9s %s\n", $$1, $$2 } \
@@ -45,6 +45,9 @@ update: $(TOOLS) ## Augment and apply every new file of FEED=
 
 merge: $(TOOLS) ## Merge the changesets that have new parts
 	@bash $(HOME_DIR)/scripts/merge.sh
+
+review: $(TOOLS) ## Write the summaries and pages that are out of date: SUMMARY=yes REVIEW=yes
+	@bash $(HOME_DIR)/scripts/review.sh
 
 upload: $(TOOLS) ## Move bucket-data to the rclone remote BUCKET=
 	@bash $(HOME_DIR)/scripts/upload.sh

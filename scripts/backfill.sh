@@ -7,7 +7,12 @@ source "$(dirname "$0")/common.sh"
 [[ -n ${HISTORY:-} && -n ${FROM:-} ]] || die "set HISTORY= to a full-history file and FROM= to a date"
 [[ -f $HISTORY && -r $HISTORY ]] || die "$HISTORY: is no readable file; check HISTORY="
 # The size and both ends tell two histories of one name apart, without reading all of the planet's.
-identity=$({ stat -Lc %s -- "$HISTORY" && head -c 8M -- "$HISTORY" && tail -c 8M -- "$HISTORY"; } | sha256sum)
+# Another area is another range too.
+area_flags
+identity=$({
+  stat -Lc %s -- "$HISTORY" && head -c 8M -- "$HISTORY" && tail -c 8M -- "$HISTORY"
+  echo "${zone[@]}" && { [[ ! -f ${AREA:-} ]] || cat -- "$AREA"; }
+} | sha256sum)
 range=${HISTORY##*/}_${identity:0:12}_${FROM}_${TO:-end}_${CONTEXT:-geometry}
 live_stage=$stage published=$bucket/changesets
 WORK=$WORK/backfill/${range//[^A-Za-z0-9._-]/-}
@@ -21,7 +26,8 @@ fi
 [[ -d $replay ]] ||
   osh-replay --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
 # Node metadata makes an adiff the same wherever the range, and so the feed, is cut.
-export DB='' BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt ONRAMP=no
+export DB='' BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt
+export ONRAMP=no SUMMARY=no REVIEW=no
 export IMPORT_FLAGS="--node-metadata ${IMPORT_FLAGS:-}" KEEP_DAYS=$(($(<"$replay/longest-days.txt") + 2))
 
 # The merged changesets, but for those in the file $1.

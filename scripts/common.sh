@@ -11,7 +11,8 @@ scripts=${BASH_SOURCE[0]%/*}
 # shellcheck source=scripts/tidy.sh
 source "$scripts/tidy.sh"
 for setting in WORK BASE FEED DB CONTEXT BUCKET ONRAMP ONRAMP_GAP KEEP_DAYS BATCH FORMAT OUTPUT HISTORY \
-  FROM TO OSMDBT_CONFIG BACKUP; do
+  FROM TO OSMDBT_CONFIG BACKUP AREA AREA_MARGIN SUMMARY REVIEW REVIEW_DAYS REVIEW_FILTER CHANGESET_FEED \
+  TILES TILES_CREDIT; do
   [[ -z ${!setting:-} ]] || tidy "$setting"
 done
 WORK=${WORK:-.}
@@ -58,6 +59,16 @@ is_on() {
   esac
 }
 
+# Sets the arrays `area` and `zone` to the tools' options for AREA, without and with its margin.
+area_flags() {
+  area=() zone=()
+  [[ -n ${AREA:-} ]] || return 0
+  [[ $AREA =~ ^[-+0-9.,\ ]+$ && ! -e $AREA ]] && area=("--bbox=$AREA") || area=("--area=$AREA")
+  zone=("${area[@]}" --margin "$(number_setting AREA_MARGIN 1000 0)")
+}
+
+wants_review() { is_on SUMMARY no || is_on REVIEW no; }
+
 # The kernel holds the lock until this script and all its children are gone, however they end.
 lock_or_leave() {
   [[ ${OSM_ADIFF_LOCKED:-} != "$WORK" ]] || return 0
@@ -67,10 +78,10 @@ lock_or_leave() {
   export OSM_ADIFF_LOCKED=$WORK
 }
 
-# Locks descriptor $1, or leaves with exit code 0 and the reason $2.
+# Locks descriptor $1 within $3 seconds or at once, or leaves with exit code 0 and the reason $2.
 try_lock() {
   local code=0
-  flock --nonblock --conflict-exit-code 75 "$1" || code=$?
+  flock --wait "${3:-0}" --conflict-exit-code 75 "$1" || code=$?
   ((code != 75)) || { say "$2; leaving" && exit 0; }
   ((code == 0)) || die "cannot lock a file in $stage; use a local file system"
 }

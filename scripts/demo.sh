@@ -2,12 +2,13 @@
 # Runs the real pipeline on the invented town in docs/demo.
 shown=$(bash "$(dirname "$0")/tidy.sh" "${WORK:-.}")/demo
 export WORK=$shown
-unset DB BUCKET
+unset DB BUCKET AREA
+export SUMMARY=${SUMMARY:-yes} REVIEW=${REVIEW:-yes}
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 town=$scripts/../docs/demo
-export BASE=$town/town.osm FEED=$WORK/feed
+export BASE=$town/town.osm FEED=$WORK/feed CHANGESET_FEED=$WORK/changeset-feed
 [[ ! -e $WORK || -e $FEED/demo ]] || die "$WORK exists and is no demo; give another WORK="
 rm -rf -- "$WORK"
 mkdir -p -- "$FEED"/000/{000,001}
@@ -18,6 +19,10 @@ for sequence in 999 1000 1001; do
   printf 'sequenceNumber=%d\ntimestamp=2024-05-01T10\\:%02d\\:00Z\n' "$sequence" $((sequence - 998)) |
     tee -- "$file.state.txt" >"$FEED/state.txt"
 done
+mkdir -p -- "$CHANGESET_FEED/000/000"
+gzip -n <"$town/changesets.osm" >"$CHANGESET_FEED/000/000/001.osm.gz"
+printf -- '---\nlast_run: 2024-05-01 10:04:00.000000000 +00:00\nsequence: 0\n' |
+  tee -- "$CHANGESET_FEED/000/000/001.state.txt" >"$CHANGESET_FEED/state.yaml"
 
 bash "$scripts/run.sh"
 for changeset in 101 102 103; do
@@ -38,4 +43,5 @@ The adiff of each change file is in $shown/bucket-data/replication/minute.
 
 Look at the picture:  $shown/101.svg
 Read an adiff:        gzip -dc < $shown/bucket-data/changesets/103.adiff
+Review them all:      file://$bucket/review/index.html
 END

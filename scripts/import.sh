@@ -7,4 +7,5 @@ lock_or_leave
 [[ ! -e $DB ]] || exit 0
 [[ -n ${BASE:-} ]] || die "$DB: no database yet; set BASE= to a snapshot (.osm.pbf), or DB= to a database"
 split_flags IMPORT_FLAGS
-osmx-import "${flags[@]}" -- "$BASE" "$DB"
+area_flags
+osmx-import "${flags[@]}" "${zone[@]}" -- "$BASE" "$DB"

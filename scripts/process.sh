@@ -8,16 +8,22 @@ source "${0%/*}/common.sh"
 osc=$1 sequence=$2 timestamp=$3 url=$4
 lock_or_leave
 drafts=$stage/tmp
+area_flags
 trap wait EXIT
 
 adiff() {
   augment --context "${CONTEXT:-geometry}" --sequence "$sequence" --timestamp "$timestamp" --quiet "$@" -- "$DB" "$osc"
 }
 
+# A finished adiff. A changeset's parts are cut to the area only once they are merged.
+gzipped_adiff() {
+  if [[ -z ${AREA:-} ]]; then adiff "$@" --gzip; else adiff "$@" | adiff-filter "${area[@]}" --gzip; fi
+}
+
 # A backfill names its changesets, and has no per-file adiffs.
 per_file=()
 if [[ -z ${ONLY_CHANGESETS:-} ]]; then
-  adiff --by file --gzip >"$drafts/file.adiff" 2>"$drafts/file.log" &
+  gzipped_adiff --by file >"$drafts/file.adiff" 2>"$drafts/file.log" &
   per_file=(--adiff "$drafts/file.adiff")
 fi
 adiff --by changeset --allow-anonymous ${ONLY_CHANGESETS:+--only "$ONLY_CHANGESETS"} |
@@ -25,7 +31,7 @@ adiff --by changeset --allow-anonymous ${ONLY_CHANGESETS:+--only "$ONLY_CHANGESE
 ((${#per_file[@]} == 0)) || wait "$!" || { cat -- "$drafts/file.log" >&2 && exit 1; }
 
 if is_on ONRAMP no; then
-  adiff --by version --fill-metadata --url "$url" --gzip >"$drafts/onramp.adiff"
+  gzipped_adiff --by version --fill-metadata --url "$url" >"$drafts/onramp.adiff"
   onramp-publish --max-gap "${ONRAMP_GAP:-1440}" -- "$drafts/onramp.adiff" "$stage" "$bucket/onramp"
 fi
 

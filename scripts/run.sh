@@ -12,5 +12,12 @@ while :; do
   bash "$scripts/merge.sh" --pending || failed=1
   [[ -z ${BUCKET:-} ]] || bash "$scripts/upload.sh" || failed=1
   bash "$scripts/gc.sh" --hourly || failed=1
-  ((update == 75 && !failed)) || exit $((update || failed))
+  ((update == 75 && !failed)) || break
 done
+if wants_review; then
+  # The next run may begin while this one waits for comments.
+  exec 9>&-
+  unset OSM_ADIFF_LOCKED
+  bash "$scripts/review.sh" || failed=1
+fi
+exit $((update || failed))

@@ -27,7 +27,10 @@ start_download() {
 }
 
 # The files up to $published are in the stage already, or will never be.
-resume=$(stage-check "${flags[@]}" -- "$WORK" "$DB" "$FEED")
+area_flags
+review=()
+! wants_review || review=(--review)
+resume=$(stage-check "${flags[@]}" "${zone[@]}" "${review[@]}" -- "$WORK" "$DB" "$FEED")
 [[ -n $resume ]] || exit 0
 sequence=${resume% *} published=${resume#* }
 
@@ -42,12 +45,17 @@ while :; do
     read -r sequence timestamp url <<<"${files[i]}"
     wait "$download" || { rm -f -- "$downloads/$sequence.osc.gz" && exit 1; }
     ((i + 1 == count)) || start_download $((sequence + 1))
-    if ((sequence > published)); then
-      bash "$scripts/process.sh" "$downloads/$sequence.osc.gz" "$sequence" "$timestamp" "$url"
-    else
-      osmx-apply -- "$DB" "$downloads/$sequence.osc.gz" "$sequence" "$timestamp"
+    osc=$downloads/$sequence.osc.gz
+    if [[ -n ${AREA:-} ]]; then
+      osc-trim "${zone[@]}" -- "$DB" "$osc" >"$TMPDIR/$sequence.osc"
+      osc=$TMPDIR/$sequence.osc
     fi
-    rm -- "$downloads/$sequence.osc.gz"
+    if ((sequence > published)); then
+      bash "$scripts/process.sh" "$osc" "$sequence" "$timestamp" "$url"
+    else
+      osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"
+    fi
+    rm -f -- "$osc" "$downloads/$sequence.osc.gz"
   done
   ((listed == 0 && ${#files[@]} > batch)) || exit "$listed"
   say "catching up: $(($(osc-fetch "${flags[@]}" --at 9999 -- "$FEED" || echo "$sequence") - sequence)) files to go"

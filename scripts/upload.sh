@@ -17,17 +17,22 @@ rclone_flags=(--retries 1 --low-level-retries 3 --contimeout 15s --timeout 60s "
 outbox=$stage/tmp/outbox
 mkdir -p -- "$stage"
 exec 7>>"$stage/upload.lock" 8>>"$stage/merge.lock"
-try_lock 7 "another upload is busy in $WORK"
+try_lock 7 "another upload is busy in $WORK" 20
 rm -rf -- "$outbox"
 
 # In the order in which they are sent: a name, a pattern for the paths, and the headers.
 gzipped='Content-Type: application/xml|Content-Encoding: gzip'
+html='Content-Type: text/html; charset=utf-8'
 brief='Cache-Control: max-age=60'
 kinds=(
   "changesets|^changesets/[0-9]+\.adiff$|$gzipped|$brief"
   "adiffs|^replication/.*\.adiff$|$gzipped"
   "onramp|^onramp/.*\.xml\.gz$|$gzipped"
   "index|^index/[0-9]+\.txt$|Content-Type: text/plain"
+  "summaries|^summaries/[0-9]+\.json$|Content-Type: application/json|$brief"
+  "pages|^review/[0-9]+\.html$|$html|$brief"
+  "front|^review/index\.html$|$html|Cache-Control: no-cache"
+  "atom|^review/feed\.atom$|Content-Type: application/atom+xml|Cache-Control: no-cache"
   "states|/stat[a-z]*\.txt$|Content-Type: text/plain|Cache-Control: no-cache"
 )
 only=${2:-}

@@ -11,7 +11,9 @@ use std::str::FromStr;
 
 use anyhow::{Result, anyhow};
 
+use crate::area::Area;
 use crate::fetch::Access;
+use crate::picture::Tiles;
 use crate::sys::log::{self, note};
 use crate::sys::output::{self, StdoutClosed};
 use crate::sys::usage::Usage;
@@ -175,6 +177,32 @@ impl Args {
         access.headers = self.values("--header")?;
         access.mended = self.value("--mended")?;
         Ok(access)
+    }
+
+    /// `--area` or `--bbox`.
+    pub fn area(&mut self) -> Result<Option<Area>> {
+        Area::new(self.value("--bbox")?, self.value("--area")?)
+    }
+
+    /// The same, and `--margin`.
+    pub fn area_with_margin(&mut self) -> Result<Option<Area>> {
+        match (self.area()?, self.value("--margin")?) {
+            (None, Some(_)) => Err(usage("--margin needs --area or --bbox")),
+            (Some(mut area), Some(metres)) => {
+                area.margin_metres = metres;
+                Ok(Some(area))
+            }
+            (area, None) => Ok(area),
+        }
+    }
+
+    /// `--tiles` and `--credit`.
+    pub fn tiles(&mut self) -> Result<Option<Tiles>> {
+        let (mut tiles, credit) = (self.value::<Tiles>("--tiles")?, self.value("--credit")?);
+        if let Some((tiles, credit)) = tiles.as_mut().zip(credit) {
+            tiles.credit = credit;
+        }
+        Ok(tiles)
     }
 
     /// All that is left, which must hold no option.

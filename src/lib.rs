@@ -18,8 +18,9 @@ pub use model::Time;
 #[cfg(feature = "postgres")]
 pub use ops::osmdbt;
 pub use ops::{
-    aggregate, apply, augment, backup, changesets, export, fetch, import, init, merge, onramp,
-    picture, query, replay, split, stage, staged, status, to_geojson, to_osc,
+    aggregate, apply, area, augment, backup, changesets, export, fetch, import, init, merge,
+    onramp, pick, picture, query, replay, review, split, stage, staged, status, summary,
+    to_geojson, to_osc, trim,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,17 +3,24 @@
 use osm_adiff::{cli, picture};
 
 const HELP: &str = "\
-Usage: adiff-svg [ADIFF...]
+Usage: adiff-svg [ADIFF...] [OPTIONS]
 
 Draw a changeset before and after, as a self-contained SVG on stdout.
 
-The maps are framed on the edits. Up to 40 tag changes are listed below them.
-ADIFF is held in memory.
+The maps are framed on the edits, in up to four places if they lie far apart.
+Flags and up to 40 tag changes are listed below them. ADIFF is held in memory.
+
+Options:
+  --tiles URL     Link to a raster map behind them, with {z}, {x} and {y}
+  --credit TEXT   Its attribution (default: OpenStreetMap's)
 
 Example:
   adiff-svg 160415129.adiff > 160415129.svg
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run(HELP, |args| picture::run_all(&args.inputs()?))
+    cli::run(HELP, |mut args| {
+        let tiles = args.tiles()?;
+        picture::run_all(&args.inputs()?, tiles.as_ref())
+    })
 }

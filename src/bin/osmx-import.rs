@@ -17,6 +17,9 @@ Options:
   --node-metadata    Keep who last touched each untagged node
   --sequence N       The last sequence that INPUT holds, in place of its header's
   --timestamp TIME   The time of INPUT, in place of its header's
+  --area FILE        Keep only the zone of a GeoJSON or .poly file
+  --bbox W,S,E,N     Or of a box
+  --margin METRES    Around the area (default 1000)
 
 Example:
   osmx-import planet.osm.pbf planet.osmx
@@ -29,6 +32,7 @@ fn main() -> std::process::ExitCode {
         options.node_metadata = args.flag("--node-metadata");
         options.sequence = args.value("--sequence")?;
         options.timestamp = args.value("--timestamp")?;
+        options.area = args.area_with_margin()?;
         let [input, database] = args.named(["[INPUT]", "DB"])?;
         import::run(&input, &database, &options)
     })

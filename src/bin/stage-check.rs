@@ -12,14 +12,23 @@ the stage begins or has a gap. It prints two sequences: apply the files after
 the first, and publish those after the second. It takes osc-fetch's options
 for reaching FEED.
 
+Options:
+  --area FILE        The files will be trimmed to a GeoJSON or .poly file
+  --bbox W,S,E,N     Or to a box
+  --margin METRES    Around the area (default 1000)
+  --review           Keep merged changesets for stage-review
+
 Example:
   stage-check work work/db.osmx https://planet.openstreetmap.org/replication/minute
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let access = args.feed_access()?;
+        let mut settings = stage::Settings::default();
+        settings.access = args.feed_access()?;
+        settings.area = args.area_with_margin()?;
+        settings.review = args.flag("--review");
         let [work, database, feed] = args.named(["WORK", "DB", "FEED"])?;
-        stage::check(&work, &database, &feed.to_string_lossy(), &access)
+        stage::check(&work, &database, &feed.to_string_lossy(), &settings)
     })
 }

@@ -1,6 +1,7 @@
 //! One reader and one writer for each file format.
 
 pub mod adiff;
+pub mod changesets;
 pub mod csv;
 pub mod foreign;
 pub mod geojson;
@@ -12,8 +13,11 @@ pub mod osm_xml;
 #[cfg(feature = "postgres")]
 pub mod osmdbt;
 pub mod pbf;
+pub mod poly;
+pub mod regions;
 pub mod shape_record;
 pub mod state;
 pub mod svg;
 pub mod varint;
 pub mod xml;
+pub mod zone;

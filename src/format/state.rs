@@ -33,6 +33,22 @@ impl State {
         Ok(State { sequence, timestamp: Time::parse_full(&value("timestamp")?)? })
     }
 
+    /// Reads the changeset feed's YAML, whose `sequence` is one less than its file's number.
+    pub fn parse_yaml(text: &str) -> Result<State> {
+        let value = |key: &str| {
+            let value = text
+                .lines()
+                .filter_map(|line| line.split_once(':'))
+                .find(|pair| pair.0.trim() == key);
+            let value = value.map(|pair| pair.1.trim().trim_matches(['"', '\'']));
+            value.with_context(|| format!("it has no {key}, so it is cut short or no state file"))
+        };
+        let sequence =
+            value("sequence")?.parse::<u32>().ok().context("its sequence is not a number")?;
+        let time = value("last_run")?.replacen(' ', "T", 1).replace(' ', "").replace("UTC", "Z");
+        Ok(State { sequence: u64::from(sequence) + 1, timestamp: Time::parse_full(&time)? })
+    }
+
     /// A state file of ours, if it is there.
     pub fn read(path: &Path) -> Result<Option<State>> {
         let Some(bytes) = if_present(std::fs::read(path)).at(path)? else { return Ok(None) };

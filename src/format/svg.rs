@@ -19,6 +19,23 @@ impl Svg {
         ))
     }
 
+    /// An element for use inside a page or another SVG. It clips what is in it.
+    pub fn inner(width: f64, height: f64, attributes: &str) -> Svg {
+        Svg(format!(
+            "<svg viewBox=\"0 0 {width} {height}\" {attributes} font-family=\"sans-serif\" font-size=\"13\" \
+             stroke-linejoin=\"round\" stroke-linecap=\"round\">\n"
+        ))
+    }
+
+    /// Puts what `draw` adds, if anything, into a group with `attributes`.
+    pub fn group(&mut self, attributes: &str, draw: impl FnOnce(&mut Svg)) {
+        let mut content = Svg(String::new());
+        draw(&mut content);
+        if !content.0.is_empty() {
+            self.tag(format_args!("<g {attributes}>\n{}</g>", content.0));
+        }
+    }
+
     /// Adds a line of markup, which must hold no unescaped text.
     pub fn tag(&mut self, markup: std::fmt::Arguments) {
         self.0 += &markup.to_string();
@@ -45,6 +62,15 @@ pub fn shorten(text: &str, max: usize) -> String {
         short.push('…');
     }
     short
+}
+
+/// Such as `250 m` or `1.2 km`.
+pub fn distance_text(metres: f64) -> String {
+    if metres < 999.5 {
+        format!("{metres:.0} m")
+    } else {
+        format!("{} km", (metres / 100.0).round() / 10.0)
+    }
 }
 
 /// The largest of 1, 2 and 5 times a power of ten that is at most `limit`.

@@ -147,6 +147,11 @@ impl Reader {
         }
     }
 
+    /// The length of the current opening tag in the file.
+    pub fn tag_bytes(&self) -> usize {
+        self.tag.len() + "<>".len() + usize::from(self.self_closed)
+    }
+
     pub fn name(&self) -> &str {
         &self.tag[..self.name_len]
     }

@@ -3,10 +3,17 @@
 //! The border is indexed, so a shape that does not come near it costs one point-in-polygon test.
 
 use geo::line_intersection::{LineIntersection, line_intersection};
-use geo::{BooleanOps, BoundingRect, Coord, Intersects, Line, LineString, MultiPolygon, Polygon};
+use geo::{
+    BooleanOps, BoundingRect, Coord, Distance, Euclidean, Intersects, Line, LineString,
+    MultiPolygon, Polygon,
+};
 use rstar::{AABB, Envelope, RTree, RTreeObject};
 
 use super::shape::Shape;
+use crate::model::{Bounds, Placed};
+
+/// Of latitude, and of longitude at the equator.
+pub const METRES_PER_DEGREE: f64 = 111_320.0;
 
 pub struct Region {
     polygons: MultiPolygon,
@@ -28,6 +35,37 @@ impl Region {
             .flat_map(|polygon| [polygon.exterior()].into_iter().chain(polygon.interiors()));
         let border = RTree::bulk_load(rings.flat_map(LineString::lines).collect());
         Region { extent: border.root().envelope(), border, polygons: MultiPolygon(polygons) }
+    }
+
+    pub fn polygons(&self) -> &MultiPolygon {
+        &self.polygons
+    }
+
+    /// Whether `point` is inside, or no further than `metres` from the border.
+    pub fn is_within(&self, point: Coord, metres: f64) -> bool {
+        let (y, squeeze) = (metres / METRES_PER_DEGREE, point.y.to_radians().cos().max(0.001));
+        let reach = Coord { x: y / squeeze, y };
+        let flat = |other: Coord| Coord { x: (other.x - point.x) * squeeze, y: other.y - point.y };
+        let is_near = |edge: &Line| {
+            Euclidean.distance(Coord::zero(), &Line::new(flat(edge.start), flat(edge.end))) <= y
+        };
+        let around = AABB::from_corners((point - reach).into(), (point + reach).into());
+        self.contains(point) || self.border.locate_in_envelope_intersecting(around).any(is_near)
+    }
+
+    /// Whether anything within `bounds` can touch the region.
+    pub fn may_meet(&self, bounds: Bounds) -> bool {
+        self.extent.intersects(&AABB::from_corners(
+            bounds.min.degrees().into(),
+            bounds.max.degrees().into(),
+        ))
+    }
+
+    /// Whether the element touches the region. Its shape is built only if its points cannot tell.
+    pub fn meets(&self, placed: &Placed) -> bool {
+        Bounds::around(placed.locations()).is_some_and(|bounds| self.may_meet(bounds))
+            && (placed.locations().any(|location| self.contains(location.degrees().into()))
+                || self.clip(&Shape::of(placed)).is_some())
     }
 
     /// The part of `shape` in the region; None if they do not even touch.

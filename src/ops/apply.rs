@@ -50,6 +50,12 @@ pub fn run(
     }
     let (applied, skipped) = (versions.len(), read - versions.len());
     let jumps = if force { 0 } else { known::count_jumps(&versions, &stored) };
+    if update.before().zone()?.is_none() && is_far_wider(&versions, &stored) {
+        note!(
+            "warning: most elements that sequence {sequence} modifies are not in the database, and \
+             show as created; for an extract on a wider feed, set AREA="
+        );
+    }
     versions.dedup_by(|later, earlier| {
         (later.key() == earlier.key()).then(|| std::mem::swap(later, earlier)).is_some()
     });
@@ -60,4 +66,14 @@ pub fn run(
         "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
     );
     Ok(())
+}
+
+/// An extract's own feed brings a few elements in from outside; a wider one brings mostly those.
+fn is_far_wider(versions: &[Element], stored: &Known) -> bool {
+    const TELLING_COUNT: usize = 20;
+    let firsts = versions.chunk_by(|a, b| a.key() == b.key()).map(|chain| &chain[0]);
+    let (known, unknown): (Vec<_>, Vec<_>) = firsts
+        .filter(|first| first.visible && first.version > 1)
+        .partition(|first| stored.contains_key(&first.key()));
+    unknown.len() >= TELLING_COUNT && unknown.len() > 2 * known.len()
 }

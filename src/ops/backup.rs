@@ -99,7 +99,10 @@ pub fn compact(database: &Path) -> Result<()> {
 }
 
 fn lock_all(stage: &Stage) -> Result<Vec<File>> {
-    [Lock::Run, Lock::Upload, Lock::Merge].into_iter().map(|lock| stage.lock(lock)).collect()
+    [Lock::Run, Lock::Review, Lock::Upload, Lock::Merge]
+        .into_iter()
+        .map(|lock| stage.lock(lock))
+        .collect()
 }
 
 fn copy_stage(from: &Stage, to: &Stage) -> Result<()> {

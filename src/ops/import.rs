@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::area::Area;
+use super::extract::Extract;
 use crate::format::osm_file::OsmFile;
+use crate::format::zone;
 use crate::model::Time;
 use crate::store::osmx::{Builder, Rows};
 use crate::sys::input::Input;
@@ -22,17 +25,32 @@ pub struct Options {
     pub sequence: Option<u64>,
     /// Replaces the header's timestamp.
     pub timestamp: Option<Time>,
+    /// Import only what this area and its margin need.
+    pub area: Option<Area>,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { node_metadata: false, memory_mib: 1024, sequence: None, timestamp: None }
+        Options {
+            node_metadata: false,
+            memory_mib: 1024,
+            sequence: None,
+            timestamp: None,
+            area: None,
+        }
     }
 }
 
 /// Imports `snapshot`. Nothing appears at `database` until it is whole and synced.
 pub fn run(snapshot: &Path, database: &Path, options: &Options) -> Result<()> {
-    let file = OsmFile::new(Input::open(snapshot)?)?;
+    let zone = options.area.as_ref().map(Area::zone).transpose()?;
+    let input = Input::open(snapshot)?;
+    ensure!(
+        zone.is_none() || input.stored_size().is_some(),
+        "{}: an area is cut out in two passes; give a file, not a pipe",
+        input.name()
+    );
+    let mut file = OsmFile::new(input)?;
     let mut header = file.header().clone();
     header.sequence = options.sequence.or(header.sequence);
     header.timestamp = options.timestamp.or(header.timestamp);
@@ -43,13 +61,23 @@ pub fn run(snapshot: &Path, database: &Path, options: &Options) -> Result<()> {
         "{}: exists already; remove it or pick another name",
         database.display()
     );
+    let mut extract = None;
+    if let Some(zone) = &zone {
+        extract = Some(Extract::of(file, &Input::name_of(snapshot), zone)?);
+        file = OsmFile::new(Input::open(snapshot)?)?;
+    }
     let draft = batch.draft(database.to_owned());
     let memory_bytes = (options.memory_mib.max(1) as usize) << 20;
     let mut builder = Builder::new(&draft, options.node_metadata, memory_bytes)?;
     file.read_snapshot(
-        |block| Rows::of(&block, options.node_metadata),
+        |mut block| {
+            if let Some(extract) = &extract {
+                block.retain(|element| extract.holds(element.key()));
+            }
+            Rows::of(&block, options.node_metadata)
+        },
         |rows| builder.append(rows),
     )?;
-    builder.finish(&header, &snapshot.to_string_lossy())?;
+    builder.finish(&header, &snapshot.to_string_lossy(), zone.as_ref().map(zone::to_text))?;
     batch.commit()
 }

@@ -14,7 +14,7 @@ macro_rules! built_in {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),+] };
 }
 
-const FILES: [(&str, &str); 16] = built_in![
+const FILES: [(&str, &str); 17] = built_in![
     "Makefile",
     "merge.mk",
     "scripts/backfill.sh",
@@ -25,6 +25,7 @@ const FILES: [(&str, &str); 16] = built_in![
     "scripts/import.sh",
     "scripts/merge.sh",
     "scripts/process.sh",
+    "scripts/review.sh",
     "scripts/run.sh",
     "scripts/settings.mk",
     "scripts/status.sh",

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::merge::{Merged, is_final};
+use super::pick::clip_changeset;
+use crate::geometry::Zone;
 use crate::store::bucket::{Bucket, Series};
 use crate::store::stage::{Lock, Part, Stage};
 use crate::sys::AtPath;
@@ -14,7 +16,7 @@ use crate::sys::log::note;
 use crate::sys::output::{Output, print};
 use crate::sys::parallel::map_in_order;
 use crate::sys::progress::Progress;
-use crate::sys::publish::{Batch, parent};
+use crate::sys::publish::{Batch, parent, remove};
 
 const MAX_LIST_BYTES: u64 = 1 << 30;
 /// A long merge publishes in steps of this many, so that a kill loses little work.
@@ -118,12 +120,12 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
         return Ok(());
     }
     let mut batch = stage.batch("merge")?;
-    let scratch = batch.scratch().to_owned();
+    let (scratch, zone) = (batch.scratch().to_owned(), stage.zone()?);
     let mut progress = Progress::new("merging", Some(changesets.len() as u64));
     let (mut done, mut failed) = (0, 0);
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();
-        let work = |changeset| Ok(Draft::write(&stage, changeset, &scratch));
+        let work = |changeset| Ok(Draft::write(&stage, changeset, &scratch, zone.as_ref()));
         map_in_order(step.iter().copied().map(Ok), work, |drafted| {
             match drafted {
                 Ok(draft) => drafts.extend(draft),
@@ -162,7 +164,7 @@ pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
         return Ok(());
     }
     let mut batch = stage.batch(&format!("merge-{changeset}"))?;
-    let draft = Draft::write(&stage, changeset, batch.scratch())?;
+    let draft = Draft::write(&stage, changeset, batch.scratch(), stage.zone()?.as_ref())?;
     publish(&stage, &mut batch, Vec::from_iter(draft), bucket)
 }
 
@@ -179,27 +181,43 @@ fn is_behind(stage: &Stage, changesets: &Path) -> Result<bool> {
 struct Draft {
     changeset: u32,
     parts: Vec<Part>,
-    path: PathBuf,
+    /// None for a changeset that does not concern the area.
+    path: Option<PathBuf>,
 }
 
 impl Draft {
     /// None if the parts are gone.
-    fn write(stage: &Stage, changeset: u32, scratch: &Path) -> Result<Option<Draft>> {
+    fn write(
+        stage: &Stage,
+        changeset: u32,
+        scratch: &Path,
+        zone: Option<&Zone>,
+    ) -> Result<Option<Draft>> {
         let (parts, path) = (stage.parts(changeset)?, scratch.join(changeset.to_string()));
         let paths: Vec<&Path> = parts.iter().map(|part| &*part.path).collect();
-        match paths[..] {
-            [] => return Ok(None),
-            [only] if is_final(only)? => _ = fs::copy(only, &path).at(&path)?,
-            _ => Merged::read(&paths, scratch)?.write(Output::create(&path, true)?)?,
+        let mut is_wanted = true;
+        match (&paths[..], zone) {
+            ([], _) => return Ok(None),
+            ([only], None) if is_final(only)? => _ = fs::copy(only, &path).at(&path)?,
+            (_, None) => Merged::read(&paths, scratch)?.write(Output::create(&path, true)?)?,
+            // Only the merged sides can tell, or the result would depend on where the feed was cut.
+            (_, Some(zone)) => {
+                let whole = path.with_extension("whole");
+                Merged::read(&paths, scratch)?.write(Output::create(&whole, false)?)?;
+                is_wanted = clip_changeset(&whole, &zone.area, Output::create(&path, true)?)?;
+                remove(&whole)?;
+            }
         }
-        Ok(Some(Draft { changeset, parts, path }))
+        Ok(Some(Draft { changeset, parts, path: is_wanted.then_some(path) }))
     }
 }
 
 /// A changeset whose parts have changed since its draft stays unmerged, for the next merge.
 fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) -> Result<()> {
     let destination = |draft: &Draft| bucket.join(format!("{}.adiff", draft.changeset));
-    drafts.iter().for_each(|draft| batch.add(draft.path.clone(), destination(draft)));
+    for draft in &drafts {
+        draft.path.iter().for_each(|path| batch.add(path.clone(), destination(draft)));
+    }
     batch.sync_drafts()?;
     let _merging = stage.lock(Lock::Merge)?;
     let mut current = Vec::new();
@@ -211,5 +229,15 @@ fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) 
         }
     }
     batch.commit()?;
-    current.iter().try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts))
+    for draft in current.iter().filter(|draft| draft.path.is_none()) {
+        remove(&destination(draft))?;
+    }
+    stage.review().enqueue(
+        current
+            .iter()
+            .map(|draft| (draft.changeset, draft.path.as_ref().map(|_| destination(draft)))),
+    )?;
+    current
+        .iter()
+        .try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts, draft.path.is_some()))
 }

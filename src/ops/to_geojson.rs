@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::format::adiff::for_each_action;
+use super::attribution::for_each_attributed;
 use crate::format::geojson::geometry;
-use crate::model::{Action, Placed};
+use crate::model::{Action, Author, Placed};
 use crate::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
@@ -23,7 +23,7 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
         false => ("", "\n", ""),
     };
     let (mut buffer, mut any) = (Vec::from(opening), false);
-    for_each_action(adiffs, |action| {
+    for_each_attributed(adiffs, |action, by| {
         for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
         {
             buffer.extend_from_slice(if std::mem::replace(&mut any, true) {
@@ -31,7 +31,7 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
             } else {
                 b""
             });
-            serde_json::to_writer(&mut buffer, &feature(&action, name, side))?;
+            serde_json::to_writer(&mut buffer, &feature(&action, &by, name, side))?;
             output.drain_if_full(&mut buffer)?;
         }
         Ok(())
@@ -40,7 +40,7 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
     output.finish(&buffer)
 }
 
-fn feature(action: &Action, name: &str, side: &Placed) -> Value {
+fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {
     let (element, author) = (&side.element, &side.element.author);
     let known = |number: u32| (number != 0).then_some(number);
     let tag_changes = action.tag_changes();
@@ -72,6 +72,8 @@ fn feature(action: &Action, name: &str, side: &Placed) -> Value {
             "changed": changed,
             "tag_changes": tag_changes.collect::<Map<_, _>>(),
             "indirect": action.is_parent(),
+            "by_changeset": known(by.changeset),
+            "by_user": Some(by.user.as_str()).filter(|user| !user.is_empty()),
             "complete": complete,
         },
     });

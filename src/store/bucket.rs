@@ -37,6 +37,15 @@ impl Bucket {
         })
     }
 
+    pub fn summary(&self, changeset: u32) -> PathBuf {
+        self.0.join(format!("summaries/{changeset}.json"))
+    }
+
+    /// A file of the review site.
+    pub fn page(&self, name: &str) -> PathBuf {
+        self.0.join("review").join(name)
+    }
+
     fn state_path(&self, series: Series) -> PathBuf {
         self.path(series, 0).with_file_name("state.txt")
     }

@@ -61,6 +61,8 @@ pub struct Input {
     lines_before_window: u64,
     /// Reading on from this offset is an error.
     fence: u64,
+    /// The window keeps the bytes from this offset on.
+    mark: Option<u64>,
 }
 
 impl Input {
@@ -105,6 +107,7 @@ impl Input {
             bytes_before_window: 0,
             lines_before_window: 0,
             fence: u64::MAX,
+            mark: None,
         })
     }
 
@@ -162,6 +165,19 @@ impl Input {
         self.fence = self.offset().saturating_add(bytes);
     }
 
+    /// Keeps what is consumed from here on, for `since_mark`.
+    pub fn mark(&mut self) {
+        self.mark = Some(self.offset());
+    }
+
+    pub fn since_mark(&self) -> &[u8] {
+        &self.window[self.first_kept()..self.start]
+    }
+
+    fn first_kept(&self) -> usize {
+        self.mark.map_or(self.start, |mark| (mark - self.bytes_before_window) as usize)
+    }
+
     /// The unread bytes at hand.
     pub fn buffered(&self) -> &[u8] {
         &self.window[self.start..self.end]
@@ -206,10 +222,11 @@ impl Input {
     }
 
     fn make_room(&mut self) {
-        self.lines_before_window += count_lines(&self.window[..self.start]);
-        self.bytes_before_window += self.start as u64;
-        self.window.copy_within(self.start..self.end, 0);
-        (self.start, self.end) = (0, self.end - self.start);
+        let kept = self.first_kept();
+        self.lines_before_window += count_lines(&self.window[..kept]);
+        self.bytes_before_window += kept as u64;
+        self.window.copy_within(kept..self.end, 0);
+        (self.start, self.end) = (self.start - kept, self.end - kept);
         if self.window.len() < FULL_WINDOW_BYTES || self.end > self.window.len() / 2 {
             self.window.resize((self.window.len() * 2).max(FIRST_WINDOW_BYTES), 0);
         }

@@ -2,13 +2,14 @@
 
 import functools
 import http.server
+import math
 import re
 import threading
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from support import check_adiffs, data, need, out, run, shared_tool, tree, unpacked
+from support import LONG, check_adiffs, data, need, out, run, shared_tool, tree, unpacked
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,29 @@ def test_every_version_is_right_and_steps_back_to_the_base(name):
         dump() {{ for table in $(osmx-query $1 | head -10 | cut -d : -f 1); do mdb_dump -n -s $table $1; done; }}
         cmp <(dump base) <(dump db); [ $(dump db | wc -l) -gt 100000 ]""")
     check_adiffs(feed, "v", "--by version")
+
+
+@pytest.mark.parametrize(
+    ("name", "box"),
+    [("busy", "1.50,42.495,1.55,42.515"), ("minutely", "1.50,42.495,1.55,42.515")]
+    + [(name, box) for name in ("busy", "minutely") for box in ("1.57,42.52,1.62,42.58", "1.4,42.4,1.52,42.7") if LONG]
+    + [("busy", box) for box in ("-73.8,42.64,-73.74,42.68", "73.49,4.16,73.53,4.19") if LONG],
+)
+def test_an_area_is_right_and_its_database_stays_small(name, box):
+    feed = data(f"feeds/{name}")
+    out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication AREA={box}")
+    print(check_adiffs(feed, "w/bucket-data/changesets", f"--bbox={box}"))
+    print(check_adiffs(feed, "w/bucket-data/replication/minute", f"--bbox={box} --by file"))
+    listed = set(out("cat w/bucket-data/index/[0-9]*").split())
+    assert listed == {path.stem for path in Path("w/bucket-data/changesets").iterdir()}
+
+    west, south, east, north = map(float, box.split(","))
+    across, up = 0.009 / math.cos(math.radians(north)), 0.009
+    out(f"""osmium apply-changes {feed}/base.osm.pbf {feed}/replication/*/*/*.osc.gz -o now.osm.pbf
+        osmium extract --bbox={west - across},{south - up},{east + across},{north + up} now.osm.pbf -o zone.osm.pbf""")
+    ours, fresh = int(out("osmx-query w/db.osmx").split()[1]), int(out("osmium fileinfo -eg data.count.nodes zone.osm.pbf"))
+    print(ours / fresh)
+    assert ours <= 1.2 * fresh
 
 
 def test_a_geofabrik_feed_gives_per_file_adiffs_and_says_why_no_others():

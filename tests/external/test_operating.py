@@ -13,6 +13,7 @@ import pytest
 from support import LONG, command, free_port, lacking, need, out, run, tree, wait_until
 
 RUN = "make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=$PWD/demo/feed"
+DEMO = "make demo WORK=. SUMMARY=no REVIEW=no"
 
 
 def announce(sequence):
@@ -60,7 +61,7 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
         with urllib.request.urlopen(request) as response:
             return response.read(), response.headers["Content-Type"], response.headers["Content-Encoding"]
 
-    out("ONRAMP=yes make demo WORK=.")
+    out(f"{DEMO} ONRAMP=yes")
     announce(999)
     outage = f"RCLONE_CONFIG_S3_ENDPOINT=http://127.0.0.1:{free_port()} {RUN} ONRAMP=yes BUCKET=s3:adiffs"
     assert "stays in" in run(outage, code=2).stderr
@@ -99,10 +100,19 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
         assert response.headers["Cache-Control"] == "max-age=60"
     assert json.loads(out("make status WORK=w FORMAT=json"))["published_sequence"] == 1001
 
+    out("make demo WORK=.; make upload WORK=demo BUCKET=s3:adiffs")
+    for path, kind in {
+        "summaries/101.json": "application/json",
+        "review/101.html": "text/html; charset=utf-8",
+        "review/index.html": "text/html; charset=utf-8",
+        "review/feed.atom": "application/atom+xml",
+    }.items():
+        assert get(path)[1:] == (kind, None)
+
 
 def test_a_long_catch_up_uploads_as_it_goes():
     need("rclone")
-    out("make demo WORK=.")
+    out(DEMO)
     log = run(f"{RUN} BATCH=1 BUCKET=$PWD/remote UPLOAD_FLAGS=-v").stderr
     assert log.index("INFO") < log.index("applied sequence 1000")
     assert "2 files to go" in log
@@ -111,7 +121,7 @@ def test_a_long_catch_up_uploads_as_it_goes():
 
 def test_a_restored_folder_waits_with_its_upload_until_it_has_caught_up():
     need("rclone")
-    out("make demo WORK=.; mkdir remote")
+    out(f"{DEMO}; mkdir remote")
     announce(999)
     out(f"{RUN} BUCKET=$PWD/remote; make backup WORK=w BACKUP=saved")
     announce(1001)
@@ -144,7 +154,7 @@ def test_a_backfill_uploads_what_may_be_open_only_where_the_remote_has_nothing()
 @pytest.mark.parametrize("target", ["backup", "restore", "compact"])
 def test_a_kill_at_any_step_of_a_backup_restore_or_compaction_does_no_harm(target):
     need("strace")
-    out("make demo WORK=.")
+    out(DEMO)
     announce(999)
     out(f"{RUN}; make backup WORK=w BACKUP=saved; cp -a w start")
     announce(1001)
@@ -169,7 +179,7 @@ def test_an_upload_needs_no_room():
     need("rclone")
     if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
         lacking("unshare, and the right to mount a tmpfs")
-    out("make demo WORK=.; mkdir w")
+    out(f"{DEMO}; mkdir w")
     # On tmpfs a link takes an inode and no block, so both run out here.
     Path("trial").write_text(f"""mount -t tmpfs -o size=1m,nr_inodes=200 tmpfs w; {RUN}; touch w/stage-data/upload.lock
         cat /dev/zero > w/log || :; touch w/{{1..200}} || :; make upload WORK=w BUCKET=$PWD/remote || :
@@ -181,7 +191,7 @@ def test_an_upload_needs_no_room():
 def test_a_disk_that_fills_up_at_any_point_is_healed():
     if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
         lacking("unshare, and the right to mount a tmpfs")
-    out("make demo WORK=.; mkdir w")
+    out(f"{DEMO}; mkdir w")
     Path("trials").write_text(f"""failures=0
         for pages in $(seq 1 {1 if LONG else 4} 110); do
           mount -t tmpfs -o size=$((pages * 4))k tmpfs w
@@ -195,7 +205,7 @@ def test_a_disk_that_fills_up_at_any_point_is_healed():
 
 def test_everything_is_synced_before_it_is_renamed_and_before_the_database_commits():
     need("strace")
-    out("make demo WORK=.; make import WORK=w BASE=$ROOT/docs/demo/town.osm")
+    out(f"{DEMO}; make import WORK=w BASE=$ROOT/docs/demo/town.osm")
     calls = "fsync,fdatasync,syncfs,rename,renameat,renameat2"
     out(f"strace -fyz -o trace -e trace={calls} make -f $ROOT/Makefile {RUN[5:]}")
     synced, unsynced_folders, commits = set(), set(), 0

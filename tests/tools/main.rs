@@ -1,6 +1,7 @@
 //! Tests of the real binaries and make files on tiny inputs. One program, so that it links once.
 
 mod aggregate;
+mod area;
 mod bad_days;
 mod conventions;
 mod converters;
@@ -14,6 +15,7 @@ mod input;
 mod pipeline;
 mod property;
 mod released;
+mod review;
 mod rules;
 mod split_merge;
 mod stage;

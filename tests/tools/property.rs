@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use crate::support::osm::{self, Version};
-use crate::support::{Sandbox, summary};
+use crate::support::{Sandbox, seeds, summary};
 
 type Map = BTreeMap<(usize, String), Version>;
 
@@ -160,7 +160,7 @@ fn history(random: &mut Rng) -> (Vec<Version>, Vec<Map>) {
 
 #[test]
 fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import() {
-    for seed in 0..60 {
+    for seed in seeds(48) {
         let mut random = Rng::with_seed(seed);
         let (edits, maps) = history(&mut random);
         let context = ["geometry", "any", "none"][seed as usize % 3];
@@ -202,5 +202,68 @@ fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import(
             ))
         };
         assert_eq!(content("db"), content("final"), "seed {seed}");
+    }
+}
+
+/// The positions of an action's sides that are on the map.
+fn positions(action: &str) -> Vec<Vec<(i8, i8)>> {
+    let position = |word: &str| {
+        let (lon, lat) = word.split_once('@')?.1.split_once(',')?;
+        lon.parse().ok().zip(lat.parse().ok())
+    };
+    let sides = action.split(" -> ").filter(|side| !side.ends_with(" gone"));
+    sides.map(|side| side.split(' ').filter_map(position).collect()).collect()
+}
+
+/// Nodes jump in and out of the area, and ways cross its border. With a margin that holds the whole
+/// map each action is the model's. With none, the database lacks much, and nothing may lie outside.
+#[test]
+fn an_area_gets_the_actions_that_meet_it_wherever_the_feed_is_cut() {
+    let is_inside = |&(lon, lat): &(i8, i8)| lon >= 0 && lat >= 0;
+    let may_meet =
+        |side: &Vec<(i8, i8)>| side.iter().any(|at| at.0 >= 0) && side.iter().any(|at| at.1 >= 0);
+    for seed in seeds(8) {
+        let mut random = Rng::with_seed(seed);
+        let (edits, maps) = history(&mut random);
+        let sandbox = Sandbox::new();
+        sandbox.write("base.osm", snapshot_of(&maps[0]));
+        sandbox.state(998, 0);
+        for (sequence, file) in (999..).zip(edits.chunk_by(|_, _| random.u64(..20) >= seed % 4)) {
+            sandbox.write(
+                &format!("feed/000/{:03}/{:03}.osc.gz", sequence / 1000, sequence % 1000),
+                osm::change(file),
+            );
+            sandbox.state(sequence, 60);
+        }
+        let run = "make run BASE=base.osm FEED=feed AREA=-0.5,-0.5,9,9";
+        sandbox.ok(&format!("{run} WORK=w AREA_MARGIN=900000; {run} WORK=tight AREA_MARGIN=0"));
+        for (changeset, wanted) in expected(&edits, &maps, "geometry") {
+            let published = |work: &str| {
+                let name = format!("{work}/bucket-data/changesets/{changeset}.adiff");
+                sandbox.path(&name).exists().then(|| summary::actions(&sandbox.read(&name)))
+            };
+            let is_plain = |action: &&String| !is_corner(&edits, &maps, changeset, action);
+            let has_point_inside =
+                |action: &&String| positions(action).concat().iter().any(is_inside);
+            let got = published("w").unwrap_or_default();
+            // A way or relation is unknown until it has a position, and may then show as created.
+            let is_node =
+                |action: &&String| action.split(' ').nth(1).is_some_and(|key| key.starts_with('n'));
+            let nodes = |actions: &[String]| {
+                actions.iter().filter(is_plain).filter(is_node).cloned().collect::<Vec<_>>()
+            };
+            let inside: Vec<String> = wanted.iter().filter(has_point_inside).cloned().collect();
+            assert_eq!(nodes(&got), nodes(&inside), "seed {seed}, changeset {changeset}");
+            for action in inside
+                .iter()
+                .filter(is_plain)
+                .filter(|action| !nodes(&inside).is_empty() && action.starts_with("create"))
+            {
+                assert!(got.contains(action), "seed {seed}: {action} is not in {got:?}");
+            }
+            for action in got.iter().chain(&published("tight").unwrap_or_default()) {
+                assert!(positions(action).iter().any(may_meet), "seed {seed}: {action}");
+            }
+        }
     }
 }

@@ -75,19 +75,47 @@ pub struct Reader {
     inside: bool,
     /// Of the action being read.
     left_query: bool,
+    author: Option<Author>,
+    /// If the actions' bytes are kept: where the last one begins, from the input's mark.
+    action_start: Option<usize>,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Reader {
         let (parser, meta) = (ElementParser::new(MEND), Meta::default());
         Reader {
-            xml: xml::Reader::new(input).with_instructions(&["changeset", "gone", "partial"]),
+            xml: xml::Reader::new(input).with_instructions(&[
+                "author",
+                "changeset",
+                "gone",
+                "partial",
+            ]),
             parser,
             meta,
             documents: 0,
             inside: false,
             left_query: false,
+            author: None,
+            action_start: None,
         }
+    }
+
+    /// Makes `action_bytes` work.
+    pub fn keeping_bytes(self) -> Reader {
+        Reader { action_start: Some(0), ..self }
+    }
+
+    /// The action just parsed as the file has it, with its indent.
+    pub fn action_bytes(&self) -> &[u8] {
+        let (bytes, start) = (self.xml.input().since_mark(), self.action_start.unwrap_or(0));
+        let indent =
+            bytes[..start].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        &bytes[start - indent..]
+    }
+
+    /// Who the document says is behind it.
+    pub fn author(&self) -> Option<&Author> {
+        self.author.as_ref()
     }
 
     /// The `<meta>` read last.
@@ -147,12 +175,19 @@ impl Reader {
                 } else if self.xml.name() != "osm" {
                     return Err(self.xml.unexpected("what follows the adiff"));
                 }
+                self.author = None;
                 (self.inside, self.documents) = (true, self.documents + 1);
             }
             if let Some(layout) = self.recognise(verbatim)? {
                 return Ok(Some(Found::Text(layout)));
             }
+            if self.action_start.is_some() {
+                self.xml.input_mut().mark();
+            }
             self.inside = self.xml.child()?;
+            if let Some(start) = &mut self.action_start {
+                *start = self.xml.input().since_mark().len().saturating_sub(self.xml.tag_bytes());
+            }
             if self.inside
                 && let Some(item) = self.top_level()?
             {
@@ -219,6 +254,16 @@ impl Reader {
                 let [id, base] = xml.attributes(["id", "osm_base"])?;
                 let osm_base = time(base.as_deref())?;
                 item = changeset_id(id.as_deref())?.map(|id| Item::Changeset { id, osm_base });
+            }
+            "author" => {
+                let [timestamp, changeset, uid, user] =
+                    xml.attributes(["timestamp", "changeset", "uid", "user"])?;
+                self.author = Some(Author {
+                    timestamp: time(timestamp.as_deref())?.unwrap_or_default(),
+                    changeset: changeset_id(changeset.as_deref())?.unwrap_or(0),
+                    uid: uid.and_then(|uid| uid.parse().ok()).unwrap_or(0),
+                    user: user.unwrap_or_default().into(),
+                });
             }
             "partial" => {
                 let [id] = xml.attributes(["changeset"])?;

@@ -7,7 +7,7 @@ use super::verbatim::ActionText;
 use crate::format::number::push_integer;
 use crate::format::osm_xml::{Style, push_author};
 use crate::format::xml::escape;
-use crate::model::{Action, Element, Placed, Time};
+use crate::model::{Action, Author, Element, Placed, Time};
 use crate::sys::output::{BLOCK_BYTES, Output};
 
 const CREATED_DEPTH: usize = 2;
@@ -74,6 +74,21 @@ impl Writer {
     pub fn changeset(&mut self, id: u32, osm_base: Time) -> Result<()> {
         self.buffer
             .extend(format!("  <?changeset id=\"{id}\" osm_base=\"{osm_base}\"?>\n").bytes());
+        self.output.drain_if_full(&mut self.buffer)
+    }
+
+    /// Says who is behind a document that shows parents and none of the edits.
+    pub fn author(&mut self, author: &Author) -> Result<()> {
+        self.buffer.extend_from_slice(b"  <?author of=\"parents");
+        push_author(&mut self.buffer, author, self.style);
+        self.buffer.extend_from_slice(b"\"?>\n");
+        self.output.drain_if_full(&mut self.buffer)
+    }
+
+    /// Adds a whole action as another file had it.
+    pub fn bytes(&mut self, action: &[u8]) -> Result<()> {
+        self.buffer.extend_from_slice(action);
+        self.buffer.push(b'\n');
         self.output.drain_if_full(&mut self.buffer)
     }
 

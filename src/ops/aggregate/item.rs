@@ -1,28 +1,10 @@
 //! What the views produce and the groupings and reducers consume.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::geometry::Shape;
-use crate::model::{Author, Element};
-
-/// An object in one state. Its geometry is built only if something asks for it.
-pub struct Object<'a> {
-    pub element: &'a Element,
-    build: Box<dyn Fn() -> Shape + 'a>,
-    shape: OnceCell<Shape>,
-}
-
-impl<'a> Object<'a> {
-    pub fn new(element: &'a Element, build: impl Fn() -> Shape + 'a) -> Object<'a> {
-        Object { element, build: Box::new(build), shape: OnceCell::new() }
-    }
-
-    /// Unclipped.
-    pub fn shape(&self) -> &Shape {
-        self.shape.get_or_init(&self.build)
-    }
-}
+use crate::model::Author;
+use crate::ops::filter::Object;
 
 /// An object as far as it lies in the area of interest, or in a region.
 #[derive(Clone, Copy)]

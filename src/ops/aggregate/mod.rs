@@ -3,7 +3,6 @@
 //! A view turns the input into items, the grouping gives each item its keys, the reducers fold
 //! each group, and the output writes the table. Each knows only the one before it.
 
-mod filter;
 mod group;
 mod item;
 mod output;
@@ -12,18 +11,18 @@ mod table;
 mod times;
 mod view;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-pub use self::filter::Filter;
 pub use self::group::Grouping;
 pub use self::reduce::Reducer;
 use self::table::Table;
 pub use self::times::Times;
 use self::view::{Query, Source};
-use crate::format::geojson::read_regions;
-use crate::geometry::Region;
+use super::area::Area;
+pub use super::area::Bbox;
+pub use super::filter::Filter;
 use crate::sys::choice::choice;
 
 /// What one item is.
@@ -52,34 +51,6 @@ pub enum Format {
     Svg,
 }
 choice!(Format { "csv" => Format::Csv, "json" => Format::Json, "svg" => Format::Svg });
-
-/// A box in degrees, parsed from `WEST,SOUTH,EAST,NORTH`.
-#[derive(Clone, Copy, Debug)]
-pub struct Bbox(geo::Rect);
-
-impl std::str::FromStr for Bbox {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Bbox> {
-        let numbers: Result<Vec<f64>, _> =
-            text.split(',').map(|number| number.trim().parse()).collect();
-        match numbers.as_deref() {
-            Ok(&[west, south, east, north])
-                if -180.0 <= west
-                    && west < east
-                    && east <= 180.0
-                    && -90.0 <= south
-                    && south < north
-                    && north <= 90.0 =>
-            {
-                Ok(Bbox(geo::Rect::new((west, south), (east, north))))
-            }
-            _ => bail!(
-                "give WEST,SOUTH,EAST,NORTH in degrees, with west below east and south below north"
-            ),
-        }
-    }
-}
 
 /// The question. `docs/aggregate.md` explains each part.
 #[derive(Debug, Default)]
@@ -113,7 +84,8 @@ pub fn run(inputs: &[PathBuf], options: &Options) -> Result<()> {
     if options.format == Format::Svg && !options.by.iter().any(Grouping::is_timestamp) {
         return refuse("a chart needs --by timestamp");
     }
-    let area = area_of_interest(options.bbox, options.area.as_deref())?;
+    let area =
+        Area::new(options.bbox, options.area.clone())?.map(|area| area.region()).transpose()?;
     let mut source = Source::open(inputs)?;
     let view = match (options.view, source.is_history()) {
         (Some(View::Snapshot), false) => {
@@ -137,15 +109,4 @@ pub fn run(inputs: &[PathBuf], options: &Options) -> Result<()> {
     let query = Query { view, times: &times, filter: &options.filter, area: area.as_ref() };
     source.read(&query, &mut |item| table.add(item))?;
     output::write(&table.finish()?, options.format)
-}
-
-fn area_of_interest(bbox: Option<Bbox>, file: Option<&Path>) -> Result<Option<Region>> {
-    Ok(match (bbox, file) {
-        (Some(_), Some(_)) => return refuse("give one of --bbox and --area"),
-        (Some(Bbox(rectangle)), None) => Some(Region::new(vec![rectangle.to_polygon()])),
-        (None, Some(path)) => Some(Region::new(
-            read_regions(path)?.into_iter().flat_map(|(_, polygons)| polygons).collect(),
-        )),
-        (None, None) => None,
-    })
 }

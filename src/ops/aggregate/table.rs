@@ -11,7 +11,7 @@ use super::View;
 use super::group::{Attribute, By, Grouping, Label};
 use super::item::{Item, Part};
 use super::reduce::{Accumulator, Outcome, Reducer};
-use crate::format::geojson::read_regions;
+use crate::format::regions::read_regions;
 use crate::geometry::{Region, Shape};
 use crate::model::Time;
 use crate::sys::log::note;
@@ -69,7 +69,7 @@ impl Table {
                 By::Region(path) => {
                     // Features of one name are one region.
                     let mut named = std::collections::BTreeMap::<Label, Vec<_>>::new();
-                    for (name, polygons) in read_regions(path)? {
+                    for (name, polygons) in read_regions(path, None)? {
                         named.entry(Label::Text(name.into())).or_default().extend(polygons);
                     }
                     let names = named.keys().cloned().collect();

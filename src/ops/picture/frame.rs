@@ -1,81 +1,73 @@
-//! Which part of the world a picture shows.
+//! One view of the world, in Web Mercator so that tiles fit behind it.
+
+use std::f64::consts::TAU;
 
 use geo::Coord;
-use rustc_hash::FxHashSet;
 
-use crate::model::{Action, Bounds, Kind, Location, Placed};
+use super::map::{PANEL_HEIGHT, PANEL_WIDTH};
+use crate::geometry::METRES_PER_DEGREE;
+use crate::model::Bounds;
 
-const METRES_PER_DEGREE: f64 = 111_320.0;
 /// One moved node still gets a neighbourhood.
 const LEAST_HEIGHT_METRES: f64 = 60.0;
 const PADDING: f64 = 1.3;
+const MAX_LATITUDE: f64 = 85.0511;
 
-/// An equirectangular view, true to scale at its centre.
 pub struct Frame {
+    /// On the world's square, from 0 to 1 and from the north-west.
     centre: Coord,
-    pixels_per_degree: Coord,
-    size: [f64; 2],
+    /// The width of the world.
+    pub world_pixels: f64,
 }
 
 impl Frame {
-    /// Frames what was edited. Parents do not count, nor an edited relation's untouched members,
-    /// unless there is nothing else. None if nothing has a position.
-    pub fn around(actions: &[Action], size: [f64; 2]) -> Option<Frame> {
-        let edits = || actions.iter().filter(|action| !action.is_parent());
-        let is_relation = |action: &&Action| action.key().kind == Kind::Relation;
-        let bounds = Bounds::around(
-            edits().filter(|action| !is_relation(action)).flat_map(edited_locations),
-        )
-        .or_else(|| Bounds::around(edits().flat_map(differing_locations)))
-        .or_else(|| Bounds::around(actions.iter().flat_map(all_locations)))?;
-        let ([west, south], [east, north]) = (bounds.min.degrees(), bounds.max.degrees());
-        let centre = Coord { x: (west + east) / 2.0, y: (south + north) / 2.0 };
-        let squeeze = centre.y.to_radians().cos().max(0.01);
-        let height = (north - south).max((east - west) * squeeze * size[1] / size[0]) * PADDING;
-        let y = size[1] / height.max(LEAST_HEIGHT_METRES / METRES_PER_DEGREE);
-        Some(Frame { centre, pixels_per_degree: Coord { x: y * squeeze, y }, size })
-    }
-
-    pub fn project(&self, point: Coord) -> Coord {
-        Coord {
-            x: self.size[0] / 2.0 + (point.x - self.centre.x) * self.pixels_per_degree.x,
-            y: self.size[1] / 2.0 - (point.y - self.centre.y) * self.pixels_per_degree.y,
+    pub fn around(bounds: Bounds) -> Frame {
+        let [south_west, north_east] =
+            [bounds.min, bounds.max].map(|corner| to_square(corner.degrees().into()));
+        let (centre, size) = ((south_west + north_east) / 2.0, north_east - south_west);
+        let height = (-size.y).max(size.x * PANEL_HEIGHT / PANEL_WIDTH) * PADDING;
+        Frame {
+            centre,
+            world_pixels: PANEL_HEIGHT / height.max(LEAST_HEIGHT_METRES / world_metres(centre)),
         }
     }
 
-    /// The corners of the view, widened so that cut edges stay out of sight.
+    pub fn project(&self, point: Coord) -> Coord {
+        self.place(to_square(point))
+    }
+
+    /// From the world's square to the panel.
+    pub fn place(&self, point: Coord) -> Coord {
+        (point - self.centre) * self.world_pixels + Coord { x: PANEL_WIDTH, y: PANEL_HEIGHT } / 2.0
+    }
+
+    /// The panel's north-west and south-east corners on the world's square, at `scale` times its size.
+    pub fn corners(&self, scale: f64) -> [Coord; 2] {
+        let reach = Coord { x: PANEL_WIDTH, y: PANEL_HEIGHT } * (scale / 2.0 / self.world_pixels);
+        [self.centre - reach, self.centre + reach]
+    }
+
+    /// In degrees, and widened so that cut edges stay out of sight.
     pub fn surroundings(&self) -> geo::Rect {
-        let reach = Coord {
-            x: self.size[0] / self.pixels_per_degree.x,
-            y: self.size[1] / self.pixels_per_degree.y,
-        };
-        geo::Rect::new(self.centre - reach * 0.6, self.centre + reach * 0.6)
+        let [first, second] = self.corners(1.2).map(to_degrees);
+        geo::Rect::new(first, second)
     }
 
     pub fn metres_per_pixel(&self) -> f64 {
-        METRES_PER_DEGREE / self.pixels_per_degree.y
+        world_metres(self.centre) / self.world_pixels
     }
 }
 
-fn all_locations(action: &Action) -> Vec<Location> {
-    action.old.iter().chain([&action.new]).flat_map(Placed::locations).collect()
+fn to_square(point: Coord) -> Coord {
+    let stretched = point.y.clamp(-MAX_LATITUDE, MAX_LATITUDE).to_radians().tan().asinh();
+    Coord { x: point.x / 360.0 + 0.5, y: 0.5 - stretched / TAU }
 }
 
-/// The positions that only one side has.
-fn differing_locations(action: &Action) -> Vec<Location> {
-    let set = |side: Option<&Placed>| {
-        side.into_iter().flat_map(Placed::locations).collect::<FxHashSet<_>>()
-    };
-    let (old, new) = action.sides();
-    set(old).symmetric_difference(&set(new)).copied().collect()
+fn to_degrees(point: Coord) -> Coord {
+    Coord { x: (point.x - 0.5) * 360.0, y: ((0.5 - point.y) * TAU).sinh().atan().to_degrees() }
 }
 
-/// All of an element that was retagged, but only the changed stretch of one that was reshaped.
-fn edited_locations(action: &Action) -> Vec<Location> {
-    let differing = differing_locations(action);
-    if differing.is_empty() || !action.tag_changes().is_empty() {
-        all_locations(action)
-    } else {
-        differing
-    }
+/// The length of the parallel through a point of the square.
+fn world_metres(point: Coord) -> f64 {
+    360.0 * METRES_PER_DEGREE * to_degrees(point).y.to_radians().cos()
 }

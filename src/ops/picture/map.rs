@@ -1,11 +1,14 @@
 //! One of a picture's two maps.
 
 use geo::LineString;
+use rustc_hash::FxHashSet;
 
+use super::Picture;
 use super::frame::Frame;
-use crate::format::svg::{FAINT_INK, INK, Svg, round_step};
+use super::marks::{self, RIMMED};
+use crate::format::svg::{FAINT_INK, INK, Svg, distance_text, round_step};
 use crate::geometry::{Region, Shape};
-use crate::model::{Action, Kind, Placed};
+use crate::model::{Action, Author, Bounds, Element, Key, Kind, Member, Placed};
 
 pub const PANEL_WIDTH: f64 = 480.0;
 pub const PANEL_HEIGHT: f64 = 380.0;
@@ -45,56 +48,76 @@ impl Role {
     }
 }
 
-pub fn draw(
-    svg: &mut Svg,
-    [left, top]: [f64; 2],
-    frame: Option<&Frame>,
-    actions: &[Action],
-    after: bool,
-) {
-    // An inner <svg> clips what is in it.
-    svg.tag(format_args!(
-        "<svg x=\"{left}\" y=\"{top}\" width=\"{PANEL_WIDTH}\" height=\"{PANEL_HEIGHT}\">"
-    ));
-    svg.tag(format_args!(
-        "<rect width=\"100%\" height=\"100%\" fill=\"#f7f6f2\" stroke=\"#bbbbbb\"/>"
-    ));
-    if let Some(frame) = frame {
-        let view = Region::new(vec![frame.surroundings().to_polygon()]);
-        let mut layers: Vec<&Action> = actions.iter().collect();
-        layers.sort_by_key(|action| (std::cmp::Reverse(action.key().kind), Role::of(action)));
-        for action in layers {
-            let (old, new) = action.sides();
-            if let Some(old) = old.filter(|_| {
-                after && action.key().kind != Kind::Relation && action.geometry_changed()
-            }) {
-                svg.tag(format_args!("<g opacity=\"0.3\" stroke-dasharray=\"2 5\">"));
-                draw_side(svg, frame, &view, old, Role::of(action));
-                svg.tag(format_args!("</g>"));
-            }
-            if let Some(side) = if after { new } else { old } {
-                draw_side(svg, frame, &view, side, Role::of(action));
-            }
-        }
-        draw_scale(svg, frame);
-    } else {
+pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &str) -> String {
+    let mut svg = Svg::inner(PANEL_WIDTH, PANEL_HEIGHT, attributes);
+    let panel = format!("width=\"{PANEL_WIDTH}\" height=\"{PANEL_HEIGHT}\"");
+    svg.tag(format_args!("<rect {panel} fill=\"#f7f6f2\"/>"));
+    let Some(frame) = frame else {
         let middle = [PANEL_WIDTH / 2.0, PANEL_HEIGHT / 2.0];
         svg.text(middle, FAINT_INK, "text-anchor=\"middle\"", "Nothing here has a position");
+        return svg.finish();
+    };
+    picture.tiles.inspect(|tiles| tiles.draw(&mut svg, frame));
+    let view = Region::new(vec![frame.surroundings().to_polygon()]);
+    let mut layers: Vec<&Action> = picture.actions.iter().collect();
+    layers.sort_by_key(|action| (std::cmp::Reverse(action.key().kind), Role::of(action)));
+    for action in layers {
+        let ((old, new), role) = (action.sides(), Role::of(action));
+        if let Some(old) = old
+            .filter(|_| after && action.key().kind != Kind::Relation && action.geometry_changed())
+        {
+            svg.group("opacity=\"0.3\" stroke-dasharray=\"2 5\"", |svg| {
+                draw_side(svg, frame, &view, old, role)
+            });
+        }
+        if let Some(side) = if after { new } else { old } {
+            draw_side(&mut svg, frame, &view, side, role);
+        }
+        if let (Some(old), Some(new)) = (old, new) {
+            svg.group(if after { "stroke-dasharray=\"2 5\"" } else { "" }, |svg| {
+                draw_members(svg, frame, &view, [old, new], Role::Deleted);
+            });
+            if after {
+                draw_members(&mut svg, frame, &view, [new, old], Role::Created);
+            }
+        }
     }
-    svg.tag(format_args!("</svg>"));
+    marks::draw(&mut svg, picture, frame, after);
+    draw_scale(&mut svg, frame);
+    if let Some(tiles) = picture.tiles {
+        let style = format!("font-size=\"10\" text-anchor=\"end\" {RIMMED}");
+        svg.text([PANEL_WIDTH - 5.0, PANEL_HEIGHT - 6.0], INK, &style, &tiles.credit);
+    }
+    svg.tag(format_args!("<rect {panel} fill=\"none\" stroke=\"#bbbbbb\"/>"));
+    svg.finish()
+}
+
+/// The members that one side of a relation has, and the other lacks.
+fn draw_members(
+    svg: &mut Svg,
+    frame: &Frame,
+    view: &Region,
+    [side, other]: [&Placed; 2],
+    role: Role,
+) {
+    let kept: FxHashSet<Key> = other.element.members().iter().map(Member::key).collect();
+    for (member, line) in side.element.members().iter().zip(&side.lines) {
+        if !kept.contains(&member.key()) {
+            let element = Element::tombstone(Kind::Way.key(0), 0, Author::default());
+            draw_side(svg, frame, view, &Placed { element, lines: vec![line.clone()] }, role);
+        }
+    }
 }
 
 fn draw_side(svg: &mut Svg, frame: &Frame, view: &Region, side: &Placed, role: Role) {
-    let Some(shape) = view.clip(&Shape::of(side)) else { return };
+    let in_sight = Bounds::around(side.locations()).is_some_and(|bounds| view.may_meet(bounds));
+    let Some(shape) = in_sight.then(|| view.clip(&Shape::of(side))).flatten() else { return };
     let path = |line: &LineString| {
         let points = line.coords().map(|&point| frame.project(point));
-        format!(
-            "M{}",
-            points
-                .map(|point| format!("{:.1} {:.1}", point.x, point.y))
-                .collect::<Vec<_>>()
-                .join("L")
-        )
+        let mut corners: Vec<_> =
+            points.map(|point| format!("{:.1} {:.1}", point.x, point.y)).collect();
+        corners.dedup();
+        format!("M{}", corners.join("L"))
     };
     let (colour, is_relation) = (role.colour(), side.element.kind() == Kind::Relation);
     // A relation is a halo, so that the ways on top of it stay visible.
@@ -130,7 +153,5 @@ fn draw_scale(svg: &mut Svg, frame: &Frame) {
     let metres = round_step(frame.metres_per_pixel() * PANEL_WIDTH / 4.0);
     let (pixels, y) = (metres / frame.metres_per_pixel(), PANEL_HEIGHT - 16.0);
     svg.tag(format_args!("<path d=\"M12 {y}v5h{pixels:.1}v-5\" fill=\"none\" stroke=\"{INK}\"/>"));
-    let label =
-        if metres >= 1000.0 { format!("{} km", metres / 1000.0) } else { format!("{metres} m") };
-    svg.text([16.0, y], INK, "font-size=\"11\"", &label);
+    svg.text([16.0, y], INK, &format!("font-size=\"11\" {RIMMED}"), &distance_text(metres));
 }

@@ -5,11 +5,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Error, Result, bail, ensure};
 
 use super::lookback::{Lookback, OPEN_SECONDS};
+use super::zone;
 use crate::format::state::State;
 use crate::model::Time;
+use crate::ops::area::Area;
 use crate::store::bucket::{Bucket, Series};
 use crate::store::feed::{Access, Feed};
 use crate::store::osmx::Database;
@@ -17,36 +19,69 @@ use crate::store::stage::Stage;
 use crate::sys::log::note;
 use crate::sys::output::print;
 
+/// The settings that the stage must know of.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How to reach the feed.
+    pub access: Access,
+    /// The area to which change files will be trimmed.
+    pub area: Option<Area>,
+    /// Merged changesets are to wait for `stage-review`.
+    pub review: bool,
+}
+
 /// Prints the sequence after which to apply files, and the one after which to publish them too.
 /// It prints nothing while the feed has not reached the time of a snapshot without a sequence.
-pub fn check(work: &Path, database: &Path, feed: &str, access: &Access) -> Result<()> {
-    let (sequence, timestamp) = {
+pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> Result<()> {
+    let (mut sequence, timestamp, stored_zone) = {
         let opened = Database::open(database)?;
         let snapshot = opened.snapshot()?;
-        (snapshot.sequence()?, snapshot.timestamp()?)
+        (snapshot.sequence()?, snapshot.timestamp()?, snapshot.zone()?)
     };
-    let stored =
+    let mut stored =
         sequence.map(|sequence| State { sequence, timestamp: timestamp.unwrap_or_default() });
-    let stage = Stage::of_work(work)?;
+    let (stage, bucket) = (Stage::of_work(work)?, Bucket::of_work(work));
     stage.upgrade(stored)?;
     stage.note_feed(feed)?;
-    let feed = Feed::new(feed, access)?;
-    let newest = feed.newest()?;
-    if let Some(stored) = stored {
-        check_fit(&feed, newest, stored, &stage)?;
-    }
-    let position = stage.position()?;
-    let bucket = Bucket::of_work(work).state(Series::Adiffs)?;
-    let furthest = position.into_iter().chain(bucket).max_by_key(|state| state.sequence);
+    zone::settle(
+        &stage,
+        database,
+        stored_zone,
+        settings.area.as_ref().map(Area::zone).transpose()?.as_ref(),
+    )?;
+    stage.review().set_enabled(settings.review, &bucket)?;
+
+    let feed = Feed::new(feed, &settings.access)?;
+    let (newest, position) = (feed.newest()?, stage.position()?);
+    let furthest = position
+        .into_iter()
+        .chain(bucket.state(Series::Adiffs)?)
+        .max_by_key(|state| state.sequence);
     if let Some(state) = furthest.filter(|state| Some(state.sequence) != sequence) {
-        check_fit(&feed, newest, state, &stage).ok().with_context(|| {
-            format!(
-                "{}: has reached sequence {}, which does not fit this feed; correct FEED=, or give \
-                 the new feed a new working folder",
-                work.display(),
+        ensure!(
+            misfit(&feed, newest, state, &stage)?.is_none(),
+            "{}: has reached sequence {}, which does not fit this feed; it is the wrong feed, so \
+             correct FEED=, or give the new feed a new working folder",
+            work.display(),
+            state.sequence
+        );
+    }
+    if let Some(state) = stored {
+        let misfit = misfit(&feed, newest, state, &stage)?;
+        let may_be_foreign = settings.area.is_some()
+            && timestamp.is_some()
+            && furthest.is_none_or(|furthest| furthest.sequence != state.sequence);
+        if may_be_foreign && (misfit.is_some() || !feed.has_either(state.sequence)?) {
+            note!(
+                "the snapshot's sequence {} is not this feed's, so its time decides where to start",
                 state.sequence
-            )
-        })?;
+            );
+            Database::open_to_write(database)?.forget_sequence()?;
+            (stored, sequence) = (None, None);
+        } else if let Some(misfit) = misfit {
+            return Err(misfit);
+        }
     }
 
     let dumped = if stored.is_none() { timestamp } else { stage.unfinished_dump()? };
@@ -93,15 +128,14 @@ pub fn check(work: &Path, database: &Path, feed: &str, access: &Access) -> Resul
 }
 
 /// A feed may correct a timestamp after we have read it, so the reading before may vouch for it.
-fn check_fit(feed: &Feed, newest: State, state: State, stage: &Stage) -> Result<()> {
-    let fit = |state: State| feed.check_fit(newest, state.sequence, state.timestamp.known());
-    fit(state).or_else(|misfit| match stage.clock()?.latest() {
-        [previous, last]
-            if *last == state && last.sequence <= newest.sequence && fit(*previous).is_ok() =>
-        {
-            Ok(())
+fn misfit(feed: &Feed, newest: State, state: State, stage: &Stage) -> Result<Option<Error>> {
+    let misfit = |state: State| feed.misfit(newest, state.sequence, state.timestamp.known());
+    let Some(error) = misfit(state)? else { return Ok(None) };
+    Ok(match *stage.clock()?.latest() {
+        [previous, last] if last == state && last.sequence <= newest.sequence => {
+            misfit(previous)?.map(|_| error)
         }
-        _ => Err(misfit),
+        _ => Some(error),
     })
 }
 

@@ -3,12 +3,13 @@
 
 mod check;
 mod lookback;
+mod zone;
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub use self::check::check;
+pub use self::check::{Settings, check};
 use super::staged::{Selection, select};
 use crate::format::state::{MAX_STATE_BYTES, State};
 use crate::model::Time;
@@ -86,7 +87,7 @@ fn index_lines(stage: &Stage, pending: &Pending) -> Result<Option<String>> {
         if !stage.is_merged(changeset, &parts)? {
             return Ok(None);
         }
-        if !parts.is_empty() {
+        if !parts.is_empty() && !stage.is_outside(changeset)? {
             lines += &format!("{changeset}\n");
         }
     }

@@ -42,7 +42,20 @@ impl From<Patience> for Access {
     }
 }
 
+/// How a feed names and writes its files.
+struct Dialect {
+    top_state: &'static str,
+    suffix: &'static str,
+    parse_state: fn(&str) -> Result<State>,
+}
+
+const EDITS: Dialect =
+    Dialect { top_state: "state.txt", suffix: ".osc.gz", parse_state: State::parse };
+const CHANGESETS: Dialect =
+    Dialect { top_state: "state.yaml", suffix: ".osm.gz", parse_state: State::parse_yaml };
+
 pub struct Feed {
+    dialect: Dialect,
     transport: Transport,
     mended: Option<PathBuf>,
 }
@@ -50,15 +63,33 @@ pub struct Feed {
 impl Feed {
     /// `location` is the http(s) URL or the folder that holds `state.txt`.
     pub fn new(location: &str, access: &Access) -> Result<Feed> {
-        Ok(Feed { transport: Transport::new(location, access)?, mended: access.mended.clone() })
+        Ok(Feed {
+            dialect: EDITS,
+            transport: Transport::new(location, access)?,
+            mended: access.mended.clone(),
+        })
+    }
+
+    /// The feed of the changesets' own tags.
+    pub fn of_changesets(location: &str, access: &Access) -> Result<Feed> {
+        Ok(Feed { dialect: CHANGESETS, ..Feed::new(location, access)? })
+    }
+
+    /// A file that may not be there, unchecked.
+    pub fn download(&self, sequence: u64) -> Result<Option<Input>> {
+        let name = sequence_path(sequence, self.dialect.suffix);
+        self.transport.fetch(&name, false, MAX_DOWNLOAD_BYTES, |file| {
+            Input::new(self.transport.locate(&name), file)
+        })
     }
 
     /// The top `state.txt`, the only promise that a feed makes.
     pub fn newest(&self) -> Result<State> {
-        self.read_state("state.txt", None, true)?.ok_or_else(|| {
+        let name = self.dialect.top_state;
+        self.read_state(name, None, true)?.ok_or_else(|| {
             anyhow!(
-                "{}: not found; give the folder or URL that holds state.txt",
-                self.transport.locate("state.txt")
+                "{}: not found; give the folder or URL that holds {name}",
+                self.transport.locate(name)
             )
         })
     }
@@ -75,7 +106,7 @@ impl Feed {
     }
 
     pub fn change_url(&self, sequence: u64) -> String {
-        self.transport.locate(&sequence_path(sequence, ".osc.gz"))
+        self.transport.locate(&sequence_path(sequence, self.dialect.suffix))
     }
 
     /// An announced change file as the feed stores it, read to its end and found whole.
@@ -133,11 +164,6 @@ impl Feed {
         anyhow!("{error:#}; if it stays so, put a mended copy at {}", path.display())
     }
 
-    fn keeps_change(&self, sequence: u64) -> Result<bool> {
-        let name = sequence_path(sequence, ".osc.gz");
-        Ok(self.transport.fetch(&name, false, MAX_DOWNLOAD_BYTES, Ok)?.is_some())
-    }
-
     fn read_state(
         &self,
         name: &str,
@@ -150,15 +176,16 @@ impl Feed {
         self.transport.fetch(name, announced, MAX_STATE_BYTES, |file| {
             let mut bytes = Vec::new();
             file.take(MAX_STATE_BYTES).read_to_end(&mut bytes)?;
-            let checked = State::parse(&String::from_utf8_lossy(&bytes)).and_then(|state| {
-                let wanted = sequence.unwrap_or(state.sequence);
-                ensure!(
-                    state.sequence == wanted,
-                    "it names sequence {}, not {wanted}",
-                    state.sequence
-                );
-                Ok(state)
-            });
+            let checked =
+                (self.dialect.parse_state)(&String::from_utf8_lossy(&bytes)).and_then(|state| {
+                    let wanted = sequence.unwrap_or(state.sequence);
+                    ensure!(
+                        state.sequence == wanted,
+                        "it names sequence {}, not {wanted}",
+                        state.sequence
+                    );
+                    Ok(state)
+                });
             checked.map_err(|error| {
                 let error = anyhow!(
                     "{}: {error:#}; check the feed's address, or try again later",

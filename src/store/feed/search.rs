@@ -1,6 +1,6 @@
 //! Relates a feed's sequences to time.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail};
 
 use super::Feed;
 use crate::format::state::State;
@@ -38,7 +38,7 @@ impl Feed {
         match early {
             Some(sequence) => Ok(sequence),
             None if overlap_seconds > 0 && (late.timestamp <= time || late.sequence <= 1) => {
-                let replayable = late.sequence > 0 && self.keeps_change(late.sequence)?;
+                let replayable = late.sequence > 0 && self.download(late.sequence)?.is_some();
                 Ok(late.sequence - u64::from(replayable))
             }
             None => bail!(
@@ -51,6 +51,16 @@ impl Feed {
         }
     }
 
+    /// The same, but it settles for the start of any feed.
+    pub fn last_before_or_first(&self, time: Time) -> Result<u64> {
+        self.last_before(time.plus(u32::MAX.into()), u32::MAX)
+    }
+
+    /// Whether the feed has `sequence` or the next.
+    pub fn has_either(&self, sequence: u64) -> Result<bool> {
+        Ok(self.first_kept(sequence, sequence + 2)?.is_some())
+    }
+
     fn first_kept(&self, from: u64, below: u64) -> Result<Option<State>> {
         let mut states =
             (from..below.min(from + LOOK_AHEAD)).map(|number| self.state_if_kept(number));
@@ -59,14 +69,25 @@ impl Feed {
 
     /// Refuses a feed in which `sequence` is not from about `timestamp`.
     pub fn check_fit(&self, newest: State, sequence: u64, timestamp: Option<Time>) -> Result<()> {
+        self.misfit(newest, sequence, timestamp)?.map_or(Ok(()), Err)
+    }
+
+    /// The same, with a refusal told apart from a failed request.
+    pub fn misfit(
+        &self,
+        newest: State,
+        sequence: u64,
+        timestamp: Option<Time>,
+    ) -> Result<Option<Error>> {
         let place = self.transport.locate("state.txt");
-        ensure!(
-            newest.sequence >= sequence,
-            "{place}: the feed ends at sequence {}, before the database's {sequence}, so it is the \
-             wrong feed or a stale mirror; check its address",
-            newest.sequence
-        );
-        let Some(timestamp) = timestamp else { return Ok(()) };
+        if newest.sequence < sequence {
+            return Ok(Some(anyhow!(
+                "{place}: the feed ends at sequence {}, before the database's {sequence}, so it is the \
+                 wrong feed or a stale mirror; check its address",
+                newest.sequence
+            )));
+        }
+        let Some(timestamp) = timestamp else { return Ok(None) };
         let state = |number| match newest.sequence.cmp(&number) {
             std::cmp::Ordering::Less => Ok(None),
             std::cmp::Ordering::Equal => Ok(Some(newest)),
@@ -78,14 +99,14 @@ impl Feed {
             // A quiet feed's last file can be much older than a snapshot, but not its next one.
             _ => state(sequence + 1)?.filter(|next| next.timestamp < timestamp.plus(-FIT_SECONDS)),
         };
-        match misfit {
-            None => Ok(()),
-            Some(state) => bail!(
+        Ok(misfit.map(|state| {
+            anyhow!(
                 "{place}: wrong feed: its sequence {} is from {}, which does not fit the database's \
-                 sequence {sequence} with timestamp {timestamp}; use the feed of the snapshot",
+                 sequence {sequence} with timestamp {timestamp}; use the feed of the snapshot, or \
+                 set AREA= to follow a wider one",
                 state.sequence,
                 state.timestamp
-            ),
-        }
+            )
+        }))
     }
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::authors::{self, Entry};
 use super::environment::{Environment, Table, Writer};
-use super::rows::{FEED_URL_KEY, FILENAME_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY};
+use super::rows::{FEED_URL_KEY, FILENAME_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY};
 use crate::format::header::Header;
 use crate::sys::AtPath;
 use crate::sys::progress::Progress;
@@ -72,7 +72,7 @@ impl Builder {
         writer.commit().map(|()| start_writeback(&self.file))
     }
 
-    pub fn finish(self, header: &Header, source_name: &str) -> Result<()> {
+    pub fn finish(self, header: &Header, source_name: &str, zone: Option<String>) -> Result<()> {
         let Builder { environment, file, mut indexes, open_authors } = self;
         std::thread::scope(|scope| {
             indexes.values_mut().for_each(|sorter| _ = scope.spawn(|| sorter.sort_held()))
@@ -113,6 +113,7 @@ impl Builder {
             ),
             (FILENAME_KEY, Some(source_name.to_owned())),
             (FEED_URL_KEY, header.feed_url.clone()),
+            (ZONE_KEY, zone),
         ] {
             if let Some(value) = value {
                 writer.put(Table::Metadata, key.as_bytes(), value.as_bytes())?;

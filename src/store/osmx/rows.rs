@@ -12,6 +12,7 @@ pub(super) const SEQUENCE_KEY: &str = "osmosis_replication_sequence_number";
 pub(super) const TIMESTAMP_KEY: &str = "osmosis_replication_timestamp";
 pub(super) const FEED_URL_KEY: &str = "osmosis_replication_base_url";
 pub(super) const JUMPS_KEY: &str = "osm_adiff_version_jumps";
+pub(super) const ZONE_KEY: &str = "osm_adiff_zone";
 pub(super) const FILENAME_KEY: &str = "import_filename";
 
 pub(super) fn record_table(kind: Kind) -> Table {

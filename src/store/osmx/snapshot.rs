@@ -9,7 +9,7 @@ use super::environment::{Environment, Reader, Table};
 use super::prefetch::for_each_row;
 use super::records::{decode, decode_location, decode_way_nodes};
 use super::rows::{
-    FEED_URL_KEY, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, parent_index, record_table,
+    FEED_URL_KEY, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY, parent_index, record_table,
 };
 use crate::model::{Author, Body, Element, Key, Kind, Location, Placed, Tags, Time};
 
@@ -77,6 +77,11 @@ impl Snapshot<'_> {
 
     pub fn feed_url(&self) -> Result<Option<String>> {
         self.metadata(FEED_URL_KEY)
+    }
+
+    /// The zone to which the database is trimmed, as `format::zone` writes it.
+    pub fn zone(&self) -> Result<Option<String>> {
+        self.metadata(ZONE_KEY)
     }
 
     /// How many applied versions did not follow directly on the stored one.

@@ -9,7 +9,7 @@ use super::authors::{self, Entry};
 use super::environment::{Environment, Table, Writer};
 use super::prefetch::for_each_row;
 use super::rows::{
-    JUMPS_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY, has_record, index_rows, record_table,
+    JUMPS_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY, has_record, index_rows, record_table,
 };
 use super::{Database, Snapshot};
 use crate::format::state::State;
@@ -18,6 +18,21 @@ use crate::model::{Element, Key, Kind};
 impl Database {
     pub fn open_to_write(path: &Path) -> Result<Database> {
         Environment::open(path, true).map(Database)
+    }
+
+    pub fn set_zone(&self, zone: &str) -> Result<()> {
+        self.set_metadata(ZONE_KEY, zone)
+    }
+
+    /// For a snapshot whose sequence is another feed's.
+    pub fn forget_sequence(&self) -> Result<()> {
+        self.set_metadata(SEQUENCE_KEY, "")
+    }
+
+    fn set_metadata(&self, key: &str, value: &str) -> Result<()> {
+        let mut writer = self.0.write()?;
+        writer.put(Table::Metadata, key.as_bytes(), value.as_bytes())?;
+        writer.commit()
     }
 
     /// Waits for any other writer.

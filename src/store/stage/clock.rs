@@ -30,7 +30,7 @@ impl Clock {
     }
 
     /// A time that the feed has surely reached.
-    fn now(&self) -> Option<Time> {
+    pub fn now(&self) -> Option<Time> {
         let [previous, last] = self.latest() else { return None };
         Some(previous.timestamp.min(last.timestamp).min(Time::now()))
     }

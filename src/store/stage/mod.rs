@@ -9,6 +9,7 @@ mod coverage;
 mod id_set;
 mod parts;
 mod pending;
+mod review;
 mod upgrade;
 
 use std::fs::{self, File};
@@ -20,7 +21,10 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::parts::Part;
 pub use self::pending::Pending;
+pub use self::review::Review;
 use crate::format::state::State;
+use crate::format::zone;
+use crate::geometry::Zone;
 use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
 
@@ -28,6 +32,7 @@ const FORMAT_VERSION: u32 = 2;
 const VERSION_FILE: &str = "version";
 const POSITION_FILE: &str = "position";
 const UPLOADED_FILE: &str = "uploaded";
+const ZONE_FILE: &str = "zone.geojson";
 /// There while a restore has replaced some files and not yet others.
 const RESTORING_FILE: &str = "restoring";
 
@@ -38,6 +43,8 @@ pub struct Stage(PathBuf);
 pub enum Lock {
     /// Held by the scripts for a whole run.
     Run,
+    /// Held by `review.sh`.
+    Review,
     /// Held by `upload.sh`.
     Upload,
     /// Held briefly, while parts, stamps or merged files come or go.
@@ -100,7 +107,8 @@ impl Stage {
     /// Waits for the lock, which lasts as long as the file stays open.
     pub fn lock(&self, lock: Lock) -> Result<File> {
         publish::create_folder(&self.0)?;
-        let path = self.path(["run.lock", "upload.lock", "merge.lock"][lock as usize]);
+        let path =
+            self.path(["run.lock", "review.lock", "upload.lock", "merge.lock"][lock as usize]);
         let file = File::options().append(true).create(true).open(&path).at(&path)?;
         file.lock().at(&path)?;
         Ok(file)
@@ -126,6 +134,20 @@ impl Stage {
         let file = File::options().write(true).create_new(true).mode(0o600).open(&draft);
         file.and_then(|mut file| file.write_all(line.as_bytes())).at(&draft)?;
         batch.commit()
+    }
+
+    /// The zone to which change files are trimmed, as `format::zone` writes it.
+    pub fn zone_text(&self) -> Result<Option<String>> {
+        Ok(Some(self.text(ZONE_FILE)?).filter(|text| !text.is_empty()))
+    }
+
+    pub fn zone(&self) -> Result<Option<Zone>> {
+        let zone = self.zone_text()?.map(|text| zone::parse(&text)).transpose();
+        zone.with_context(|| self.path(ZONE_FILE).display().to_string())
+    }
+
+    pub fn set_zone_text(&self, text: &str) -> Result<()> {
+        publish::write(&self.path(ZONE_FILE), text.as_bytes())
     }
 
     /// Whether `bucket-data` is moved on to a remote.

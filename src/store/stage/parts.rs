@@ -5,6 +5,7 @@
 //! a new part removes the stamp, and a merge stamps only if the parts are still those that it read.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -13,6 +14,8 @@ use anyhow::Result;
 use super::{Lock, Stage};
 use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
+
+const OUTSIDE: &str = "outside\n";
 
 #[derive(PartialEq, Eq)]
 pub struct Part {
@@ -56,11 +59,27 @@ impl Stage {
     }
 
     /// Needs no sync: a lost stamp only causes another merge. Hold the merge lock.
-    pub fn stamp(&self, changeset: u32, parts: &[Part]) -> Result<()> {
+    pub fn stamp(&self, changeset: u32, parts: &[Part], published: bool) -> Result<()> {
         let Some(newest) = parts.iter().map(|part| part.modified).max() else { return Ok(()) };
         publish::create_folder(&self.path("changesets"))?;
+        let (path, draft) = (self.stamp_path(changeset), self.path("changesets/.draft"));
+        let write = |path: &Path, text: &str| {
+            let mut stamp = File::create(path)?;
+            stamp.write_all(text.as_bytes()).and_then(|()| stamp.set_modified(newest))
+        };
+        // Half made, this one would say the opposite.
+        if published {
+            write(&path, "")
+        } else {
+            write(&draft, OUTSIDE).and_then(|()| fs::rename(&draft, &path))
+        }
+        .at(&path)
+    }
+
+    /// Whether a merged changeset got no file, since it does not concern the area.
+    pub fn is_outside(&self, changeset: u32) -> Result<bool> {
         let path = self.stamp_path(changeset);
-        File::create(&path).and_then(|stamp| stamp.set_modified(newest)).at(&path)
+        Ok(if_present(fs::read(&path)).at(&path)?.is_some_and(|text| text == OUTSIDE.as_bytes()))
     }
 
     /// Commits a batch that holds a new part for each of `changesets`.

@@ -1,10 +1,6 @@
 //! Contributions from adiffs: each action is one.
-//!
-//! A group of actions is one document, or one changeset of it. Its nodes come before their
-//! parents, so a parent can take its time and author from the edits of its members.
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 use super::Query;
@@ -12,33 +8,23 @@ use crate::format::adiff::Reader;
 use crate::geometry::Shape;
 use crate::model::{Action, Author, Key, Kind, Placed};
 use crate::ops::aggregate::item::Sink;
+use crate::ops::attribution::Attribution;
 
 #[derive(Default)]
 struct Group {
-    /// The newest edit to each element or its members.
-    authors: FxHashMap<Key, Author>,
     /// Untagged nodes, which count only if no parent turns up.
     bare_nodes: BTreeMap<Key, Vec<Action>>,
 }
 
 pub fn read(mut reader: Reader, query: &Query, sink: &mut Sink) -> Result<()> {
-    let (mut group, mut current) = (Group::default(), None);
+    let (mut group, mut attribution) = (Group::default(), Attribution::default());
     while let Some(action) = reader.next_action()? {
-        let identity = Some((reader.documents(), action.changeset));
-        if std::mem::replace(&mut current, identity) != identity {
+        if attribution.is_new_group(&action, &reader) {
             std::mem::take(&mut group).finish(query, sink)?;
         }
         let sides = || action.old.iter().chain([&action.new]);
-        let mut author = action.new.element.author.clone();
-        if action.is_parent() {
-            let edits = sides()
-                .flat_map(Placed::descendants)
-                .filter_map(|member| group.authors.get(&member));
-            let unknown = Author { changeset: action.changeset.unwrap_or(0), ..Author::default() };
-            author = edits.max_by_key(|author| author.timestamp).cloned().unwrap_or(unknown);
-        }
+        let mut author = attribution.author(&action, &reader);
         author.timestamp = author.timestamp.known().or(reader.meta().osm_base).unwrap_or_default();
-        group.authors.insert(action.key(), author.clone());
         if !group.bare_nodes.is_empty() {
             sides()
                 .flat_map(Placed::descendants)

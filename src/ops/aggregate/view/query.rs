@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use crate::geometry::{Region, Shape};
 use crate::model::{Author, Element, Kind, Time};
-use crate::ops::aggregate::item::{Item, Object, Part, Sink};
-use crate::ops::aggregate::{Filter, View};
+use crate::ops::aggregate::View;
+use crate::ops::aggregate::item::{Item, Part, Sink};
+use crate::ops::filter::{Contribution, Filter, Object};
 
 pub struct Query<'a> {
     pub view: View,
@@ -57,7 +58,7 @@ impl Query<'_> {
 
     pub fn snapshot(&self, present: &Present, slots: Range<usize>, sink: &mut Sink) -> Result<()> {
         let (latest, author) = (present.part(), &present.object.element.author);
-        if !self.filter.matches(&present.object, author) {
+        if !self.filter.matches(&present.object, author, &|| Contribution::Other) {
             return Ok(());
         }
         sink(&Item { before: None, after: Some(latest), latest, slots, author, change: "" })
@@ -72,25 +73,27 @@ impl Query<'_> {
     ) -> Result<()> {
         let [before, after] = sides.map(|side| side.map(Present::part));
         let Some(latest) = after.or(before) else { return Ok(()) };
-        if !sides.iter().flatten().any(|side| self.filter.matches(&side.object, author)) {
-            return Ok(());
-        }
-        let change = match (before, after) {
-            (None, _) => "creation",
-            (_, None) => "deletion",
+        let change = || match (before, after) {
+            (None, _) => Contribution::Creation,
+            (_, None) => Contribution::Deletion,
             (Some(Part { object: old, .. }), Some(Part { object: new, .. })) => {
                 let seen_in = |area: &Region| {
                     area.clip_outline(old.shape()) != area.clip_outline(new.shape())
                 };
                 let reshaped = old.shape() != new.shape() && self.area.is_none_or(seen_in);
-                match (!old.element.tags.same_set(&new.element.tags), reshaped) {
-                    (true, true) => "tag_and_geometry_change",
-                    (true, false) => "tag_change",
-                    (false, true) => "geometry_change",
-                    (false, false) => "other",
-                }
+                Contribution::of_change(!old.element.tags.same_set(&new.element.tags), reshaped)
             }
         };
-        sink(&Item { before, after, latest, slots: slot..slot + 1, author, change })
+        if !sides.iter().flatten().any(|side| self.filter.matches(&side.object, author, &change)) {
+            return Ok(());
+        }
+        sink(&Item {
+            before,
+            after,
+            latest,
+            slots: slot..slot + 1,
+            author,
+            change: change().name(),
+        })
     }
 }

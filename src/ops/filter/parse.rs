@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Error, Result, anyhow};
 
-use super::{Filter, Ids, Term};
+use super::{Contribution, Filter, Ids, Term};
 use crate::geometry::{Class, Shape};
 use crate::model::Kind;
 
@@ -149,10 +149,33 @@ impl<'a> Parser<'a> {
         } else if self.selector("changeset") {
             Ok(Term::Author(|author| author.changeset, self.ids(false)?))
         } else if self.selector("contributor") {
-            Ok(Term::Author(|author| author.uid, self.ids(false)?))
+            self.contributors()
+        } else if self.selector("contribution") {
+            let types =
+                "creation, deletion, tag_change, geometry_change, tag_and_geometry_change or other";
+            self.one_of(Contribution::ALL, types).map(Term::Contribution)
         } else {
             self.tag()
         }
+    }
+
+    /// User ids, or else names. A name of digits needs quotes.
+    fn contributors(&mut self) -> Result<Term> {
+        let mut ahead = *self;
+        let bracketed = ahead.eat("(");
+        let first = { ahead }.take(is_bare);
+        if !{ ahead }.eat("\"") && first.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Ok(Term::Author(|author| author.uid, self.ids(false)?));
+        }
+        *self = ahead;
+        let names = self.list(
+            |parser| parser.string("a mapper's name"),
+            |parser| bracketed && parser.eat(","),
+        )?;
+        if bracketed {
+            self.expect(")")?;
+        }
+        Ok(Term::UserName(names))
     }
 
     fn one_of<T, const N: usize>(&mut self, choices: [(&str, T); N], what: &str) -> Result<T> {

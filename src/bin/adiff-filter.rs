@@ -1,0 +1,44 @@
+//! An adiff to some of its actions.
+
+use osm_adiff::{cli, pick};
+
+const HELP: &str = "\
+Usage: adiff-filter [ADIFF...] [OPTIONS]
+
+Write the actions that pass all the given tests, as one adiff.
+
+It streams, and moves a kept action's bytes unchanged. Where a test is
+repeatable, one of its values must fit.
+
+Options:
+  --area FILE       Either side meets the area of a GeoJSON or .poly file
+  --bbox W,S,E,N    Either side meets a box
+  --filter FILTER   Either side matches, in the language of osm-aggregate
+  --action TYPE     It is a create, modify or delete; repeatable
+  --changed KEY     This tag was added, changed or removed; repeatable
+  --user NAME       This mapper made the edit, or the one that changed a
+                    parent; repeatable
+  --direct          It is an edit, and no mere parent
+  --invert          Keep the other actions
+  -l, --list        Print only the names of the files with a kept action
+  --gzip            Gzip the output
+
+Example:
+  adiff-filter changesets/*.adiff --filter 'highway=*' --changed name -l
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let mut options = pick::Options::default();
+        options.users = args.values("--user")?;
+        options.changed_keys = args.values("--changed")?;
+        options.area = args.area()?;
+        options.filter = args.value("--filter")?.unwrap_or_default();
+        options.verbs = args.values("--action")?;
+        options.direct = args.flag("--direct");
+        options.invert = args.flag("--invert");
+        options.list = args.flag("--list") | args.flag("-l");
+        options.gzip = args.flag("--gzip");
+        pick::run(&args.inputs()?, &options)
+    })
+}

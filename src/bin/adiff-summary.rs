@@ -1,0 +1,19 @@
+//! Adiffs to a line of JSON for each changeset.
+
+use osm_adiff::{cli, summary};
+
+const HELP: &str = "\
+Usage: adiff-summary [ADIFF...]
+
+Print one line of JSON for each changeset: who, when, where, counts and flags.
+
+The flags are renamed, dragged, deleted-feature, broken-area and broken-route.
+A flag says what happened, never that it was wrong. ADIFF is streamed.
+
+Example:
+  adiff-summary changesets/*.adiff | jq -c 'select(.flags != []) | [.changeset, .user]'
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |args| summary::run(&args.inputs()?))
+}

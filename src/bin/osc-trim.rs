@@ -1,0 +1,29 @@
+//! A change file to the part that one zone needs.
+
+use osm_adiff::{cli, trim};
+
+const HELP: &str = "\
+Usage: osc-trim DB [OSC] (--area FILE | --bbox W,S,E,N) [OPTIONS]
+
+Write the part of a change file that concerns a database of one zone.
+
+The zone is the area and its margin. Every version of an element is kept if DB
+has the element, if it is in the zone, or if it is a node of a kept way. OSC
+is held in memory, and DB is only read.
+
+Options:
+  --area FILE        The area, as a GeoJSON or .poly file
+  --bbox W,S,E,N     Or as a box
+  --margin METRES    Around the area (default 1000)
+
+Example:
+  osc-trim town.osmx 815.osc.gz --area town.poly > town.osc
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let area = args.area_with_margin()?;
+        let [database, change] = args.named(["DB", "[OSC]"])?;
+        trim::run(&database, &change, &area.ok_or_else(|| cli::usage("expected --area or --bbox"))?)
+    })
+}

@@ -1,0 +1,78 @@
+//! An area of interest, as the command line names it.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Result, bail};
+use geo::Polygon;
+
+use crate::format::regions::read_regions;
+use crate::geometry::{Region, Zone};
+use crate::sys::usage::usage;
+
+/// A box in degrees, parsed from `WEST,SOUTH,EAST,NORTH`.
+#[derive(Clone, Copy, Debug)]
+pub struct Bbox(geo::Rect);
+
+impl FromStr for Bbox {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Bbox> {
+        let numbers: Result<Vec<f64>, _> =
+            text.split(',').map(|number| number.trim().parse()).collect();
+        let is_span =
+            |low: f64, high: f64, limit: f64| -limit <= low && low < high && high <= limit;
+        match numbers.as_deref() {
+            Ok(&[west, south, east, north])
+                if is_span(west, east, 180.0) && is_span(south, north, 90.0) =>
+            {
+                Ok(Bbox(geo::Rect::new((west, south), (east, north))))
+            }
+            _ => bail!(
+                "give WEST,SOUTH,EAST,NORTH in degrees, with west below east and south below north"
+            ),
+        }
+    }
+}
+
+/// A box or a file, with the margin that widens it to a zone.
+#[derive(Clone, Debug)]
+pub struct Area {
+    outline: Outline,
+    /// In metres; 1,000 unless it is set.
+    pub margin_metres: u32,
+}
+
+#[derive(Clone, Debug)]
+enum Outline {
+    Bbox(Bbox),
+    File(PathBuf),
+}
+
+impl Area {
+    /// From a box, or from a GeoJSON or `.poly` file; None if neither is given.
+    pub fn new(bbox: Option<Bbox>, file: Option<PathBuf>) -> Result<Option<Area>> {
+        let outline = match (bbox, file) {
+            (Some(_), Some(_)) => return Err(usage("give one of --bbox and --area")),
+            (bbox, file) => bbox.map(Outline::Bbox).or(file.map(Outline::File)),
+        };
+        Ok(outline.map(|outline| Area { outline, margin_metres: 1000 }))
+    }
+
+    fn polygons(&self) -> Result<Vec<Polygon>> {
+        Ok(match &self.outline {
+            Outline::Bbox(Bbox(rectangle)) => vec![rectangle.to_polygon()],
+            Outline::File(path) => {
+                read_regions(path, None)?.into_iter().flat_map(|(_, polygons)| polygons).collect()
+            }
+        })
+    }
+
+    pub(crate) fn region(&self) -> Result<Region> {
+        self.polygons().map(Region::new)
+    }
+
+    pub(crate) fn zone(&self) -> Result<Zone> {
+        Ok(Zone::new(self.polygons()?, self.margin_metres))
+    }
+}

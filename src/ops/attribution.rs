@@ -1,0 +1,79 @@
+//! Who is behind each action of an adiff.
+//!
+//! A parent names only its own last editor, who did nothing here. Within a document or one
+//! changeset of it, nodes come before their parents, so it takes the author of its members' edits.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use crate::format::adiff::Reader;
+use crate::model::{Action, Author, Key, Placed};
+use crate::sys::input::Input;
+
+/// Calls `visit` for each action of the files, with its author.
+pub fn for_each_attributed(
+    adiffs: &[impl AsRef<Path>],
+    mut visit: impl FnMut(Action, Author) -> Result<()>,
+) -> Result<()> {
+    for path in adiffs {
+        let (mut reader, mut attribution) =
+            (Reader::new(Input::open(path.as_ref())?), Attribution::default());
+        while let Some(action) = reader.next_action()? {
+            let author = attribution.author(&action, &reader);
+            visit(action, author)?;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Attribution {
+    /// The document and the changeset label.
+    group: Option<(usize, Option<u32>)>,
+    /// The newest edit to each element or its members.
+    authors: FxHashMap<Key, Author>,
+    /// An edit of each changeset in the group.
+    changesets: FxHashMap<u32, Author>,
+}
+
+impl Attribution {
+    /// Whether `action`, which `reader` has just given, begins a group.
+    pub fn is_new_group(&self, action: &Action, reader: &Reader) -> bool {
+        self.group != Some((reader.documents(), action.changeset))
+    }
+
+    /// Give every action, in order. What cannot be traced is unknown.
+    pub fn author(&mut self, action: &Action, reader: &Reader) -> Author {
+        if self.is_new_group(action, reader) {
+            *self = Attribution {
+                group: Some((reader.documents(), action.changeset)),
+                ..Attribution::default()
+            };
+        }
+        let author = if action.is_parent() {
+            self.behind(action, reader)
+        } else {
+            action.new.element.author.clone()
+        };
+        if author.changeset != 0 {
+            self.changesets.entry(author.changeset).or_insert_with(|| author.clone());
+        }
+        self.authors.insert(action.key(), author.clone());
+        author
+    }
+
+    fn behind(&self, parent: &Action, reader: &Reader) -> Author {
+        let members = parent.old.iter().chain([&parent.new]).flat_map(Placed::descendants);
+        let newest = members
+            .filter_map(|member| self.authors.get(&member))
+            .max_by_key(|author| author.timestamp);
+        // The member's edit may have been filtered out, or be unnamed as in Overpass's relations.
+        let sole = || self.changesets.values().next().filter(|_| self.changesets.len() == 1);
+        let found = newest.or_else(sole).or(reader.author());
+        found
+            .cloned()
+            .unwrap_or(Author { changeset: parent.changeset.unwrap_or(0), ..Author::default() })
+    }
+}

@@ -1,0 +1,59 @@
+//! What a filter is asked about.
+
+use std::cell::OnceCell;
+
+use crate::geometry::Shape;
+use crate::model::Element;
+
+/// An element in one state. Its geometry is built only if something asks for it.
+pub struct Object<'a> {
+    pub element: &'a Element,
+    build: Box<dyn Fn() -> Shape + 'a>,
+    shape: OnceCell<Shape>,
+}
+
+impl<'a> Object<'a> {
+    pub fn new(element: &'a Element, build: impl Fn() -> Shape + 'a) -> Object<'a> {
+        Object { element, build: Box::new(build), shape: OnceCell::new() }
+    }
+
+    /// Unclipped.
+    pub fn shape(&self) -> &Shape {
+        self.shape.get_or_init(&self.build)
+    }
+}
+
+/// What a change did to an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contribution {
+    Creation,
+    Deletion,
+    TagChange,
+    GeometryChange,
+    TagAndGeometryChange,
+    Other,
+}
+
+impl Contribution {
+    pub const ALL: [(&str, Contribution); 6] = [
+        ("creation", Contribution::Creation),
+        ("deletion", Contribution::Deletion),
+        ("tag_change", Contribution::TagChange),
+        ("geometry_change", Contribution::GeometryChange),
+        ("tag_and_geometry_change", Contribution::TagAndGeometryChange),
+        ("other", Contribution::Other),
+    ];
+
+    pub fn of_change(tags: bool, geometry: bool) -> Contribution {
+        match (tags, geometry) {
+            (true, true) => Contribution::TagAndGeometryChange,
+            (true, false) => Contribution::TagChange,
+            (false, true) => Contribution::GeometryChange,
+            (false, false) => Contribution::Other,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        Contribution::ALL[self as usize].0
+    }
+}

@@ -1,0 +1,66 @@
+//! A raster map behind a picture. The picture only links to the tiles.
+
+use std::str::FromStr;
+
+use anyhow::{Result, ensure};
+use geo::Coord;
+
+use super::frame::Frame;
+use crate::format::svg::Svg;
+use crate::format::xml::escape;
+
+const TILE_PIXELS: f64 = 256.0;
+const MAX_ZOOM: f64 = 19.0;
+
+/// A tile server, parsed from a URL with `{z}`, `{x}` and `{y}`.
+#[derive(Clone, Debug)]
+pub struct Tiles {
+    template: String,
+    /// The attribution that the server asks for.
+    pub credit: String,
+}
+
+impl FromStr for Tiles {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Tiles> {
+        let template = text.replace("{zoom}", "{z}");
+        ensure!(
+            ["{z}", "{x}", "{y}"].iter().all(|field| template.contains(field)),
+            "write it like https://tile.openstreetmap.org/{{z}}/{{x}}/{{y}}.png"
+        );
+        Ok(Tiles {
+            template: template.replace("{s}", "a"),
+            credit: "© OpenStreetMap contributors".into(),
+        })
+    }
+}
+
+impl Tiles {
+    pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
+        let zoom = (frame.world_pixels / TILE_PIXELS).log2().round().clamp(0.0, MAX_ZOOM);
+        let (count, [first, last]) = (zoom.exp2(), frame.corners(1.0));
+        let span = |from: f64, to: f64| {
+            (from * count).max(0.0) as u32..=(to * count).min(count - 1.0) as u32
+        };
+        // Faded, so that the edits stand out.
+        svg.tag(format_args!("<g opacity=\"0.6\">"));
+        for (x, y) in span(first.x, last.x).flat_map(|x| span(first.y, last.y).map(move |y| (x, y)))
+        {
+            let url = self
+                .template
+                .replace("{z}", &zoom.to_string())
+                .replace("{x}", &x.to_string())
+                .replace("{y}", &y.to_string());
+            let corner = frame.place(Coord { x: f64::from(x), y: f64::from(y) } / count);
+            let size = frame.world_pixels / count;
+            svg.tag(format_args!(
+                "<image href=\"{}\" x=\"{:.2}\" y=\"{:.2}\" width=\"{size:.2}\" height=\"{size:.2}\"/>",
+                escape(&url),
+                corner.x,
+                corner.y
+            ));
+        }
+        svg.tag(format_args!("</g>"));
+    }
+}
