@@ -99,5 +99,5 @@ docs: $(TOOLS) ## Write docs/tools.md from the tools' help
 	@bash $(HOME_DIR)/scripts/reference.sh markdown > $(HOME_DIR)/docs/tools.md
 
 schema: ## Write the Cap'n Proto code from its schema
-	@code=$$(bash $(HOME_DIR)/scripts/schema.sh) && echo "$$code" > $(HOME_DIR)/src/store/osmx/records_capnp.rs
+	@code=$$(bash $(HOME_DIR)/scripts/schema.sh) && echo "$$code" > $(HOME_DIR)/src/store/osmx/express/records_capnp.rs
 endif

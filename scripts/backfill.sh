@@ -25,10 +25,10 @@ fi
 
 [[ -d $replay ]] ||
   osh-replay --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
-# Node metadata makes an adiff the same wherever the range, and so the feed, is cut.
+# The packed layout's node metadata makes an adiff the same wherever the range, and so the feed, is cut.
 export DB='' BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt
 export ONRAMP=no SUMMARY=no REVIEW=no
-export IMPORT_FLAGS="--node-metadata ${IMPORT_FLAGS:-}" KEEP_DAYS=$(($(<"$replay/longest-days.txt") + 2))
+export IMPORT_FLAGS="--packed ${IMPORT_FLAGS:-}" KEEP_DAYS=$(($(<"$replay/longest-days.txt") + 2))
 
 # The merged changesets, but for those in the file $1.
 merged_except() { find "$merged" -name '*.adiff' -printf '%f\n' | cut -d . -f 1 | { grep -vxFf "$1" || :; }; }

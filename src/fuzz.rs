@@ -53,3 +53,8 @@ pub fn small(bytes: &[u8]) {
         let _ = text.parse::<crate::aggregate::Grouping>();
     }
 }
+
+/// A block of the packed database, behind its checksum.
+pub fn block(bytes: &[u8]) {
+    crate::store::osmx::fuzz_block(bytes);
+}

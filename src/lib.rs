@@ -18,7 +18,7 @@ pub use model::Time;
 #[cfg(feature = "postgres")]
 pub use ops::osmdbt;
 pub use ops::{
-    aggregate, apply, area, augment, backup, changesets, export, fetch, import, init, merge,
+    aggregate, apply, area, augment, backup, changesets, dump, export, fetch, import, init, merge,
     onramp, pick, picture, query, replay, review, split, stage, staged, status, summary,
     to_geojson, to_osc, trim,
 };

@@ -5,15 +5,17 @@ use osm_adiff::{cli, import};
 const HELP: &str = "\
 Usage: osmx-import [INPUT] DB [OPTIONS]
 
-Make an OSMExpress database from a snapshot.
+Make a database from a snapshot, by default in OSMExpress's layout.
 
 INPUT is PBF or OSM XML, sorted by type and id. It is streamed, and DB
 appears only when it is whole. The sorts need about 16 bytes of disk beside
-DB for each node and each way node.
+DB for each node and each way node, and far less with --packed.
 
 Options:
   --memory MIB       Memory for sorting (default 1024); decoding takes
                      some 30 MiB more
+  --packed           Use the packed layout: far smaller, with node metadata,
+                     and for these tools only
   --node-metadata    Keep who last touched each untagged node
   --sequence N       The last sequence that INPUT holds, in place of its header's
   --timestamp TIME   The time of INPUT, in place of its header's
@@ -30,6 +32,7 @@ fn main() -> std::process::ExitCode {
         let mut options = import::Options::default();
         options.memory_mib = args.value("--memory")?.unwrap_or(options.memory_mib);
         options.node_metadata = args.flag("--node-metadata");
+        options.packed = args.flag("--packed");
         options.sequence = args.value("--sequence")?;
         options.timestamp = args.value("--timestamp")?;
         options.area = args.area_with_margin()?;

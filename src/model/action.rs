@@ -22,31 +22,27 @@ pub struct Placed {
 
 impl Placed {
     /// Looks up the members of `element` in some state of the map.
-    pub fn locate<E>(
+    pub fn locate(
         element: Element,
-        mut location_of: impl FnMut(u64) -> Result<Option<Location>, E>,
-        mut nodes_of: impl FnMut(u64) -> Result<Vec<u64>, E>,
-    ) -> Result<Placed, E> {
-        let mut line = |nodes: &[u64]| -> Result<Vec<Vertex>, E> {
-            let mut line = Vec::with_capacity(nodes.len());
-            for &node in nodes {
-                line.push(Vertex { node: Some(node), location: location_of(node)? });
-            }
-            Ok(line)
+        location_of: impl Fn(u64) -> Option<Location>,
+        nodes_of: impl Fn(u64) -> Vec<u64>,
+    ) -> Placed {
+        let line = |nodes: &[u64]| -> Vec<Vertex> {
+            nodes
+                .iter()
+                .map(|&node| Vertex { node: Some(node), location: location_of(node) })
+                .collect()
+        };
+        let member_line = |Key { kind, id }| match kind {
+            Kind::Node => line(&[id]),
+            Kind::Way => line(&nodes_of(id)),
+            Kind::Relation => Vec::new(),
         };
         let lines = match &element.body {
-            Body::Node(_) => Vec::new(),
-            Body::Way(nodes) => vec![line(nodes)?],
-            Body::Relation(members) => members
-                .iter()
-                .map(|member| match member.key().kind {
-                    Kind::Node => line(&[member.key().id]),
-                    Kind::Way => line(&nodes_of(member.key().id)?),
-                    Kind::Relation => Ok(Vec::new()),
-                })
-                .collect::<Result<_, E>>()?,
+            Body::Way(nodes) => vec![line(nodes)],
+            _ => element.children().map(member_line).collect(),
         };
-        Ok(Placed { element, lines })
+        Placed { element, lines }
     }
 
     pub fn locations(&self) -> impl Iterator<Item = Location> {

@@ -168,6 +168,10 @@ impl Tags {
         self.0.len()
     }
 
+    pub fn len(&self) -> usize {
+        self.0.bytes().filter(|&byte| byte == 0).count() / 2
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -8,8 +8,8 @@ use super::area::Area;
 use super::extract::Extract;
 use crate::format::osm_file::OsmFile;
 use crate::format::zone;
-use crate::model::Time;
-use crate::store::osmx::{Builder, Rows};
+use crate::model::{Element, Time};
+use crate::store::osmx::{Format, Plan, build};
 use crate::sys::input::Input;
 use crate::sys::publish::Batch;
 
@@ -19,6 +19,8 @@ use crate::sys::publish::Batch;
 pub struct Options {
     /// Keep who last touched each untagged node.
     pub node_metadata: bool,
+    /// Use the packed layout, which always keeps that.
+    pub packed: bool,
     /// The memory for sorting the index tables, in MiB.
     pub memory_mib: u32,
     /// Replaces the header's sequence.
@@ -33,6 +35,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             node_metadata: false,
+            packed: false,
             memory_mib: 1024,
             sequence: None,
             timestamp: None,
@@ -66,18 +69,22 @@ pub fn run(snapshot: &Path, database: &Path, options: &Options) -> Result<()> {
         extract = Some(Extract::of(file, &Input::name_of(snapshot), zone)?);
         file = OsmFile::new(Input::open(snapshot)?)?;
     }
-    let draft = batch.draft(database.to_owned());
-    let memory_bytes = (options.memory_mib.max(1) as usize) << 20;
-    let mut builder = Builder::new(&draft, options.node_metadata, memory_bytes)?;
-    file.read_snapshot(
-        |mut block| {
-            if let Some(extract) = &extract {
-                block.retain(|element| extract.holds(element.key()));
-            }
-            Rows::of(&block, options.node_metadata)
+    let plan = Plan {
+        format: match (options.packed, options.node_metadata) {
+            (true, _) => Format::Packed,
+            (false, true) => Format::ExpressWithAuthors,
+            (false, false) => Format::Express,
         },
-        |rows| builder.append(rows),
-    )?;
-    builder.finish(&header, &snapshot.to_string_lossy(), zone.as_ref().map(zone::to_text))?;
+        memory_bytes: (options.memory_mib.max(1) as usize) << 20,
+        header,
+        source_name: snapshot.to_string_lossy().into_owned(),
+        zone: zone.as_ref().map(zone::to_text),
+    };
+    let select = |block: &mut Vec<Element>| {
+        if let Some(extract) = &extract {
+            block.retain(|element| extract.holds(element.key()));
+        }
+    };
+    build(&batch.draft(database.to_owned()), &plan, file, &select)?;
     batch.commit()
 }

@@ -7,6 +7,7 @@ mod attribution;
 pub mod augment;
 pub mod backup;
 pub mod changesets;
+pub mod dump;
 pub mod export;
 mod extract;
 pub mod fetch;

@@ -37,7 +37,7 @@ pub fn run(database: &Path, question: Question) -> Result<()> {
         Question::Timestamp => print(line(snapshot.timestamp()?)),
         Question::FeedUrl => print(line(snapshot.feed_url()?)),
         Question::Summary => {
-            let counts = snapshot.row_counts()?;
+            let counts = snapshot.counts()?;
             let tables: String =
                 counts.iter().map(|(name, rows)| format!("{name}: {rows}\n")).collect();
             let (sequence, timestamp) = (line(snapshot.sequence()?), line(snapshot.timestamp()?));

@@ -58,3 +58,15 @@ pub fn map_in_order_with<S: Send, T: Send, U: Send>(
         }
     })
 }
+
+/// Collects items into lists of `size`, the last of which may be shorter.
+pub fn batches<T>(
+    items: impl Iterator<Item = Result<T>>,
+    size: usize,
+) -> impl Iterator<Item = Result<Vec<T>>> {
+    let mut items = items.fuse();
+    std::iter::from_fn(move || {
+        let batch: Result<Vec<T>> = items.by_ref().take(size).collect();
+        batch.map(|batch| (!batch.is_empty()).then_some(batch)).transpose()
+    })
+}

@@ -12,6 +12,7 @@ mod feed;
 mod foreign;
 mod history;
 mod input;
+mod packed;
 mod pipeline;
 mod property;
 mod released;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use crate::support::osm::{self, Version};
-use crate::support::{Sandbox, seeds, summary};
+use crate::support::{LAYOUTS, Sandbox, seeds, summary};
 
 type Map = BTreeMap<(usize, String), Version>;
 
@@ -167,9 +167,9 @@ fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import(
         let sandbox = Sandbox::new();
         sandbox.write("base.osm", snapshot_of(&maps[0]));
         sandbox.write("final.osm", snapshot_of(&maps[edits.len()]));
-        sandbox.ok(
-            "osmx-import base.osm db --node-metadata; osmx-import final.osm final --node-metadata",
-        );
+        let layout = LAYOUTS[seed as usize / 8 % 2];
+        sandbox
+            .ok(&format!("osmx-import base.osm db {layout}; osmx-import final.osm final {layout}"));
         for (sequence, file) in (999..).zip(edits.chunk_by(|_, _| random.u64(..20) >= seed % 8)) {
             let mut file = file.to_vec();
             Rng::with_seed(seed).shuffle(&mut file);
@@ -235,7 +235,9 @@ fn an_area_gets_the_actions_that_meet_it_wherever_the_feed_is_cut() {
             );
             sandbox.state(sequence, 60);
         }
-        let run = "make run BASE=base.osm FEED=feed AREA=-0.5,-0.5,9,9";
+        let layout = LAYOUTS[seed as usize / 4 % 2];
+        let run =
+            format!("make run BASE=base.osm FEED=feed AREA=-0.5,-0.5,9,9 IMPORT_FLAGS={layout}");
         sandbox.ok(&format!("{run} WORK=w AREA_MARGIN=900000; {run} WORK=tight AREA_MARGIN=0"));
         for (changeset, wanted) in expected(&edits, &maps, "geometry") {
             let published = |work: &str| {

@@ -6,7 +6,7 @@ mod read;
 mod write;
 
 pub use read::{Block, BlockReader, is_pbf};
-pub use write::Writer;
+pub use write::{Writer, encode_block, encode_header};
 
 const REMEDY: &str = "get the file again";
 const HISTORY_FEATURE: &str = "HistoricalInformation";

@@ -15,11 +15,11 @@ use anyhow::Result;
 use self::files::Files;
 use self::rows::Rows;
 use crate::model::Kind;
-use crate::store::osmx::{Database, Snapshot, Stored};
+use crate::store::osmx::{Database, Snapshot};
 use crate::sys::choice::choice;
 use crate::sys::log::note;
 use crate::sys::output::Output;
-use crate::sys::parallel::{map_in_order_with, workers};
+use crate::sys::parallel::{batches, map_in_order_with, workers};
 use crate::sys::progress::Progress;
 use crate::sys::publish::Batch;
 
@@ -107,16 +107,16 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
     let scanner = snapshots.remove(0);
     let (mut counts, mut scans) = ([0; Kind::ALL.len()], Vec::new());
     for &kind in options.only.map_or(&Kind::ALL[..], Table::kinds) {
-        let (count, scan) = scanner.scan(kind, options.untagged)?;
+        let (count, ids) = scanner.ids(kind, options.untagged)?;
         counts[kind as usize] = count;
-        scans.push(batches(kind, scan, batch_size(kind, count, options)));
+        scans.push(batches(ids, batch_size(kind, count, options)).map(move |ids| Ok((kind, ids?))));
     }
 
     let mut progress = Progress::new("exporting", Some(counts.iter().sum()));
     let (mut done, mut flaws) = ([0; Kind::ALL.len()], BTreeMap::new());
-    let work = |snapshot: &mut Snapshot, (kind, batch): (Kind, Vec<Stored>)| {
+    let work = |snapshot: &mut Snapshot, (kind, batch): (Kind, Vec<u64>)| {
         let mut rows = Rows::new(options);
-        batch.iter().try_for_each(|stored| rows.add(snapshot.decode(stored)?, snapshot))?;
+        rows.add_all(snapshot.elements(kind, &batch)?, snapshot)?;
         Ok((kind, batch.len() as u64, rows))
     };
     map_in_order_with(snapshots, scans.into_iter().flatten(), work, |(kind, scanned, rows)| {
@@ -159,18 +159,5 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
 /// A relation can be a whole country's border, so few go into a batch. A chunk is whole batches.
 fn batch_size(kind: Kind, count: u64, options: &Options) -> usize {
     let per_chunk = count / options.chunks.map_or(1, |chunks| 8 * u64::from(chunks.get()));
-    per_chunk.clamp(1, [4096, 512, 8][kind as usize]) as usize
-}
-
-fn batches<T>(
-    kind: Kind,
-    mut scan: impl Iterator<Item = Result<T>>,
-    size: usize,
-) -> impl Iterator<Item = Result<(Kind, Vec<T>)>> {
-    let mut ended = false;
-    std::iter::from_fn(move || {
-        let batch: Result<Vec<T>> = scan.by_ref().take(if ended { 0 } else { size }).collect();
-        ended = batch.as_ref().is_ok_and(|batch| batch.len() < size);
-        batch.map(|batch| (!batch.is_empty()).then_some((kind, batch))).transpose()
-    })
+    per_chunk.clamp(1, [4096, 1024, 8][kind as usize]) as usize
 }

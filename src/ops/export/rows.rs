@@ -23,28 +23,38 @@ impl<'a> Rows<'a> {
         Rows { options, text: Default::default(), flaws: Vec::new(), field: String::new() }
     }
 
-    pub fn add(&mut self, element: Element, snapshot: &Snapshot) -> Result<()> {
-        match element.kind() {
-            Kind::Node => self.node(&element),
-            Kind::Way if element.tags.is_empty() && !self.options.untagged => {}
-            Kind::Way => {
-                let is_area = is_closed(&element)
-                    && matches!(element.tags.get("area"), Some("yes" | "true"))
-                    || self.options.areas && is_area_way(&element);
-                if is_area || self.options.wants(Table::Ways) {
-                    self.way(&snapshot.place(element)?, is_area);
-                }
+    pub fn add_all(&mut self, elements: Vec<Element>, snapshot: &Snapshot) -> Result<()> {
+        let members =
+            snapshot.members(elements.iter().filter(|element| self.has_shape(element)))?;
+        for element in elements {
+            match element.kind() {
+                Kind::Node => self.node(&element),
+                Kind::Relation if self.options.wants(Table::Rels) => self.relation(&element),
+                _ => {}
             }
-            Kind::Relation => {
-                if self.options.wants(Table::Rels) {
-                    self.relation(&element);
-                }
-                if self.options.wants(Table::Polygons) && is_area_relation(&element) {
-                    self.area(&snapshot.place(element)?);
+            if self.has_shape(&element) {
+                match element.kind() {
+                    Kind::Way => self.way(&members.place(element)),
+                    _ => _ = self.area(&members.place(element)),
                 }
             }
         }
         Ok(())
+    }
+
+    /// Whether a line or polygon is wanted of the element.
+    fn has_shape(&self, element: &Element) -> bool {
+        match element.kind() {
+            Kind::Node => false,
+            Kind::Way if element.tags.is_empty() && !self.options.untagged => false,
+            Kind::Way => self.options.wants(Table::Ways) || self.is_area(element),
+            Kind::Relation => self.options.wants(Table::Polygons) && is_area_relation(element),
+        }
+    }
+
+    fn is_area(&self, way: &Element) -> bool {
+        is_closed(way) && matches!(way.tags.get("area"), Some("yes" | "true"))
+            || self.options.areas && is_area_way(way)
     }
 
     fn node(&mut self, node: &Element) {
@@ -59,13 +69,13 @@ impl<'a> Rows<'a> {
     }
 
     /// An area that does not assemble is still a line, as long as it has all its nodes.
-    fn way(&mut self, way: &Placed, is_area: bool) {
+    fn way(&mut self, way: &Placed) {
         let line: Option<Vec<Location>> =
             way.lines.iter().flatten().map(|vertex| vertex.location).collect();
         match line {
             None => self.flaws.push((way.element.key(), Flaw::MissingNodes)),
             Some(line) if line.len() < 2 => self.flaws.push((way.element.key(), Flaw::TooFewNodes)),
-            Some(_) if is_area && self.area(way) => {}
+            Some(_) if self.is_area(&way.element) && self.area(way) => {}
             Some(line) => self.shape(
                 Table::Ways,
                 &way.element,

@@ -9,126 +9,125 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::authors::{self, Entry};
-use super::environment::{Environment, Table, Writer};
-use super::rows::{FEED_URL_KEY, FILENAME_KEY, Rows, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY};
+use super::environment::{Environment, Writer};
+use super::layout::Filler;
+use super::tables::{
+    FEED_URL_KEY, FILENAME_KEY, Format, SEQUENCE_KEY, TIMESTAMP_KEY, Table, ZONE_KEY,
+};
+use super::{express, packed};
 use crate::format::header::Header;
+use crate::format::osm_file::OsmFile;
+use crate::model::Element;
 use crate::sys::AtPath;
 use crate::sys::progress::Progress;
 use crate::sys::publish::{parent, start_writeback};
 use crate::sys::sort::Sorter;
 
 /// LMDB holds a transaction's pages in memory, so each is kept to about this many index rows.
-const INDEX_ROWS_PER_COMMIT: usize = 1 << 16;
+const LINKS_PER_COMMIT: usize = 1 << 16;
 
-pub struct Builder {
+type Sorters = BTreeMap<Table, Sorter<(u64, u64)>>;
+
+pub struct Plan {
+    pub format: Format,
+    pub memory_bytes: usize,
+    pub header: Header,
+    pub source_name: String,
+    pub zone: Option<String>,
+}
+
+/// Writes what `select` leaves of each block of `snapshot` to `draft`, unsynced. The sorts spill
+/// into its folder.
+pub fn build(
+    draft: &Path,
+    plan: &Plan,
+    snapshot: OsmFile,
+    select: &(dyn Fn(&mut Vec<Element>) + Sync),
+) -> Result<()> {
+    match plan.format {
+        Format::Packed => fill::<packed::Import>(draft, plan, snapshot, select),
+        _ => fill::<express::Import>(draft, plan, snapshot, select),
+    }
+}
+
+fn fill<F: Filler>(
+    path: &Path,
+    plan: &Plan,
+    snapshot: OsmFile,
+    select: &(dyn Fn(&mut Vec<Element>) + Sync),
+) -> Result<()> {
+    let draft = Draft {
+        environment: Environment::create(path, plan.format)?,
+        file: File::open(path).at(path)?,
+    };
+    let sorter = |&(table, _): &(Table, _)| {
+        let large = matches!(table, Table::CellNode | Table::NodeWay);
+        let bytes = plan.memory_bytes / if large { 3 } else { 12 };
+        table.is_index().then(|| (table, Sorter::new(parent(path), bytes)))
+    };
+    let mut sorters: Sorters = plan.format.tables().iter().filter_map(sorter).collect();
+    let mut filler = F::default();
+    let encode = |mut elements| {
+        select(&mut elements);
+        F::encode(elements, plan.format)
+    };
+    snapshot.read_snapshot(encode, |(rows, links)| {
+        for same_table in links.chunk_by(|a, b| a.0 == b.0) {
+            if let Some(sorter) = sorters.get_mut(&same_table[0].0) {
+                same_table.iter().try_for_each(|&(_, key, id)| sorter.push((key, id)))?;
+            }
+        }
+        draft.write(|writer| filler.append(writer, rows))
+    })?;
+    append_indexes(&draft, &mut filler, sorters)?;
+    draft.write(|writer| filler.finish(writer).and_then(|()| describe(writer, plan)))
+}
+
+struct Draft {
     environment: Environment,
     file: File,
-    indexes: BTreeMap<Table, Sorter<(u64, u64)>>,
-    /// The entries of the last block, which the next rows may add to.
-    open_authors: Vec<Entry>,
 }
 
-impl Builder {
-    /// The sorts spill into the folder of `draft`.
-    pub fn new(draft: &Path, node_metadata: bool, memory_bytes: usize) -> Result<Builder> {
-        let sorter = |(table, _): (Table, _)| {
-            let large = matches!(table, Table::CellNode | Table::NodeWay);
-            (table, Sorter::new(parent(draft), memory_bytes / if large { 3 } else { 12 }))
-        };
-        Ok(Builder {
-            environment: Environment::create(draft, node_metadata)?,
-            file: File::open(draft).at(draft)?,
-            indexes: Table::ALL
-                .into_iter()
-                .filter(|(table, _)| table.is_index())
-                .map(sorter)
-                .collect(),
-            open_authors: Vec::new(),
-        })
-    }
-
-    pub fn append(&mut self, mut rows: Rows) -> Result<()> {
+impl Draft {
+    fn write(&self, work: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
         let mut writer = self.environment.write()?;
-        writer.append(
-            Table::Locations,
-            rows.locations.iter().map(|(id, value)| (*id, value, false)),
-        )?;
-        for table in [Table::Nodes, Table::Ways, Table::Relations] {
-            let records = rows.records().filter(|row| row.0 == table);
-            writer.append(table, records.map(|(_, id, value)| (id, value, false)))?;
-        }
-        self.open_authors.append(&mut rows.authors);
-        if let Some(last) = self.open_authors.last().map(|entry| authors::block_of(entry.node)) {
-            let closed =
-                self.open_authors.partition_point(|entry| authors::block_of(entry.node) < last);
-            append_authors(&mut writer, self.open_authors.drain(..closed).as_slice())?;
-        }
-        for same_table in rows.indexes.chunk_by(|a, b| a.0 == b.0) {
-            if let Some(sorter) = self.indexes.get_mut(&same_table[0].0) {
-                same_table.iter().try_for_each(|&(_, key, value)| sorter.push((key, value)))?;
-            }
-        }
+        work(&mut writer)?;
         writer.commit().map(|()| start_writeback(&self.file))
     }
-
-    pub fn finish(self, header: &Header, source_name: &str, zone: Option<String>) -> Result<()> {
-        let Builder { environment, file, mut indexes, open_authors } = self;
-        std::thread::scope(|scope| {
-            indexes.values_mut().for_each(|sorter| _ = scope.spawn(|| sorter.sort_held()))
-        });
-        let mut progress =
-            Progress::new("indexing", Some(indexes.values().map(Sorter::count).sum()));
-        let mut done = 0;
-        for (table, sorter) in indexes {
-            let (mut rows, mut previous) = (Vec::new(), None::<(u64, u64)>);
-            let mut flush = |rows: &mut Vec<(u64, [u8; 8], bool)>| {
-                done += rows.len() as u64;
-                progress.set(done);
-                let mut writer = environment.write()?;
-                writer.append(table, rows.drain(..))?;
-                writer.commit().map(|()| start_writeback(&file))
-            };
-            sorter.drain(|row| {
-                // A closed way names its first node twice.
-                if previous != Some(row) {
-                    let same_key = previous.replace(row).is_some_and(|last| last.0 == row.0);
-                    rows.push((row.0, row.1.to_ne_bytes(), same_key));
-                }
-                if rows.len() >= INDEX_ROWS_PER_COMMIT { flush(&mut rows) } else { Ok(()) }
-            })?;
-            flush(&mut rows)?;
-        }
-
-        let mut writer = environment.write()?;
-        append_authors(&mut writer, &open_authors)?;
-        for (key, value) in [
-            (
-                SEQUENCE_KEY,
-                Some(header.sequence.map(|number| number.to_string()).unwrap_or_default()),
-            ),
-            (
-                TIMESTAMP_KEY,
-                Some(header.timestamp.map(|time| time.to_string()).unwrap_or_default()),
-            ),
-            (FILENAME_KEY, Some(source_name.to_owned())),
-            (FEED_URL_KEY, header.feed_url.clone()),
-            (ZONE_KEY, zone),
-        ] {
-            if let Some(value) = value {
-                writer.put(Table::Metadata, key.as_bytes(), value.as_bytes())?;
-            }
-        }
-        writer.commit()
-    }
 }
 
-fn append_authors(writer: &mut Writer, entries: &[Entry]) -> Result<()> {
-    if entries.is_empty() {
-        return Ok(());
+fn append_indexes(draft: &Draft, filler: &mut impl Filler, mut sorters: Sorters) -> Result<()> {
+    std::thread::scope(|scope| {
+        sorters.values_mut().for_each(|sorter| _ = scope.spawn(|| sorter.sort_held()))
+    });
+    let mut progress = Progress::new("indexing", Some(sorters.values().map(Sorter::count).sum()));
+    let mut done = 0;
+    for (table, sorter) in sorters {
+        let (mut links, mut previous, mut limit) = (Vec::new(), None, LINKS_PER_COMMIT);
+        sorter.drain(|link| {
+            done += 1;
+            // A closed way names its first node twice.
+            if previous.replace(link) != Some(link) {
+                links.push(link);
+            }
+            if links.len() >= limit {
+                progress.set(done);
+                draft.write(|writer| filler.append_links(writer, table, &mut links, false))?;
+                limit = LINKS_PER_COMMIT.max(2 * links.len());
+            }
+            Ok(())
+        })?;
+        draft.write(|writer| filler.append_links(writer, table, &mut links, true))?;
     }
-    let blocks = entries.chunk_by(|a, b| authors::block_of(a.node) == authors::block_of(b.node));
-    let rows =
-        blocks.map(|block| (authors::block_of(block[0].node), authors::encode(block), false));
-    writer.append(Table::NodeMetadata, rows)
+    Ok(())
+}
+
+fn describe(writer: &mut Writer, Plan { header, source_name, zone, .. }: &Plan) -> Result<()> {
+    let sequence = header.sequence.map(|number| number.to_string());
+    writer.set_metadata(SEQUENCE_KEY, sequence.unwrap_or_default())?;
+    let timestamp = header.timestamp.map(|time| time.to_string());
+    writer.set_metadata(TIMESTAMP_KEY, timestamp.unwrap_or_default())?;
+    writer.set_metadata(FILENAME_KEY, source_name)?;
+    header.feed_url.iter().try_for_each(|url| writer.set_metadata(FEED_URL_KEY, url))?;
+    zone.iter().try_for_each(|zone| writer.set_metadata(ZONE_KEY, zone))
 }

@@ -10,6 +10,8 @@ use std::sync::OnceLock;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags};
 
+use super::prefetch::Readahead;
+use super::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
 use crate::sys::{AtPath, io_failure, log};
 
 const MAP_BYTES: usize = 2 << 40;
@@ -17,56 +19,11 @@ const MAGIC_OFFSET: u64 = 16;
 const MAGIC: u32 = 0xbeef_c0de;
 const RESTORE: &str = "restore the database or import it again";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Table {
-    Metadata,
-    Locations,
-    Nodes,
-    Ways,
-    Relations,
-    CellNode,
-    NodeWay,
-    NodeRelation,
-    WayRelation,
-    RelationRelation,
-    /// Ours, and optional.
-    NodeMetadata,
-}
-
-impl Table {
-    pub const ALL: [(Table, &'static str); 11] = [
-        (Table::Metadata, "metadata"),
-        (Table::Locations, "locations"),
-        (Table::Nodes, "nodes"),
-        (Table::Ways, "ways"),
-        (Table::Relations, "relations"),
-        (Table::CellNode, "cell_node"),
-        (Table::NodeWay, "node_way"),
-        (Table::NodeRelation, "node_relation"),
-        (Table::WayRelation, "way_relation"),
-        (Table::RelationRelation, "relation_relation"),
-        (Table::NodeMetadata, "node_metadata"),
-    ];
-
-    /// Whether a key has many values, all ids.
-    pub fn is_index(self) -> bool {
-        (Table::CellNode..=Table::RelationRelation).contains(&self)
-    }
-
-    fn flags(self) -> DatabaseFlags {
-        let many = DatabaseFlags::DUP_SORT | DatabaseFlags::DUP_FIXED | DatabaseFlags::INTEGER_DUP;
-        match self {
-            Table::Metadata => DatabaseFlags::empty(),
-            _ if self.is_index() => DatabaseFlags::INTEGER_KEY | many,
-            _ => DatabaseFlags::INTEGER_KEY,
-        }
-    }
-}
-
 pub struct Environment {
     path: PathBuf,
     lmdb: lmdb::Environment,
-    tables: [Option<lmdb::Database>; Table::ALL.len()],
+    format: Format,
+    tables: [Option<lmdb::Database>; Table::COUNT],
     /// Keeps the file from being replaced.
     in_use: Option<File>,
 }
@@ -84,30 +41,54 @@ impl Environment {
         let flags = if writable { EnvironmentFlags::empty() } else { EnvironmentFlags::READ_ONLY };
         let mut environment = Environment::map(path, flags)?;
         environment.clear_stale_readers()?;
-        for (table, name) in Table::ALL {
-            environment.tables[table as usize] = match environment.lmdb.open_db(Some(name)) {
-                Err(lmdb::Error::NotFound) if table == Table::NodeMetadata => None,
-                Err(lmdb::Error::NotFound) => bail!(
-                    "{}: no table {name}, so not a whole OSMExpress database; {RESTORE}",
-                    path.display()
-                ),
-                opened => Some(environment.check(opened)?),
-            };
-        }
+        environment.open_tables()?;
         environment.check_length(&file)?;
         environment.in_use = Some(file);
         Ok(environment)
     }
 
-    /// Makes a draft that nobody else opens, so it has no lock file. The caller syncs it.
-    pub fn create(path: &Path, node_metadata: bool) -> Result<Environment> {
-        let flags = EnvironmentFlags::NO_SYNC | EnvironmentFlags::NO_LOCK;
-        let mut environment = Environment::map(path, flags)?;
-        for (table, name) in Table::ALL {
-            if node_metadata || table != Table::NodeMetadata {
-                let created = environment.lmdb.create_db(Some(name), table.flags());
-                environment.tables[table as usize] = Some(environment.check(created)?);
+    fn open_tables(&mut self) -> Result<()> {
+        let open = |name| self.found(self.lmdb.open_db(Some(name)));
+        let (packed_mark, authors) = (open(Format::Packed.tables()[0].1)?, open("node_metadata")?);
+        self.format = match (packed_mark, authors) {
+            (Some(_), _) => Format::Packed,
+            (None, Some(_)) => Format::ExpressWithAuthors,
+            (None, None) => Format::Express,
+        };
+        for &(table, name) in self.format.tables() {
+            let opened = self.found(self.lmdb.open_db(Some(name)))?;
+            ensure!(
+                opened.is_some(),
+                "{}: no table {name}, so not a whole OSMExpress database; {RESTORE}",
+                self.path.display()
+            );
+            self.tables[table as usize] = opened;
+            // Before the other tables, which a newer format may not have.
+            if (self.format, table) == (Format::Packed, Table::Metadata) {
+                let version = self.read()?.metadata(VERSION_KEY)?.unwrap_or_default();
+                ensure!(
+                    version == PACKED_VERSION,
+                    "{}: has format {version:.20}, and this release knows {PACKED_VERSION}; install a newer osm-adiff",
+                    self.path.display()
+                );
             }
+        }
+        Ok(())
+    }
+
+    /// Makes a draft that nobody else opens, so it has no lock file. The caller syncs it.
+    pub fn create(path: &Path, format: Format) -> Result<Environment> {
+        let flags = EnvironmentFlags::NO_SYNC | EnvironmentFlags::NO_LOCK;
+        let mut environment = Environment { format, ..Environment::map(path, flags)? };
+        let lists = DatabaseFlags::DUP_SORT | DatabaseFlags::DUP_FIXED | DatabaseFlags::INTEGER_DUP;
+        for &(table, name) in format.tables() {
+            let flags = match table {
+                Table::Metadata => DatabaseFlags::empty(),
+                _ if format.has_lists(table) => DatabaseFlags::INTEGER_KEY | lists,
+                _ => DatabaseFlags::INTEGER_KEY,
+            };
+            let created = environment.lmdb.create_db(Some(name), flags);
+            environment.tables[table as usize] = Some(environment.check(created)?);
         }
         Ok(environment)
     }
@@ -118,11 +99,17 @@ impl Environment {
             | EnvironmentFlags::NO_TLS;
         let lmdb = lmdb::Environment::new()
             .set_flags(flags | always)
-            .set_max_dbs(Table::ALL.len() as c_uint)
+            .set_max_dbs(Table::COUNT as c_uint)
             .set_map_size(MAP_BYTES)
             .open_with_permissions(path, 0o664)
             .map_err(|error| explain(path, error))?;
-        Ok(Environment { path: path.to_owned(), lmdb, tables: Default::default(), in_use: None })
+        Ok(Environment {
+            path: path.to_owned(),
+            lmdb,
+            format: Format::Express,
+            tables: Default::default(),
+            in_use: None,
+        })
     }
 
     /// A killed reader keeps its slot, and with it old pages, so that the file grows.
@@ -173,11 +160,11 @@ impl Environment {
         &self.path
     }
 
-    pub fn has(&self, table: Table) -> bool {
-        self.tables[table as usize].is_some()
+    pub fn format(&self) -> Format {
+        self.format
     }
 
-    pub fn damaged(&self, cause: Error) -> Error {
+    fn damaged(&self, cause: Error) -> Error {
         anyhow!("{}: {cause:#}; {RESTORE}", self.path.display())
     }
 
@@ -281,6 +268,17 @@ impl<'env> Reader<'env> {
         self.environment.found(self.transaction.get(self.environment.table(table)?, &key))
     }
 
+    /// None if it is absent or blank.
+    pub fn metadata(&self, key: &str) -> Result<Option<String>> {
+        let bytes = self.get(Table::Metadata, key.as_bytes())?.unwrap_or_default().trim_ascii();
+        Ok((!bytes.is_empty()).then(|| String::from_utf8_lossy(bytes).into_owned()))
+    }
+
+    /// Blames the file for a value that did not decode.
+    pub fn sound<T>(&self, decoded: Result<T>) -> Result<T> {
+        decoded.map_err(|error| self.environment.damaged(error))
+    }
+
     pub fn count(&self, table: Table) -> Result<u64> {
         let stat = self.transaction.stat(self.environment.table(table)?);
         Ok(self.environment.check(stat)?.entries() as u64)
@@ -291,17 +289,21 @@ impl<'env> Reader<'env> {
         Ok(Cursor {
             environment: self.environment,
             cursor: self.environment.check(cursor)?,
-            is_index: table.is_index(),
+            has_lists: self.environment.format.has_lists(table),
+            readahead: Readahead::default(),
             at: None,
         })
     }
 }
 
+pub type Row<'txn> = (u64, &'txn [u8]);
+
 /// Cheaper than `Reader::get` for ids that lie close together.
 pub struct Cursor<'txn> {
     environment: &'txn Environment,
     cursor: lmdb::RoCursor<'txn>,
-    is_index: bool,
+    has_lists: bool,
+    readahead: Readahead,
     /// The id last found, while the cursor is still on it.
     at: Option<u64>,
 }
@@ -311,9 +313,11 @@ impl<'txn> Cursor<'txn> {
     pub fn seek(&mut self, id: u64) -> Result<Option<&'txn [u8]>> {
         // Nodes that were drawn together have consecutive ids, and a step is cheaper than a search.
         let is_next =
-            !self.is_index && self.at.take().is_some_and(|at| id.checked_sub(1) == Some(at));
+            !self.has_lists && self.at.take().is_some_and(|at| id.checked_sub(1) == Some(at));
         let value = if is_next {
-            self.next_row()?.filter(|(next, _)| *next == id).map(|(_, value)| value)
+            self.row(None, lmdb_sys::MDB_NEXT)?
+                .filter(|(next, _)| *next == id)
+                .map(|(_, value)| value)
         } else {
             let row = self.cursor.get(Some(&id.to_ne_bytes()), None, lmdb_sys::MDB_SET);
             self.environment.found(row)?.map(|(_, value)| value)
@@ -328,8 +332,26 @@ impl<'txn> Cursor<'txn> {
         Ok(self.environment.found(row)?.map(|(_, value)| value))
     }
 
-    pub fn next_row(&mut self) -> Result<Option<(u64, &'txn [u8])>> {
-        let row = self.environment.found(self.cursor.get(None, None, lmdb_sys::MDB_NEXT))?;
+    /// The first row whose key is `id` or larger.
+    pub fn seek_from(&mut self, id: u64) -> Result<Option<Row<'txn>>> {
+        self.row(Some(&id.to_ne_bytes()), lmdb_sys::MDB_SET_RANGE)
+    }
+
+    pub fn last_row(&mut self) -> Result<Option<Row<'txn>>> {
+        self.row(None, lmdb_sys::MDB_LAST)
+    }
+
+    /// All rows, with the disk kept ahead of them.
+    pub fn scan(mut self) -> impl Iterator<Item = Result<Row<'txn>>> {
+        std::iter::from_fn(move || {
+            let row = self.row(None, lmdb_sys::MDB_NEXT).transpose()?;
+            Some(row.inspect(|(_, value)| self.readahead.pass(value)))
+        })
+    }
+
+    fn row(&mut self, key: Option<&[u8]>, operation: c_uint) -> Result<Option<Row<'txn>>> {
+        self.at = None;
+        let row = self.environment.found(self.cursor.get(key, None, operation))?;
         row.map(|(key, value)| Ok((self.id(key.unwrap_or_default())?, value))).transpose()
     }
 
@@ -349,6 +371,10 @@ impl Writer<'_> {
     pub fn put(&mut self, table: Table, key: &[u8], value: &[u8]) -> Result<()> {
         let table = self.environment.table(table)?;
         self.environment.check(self.transaction.put(table, &key, &value, WriteFlags::empty()))
+    }
+
+    pub fn set_metadata(&mut self, key: &str, value: impl ToString) -> Result<()> {
+        self.put(Table::Metadata, key.as_bytes(), value.to_string().as_bytes())
     }
 
     /// Removes a row if it is there. In an index, `value` says which.

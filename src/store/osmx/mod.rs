@@ -1,16 +1,19 @@
-//! An OSMExpress database. `docs/database.md` describes the tables.
+//! The database: one LMDB file, in OSMExpress's layout or in our packed one.
+//! `docs/database.md` describes both. Nothing outside this module knows which a file has.
 
-mod authors;
 mod build;
-mod cell;
 mod environment;
+mod express;
+mod layout;
+mod packed;
 mod prefetch;
-mod records;
 mod replace;
-mod rows;
 mod snapshot;
+mod tables;
 mod update;
 
-pub use build::Builder;
-pub use rows::Rows;
-pub use snapshot::{Database, Snapshot, Stored};
+pub use build::{Plan, build};
+#[cfg(fuzzing)]
+pub use packed::fuzz as fuzz_block;
+pub use snapshot::{Database, Snapshot};
+pub use tables::Format;

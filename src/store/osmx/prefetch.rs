@@ -3,12 +3,14 @@
 //! LMDB reads through page faults, so one thread waits for one page at a time. When a batch of
 //! lookups is seen to wait for the disk, helper threads touch the pages of the ids that come
 //! next. They only warm the cache: results always come from the caller's own transaction.
+//! A scan needs no helpers, since it can tell the kernel which pages come next.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 
-use super::environment::{Cursor, Environment, Reader, Table};
+use super::environment::{Cursor, Environment, Reader};
+use super::tables::Table;
 
 const READS_IN_FLIGHT: usize = 24;
 /// Ids looked up between two looks at the fault counter: few at first, then more.
@@ -25,20 +27,32 @@ pub fn for_each_row<'txn>(
     mut visit: impl FnMut(u64, &'txn [u8], &mut Cursor<'txn>) -> Result<()>,
 ) -> Result<()> {
     let mut cursor = reader.cursor(table)?;
-    let (mut rest, mut faults) = (ids, major_faults());
-    while !rest.is_empty() {
+    look_up(reader, table, ids, |ids| {
+        if let Some(value) = cursor.seek(ids[0])? {
+            visit(ids[0], value, &mut cursor)?;
+        }
+        Ok(1)
+    })
+}
+
+/// Works through sorted ids. `step` gets those that are left, and says how many it has dealt with.
+pub fn look_up(
+    reader: &Reader,
+    table: Table,
+    ids: &[u64],
+    mut step: impl FnMut(&[u64]) -> Result<usize>,
+) -> Result<()> {
+    let (mut done, mut faults) = (0, major_faults());
+    while done < ids.len() {
         let waited = major_faults() > faults;
-        let probe = (ids.len() - rest.len()).clamp(*PROBE_IDS.start(), *PROBE_IDS.end());
-        let batch;
-        (batch, rest) = rest.split_at(rest.len().min(if waited { WINDOW_IDS } else { probe }));
+        let probe = done.clamp(*PROBE_IDS.start(), *PROBE_IDS.end());
+        let end = ids.len().min(done + if waited { WINDOW_IDS } else { probe });
         if waited {
-            warm(reader.environment(), table, batch);
+            warm(reader.environment(), table, &ids[done..end]);
             faults = major_faults();
         }
-        for &id in batch {
-            if let Some(value) = cursor.seek(id)? {
-                visit(id, value, &mut cursor)?;
-            }
+        while done < end {
+            done += step(&ids[done..])?;
         }
     }
     Ok(())
@@ -52,8 +66,12 @@ fn warm(environment: &Environment, table: Table, ids: &[u64]) {
         let mut cursor = reader.cursor(table)?;
         while let Some(piece) = pieces.get(next.fetch_add(1, Ordering::Relaxed)) {
             for &id in *piece {
-                let value = cursor.seek(id)?.unwrap_or_default();
-                value.iter().step_by(PAGE_BYTES).for_each(|byte| _ = std::hint::black_box(*byte));
+                let (_, value) = cursor.seek_from(id)?.unwrap_or_default();
+                value
+                    .iter()
+                    .step_by(PAGE_BYTES)
+                    .chain(value.last())
+                    .for_each(|byte| _ = std::hint::black_box(*byte));
             }
         }
         Ok(())
@@ -64,6 +82,37 @@ fn warm(environment: &Environment, table: Table, ids: &[u64]) {
             let _ = std::thread::Builder::new().spawn_scoped(scope, touch);
         }
     });
+}
+
+/// Reads ahead of a scan for as long as its rows follow each other in the file, as after an import.
+#[derive(Default)]
+pub struct Readahead {
+    /// Both count pieces from address 0.
+    last: usize,
+    asked_up_to: usize,
+}
+
+impl Readahead {
+    /// The kernel cuts a longer request down to its own readahead, by default this much.
+    const PIECE_BYTES: usize = 128 << 10;
+    const PIECES_AHEAD: usize = 128;
+
+    /// `value` lies in the map.
+    pub fn pass(&mut self, value: &[u8]) {
+        let piece = value.as_ptr() as usize / Self::PIECE_BYTES;
+        let step = piece.wrapping_sub(std::mem::replace(&mut self.last, piece));
+        if !(1..=Self::PIECES_AHEAD).contains(&step) {
+            return;
+        }
+        let end = piece + Self::PIECES_AHEAD;
+        let start =
+            if (piece..=end).contains(&self.asked_up_to) { self.asked_up_to } else { piece };
+        self.asked_up_to = end;
+        for address in (start..end).map(|piece| piece * Self::PIECE_BYTES) {
+            // SAFETY: this advice changes no memory, and is refused for an address that is not mapped.
+            unsafe { libc::madvise(address as *mut _, Self::PIECE_BYTES, libc::MADV_WILLNEED) };
+        }
+    }
 }
 
 fn major_faults() -> libc::c_long {

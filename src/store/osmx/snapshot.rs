@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
-use super::authors::{self, Entry};
-use super::environment::{Environment, Reader, Table};
-use super::prefetch::for_each_row;
-use super::records::{decode, decode_location, decode_way_nodes};
-use super::rows::{
-    FEED_URL_KEY, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY, parent_index, record_table,
+use super::environment::{Environment, Reader};
+use super::express::Express;
+use super::layout::{Ids, Layout};
+use super::packed::Packed;
+use super::tables::{
+    FEED_URL_KEY, Format, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, Table, ZONE_KEY,
 };
-use crate::model::{Author, Body, Element, Key, Kind, Location, Placed, Tags, Time};
+use crate::model::{Element, Key, Kind, Location, Placed, Time};
 
 pub struct Database(pub(super) Environment);
 
@@ -43,13 +44,6 @@ impl Database {
 /// The database at one moment, whatever is committed meanwhile.
 pub struct Snapshot<'db>(pub(super) Reader<'db>);
 
-/// An element found by a scan, not yet decoded.
-pub struct Stored<'txn> {
-    table: Table,
-    key: Key,
-    bytes: &'txn [u8],
-}
-
 impl Snapshot<'_> {
     pub fn path(&self) -> &Path {
         self.0.environment().path()
@@ -58,7 +52,7 @@ impl Snapshot<'_> {
     pub fn sequence(&self) -> Result<Option<u64>> {
         let parse =
             |text: String| text.parse().with_context(|| format!("its sequence is {text:?}"));
-        self.sound(self.metadata(SEQUENCE_KEY)?.map(parse).transpose())
+        self.0.sound(self.0.metadata(SEQUENCE_KEY)?.map(parse).transpose())
     }
 
     pub fn timestamp(&self) -> Result<Option<Time>> {
@@ -70,184 +64,96 @@ impl Snapshot<'_> {
         if let Some(seconds) = raw.and_then(|bytes| bytes.try_into().ok()).map(i64::from_ne_bytes) {
             return Ok(Time::from_unix(seconds.max(0)).known());
         }
-        self.sound(
-            self.metadata(TIMESTAMP_KEY)?.map(|text| text.replace('\\', "").parse()).transpose(),
+        self.0.sound(
+            self.0.metadata(TIMESTAMP_KEY)?.map(|text| text.replace('\\', "").parse()).transpose(),
         )
     }
 
     pub fn feed_url(&self) -> Result<Option<String>> {
-        self.metadata(FEED_URL_KEY)
+        self.0.metadata(FEED_URL_KEY)
     }
 
     /// The zone to which the database is trimmed, as `format::zone` writes it.
     pub fn zone(&self) -> Result<Option<String>> {
-        self.metadata(ZONE_KEY)
+        self.0.metadata(ZONE_KEY)
     }
 
     /// How many applied versions did not follow directly on the stored one.
     pub fn version_jumps(&self) -> Result<u64> {
-        Ok(self.metadata(JUMPS_KEY)?.and_then(|text| text.parse().ok()).unwrap_or(0))
+        Ok(self.0.metadata(JUMPS_KEY)?.and_then(|text| text.parse().ok()).unwrap_or(0))
     }
 
-    fn metadata(&self, key: &str) -> Result<Option<String>> {
-        let bytes = self.0.get(Table::Metadata, key.as_bytes())?.unwrap_or_default().trim_ascii();
-        Ok((!bytes.is_empty()).then(|| String::from_utf8_lossy(bytes).into_owned()))
+    pub(super) fn layout(&self) -> &'static dyn Layout {
+        match self.0.environment().format() {
+            Format::Express | Format::ExpressWithAuthors => &Express,
+            Format::Packed => &Packed,
+        }
     }
 
-    pub fn row_counts(&self) -> Result<Vec<(&'static str, u64)>> {
-        let tables =
-            Table::ALL.into_iter().skip(1).filter(|(table, _)| self.0.environment().has(*table));
-        tables.map(|(table, name)| Ok((name, self.0.count(table)?))).collect()
+    /// Names and numbers for a person to read.
+    pub fn counts(&self) -> Result<Vec<(&'static str, u64)>> {
+        self.layout().counts(&self.0)
     }
 
     /// Those of the sorted `ids` that exist, in order.
     pub fn elements(&self, kind: Kind, ids: &[u64]) -> Result<Vec<Element>> {
-        if kind == Kind::Node {
-            return self.nodes(ids);
-        }
-        let mut elements = Vec::new();
-        for_each_row(&self.0, record_table(kind), ids, |id, bytes, _| {
-            elements.push(self.record(kind.key(id), bytes)?);
-            Ok(())
-        })?;
-        Ok(elements)
-    }
-
-    fn nodes(&self, ids: &[u64]) -> Result<Vec<Element>> {
-        let mut nodes = Vec::new();
-        for_each_row(&self.0, Table::Locations, ids, |id, bytes, _| {
-            nodes.push(self.bare_node(id, bytes)?);
-            Ok(())
-        })?;
-        let found: Vec<u64> = nodes.iter().map(|node| node.id).collect();
-        for_each_row(&self.0, Table::Nodes, &found, |id, bytes, _| {
-            let record = self.record(Kind::Node.key(id), bytes)?;
-            let node = &mut nodes[found.partition_point(|&other| other < id)];
-            (node.tags, node.author) = (record.tags, record.author);
-            Ok(())
-        })?;
-        self.author_blocks(&found, |entries| {
-            for Entry { node, version, author } in entries {
-                let node = found.binary_search(&node).ok().map(|index| &mut nodes[index]);
-                if let Some(node) =
-                    node.filter(|node| node.version == version && node.tags.is_empty())
-                {
-                    node.author = author;
-                }
-            }
-        })?;
-        Ok(nodes)
-    }
-
-    /// The stored blocks of `node_metadata` that cover the sorted `nodes`.
-    pub(super) fn author_blocks(
-        &self,
-        nodes: &[u64],
-        mut sink: impl FnMut(Vec<Entry>),
-    ) -> Result<()> {
-        if !self.0.environment().has(Table::NodeMetadata) {
-            return Ok(());
-        }
-        let mut blocks: Vec<u64> = nodes.iter().copied().map(authors::block_of).collect();
-        blocks.dedup();
-        for_each_row(&self.0, Table::NodeMetadata, &blocks, |block, bytes, _| {
-            self.sound(authors::decode(block, bytes)).map(&mut sink)
-        })
+        self.layout().elements(&self.0, kind, ids)
     }
 
     pub fn locations(&self, nodes: &[u64], mut sink: impl FnMut(u64, Location)) -> Result<()> {
-        for_each_row(&self.0, Table::Locations, nodes, |id, bytes, _| {
-            self.sound(decode_location(bytes))?
-                .0
-                .into_iter()
-                .for_each(|location| sink(id, location));
-            Ok(())
-        })
+        self.layout().locations(&self.0, nodes, &mut sink)
     }
 
     pub fn way_nodes(&self, ways: &[u64], mut sink: impl FnMut(u64, Vec<u64>)) -> Result<()> {
-        for_each_row(&self.0, Table::Ways, ways, |id, bytes, _| {
-            self.sound(decode_way_nodes(bytes)).map(|nodes| sink(id, nodes))
-        })
+        self.layout().way_nodes(&self.0, ways, &mut sink)
     }
 
     /// Tells `sink` each (child, parent) pair for the sorted `ids`.
     pub fn parents(
         &self,
-        (child, parent): (Kind, Kind),
+        kinds: (Kind, Kind),
         ids: &[u64],
         mut sink: impl FnMut(Key, Key),
     ) -> Result<()> {
-        for_each_row(&self.0, parent_index(child, parent), ids, |id, first, cursor| {
-            let mut value = Some(first);
-            while let Some(bytes) = value {
-                sink(child.key(id), parent.key(cursor.id(bytes)?));
-                value = cursor.next_value()?;
-            }
-            Ok(())
-        })
+        self.layout().parents(&self.0, kinds, ids, &mut sink)
     }
 
-    /// The number of elements of a type, and all of them by id. Untagged nodes only on request.
-    pub fn scan(
-        &self,
-        kind: Kind,
-        untagged_nodes: bool,
-    ) -> Result<(u64, impl Iterator<Item = Result<Stored<'_>>>)> {
-        let table = if kind == Kind::Node && untagged_nodes {
-            Table::Locations
-        } else {
-            record_table(kind)
-        };
-        let mut cursor = self.0.cursor(table)?;
-        let rows = std::iter::from_fn(move || cursor.next_row().transpose());
-        let stored =
-            rows.map(move |row| row.map(|(id, bytes)| Stored { table, key: kind.key(id), bytes }));
-        Ok((self.0.count(table)?, stored))
+    /// The number of elements of a type, and their ids in order. Untagged nodes only on request.
+    pub fn ids(&self, kind: Kind, untagged_nodes: bool) -> Result<(u64, Ids<'_>)> {
+        self.layout().ids(&self.0, kind, untagged_nodes)
     }
 
-    /// Decodes what a scan of the same state found. Untagged nodes come without their author.
-    pub fn decode(&self, stored: &Stored) -> Result<Element> {
-        let Stored { table, key, bytes } = *stored;
-        let other = |table| self.0.get(table, &key.id.to_ne_bytes());
-        let (location, record) = match table {
-            Table::Locations => (Some(bytes), other(Table::Nodes)?),
-            Table::Nodes => (other(Table::Locations)?, Some(bytes)),
-            _ => return self.record(key, bytes),
-        };
-        let node = self.bare_node(key.id, location.unwrap_or_default())?;
-        match record {
-            Some(bytes) => Ok(Element { body: node.body, ..self.record(key, bytes)? }),
-            None => Ok(node),
-        }
+    /// Looks up the members of all `elements` at once.
+    pub fn members<'a>(&self, elements: impl Iterator<Item = &'a Element>) -> Result<Members> {
+        let mut ids = [const { Vec::new() }; Kind::ALL.len()];
+        elements
+            .flat_map(Element::children)
+            .for_each(|child| ids[child.kind as usize].push(child.id));
+        let [mut nodes, mut ways, _] = ids;
+        let (mut way_nodes, mut locations) = (FxHashMap::default(), FxHashMap::default());
+        ways.sort_unstable();
+        ways.dedup();
+        self.way_nodes(&ways, |way, list| {
+            nodes.extend_from_slice(&list);
+            way_nodes.insert(way, list);
+        })?;
+        nodes.sort_unstable();
+        nodes.dedup();
+        locations.reserve(nodes.len());
+        self.locations(&nodes, |node, location| _ = locations.insert(node, location))?;
+        Ok(Members { way_nodes, locations })
     }
+}
 
-    /// Adds geometry, one lookup after another.
-    pub fn place(&self, element: Element) -> Result<Placed> {
-        let mut locations = self.0.cursor(Table::Locations)?;
-        let location_of = |node| match locations.seek(node)? {
-            Some(bytes) => self.sound(decode_location(bytes)).map(|(location, _)| location),
-            None => Ok(None),
-        };
-        Placed::locate(element, location_of, |way| {
-            match self.0.get(Table::Ways, &way.to_ne_bytes())? {
-                Some(bytes) => self.sound(decode_way_nodes(bytes)),
-                None => Ok(Vec::new()),
-            }
-        })
-    }
+/// The geometry that some elements are made of.
+pub struct Members {
+    way_nodes: FxHashMap<u64, Vec<u64>>,
+    locations: FxHashMap<u64, Location>,
+}
 
-    fn bare_node(&self, id: u64, bytes: &[u8]) -> Result<Element> {
-        let (location, version) = self.sound(decode_location(bytes))?;
-        let (author, tags) = (Author::default(), Tags::default());
-        Ok(Element { id, version, visible: true, author, tags, body: Body::Node(location) })
-    }
-
-    fn record(&self, key: Key, bytes: &[u8]) -> Result<Element> {
-        self.sound(decode(key.kind, key.id, bytes).map_err(|error| anyhow!("{key}: {error:#}")))
-    }
-
-    fn sound<T>(&self, decoded: Result<T>) -> Result<T> {
-        decoded.map_err(|error| self.0.environment().damaged(error))
+impl Members {
+    pub fn place(&self, element: Element) -> Placed {
+        let nodes_of = |way| self.way_nodes.get(&way).cloned().unwrap_or_default();
+        Placed::locate(element, |node| self.locations.get(&node).copied(), nodes_of)
     }
 }

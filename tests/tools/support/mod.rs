@@ -13,6 +13,9 @@ use std::process::{Command, Stdio};
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const RUN: &str = "make run WORK=w BASE=base.osm FEED=feed";
 
+/// Flags of `osmx-import` that must give the same adiffs.
+pub const LAYOUTS: [&str; 2] = ["--node-metadata", "--packed"];
+
 pub struct Sandbox(tempfile::TempDir);
 
 pub struct Outcome {

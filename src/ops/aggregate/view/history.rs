@@ -4,7 +4,6 @@
 //! measured once, however many timestamps fall into it.
 
 use std::cell::RefCell;
-use std::convert::Infallible;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -208,10 +207,10 @@ impl<'a> Life<'a> {
     fn shape(&self, element: &Element, time: Time) -> Shape {
         let at =
             |key| self.versions_of(key).iter().rfind(|version| version.time() <= time).copied();
-        let Ok(placed) = Placed::locate::<Infallible>(
+        let placed = Placed::locate(
             element.clone(),
-            |node| Ok(at(Kind::Node.key(node)).and_then(Version::location)),
-            |way| Ok(at(Kind::Way.key(way)).into_iter().flat_map(Version::nodes).collect()),
+            |node| at(Kind::Node.key(node)).and_then(Version::location),
+            |way| at(Kind::Way.key(way)).into_iter().flat_map(Version::nodes).collect(),
         );
         Shape::of(&placed)
     }

@@ -1,0 +1,146 @@
+//! OSMExpress's layout: a row for each element, and one for each pair of child and parent.
+
+mod authors;
+mod cell;
+mod records;
+mod rows;
+mod write;
+
+use anyhow::{Result, anyhow};
+
+use self::authors::Entry;
+use self::records::{decode, decode_location, decode_way_nodes};
+pub use self::write::Import;
+use super::environment::{Reader, Writer};
+use super::layout::{Change, Ids, Layout};
+use super::prefetch::for_each_row;
+use super::tables::{Format, Table};
+use crate::model::{Author, Body, Element, Key, Kind, Location, Tags};
+
+pub struct Express;
+
+impl Layout for Express {
+    fn elements(&self, reader: &Reader, kind: Kind, ids: &[u64]) -> Result<Vec<Element>> {
+        if kind == Kind::Node {
+            return nodes(reader, ids);
+        }
+        let mut elements = Vec::new();
+        for_each_row(reader, Table::of(kind), ids, |id, bytes, _| {
+            elements.push(record(reader, kind.key(id), bytes)?);
+            Ok(())
+        })?;
+        Ok(elements)
+    }
+
+    fn locations(
+        &self,
+        reader: &Reader,
+        nodes: &[u64],
+        sink: &mut dyn FnMut(u64, Location),
+    ) -> Result<()> {
+        for_each_row(reader, Table::Locations, nodes, |id, bytes, _| {
+            if let (Some(location), _) = reader.sound(decode_location(bytes))? {
+                sink(id, location);
+            }
+            Ok(())
+        })
+    }
+
+    fn way_nodes(
+        &self,
+        reader: &Reader,
+        ways: &[u64],
+        sink: &mut dyn FnMut(u64, Vec<u64>),
+    ) -> Result<()> {
+        for_each_row(reader, Table::Ways, ways, |id, bytes, _| {
+            reader.sound(decode_way_nodes(bytes)).map(|nodes| sink(id, nodes))
+        })
+    }
+
+    fn parents(
+        &self,
+        reader: &Reader,
+        (child, parent): (Kind, Kind),
+        ids: &[u64],
+        sink: &mut dyn FnMut(Key, Key),
+    ) -> Result<()> {
+        for_each_row(reader, Table::of_parents(child, parent), ids, |id, first, cursor| {
+            let mut value = Some(first);
+            while let Some(bytes) = value {
+                sink(child.key(id), parent.key(cursor.id(bytes)?));
+                value = cursor.next_value()?;
+            }
+            Ok(())
+        })
+    }
+
+    fn ids<'txn>(
+        &self,
+        reader: &'txn Reader,
+        kind: Kind,
+        untagged_nodes: bool,
+    ) -> Result<(u64, Ids<'txn>)> {
+        let table =
+            if kind == Kind::Node && untagged_nodes { Table::Locations } else { Table::of(kind) };
+        Ok((reader.count(table)?, Box::new(reader.cursor(table)?.scan().map(|row| Ok(row?.0)))))
+    }
+
+    fn counts(&self, reader: &Reader) -> Result<Vec<(&'static str, u64)>> {
+        let tables = &reader.environment().format().tables()[1..];
+        tables.iter().map(|&(table, name)| Ok((name, reader.count(table)?))).collect()
+    }
+
+    fn change(&self, before: &Reader, writer: &mut Writer, changes: &[Change]) -> Result<()> {
+        write::change(before, writer, changes)
+    }
+}
+
+fn nodes(reader: &Reader, ids: &[u64]) -> Result<Vec<Element>> {
+    let mut nodes = Vec::new();
+    for_each_row(reader, Table::Locations, ids, |id, bytes, _| {
+        let (location, version) = reader.sound(decode_location(bytes))?;
+        let (author, tags) = (Author::default(), Tags::default());
+        nodes.push(Element {
+            id,
+            version,
+            visible: true,
+            author,
+            tags,
+            body: Body::Node(location),
+        });
+        Ok(())
+    })?;
+    let found: Vec<u64> = nodes.iter().map(|node| node.id).collect();
+    for_each_row(reader, Table::Nodes, &found, |id, bytes, _| {
+        let record = record(reader, Kind::Node.key(id), bytes)?;
+        let node = &mut nodes[found.partition_point(|&other| other < id)];
+        (node.tags, node.author) = (record.tags, record.author);
+        Ok(())
+    })?;
+    author_blocks(reader, &found, |entries| {
+        for Entry { node, version, author } in entries {
+            let node = found.binary_search(&node).ok().map(|index| &mut nodes[index]);
+            if let Some(node) = node.filter(|node| node.version == version && node.tags.is_empty())
+            {
+                node.author = author;
+            }
+        }
+    })?;
+    Ok(nodes)
+}
+
+/// The stored blocks of `node_metadata` that cover the sorted `nodes`.
+fn author_blocks(reader: &Reader, nodes: &[u64], mut sink: impl FnMut(Vec<Entry>)) -> Result<()> {
+    if reader.environment().format() != Format::ExpressWithAuthors {
+        return Ok(());
+    }
+    let mut blocks: Vec<u64> = nodes.iter().copied().map(authors::block_of).collect();
+    blocks.dedup();
+    for_each_row(reader, Table::NodeMetadata, &blocks, |block, bytes, _| {
+        reader.sound(authors::decode(block, bytes)).map(&mut sink)
+    })
+}
+
+fn record(reader: &Reader, key: Key, bytes: &[u8]) -> Result<Element> {
+    reader.sound(decode(key.kind, key.id, bytes).map_err(|error| anyhow!("{key}: {error:#}")))
+}
