@@ -18,7 +18,8 @@ Options:
   --edits N            Join intervals until a file has N edits
   --whole-changesets   List the changesets that begin in the range in
                        DIR/changesets.txt, and go on until they have all ended.
-                       DIR/open.txt has those of the history's last day
+                       DIR/open.txt has those of the history's last day, and a
+                       .changesets.txt beside each change file those in it
   --memory MIB         Memory for sorting (default 256)
 
 Example:

@@ -8,26 +8,33 @@ Usage: osm-aggregate [HISTORY | ADIFF...] [OPTIONS]
 
 Count and measure objects, or changes to them, by time, type, tag and region.
 
-HISTORY is a full-history file, sorted by type, id and version. It is read in
-one pass, or two if --time leaves an end open. Its nodes and ways wait in
-TMPDIR, about 40 bytes for each version.
+HISTORY is a full-history file, sorted by type, id and version. It is read two
+or three times, so a pipe is first copied to TMPDIR. The members that the
+question needs wait there too, about 40 bytes for each version.
 
 Options:
   --view VIEW       snapshot (default for a history) or contribution
   --time TIMES      TIME, TIME,TIME..., START/END or START/END/PERIOD
   --filter FILTER   In the ohsome filter language
   --bbox W,S,E,N    Clip to a box
-  --area FILE       Clip to the polygons of a GeoJSON file
+  --area FILE       Clip to the polygons of a GeoJSON or .poly file
   --by KEY          Group by timestamp, type, id, tag:KEY, user, user-name,
-                    changeset, contribution or region:FILE; repeatable.
+                    changeset, contribution, region:FILE, grid:DEGREES or
+                    filter:NAME=FILTER; repeatable. All filters share a column.
                     KEY=A,B also gives A and B a row when they are empty
-  --reduce HOW      count (default); sum:V, average:V, median:V, quantile:V,Q
-                    or weighted-average:V,V where V is length, area, perimeter,
-                    one of those with -change, or tag:KEY; uniq:A, count-uniq:A
-                    or collect:A where A is id, user, user-name, changeset or
-                    tag:KEY; repeatable
-  --format FORMAT   csv (default), json or svg
+  --region-key KEY  The property that names a region (default: name)
+  --reduce HOW      count (default); sum:V, density:V, average:V, min:V, max:V,
+                    median:V, quantile:V,Q or weighted-average:V,V where V is
+                    length, area, perimeter, one of those with -change, count,
+                    age, version or tag:KEY; share:V,FILTER where V is count,
+                    length, area or perimeter; uniq:A, count-uniq:A or collect:A
+                    where A is id, user, user-name, changeset or tag:KEY;
+                    repeatable
+  --no-empty        Leave out the rows that no item went into
+  --format FORMAT   csv (default), json, geojson of regions or cells, or svg: a
+                    chart by timestamp, or a shaded map
   --nest            JSON with one level of objects for each --by
+  --items           No table, but each item as a GeoJSON feature on a line
 
 Example:
   osm-aggregate andorra.osh.pbf --time 2014/2017/P1Y --filter 'building=*' --by timestamp
@@ -42,11 +49,18 @@ fn main() -> std::process::ExitCode {
         options.bbox = args.value("--bbox")?;
         options.area = args.value("--area")?;
         options.by = args.values("--by")?;
+        options.region_key = args.value("--region-key")?;
+        options.no_empty = args.flag("--no-empty");
         options.reducers = args.values("--reduce")?;
-        options.format = match (args.value("--format")?, args.flag("--nest")) {
-            (None | Some(Format::Json), true) => Format::NestedJson,
-            (Some(_), true) => return Err(cli::usage("--nest is a form of --format json")),
-            (format, false) => format.unwrap_or_default(),
+        options.format = match (args.value("--format")?, args.flag("--nest"), args.flag("--items"))
+        {
+            (format, false, false) => format.unwrap_or_default(),
+            (None | Some(Format::Json), true, false) => Format::NestedJson,
+            (None | Some(Format::GeoJson), false, true) => Format::Items,
+            (_, _, true) => {
+                return Err(cli::usage("--items is GeoJSON, so leave out --format and --nest"));
+            }
+            _ => return Err(cli::usage("--nest is a form of --format json")),
         };
         aggregate::run(&args.inputs()?, &options)
     })

@@ -17,12 +17,15 @@ Options:
   --typed-ids         Write w1 or r1 in polygons.csv
   --only TABLE        Just nodes, ways, polygons or rels; DIR may then be -
   --geometry FORM     shapefile (a record in base64; default) or wkt
+  --tags FORM         pipes (key=value|key=value; default) or json
+  --header            Begin each file with its columns' names. That of a wkt
+                      geometry is WKT, as GDAL wants it
   --chunks N          Make each name a folder of the files 1 to N
   --overwrite         Replace existing output
   --incomplete FILE   List what could not be built, as type,id,cause
 
 Example:
-  osmx-export monaco.osmx monaco --areas --geometry wkt
+  osmx-export monaco.osmx monaco --areas --geometry wkt --header
 ";
 
 fn main() -> std::process::ExitCode {
@@ -33,6 +36,8 @@ fn main() -> std::process::ExitCode {
         options.typed_ids = args.flag("--typed-ids");
         options.only = args.value("--only")?;
         options.geometry = args.value("--geometry")?.unwrap_or_default();
+        options.tags = args.value("--tags")?.unwrap_or_default();
+        options.header = args.flag("--header");
         options.chunks = args.value("--chunks")?;
         options.overwrite = args.flag("--overwrite");
         options.incomplete = args.value("--incomplete")?;

@@ -1,9 +1,11 @@
 //! Writes GeoJSON (RFC 7946).
 
-use serde_json::{Value, json};
+use geo::orient::{Direction, Orient};
+use geo::{Coord, LineString};
+use serde_json::{Map, Value, json};
 
-use crate::geometry::{Ring, assemble, is_area_relation, is_area_way};
-use crate::model::{Kind, Location, Placed, Vertex};
+use crate::geometry::{Ring, Shape, assemble, is_area_relation, is_area_way};
+use crate::model::{Author, Kind, Location, Placed, Tags, Vertex};
 
 /// The geometry of a side, and whether it is all there. A line is broken where nodes are missing,
 /// and an area that does not assemble is given as its lines.
@@ -25,19 +27,59 @@ pub fn geometry(placed: &Placed) -> (Value, bool) {
             _ => lines.push(positions(&run)),
         }
     }
-    let geometry = match (points.is_empty(), lines.is_empty()) {
-        (true, true) => Value::Null,
-        (false, true) => one_or_many("Point", points),
-        (true, false) => one_or_many("LineString", lines),
-        (false, false) => json!({
-            "type": "GeometryCollection",
-            "geometries": [one_or_many("Point", points), one_or_many("LineString", lines)],
-        }),
-    };
+    let geometry = collection([("Point", points), ("LineString", lines)]);
     let mut members = element.members().iter().zip(&placed.lines);
     let whole = placed.lines.iter().flatten().all(|vertex| vertex.location.is_some())
         && members.all(|(member, line)| member.key().kind == Kind::Relation || !line.is_empty());
     (geometry, whole && !is_area)
+}
+
+/// To seven decimals, as OSM has them.
+pub fn shape_geometry(shape: &Shape) -> Value {
+    let point = |at: &Coord| json!([at.x, at.y].map(|degrees| (degrees * 1e7).round() / 1e7));
+    let line = |line: &LineString| line.coords().map(point).collect::<Value>();
+    let polygon = |polygon: &geo::Polygon| {
+        let polygon = polygon.orient(Direction::Default);
+        [polygon.exterior()].into_iter().chain(polygon.interiors()).map(line).collect()
+    };
+    collection([
+        ("Point", shape.points.iter().map(point).collect()),
+        ("LineString", shape.lines.iter().map(line).collect()),
+        ("Polygon", shape.polygons.iter().map(polygon).collect()),
+    ])
+}
+
+/// An empty name is null.
+pub fn user_name(author: &Author) -> Value {
+    json!(Some(author.user.as_str()).filter(|user| !user.is_empty()))
+}
+
+/// Zero is null.
+pub fn known(number: u32) -> Value {
+    json!((number != 0).then_some(number))
+}
+
+pub fn tags_object(tags: &Tags) -> Value {
+    tags.iter().map(|(key, value)| (key.into(), value.into())).collect::<Map<_, _>>().into()
+}
+
+/// Moves its parts, which `json!` would copy.
+pub fn feature(properties: Value, geometry: Value) -> Value {
+    Value::from_iter([
+        ("type", "Feature".into()),
+        ("properties", properties),
+        ("geometry", geometry),
+    ])
+}
+
+fn collection<const N: usize>(kinds: [(&str, Vec<Value>); N]) -> Value {
+    let present = kinds.into_iter().filter(|(_, parts)| !parts.is_empty());
+    let mut geometries: Vec<Value> =
+        present.map(|(kind, parts)| one_or_many(kind, parts)).collect();
+    match geometries.len() {
+        0 | 1 => geometries.pop().into(),
+        _ => json!({"type": "GeometryCollection", "geometries": geometries}),
+    }
 }
 
 fn position(location: Location) -> Value {

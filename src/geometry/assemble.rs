@@ -6,14 +6,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::faces;
-use super::segment::{Segment, any_conflict, is_counter_clockwise, segments};
+use super::segment::{Polygon, Ring, Segment, is_counter_clockwise, segments};
+use super::sweep::any_conflict;
 use crate::model::{Kind, Location, Placed, Vertex};
-
-/// Closed: its last position is its first.
-pub type Ring = Vec<Location>;
-
-/// A counter-clockwise shell and then its clockwise holes. Valid by the OGC's rules.
-pub type Polygon = Vec<Ring>;
 
 /// Why a geometry cannot be built as it is mapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,9 +57,8 @@ pub fn assemble(placed: &Placed) -> Result<Vec<Polygon>, Flaw> {
 
 /// What can be made of flawed data, as OSHDB does it: missing nodes and open rings are dropped.
 /// Rings that cross come back as the error, unsorted.
-pub(super) fn salvage(placed: &Placed) -> Result<Vec<Polygon>, Vec<Ring>> {
-    let ways = boundary_ways(placed, false);
-    let outline = Outline::new(&ways);
+pub(super) fn salvage(ways: &[(bool, &[Vertex])]) -> Result<Vec<Polygon>, Vec<Ring>> {
+    let outline = Outline::new(ways);
     let mut polygons = match outline.polygons() {
         Err(Flaw::CrossingRings) => return Err(faces::loops(&outline.segments)),
         other => other.unwrap_or_default(),
@@ -84,7 +78,7 @@ pub(super) fn located(vertices: &[Vertex]) -> Vec<Location> {
 }
 
 /// The ways that make up the boundary, each with whether its role is `inner`.
-fn boundary_ways(placed: &Placed, any_role: bool) -> Vec<(bool, &[Vertex])> {
+pub(super) fn boundary_ways(placed: &Placed, any_role: bool) -> Vec<(bool, &[Vertex])> {
     if placed.element.kind() == Kind::Way {
         return placed.lines.iter().map(|line| (false, &line[..])).collect();
     }
@@ -140,10 +134,10 @@ impl Outline {
     fn polygons(&self) -> Result<Vec<Polygon>, Flaw> {
         match &self.simple_ring {
             _ if self.segments.is_empty() => Err(Flaw::NoRing),
-            _ if any_conflict(&self.segments) => Err(Flaw::CrossingRings),
+            Some(_) if any_conflict(&self.segments) => Err(Flaw::CrossingRings),
             Some(ring) if is_counter_clockwise(ring) => Ok(vec![vec![ring.clone()]]),
             Some(ring) => Ok(vec![vec![ring.iter().rev().copied().collect()]]),
-            None => Ok(faces::polygons(&self.segments)),
+            None => faces::polygons(&self.segments).ok_or(Flaw::CrossingRings),
         }
     }
 }

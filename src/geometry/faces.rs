@@ -2,13 +2,12 @@
 //!
 //! Each segment is two half-edges, one for each direction. Turning as sharply left as possible at
 //! every corner walks around the face on the left. Inside and outside alternate across each
-//! segment, and a ray to the west tells which face a separate group of segments lies in.
+//! segment, and the segment to the south tells which face a separate group of segments lies in.
 
-use rstar::{AABB, RTree};
 use rustc_hash::FxHashMap;
 
-use super::assemble::{Polygon, Ring};
-use super::segment::{Numbered, Segment, by_angle, cross, is_counter_clockwise, tree};
+use super::segment::{Polygon, Ring, Segment, by_angle, is_counter_clockwise};
+use super::sweep::southern_neighbours;
 use crate::model::Location;
 
 /// Half-edge `2n` runs along segment `n` from its first end, and `2n + 1` back.
@@ -73,7 +72,9 @@ impl<'a> Graph<'a> {
     }
 }
 
-pub fn polygons(segments: &[Segment]) -> Vec<Polygon> {
+/// None if segments cross or overlap.
+pub fn polygons(segments: &[Segment]) -> Option<Vec<Polygon>> {
+    let to_the_south = southern_neighbours(segments)?;
     let graph = Graph::new(segments);
     let mut next = vec![0; graph.around.len()];
     for corner in graph.corners() {
@@ -85,16 +86,15 @@ pub fn polygons(segments: &[Segment]) -> Vec<Polygon> {
 
     // For each walk: whether its face is inside, and the walk that is that face's outer rim.
     let mut faces: Vec<Option<(bool, usize)>> = vec![None; walks.len()];
-    let mut lookup = None;
-    for (number, corner) in graph.corners().enumerate() {
+    for corner in graph.corners() {
         // At a group's westernmost corner, its surroundings lie left of the last half-edge.
         let rim = walk_of[corner[corner.len() - 1]];
         if faces[rim].is_some() {
             continue;
         }
-        let west = (number > 0).then(|| lookup.get_or_insert_with(|| tree(segments)));
-        let west = west.and_then(|tree| edge_to_the_west(tree, graph.start(corner[0])));
-        let surroundings = west.and_then(|edge| faces[walk_of[edge]]).unwrap_or((false, rim));
+        let south = to_the_south[corner[0] / 2];
+        let surroundings =
+            south.and_then(|segment| faces[walk_of[2 * segment]]).unwrap_or((false, rim));
         faces[rim] = Some(surroundings);
         let mut pending = vec![(rim, surroundings.0)];
         while let Some((walk, inside)) = pending.pop() {
@@ -117,34 +117,7 @@ pub fn polygons(segments: &[Segment]) -> Vec<Polygon> {
     polygons
         .iter_mut()
         .for_each(|rings| rings.sort_by_cached_key(|ring| !is_counter_clockwise(ring)));
-    polygons
-}
-
-/// The southward half-edge that is nearest to the west, just north of `point`.
-fn edge_to_the_west(tree: &RTree<Numbered>, point: Location) -> Option<usize> {
-    let (x, y) = (f64::from(point.lon), f64::from(point.lat));
-    // The ray grows until it hits, so that a long row of holes is not searched for each of them.
-    for reach in (10..=34).step_by(3).map(|power| (1i64 << power) as f64) {
-        let nearby =
-            tree.locate_in_envelope_intersecting(AABB::from_corners([x - reach, y], [x, y]));
-        let hits = nearby.filter_map(|&Numbered(index, Segment(a, b))| {
-            let (edge, north, south) =
-                if a.lat > b.lat { (2 * index, a, b) } else { (2 * index + 1, b, a) };
-            let area = cross(north, south, point);
-            let hit = south.lat <= point.lat && point.lat < north.lat && area > 0;
-            let (height, lean) = (
-                i128::from(north.lat) - i128::from(south.lat),
-                i128::from(south.lon) - i128::from(north.lon),
-            );
-            hit.then_some((edge, area, lean, height))
-        });
-        // The distance is area / height. Where two meet the ray together, the lean decides.
-        let nearest = hits.min_by(|a, b| (a.1 * b.3, a.2 * b.3).cmp(&(b.1 * a.3, b.2 * a.3)));
-        if let Some((edge, ..)) = nearest.filter(|hit| hit.1 <= reach as i128 * hit.3) {
-            return Some(edge);
-        }
-    }
-    None
+    Some(polygons)
 }
 
 /// Closed rings that use each segment once, for segments that may cross.

@@ -4,13 +4,19 @@
 mod area_rules;
 mod assemble;
 mod faces;
+mod grid;
 mod region;
+mod regions;
 mod segment;
 mod shape;
+mod sweep;
 mod zone;
 
 pub use area_rules::{is_area_relation, is_area_way, is_closed};
-pub use assemble::{Flaw, Polygon, Ring, assemble};
+pub use assemble::{Flaw, assemble};
+pub use grid::{Cell, Grid};
 pub use region::{METRES_PER_DEGREE, Region};
+pub use regions::Regions;
+pub use segment::{Polygon, Ring};
 pub use shape::{Class, Shape};
 pub use zone::Zone;

@@ -5,11 +5,11 @@
 use geo::line_intersection::{LineIntersection, line_intersection};
 use geo::{
     BooleanOps, BoundingRect, Coord, Distance, Euclidean, Intersects, Line, LineString,
-    MultiPolygon, Polygon,
+    MultiPolygon, Polygon, Rect,
 };
 use rstar::{AABB, Envelope, RTree, RTreeObject};
 
-use super::shape::Shape;
+use super::shape::{Class, Shape};
 use crate::model::{Bounds, Placed};
 
 /// Of latitude, and of longitude at the equator.
@@ -39,6 +39,21 @@ impl Region {
 
     pub fn polygons(&self) -> &MultiPolygon {
         &self.polygons
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape { polygons: self.polygons.0.clone(), ..Shape::empty(Class::Polygon) }
+    }
+
+    pub fn extent(&self) -> Rect {
+        Rect::new(self.extent.lower(), self.extent.upper())
+    }
+
+    /// Whether all within `bounds` is inside or outside; None if the border may pass through.
+    pub fn holds_all(&self, bounds: Rect) -> Option<bool> {
+        let envelope = AABB::from_corners(bounds.min().into(), bounds.max().into());
+        let clear = self.border.locate_in_envelope_intersecting(envelope).next().is_none();
+        clear.then(|| self.contains(bounds.min()))
     }
 
     /// Whether `point` is inside, or no further than `metres` from the border.
@@ -82,7 +97,14 @@ impl Region {
                 None => {
                     let inside = polygon.intersection(&self.polygons).0;
                     if inside.is_empty() {
-                        self.clip_line(polygon.exterior(), &mut clipped);
+                        let mut rim = Shape::empty(shape.class);
+                        self.clip_line(polygon.exterior(), &mut rim);
+                        // Among a relation's lines, it would add to their length.
+                        if shape.class == Class::Other {
+                            rim.points.extend(rim.lines.drain(..).map(|line| line[0]));
+                        }
+                        clipped.points.append(&mut rim.points);
+                        clipped.lines.append(&mut rim.lines);
                     }
                     clipped.polygons.extend(inside);
                 }
@@ -99,15 +121,11 @@ impl Region {
         self.clip(&outline).unwrap_or(Shape::empty(shape.class))
     }
 
-    /// Whether the line's box is inside or outside; None if the border may pass through it.
     fn all_inside(&self, line: &LineString) -> Option<bool> {
-        let Some(bounds) = line.bounding_rect() else { return Some(false) };
-        let bounds = AABB::from_corners(bounds.min().into(), bounds.max().into());
-        let clear = self.border.locate_in_envelope_intersecting(bounds).next().is_none();
-        clear.then(|| self.contains(line[0]))
+        line.bounding_rect().map_or(Some(false), |bounds| self.holds_all(bounds))
     }
 
-    fn contains(&self, point: Coord) -> bool {
+    pub fn contains(&self, point: Coord) -> bool {
         if !self.extent.contains_point(&point.into()) {
             return false;
         }

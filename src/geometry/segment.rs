@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use rstar::{AABB, RTree, RTreeObject};
-
 use crate::model::Location;
 
-/// Below this, comparing every pair is quicker than building a tree.
-const FEW_SEGMENTS: usize = 48;
+/// Closed: its last position is its first.
+pub type Ring = Vec<Location>;
+
+/// A counter-clockwise shell and then its clockwise holes. Valid by the OGC's rules.
+pub type Polygon = Vec<Ring>;
 
 /// The ends are in order, so that a segment equals itself drawn backwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,7 +40,7 @@ pub fn by_angle(origin: Location, a: Location, b: Location) -> Ordering {
 
 impl Segment {
     /// Whether the two meet anywhere but at an end of both.
-    fn conflicts_with(self, other: Segment) -> bool {
+    pub fn conflicts_with(self, other: Segment) -> bool {
         let south_north = |Segment(a, b): Segment| (a.lat.min(b.lat), a.lat.max(b.lat));
         let (ours, theirs) = (south_north(self), south_north(other));
         if self.1 <= other.0 || other.1 <= self.0 || ours.1 < theirs.0 || theirs.1 < ours.0 {
@@ -57,34 +58,4 @@ impl Segment {
             || c == 0 && within(other, self.0)
             || d == 0 && within(other, self.1)
     }
-}
-
-/// A segment and its place in the list that the tree was made from.
-pub struct Numbered(pub usize, pub Segment);
-
-impl RTreeObject for Numbered {
-    type Envelope = AABB<[f64; 2]>;
-
-    fn envelope(&self) -> Self::Envelope {
-        let corner = |at: Location| [f64::from(at.lon), f64::from(at.lat)];
-        AABB::from_corners(corner(self.1.0), corner(self.1.1))
-    }
-}
-
-pub fn tree(segments: &[Segment]) -> RTree<Numbered> {
-    RTree::bulk_load(
-        segments.iter().enumerate().map(|(index, &segment)| Numbered(index, segment)).collect(),
-    )
-}
-
-pub fn any_conflict(segments: &[Segment]) -> bool {
-    if segments.len() <= FEW_SEGMENTS {
-        let conflicts_with_earlier = |index: usize| {
-            segments[..index].iter().any(|other| other.conflicts_with(segments[index]))
-        };
-        return (0..segments.len()).any(conflicts_with_earlier);
-    }
-    let tree = tree(segments);
-    tree.intersection_candidates_with_other_tree(&tree)
-        .any(|(a, b)| a.0 < b.0 && a.1.conflicts_with(b.1))
 }

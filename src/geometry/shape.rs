@@ -3,11 +3,17 @@
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use geo::orient::{Direction, Orient};
-use geo::{BooleanOps, Coord, Geodesic, GeodesicArea, Length, LineString, MultiPolygon, Polygon};
+use geo::{
+    BooleanOps, BoundingRect, Coord, Geodesic, GeodesicArea, Length, LineString, MultiPolygon,
+    Polygon, Rect,
+};
+use rstar::RTree;
 
 use super::area_rules::{is_area_relation, is_area_way};
-use super::assemble::{Ring, located, salvage};
-use crate::model::{Kind, Location, Placed};
+use super::assemble::{boundary_ways, located, salvage};
+use super::segment::{Ring, is_counter_clockwise};
+use crate::model::{Key, Kind, Location, Placed, Vertex};
+use crate::sys::log::note;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -19,6 +25,7 @@ pub enum Class {
 }
 
 /// Clipping keeps the class, though a line may shrink to a point and a polygon to a line.
+/// The polygon of a closed way runs in the way's direction.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
     pub class: Class,
@@ -42,21 +49,31 @@ impl Shape {
 
     /// Missing nodes are dropped. An area that then has no closed ring is made of lines.
     pub fn of(placed: &Placed) -> Shape {
-        let element = &placed.element;
-        if is_area_way(element) || is_area_relation(element) {
-            let polygons = salvage(placed)
-                .map_or_else(untangle, |all| all.iter().map(|rings| polygon(rings)).collect());
-            if !polygons.is_empty() {
-                return Shape { polygons, ..Shape::empty(Class::Polygon) };
-            }
+        Shape::with_area_members(placed, |_| false)
+    }
+
+    /// The same, where the tags of member ways are known: those that `is_area` names stay polygons.
+    pub fn with_area_members(placed: &Placed, is_area: impl Fn(Key) -> bool) -> Shape {
+        let (element, key) = (&placed.element, placed.element.key());
+        let polygons = match &placed.lines[..] {
+            [line] if is_area_way(element) => way_polygons(key, line),
+            _ if is_area_relation(element) => polygons(key, &boundary_ways(placed, false)),
+            _ => Vec::new(),
+        };
+        if !polygons.is_empty() {
+            return Shape { polygons, ..Shape::empty(Class::Polygon) };
         }
         let mut shape = Shape::empty(Class::Other);
         shape.points.extend(element.location().map(coordinate));
-        for line in placed.lines.iter().map(|line| located(line)) {
-            match line[..] {
+        for (index, line) in placed.lines.iter().enumerate() {
+            let area =
+                element.members().get(index).map(|member| member.key()).filter(|&key| is_area(key));
+            let polygons = area.map_or(Vec::new(), |key| way_polygons(key, line));
+            match &located(line)[..] {
+                _ if !polygons.is_empty() => shape.polygons.extend(polygons),
                 [] => {}
-                [only] => shape.points.push(coordinate(only)),
-                _ => shape.lines.push(line_string(&line)),
+                &[only] => shape.points.push(coordinate(only)),
+                line => shape.lines.push(line_string(line)),
             }
         }
         shape.class = match element.kind() {
@@ -69,6 +86,44 @@ impl Shape {
 
     pub fn is_empty(&self) -> bool {
         self.points.is_empty() && self.lines.is_empty() && self.polygons.is_empty()
+    }
+
+    pub fn bounds(&self) -> Option<Rect> {
+        LineString::from_iter(self.coordinates()).bounding_rect()
+    }
+
+    /// A shape that is the same within `window`, without most of what lies outside. Its rings may
+    /// cross out there, so it is good only for clipping.
+    pub fn near(&self, window: Rect) -> Shape {
+        let beyond = |points: &[Coord]| {
+            let all = |test: &dyn Fn(&Coord) -> bool| points.iter().all(test);
+            all(&|at| at.x < window.min().x)
+                || all(&|at| at.x > window.max().x)
+                || all(&|at| at.y < window.min().y)
+                || all(&|at| at.y > window.max().y)
+        };
+        let shortened = |line: &LineString| {
+            let mut kept = Vec::new();
+            for &next in line {
+                while matches!(kept[..], [.., a, b] if beyond(&[a, b, next])) {
+                    kept.pop();
+                }
+                kept.push(next);
+            }
+            (!beyond(&kept)).then_some(LineString(kept))
+        };
+        let polygon = |polygon: &Polygon| {
+            Some(Polygon::new(
+                shortened(polygon.exterior())?,
+                polygon.interiors().iter().filter_map(shortened).collect(),
+            ))
+        };
+        Shape {
+            class: self.class,
+            points: self.points.iter().copied().filter(|&point| !beyond(&[point])).collect(),
+            lines: self.lines.iter().filter_map(shortened).collect(),
+            polygons: self.polygons.iter().filter_map(polygon).collect(),
+        }
     }
 
     pub fn rings(&self) -> impl Iterator<Item = &LineString> {
@@ -139,8 +194,32 @@ fn polygon(rings: &[Ring]) -> Polygon {
     Polygon::new(line_string(&rings[0]), rings[1..].iter().map(|hole| line_string(hole)).collect())
 }
 
-/// The area that an odd number of the crossing rings cover.
-fn untangle(rings: Vec<Ring>) -> Vec<Polygon> {
+fn polygons(key: Key, ways: &[(bool, &[Vertex])]) -> Vec<Polygon> {
+    match salvage(ways) {
+        Ok(polygons) => polygons.iter().map(|rings| polygon(rings)).collect(),
+        Err(rings) => untangle(&rings).unwrap_or_else(|| {
+            note!("warning: {key} crosses itself too often to have an area, and counts as lines");
+            Vec::new()
+        }),
+    }
+}
+
+fn way_polygons(key: Key, line: &[Vertex]) -> Vec<Polygon> {
+    let mut polygons = polygons(key, &[(false, line)]);
+    if !is_counter_clockwise(&located(line)) {
+        polygons.iter_mut().for_each(|polygon| polygon.exterior_mut(|ring| ring.0.reverse()));
+    }
+    polygons
+}
+
+/// The area that an odd number of the crossing rings cover. The work grows with the pairs of edges
+/// whose boxes overlap, so there is none past a limit on those.
+fn untangle(rings: &[Ring]) -> Option<Vec<Polygon>> {
+    const FREE_PAIRS: usize = 50_000;
+    const PAIRS_PER_EDGE: usize = 16;
     let tangled: MultiPolygon = rings.chunks(1).map(polygon).collect();
-    tangled.union(&MultiPolygon::empty()).0
+    let edges = RTree::bulk_load(tangled.iter().flat_map(|ring| ring.exterior().lines()).collect());
+    let mut pairs = edges.intersection_candidates_with_other_tree(&edges);
+    let is_bearable = pairs.nth(FREE_PAIRS + PAIRS_PER_EDGE * edges.size()).is_none();
+    is_bearable.then(|| tangled.union(&MultiPolygon::empty()).0)
 }

@@ -8,6 +8,7 @@ pub mod augment;
 pub mod backup;
 pub mod changesets;
 pub mod dump;
+mod era;
 pub mod export;
 mod extract;
 pub mod fetch;

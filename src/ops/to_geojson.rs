@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::attribution::for_each_attributed;
-use crate::format::geojson::geometry;
+use crate::format::geojson::{self, geometry, known, tags_object, user_name};
 use crate::model::{Action, Author, Placed};
 use crate::sys::output::Output;
 
@@ -42,7 +42,6 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
 
 fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {
     let (element, author) = (&side.element, &side.element.author);
-    let known = |number: u32| (number != 0).then_some(number);
     let tag_changes = action.tag_changes();
     let changed = [
         ("tags", !tag_changes.is_empty()),
@@ -55,28 +54,24 @@ fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {
         .into_iter()
         .map(|(key, [old, new])| (key.into(), json!({"old": old, "new": new})));
     let (geometry, complete) = geometry(side);
-    let mut feature = json!({
-        "type": "Feature",
-        "properties": {
-            "action": action.verb(),
-            "side": name,
-            "type": element.kind().name(),
-            "id": element.id,
-            "version": known(element.version),
-            "visible": element.visible,
-            "timestamp": author.timestamp.known().map(|time| time.to_string()),
-            "changeset": known(author.changeset),
-            "uid": known(author.uid),
-            "user": Some(author.user.as_str()).filter(|user| !user.is_empty()),
-            "tags": element.tags.iter().map(|(key, value)| (key.into(), value.into())).collect::<Map<_, _>>(),
-            "changed": changed,
-            "tag_changes": tag_changes.collect::<Map<_, _>>(),
-            "indirect": action.is_parent(),
-            "by_changeset": known(by.changeset),
-            "by_user": Some(by.user.as_str()).filter(|user| !user.is_empty()),
-            "complete": complete,
-        },
+    let properties = json!({
+        "action": action.verb(),
+        "side": name,
+        "type": element.kind().name(),
+        "id": element.id,
+        "version": known(element.version),
+        "visible": element.visible,
+        "timestamp": author.timestamp.known().map(|time| time.to_string()),
+        "changeset": known(author.changeset),
+        "uid": known(author.uid),
+        "user": user_name(author),
+        "tags": tags_object(&element.tags),
+        "changed": changed,
+        "tag_changes": tag_changes.collect::<Map<_, _>>(),
+        "indirect": action.is_parent(),
+        "by_changeset": known(by.changeset),
+        "by_user": user_name(by),
+        "complete": complete,
     });
-    feature["geometry"] = geometry;
-    feature
+    geojson::feature(properties, geometry)
 }

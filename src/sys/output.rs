@@ -101,11 +101,6 @@ impl Output {
         Output { name: Some(path.display().to_string()), stream }
     }
 
-    /// Makes its errors name `place`.
-    pub fn named(self, place: &Path) -> Output {
-        Output { name: Some(place.display().to_string()), ..self }
-    }
-
     /// Leaves gzip and the kernel's copying to another core.
     pub fn in_background(mut self) -> Output {
         let ((blocks, queue), (recycle, spares)) =

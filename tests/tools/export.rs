@@ -49,3 +49,21 @@ fn output_is_kept_unless_overwritten_and_chunks_add_up() {
     assert_eq!(sandbox.names("out").len(), 12);
     assert!(sandbox.tree("out/nodes.csv").values().all(|chunk| !chunk.is_empty()));
 }
+
+#[test]
+fn a_header_begins_every_file_and_tags_can_be_json() {
+    let sandbox =
+        Sandbox::with_map("n1 v1 @0,0 a=\"b\"; n2 v1 @1,0; w1 v1 [n1,n2] k=v; r1 v1 [w1]");
+    sandbox.ok("osmx-export db csv --header --tags json --geometry wkt --chunks 2");
+    assert_eq!(
+        sandbox.ok("cat csv/{nodes,ways,rels}.csv/1 csv/polygons.csv/2"),
+        r#"id,lon,lat,tags
+1,0,0,"{""a"":""\""b\""""}"
+id,WKT,tags
+1,"LINESTRING(0 0,1 0)","{""k"":""v""}"
+id,tags,members
+1,{},"[{""type"":""way"",""ref"":1,""role"":""""}]"
+id,WKT,tags
+"#
+    );
+}

@@ -3,13 +3,15 @@
 mod carried;
 mod order;
 
+use std::cell::Cell;
+
 use anyhow::{Context, Result, ensure};
 
 use self::order::{HISTORY_REMEDY, Order};
 use super::header::Header;
 use super::osm_xml::SnapshotReader;
 use super::{odd, pbf};
-use crate::model::Element;
+use crate::model::{Element, Kind};
 use crate::sys::input::{ByteCount, Input};
 use crate::sys::parallel::map_in_order;
 use crate::sys::progress::Progress;
@@ -33,6 +35,7 @@ pub struct OsmFile {
     source: Source,
     stored_size: Option<u64>,
     stored_read: ByteCount,
+    last_kind: Kind,
 }
 
 impl OsmFile {
@@ -48,11 +51,16 @@ impl OsmFile {
             let header = Header { positions_on_ways, ..reader.header().clone() };
             (Source::Xml(Box::new(reader)), header)
         };
-        Ok(OsmFile { name, header, source, stored_size, stored_read })
+        Ok(OsmFile { name, header, source, stored_size, stored_read, last_kind: Kind::Relation })
     }
 
     pub fn header(&self) -> &Header {
         &self.header
+    }
+
+    /// Makes reading stop soon after the elements of this type. The last of a later type may lack versions.
+    pub fn up_to(self, last_kind: Kind) -> OsmFile {
+        OsmFile { last_kind, ..self }
     }
 
     /// Reads a snapshot. `prepare` sees each block on a worker, `sink` the results in order.
@@ -89,11 +97,14 @@ impl OsmFile {
         prepare: impl Fn(Vec<Element>) -> Result<T> + Sync,
         mut sink: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        let (last_kind, is_past) = (self.last_kind, Cell::new(false));
         let file =
             if self.header.positions_on_ways { carried::complete(self, order)? } else { self };
         let OsmFile { name, mut source, stored_size, stored_read, .. } = file;
         let mut progress = Progress::new(format!("reading {name}"), stored_size);
-        let blocks = std::iter::from_fn(|| source.next_block(order).transpose());
+        let blocks = std::iter::from_fn(|| {
+            if is_past.get() { None } else { source.next_block(order).transpose() }
+        });
         let work = |block| {
             let (mut elements, place) = match block {
                 Block::Parsed(elements) => (elements, name.clone()),
@@ -112,6 +123,7 @@ impl OsmFile {
                 order.push(&mut edge, first).context(place)?;
             }
             if let Some(last) = last {
+                is_past.set(last.kind() > last_kind);
                 sink(prepare(std::mem::replace(&mut edge, vec![last]))?)?;
                 sink(middle)?;
             } else if edge.len() >= XML_BLOCK_ELEMENTS {

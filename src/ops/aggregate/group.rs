@@ -4,28 +4,35 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use compact_str::CompactString;
 
 use super::item::Item;
+use crate::geometry::{Cell, Grid};
 use crate::model::{Kind, Time};
+use crate::ops::filter::Filter;
 
 /// A value in a key column, or in a list of results.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Label {
+pub enum Datum {
     Time(Time),
     Type(Kind),
     Number(i64),
     Text(CompactString),
+    Cell(Cell),
 }
 
-impl fmt::Display for Label {
+impl fmt::Display for Datum {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Label::Time(time) => time.fmt(f),
-            Label::Type(kind) => f.write_str(kind.name()),
-            Label::Number(number) => number.fmt(f),
-            Label::Text(text) => f.write_str(text),
+            Datum::Time(time) => time.fmt(f),
+            Datum::Type(kind) => f.write_str(kind.name()),
+            Datum::Number(number) => number.fmt(f),
+            Datum::Text(text) => f.write_str(text),
+            Datum::Cell(cell) => {
+                let (min, max) = (cell.bounds().min(), cell.bounds().max());
+                write!(f, "{},{},{},{}", min.x, min.y, max.x, max.y)
+            }
         }
     }
 }
@@ -56,29 +63,31 @@ impl Attribute {
     }
 
     /// None for a tag that the object lacks.
-    pub fn of(&self, item: &Item) -> Option<Label> {
-        let element = item.latest.object.element;
-        let number = |number: u32| Label::Number(if number == 0 { -1 } else { number.into() });
+    pub fn of(&self, item: &Item) -> Option<Datum> {
+        let element = item.latest.element();
+        let number = |number: u32| Datum::Number(if number == 0 { -1 } else { number.into() });
         Some(match self {
-            Attribute::Type => Label::Type(element.kind()),
-            Attribute::Id => Label::Text(compact_str::format_compact!(
+            Attribute::Type => Datum::Type(element.kind()),
+            Attribute::Id => Datum::Text(compact_str::format_compact!(
                 "{}/{}",
                 element.kind().name(),
                 element.id
             )),
-            Attribute::Tag(key) => Label::Text(element.tags.get(key)?.into()),
+            Attribute::Tag(key) => Datum::Text(element.tags.get(key)?.into()),
             Attribute::User => number(item.author.uid),
-            Attribute::UserName => Label::Text(item.author.user.clone()),
+            Attribute::UserName => Datum::Text(item.author.user.clone()),
             Attribute::Changeset => number(item.author.changeset),
-            Attribute::Contribution => Label::Text(item.change.into()),
+            Attribute::Contribution => {
+                Datum::Text(item.change.map_or("", |_| item.contribution().name()).into())
+            }
         })
     }
 
-    fn declared(&self, text: &str) -> Result<Label> {
+    fn declared(&self, text: &str) -> Result<Datum> {
         Ok(match self {
-            Attribute::Type => Label::Type(text.parse()?),
-            Attribute::User | Attribute::Changeset => Label::Number(text.parse()?),
-            _ => Label::Text(text.into()),
+            Attribute::Type => Datum::Type(text.parse()?),
+            Attribute::User | Attribute::Changeset => Datum::Number(text.parse()?),
+            _ => Datum::Text(text.into()),
         })
     }
 }
@@ -94,8 +103,11 @@ pub struct Grouping {
 pub enum By {
     Timestamp,
     Region(PathBuf),
+    Grid(Grid),
+    /// A named subset. All of them share one column.
+    Filter(String, Filter),
     /// With the keys that get a row even if no item has them.
-    Attribute(Attribute, Vec<Label>),
+    Attribute(Attribute, Vec<Datum>),
 }
 
 impl Grouping {
@@ -104,7 +116,14 @@ impl Grouping {
     }
 
     pub(super) fn needs_contributions(&self) -> bool {
-        matches!(self.by, By::Attribute(Attribute::Contribution, _))
+        match &self.by {
+            By::Filter(_, filter) => filter.needs_contributions(),
+            by => matches!(by, By::Attribute(Attribute::Contribution, _)),
+        }
+    }
+
+    pub(super) fn is_place(&self) -> bool {
+        matches!(self.by, By::Region(_) | By::Grid(_))
     }
 }
 
@@ -114,6 +133,17 @@ impl FromStr for Grouping {
     fn from_str(text: &str) -> Result<Grouping> {
         if let Some(path) = text.strip_prefix("region:") {
             return Ok(Grouping { name: "region".into(), by: By::Region(path.into()) });
+        } else if let Some(degrees) = text.strip_prefix("grid:") {
+            let grid = degrees.parse().ok().and_then(Grid::new);
+            let grid =
+                grid.context("give the side of a cell in degrees up to 180, as in grid:0.01")?;
+            return Ok(Grouping { name: "grid".into(), by: By::Grid(grid) });
+        } else if let Some(subset) = text.strip_prefix("filter:") {
+            let (name, filter) = subset.split_once('=').context("write filter:NAME=EXPRESSION")?;
+            return Ok(Grouping {
+                name: "filter".into(),
+                by: By::Filter(name.into(), filter.parse()?),
+            });
         }
         let (name, declared) = text.split_once('=').unwrap_or((text, ""));
         let by = match Attribute::parse(name) {
@@ -125,7 +155,7 @@ impl FromStr for Grouping {
             }
             None if text == "timestamp" => By::Timestamp,
             None => bail!(
-                "use timestamp, type, id, tag:KEY, user, user-name, changeset, contribution or region:FILE"
+                "use timestamp, type, id, tag:KEY, user, user-name, changeset, contribution, region:FILE, grid:DEGREES or filter:NAME=EXPR"
             ),
         };
         Ok(Grouping { name: name.into(), by })

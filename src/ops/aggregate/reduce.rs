@@ -5,9 +5,11 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 
-use super::group::{Attribute, Label};
-use super::item::{Item, Part};
-use crate::geometry::Shape;
+use super::group::{Attribute, Datum};
+use super::item::Item;
+use super::quantity::{Amount, Quantity};
+use crate::model::Time;
+use crate::ops::filter::Filter;
 
 /// One result column, as `--reduce` names it.
 #[derive(Clone, Debug)]
@@ -18,29 +20,24 @@ pub struct Reducer {
 
 #[derive(Clone, Debug)]
 enum How {
-    Count,
     Sum(Quantity),
-    /// With the weight, if not 1.
-    Average(Quantity, Option<Quantity>),
+    Density(Quantity),
+    /// With the weight.
+    Average(Quantity, Quantity),
+    Share(Quantity, Filter),
+    /// After multiplying by the sign, so that -1 gives the greatest.
+    Least(Quantity, f64),
     Quantile(Quantity, f64),
     Uniq(Attribute),
     CountUniq(Attribute),
     Collect(Attribute),
 }
 
-#[derive(Clone, Debug)]
-enum Quantity {
-    Measure(fn(&Shape) -> f64),
-    /// After less before.
-    Change(fn(&Shape) -> f64),
-    Tag(String),
-}
-
 /// What one item adds to a group. It is taken once, however many timestamps the item spans.
 pub enum Sample {
     Nothing,
-    Weighted(f64, f64),
-    Label(Label),
+    Weighted(Amount, Amount),
+    Datum(Datum),
 }
 
 #[derive(Clone, Default)]
@@ -53,71 +50,100 @@ pub struct Accumulator {
 #[derive(Clone, Default)]
 struct Kept {
     numbers: Vec<f64>,
-    labels: Vec<Label>,
-    distinct: BTreeSet<Label>,
+    data: Vec<Datum>,
+    distinct: BTreeSet<Datum>,
 }
 
 pub enum Outcome {
     /// NaN where there is no answer, as for the average of nothing.
     Number(f64),
-    List(Vec<Label>),
+    List(Vec<Datum>),
 }
 
 impl Reducer {
     pub(super) fn count() -> Reducer {
-        Reducer { name: "count".into(), how: How::Count }
+        Reducer { name: "count".into(), how: How::Sum(Quantity::One) }
     }
 
     pub(super) fn needs_contributions(&self) -> bool {
-        use Quantity::Change;
-        matches!(
-            self.how,
-            How::Sum(Change(_)) | How::Average(Change(_), _) | How::Quantile(Change(_), _)
-        )
+        match &self.how {
+            How::Sum(value)
+            | How::Density(value)
+            | How::Quantile(value, _)
+            | How::Least(value, _) => {
+                matches!(value, Quantity::Change(_))
+            }
+            How::Average(value, weight) => {
+                [value, weight].iter().any(|value| matches!(value, Quantity::Change(_)))
+            }
+            How::Share(_, filter) => filter.needs_contributions(),
+            How::Uniq(_) | How::CountUniq(_) | How::Collect(_) => false,
+        }
+    }
+
+    pub(super) fn is_density(&self) -> bool {
+        matches!(self.how, How::Density(_))
+    }
+
+    pub(super) fn is_list(&self) -> bool {
+        matches!(self.how, How::Uniq(_) | How::Collect(_))
     }
 
     /// `not_numeric` counts the tag values that had to be left out.
     pub(super) fn sample(&self, item: &Item, not_numeric: &mut u64) -> Sample {
         let mut of = |quantity: &Quantity| quantity.of(item, not_numeric);
         let weighted = match &self.how {
-            How::Count => Some((1.0, 1.0)),
-            How::Sum(value) | How::Quantile(value, _) | How::Average(value, None) => {
-                of(value).zip(Some(1.0))
-            }
-            How::Average(value, Some(weight)) => {
-                of(value).and_then(|value| Some((value, of(weight)?)))
+            How::Sum(value)
+            | How::Density(value)
+            | How::Quantile(value, _)
+            | How::Least(value, _) => of(value).zip(Some(Amount::Fixed(1.0))),
+            How::Average(value, weight) => of(value).and_then(|value| Some((value, of(weight)?))),
+            How::Share(weight, filter) => {
+                Some(Amount::Fixed(item.narrowed(filter).is_some().into())).zip(of(weight))
             }
             How::Uniq(attribute) | How::CountUniq(attribute) | How::Collect(attribute) => {
-                return attribute.of(item).map_or(Sample::Nothing, Sample::Label);
+                return attribute.of(item).map_or(Sample::Nothing, Sample::Datum);
             }
         };
         weighted.map_or(Sample::Nothing, |(value, weight)| Sample::Weighted(value, weight))
     }
 
-    pub(super) fn add(&self, to: &mut Accumulator, sample: &Sample) {
+    pub(super) fn add(&self, to: &mut Accumulator, sample: &Sample, time: Time) {
         match (sample, &self.how) {
             (Sample::Nothing, _) => {}
             (Sample::Weighted(value, _), How::Quantile(..)) => {
-                to.kept.get_or_insert_default().numbers.push(*value)
+                to.kept.get_or_insert_default().numbers.push(value.at(time))
+            }
+            (Sample::Weighted(value, _), How::Least(_, sign)) => {
+                if to.weight == 0.0 || sign * value.at(time) < sign * to.total {
+                    (to.total, to.weight) = (value.at(time), 1.0);
+                }
             }
             (Sample::Weighted(value, weight), _) => {
-                (to.total, to.weight) = (to.total + value * weight, to.weight + weight)
+                to.total += value.at(time) * weight.at(time);
+                to.weight += weight.at(time);
             }
-            (Sample::Label(label), How::Collect(_)) => {
-                to.kept.get_or_insert_default().labels.push(label.clone())
+            (Sample::Datum(datum), How::Collect(_)) => {
+                to.kept.get_or_insert_default().data.push(datum.clone())
             }
-            (Sample::Label(label), _) => {
-                _ = to.kept.get_or_insert_default().distinct.insert(label.clone())
+            (Sample::Datum(datum), _) => {
+                _ = to.kept.get_or_insert_default().distinct.insert(datum.clone())
             }
         }
     }
 
-    pub(super) fn finish(&self, accumulator: Accumulator) -> Outcome {
-        let Kept { mut numbers, mut labels, distinct } =
+    /// `km2` is the size of the row's place.
+    pub(super) fn finish(&self, accumulator: Accumulator, km2: f64) -> Outcome {
+        let Kept { mut numbers, mut data, distinct } =
             accumulator.kept.map(|kept| *kept).unwrap_or_default();
         match self.how {
-            How::Count | How::Sum(_) => Outcome::Number(accumulator.total),
-            How::Average(..) => Outcome::Number(accumulator.total / accumulator.weight),
+            How::Sum(_) => Outcome::Number(accumulator.total),
+            How::Density(_) => {
+                Outcome::Number(if km2 > 0.0 { accumulator.total / km2 } else { f64::NAN })
+            }
+            How::Average(..) | How::Share(..) | How::Least(..) => {
+                Outcome::Number(accumulator.total / accumulator.weight)
+            }
             How::Quantile(_, _) if numbers.is_empty() => Outcome::Number(f64::NAN),
             How::Quantile(_, share) => {
                 numbers.sort_unstable_by(f64::total_cmp);
@@ -128,42 +154,8 @@ impl Reducer {
             How::Uniq(_) => Outcome::List(distinct.into_iter().collect()),
             How::CountUniq(_) => Outcome::Number(distinct.len() as f64),
             How::Collect(_) => {
-                labels.sort_unstable();
-                Outcome::List(labels)
-            }
-        }
-    }
-}
-
-impl Quantity {
-    fn parse(text: &str) -> Result<Quantity> {
-        if let Some(key) = text.strip_prefix("tag:") {
-            return Ok(Quantity::Tag(key.into()));
-        }
-        let name = text.strip_suffix("-change");
-        let measure = match name.unwrap_or(text) {
-            "length" => Shape::length_m,
-            "area" => Shape::area_m2,
-            "perimeter" => Shape::perimeter_m,
-            _ => bail!(
-                "after the colon, give length, area, perimeter, one of those with -change, or tag:KEY"
-            ),
-        };
-        Ok(if name.is_some() { Quantity::Change(measure) } else { Quantity::Measure(measure) })
-    }
-
-    fn of(&self, item: &Item, not_numeric: &mut u64) -> Option<f64> {
-        match self {
-            Quantity::Measure(measure) => Some(measure(item.latest.shape())),
-            Quantity::Change(measure) => {
-                let of = |side: Option<Part>| side.map_or(0.0, |side| measure(side.shape()));
-                Some(of(item.after) - of(item.before))
-            }
-            Quantity::Tag(key) => {
-                let number = item.latest.object.element.tags.get(key)?.trim().parse().ok();
-                let number = number.filter(|number: &f64| number.is_finite());
-                *not_numeric += u64::from(number.is_none());
-                number
+                data.sort_unstable();
+                Outcome::List(data)
             }
         }
     }
@@ -179,13 +171,25 @@ impl FromStr for Reducer {
                 .context("after the colon, give id, user, user-name, changeset or tag:KEY")
         };
         let how = match name {
-            "count" if of.is_empty() => How::Count,
+            "count" if of.is_empty() => How::Sum(Quantity::One),
+            "density" => How::Density(Quantity::parse(of)?),
+            "min" => How::Least(Quantity::parse(of)?, 1.0),
+            "max" => How::Least(Quantity::parse(of)?, -1.0),
+            "share" => {
+                const FORM: &str =
+                    "write share:V,FILTER where V is count, length, area or perimeter";
+                let (value, filter) = of.split_once(',').context(FORM)?;
+                let value = Quantity::parse(value.trim()).ok();
+                let value =
+                    value.filter(|value| matches!(value, Quantity::One | Quantity::Measure(_)));
+                How::Share(value.context(FORM)?, filter.parse()?)
+            }
             "sum" => How::Sum(Quantity::parse(of)?),
-            "average" => How::Average(Quantity::parse(of)?, None),
+            "average" => How::Average(Quantity::parse(of)?, Quantity::One),
             "weighted-average" => {
                 let (value, weight) =
                     of.rsplit_once(',').context("write weighted-average:VALUE,WEIGHT")?;
-                How::Average(Quantity::parse(value)?, Some(Quantity::parse(weight)?))
+                How::Average(Quantity::parse(value)?, Quantity::parse(weight)?)
             }
             "median" => How::Quantile(Quantity::parse(of)?, 0.5),
             "quantile" => {
@@ -200,7 +204,7 @@ impl FromStr for Reducer {
             "count-uniq" => How::CountUniq(attribute()?),
             "collect" => How::Collect(attribute()?),
             _ => bail!(
-                "use count, or sum, average, weighted-average, median, quantile, uniq, count-uniq or collect with a value, as in sum:length"
+                "use count, or sum, density, share, average, weighted-average, min, max, median, quantile, uniq, count-uniq or collect with a value, as in sum:length"
             ),
         };
         Ok(Reducer { name: text.into(), how })

@@ -27,8 +27,10 @@ impl Files {
     pub fn new(folder: &Path, options: &Options) -> Result<Files> {
         let mut tables: [Option<TableFile>; _] = Default::default();
         if let Some(table) = options.only.filter(|_| is_stdin(folder)) {
-            tables[table as usize] =
-                Some(TableFile { output: Output::stdout(false)?, chunk: None });
+            tables[table as usize] = Some(TableFile {
+                output: headed(Output::stdout(false)?, options.header(table))?,
+                chunk: None,
+            });
             return Ok(Files { batch: None, tables });
         }
         // A new folder appears in one rename. In one that exists, each name has its own.
@@ -49,17 +51,15 @@ impl Files {
             let draft = whole
                 .as_ref()
                 .map_or_else(|| batch.draft(path), |whole| whole.join(table.file_name()));
+            let create = |path: &Path| headed(Output::create(path, false)?, options.header(table));
             tables[table as usize] = Some(match options.chunks {
-                None => TableFile { output: Output::create(&draft, false)?, chunk: None },
+                None => TableFile { output: create(&draft)?, chunk: None },
                 Some(count) => {
                     fs::create_dir(&draft).at(&draft)?;
                     for number in 2..=count.get() {
-                        Output::create(&draft.join(number.to_string()), false)?;
+                        create(&draft.join(number.to_string()))?;
                     }
-                    TableFile {
-                        output: Output::create(&draft.join("1"), false)?,
-                        chunk: Some((draft, 1)),
-                    }
+                    TableFile { output: create(&draft.join("1"))?, chunk: Some((draft, 1)) }
                 }
             });
         }
@@ -73,7 +73,7 @@ impl Files {
         };
         if let Some((folder, open)) = file.chunk.as_mut().filter(|(_, open)| *open != chunk) {
             *open = chunk;
-            file.output = Output::create(&folder.join(chunk.to_string()), false)?;
+            file.output = Output::append(&folder.join(chunk.to_string()), false)?;
         }
         file.output.write(text).map(|()| file.output.start_writeback())
     }
@@ -81,4 +81,8 @@ impl Files {
     pub fn commit(self) -> Result<()> {
         self.batch.map_or(Ok(()), |mut batch| batch.commit())
     }
+}
+
+fn headed(mut output: Output, header: &str) -> Result<Output> {
+    output.write(header.as_bytes()).map(|()| output)
 }

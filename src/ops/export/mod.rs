@@ -64,6 +64,18 @@ pub enum Geometry {
 }
 choice!(Geometry { "shapefile" => Geometry::Shapefile, "wkt" => Geometry::Wkt });
 
+/// How tags, and a relation's members, are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TagForm {
+    /// `key=value|key=value`
+    #[default]
+    Pipes,
+    /// JSON.
+    Json,
+}
+choice!(TagForm { "pipes" => TagForm::Pipes, "json" => TagForm::Json });
+
 /// What to export.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -78,6 +90,10 @@ pub struct Options {
     pub only: Option<Table>,
     /// The form of the geometry column.
     pub geometry: Geometry,
+    /// The form of the tags and members.
+    pub tags: TagForm,
+    /// Each file begins with the names of its columns.
+    pub header: bool,
     /// Each table is a folder of this many files.
     pub chunks: Option<NonZeroU16>,
     /// Replace existing output.
@@ -87,6 +103,17 @@ pub struct Options {
 }
 
 impl Options {
+    fn header(&self, table: Table) -> &'static str {
+        match (table, self.geometry) {
+            _ if !self.header => "",
+            (Table::Nodes, _) => "id,lon,lat,tags\n",
+            (Table::Rels, _) => "id,tags,members\n",
+            // GDAL looks for this name.
+            (_, Geometry::Wkt) => "id,WKT,tags\n",
+            (_, Geometry::Shapefile) => "id,shape,tags\n",
+        }
+    }
+
     fn wants(&self, table: Table) -> bool {
         self.only.is_none_or(|only| only == table)
     }

@@ -1,13 +1,15 @@
 //! The rows that one element gives. `docs/export.md` describes them.
 
 use anyhow::Result;
+use serde_json::{Value, json};
 
-use super::{Geometry, Options, Table};
+use super::{Geometry, Options, Table, TagForm};
 use crate::format::csv::{is_formula, push_field};
+use crate::format::geojson::tags_object;
 use crate::format::number::{push_integer, push_short_degrees};
 use crate::format::shape_record;
 use crate::geometry::{Flaw, Polygon, assemble, is_area_relation, is_area_way, is_closed};
-use crate::model::{Element, Key, Kind, Location, Placed};
+use crate::model::{Element, Key, Kind, Location, Member, Placed};
 use crate::store::osmx::Snapshot;
 
 /// The text for each table, and what could not be built.
@@ -125,20 +127,13 @@ impl<'a> Rows<'a> {
     fn relation(&mut self, relation: &Element) {
         self.start(Table::Rels, relation);
         self.tags(Table::Rels, relation);
-        self.field.clear();
-        for member in relation.members() {
-            self.field += if self.field.is_empty() { "role=" } else { "||role=" };
-            push_escaped(&mut self.field, member.role(), false);
-            self.field.extend([
-                "|type=",
-                member.key().kind.name(),
-                "|relid=",
-                itoa::Buffer::new().format(member.key().id),
-            ]);
-        }
+        let members = match self.options.tags {
+            TagForm::Pipes => members_in_pipes(relation.members()),
+            TagForm::Json => members_in_json(relation.members()),
+        };
         let out = &mut self.text[Table::Rels as usize];
         out.push(b',');
-        push_field(out, &self.field);
+        push_field(out, &members);
         out.push(b'\n');
     }
 
@@ -159,6 +154,12 @@ impl<'a> Rows<'a> {
     }
 
     fn tags(&mut self, table: Table, element: &Element) {
+        if self.options.tags == TagForm::Json {
+            return push_field(
+                &mut self.text[table as usize],
+                &tags_object(&element.tags).to_string(),
+            );
+        }
         self.field.clear();
         for (key, value) in element.tags.iter() {
             if !self.field.is_empty() {
@@ -173,6 +174,22 @@ impl<'a> Rows<'a> {
         }
         push_field(&mut self.text[table as usize], &self.field);
     }
+}
+
+fn members_in_pipes(members: &[Member]) -> String {
+    let mut field = String::new();
+    for member in members {
+        field += if field.is_empty() { "role=" } else { "||role=" };
+        push_escaped(&mut field, member.role(), false);
+        let Key { kind, id } = member.key();
+        field.extend(["|type=", kind.name(), "|relid=", itoa::Buffer::new().format(id)]);
+    }
+    field
+}
+
+fn members_in_json(members: &[Member]) -> String {
+    let object = |member: &Member| json!({"type": member.key().kind.name(), "ref": member.key().id, "role": member.role()});
+    members.iter().map(object).collect::<Value>().to_string()
 }
 
 fn push_escaped(field: &mut String, text: &str, is_key: bool) {

@@ -70,11 +70,6 @@ impl Filter {
         self.0.test(cheap).or_else(|| self.0.test(all)) == Some(true)
     }
 
-    /// Whether any element of this type can match.
-    pub(super) fn admits_type(&self, kind: Kind) -> bool {
-        self.0.test_type(kind) != Some(false)
-    }
-
     pub(super) fn needs_contributions(&self) -> bool {
         self.0.needs_contributions()
     }
@@ -110,24 +105,6 @@ impl Term {
             }
             Term::Contribution(wanted) => contribution?() == *wanted,
         })
-    }
-
-    fn test_type(&self, kind: Kind) -> Option<bool> {
-        match self {
-            Term::All(terms) => until(terms, false, |term| term.test_type(kind)),
-            Term::Any(terms) => until(terms, true, |term| term.test_type(kind)),
-            Term::Not(term) => term.test_type(kind).map(|holds| !holds),
-            Term::Type(wanted) => Some(*wanted == kind),
-            Term::Geometry(Class::Point) => Some(kind == Kind::Node),
-            Term::Geometry(Class::Line) if kind != Kind::Way => Some(false),
-            Term::Geometry(_) if kind == Kind::Node => Some(false),
-            Term::Id(ids)
-                if ids.iter().all(|(typed, _)| typed.is_some_and(|typed| typed != kind)) =>
-            {
-                Some(false)
-            }
-            _ => None,
-        }
     }
 
     fn needs_contributions(&self) -> bool {

@@ -17,7 +17,11 @@ impl<'a> Object<'a> {
         Object { element, build: Box::new(build), shape: OnceCell::new() }
     }
 
-    /// Unclipped.
+    pub fn built(element: &'a Element, shape: Shape) -> Object<'a> {
+        let class = shape.class;
+        Object { shape: shape.into(), ..Object::new(element, move || Shape::empty(class)) }
+    }
+
     pub fn shape(&self) -> &Shape {
         self.shape.get_or_init(&self.build)
     }

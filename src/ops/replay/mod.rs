@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use self::writer::FeedWriter;
+use super::era::Era;
 use crate::format::header::Header;
 use crate::format::osm_file::OsmFile;
 use crate::format::pbf;
@@ -65,24 +66,19 @@ pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Resu
     let draft = batch.draft(folder.to_owned());
     publish::create_folder(&draft)?;
     let memory_bytes = (options.memory_mib.max(1) as usize) << 20;
-    let end = if options.whole_changesets {
-        Some(range::list_changesets(
-            history,
-            &draft.join("changesets.txt"),
-            from,
-            options.to,
-            memory_bytes,
-        )?)
-    } else {
-        options.to
-    };
+    let list = || range::list_changesets(history, &draft, from, options.to, memory_bytes);
+    let (changesets, last_end) = options.whole_changesets.then(list).transpose()?.unzip();
+    let end = last_end.or(options.to);
 
     let start = State { sequence: BASE_SEQUENCE, timestamp: from };
     let header =
         Header { sequence: Some(start.sequence), timestamp: Some(from), ..Header::default() };
     let mut base = pbf::Writer::new(Output::create(&draft.join("base.osm.pbf"), false)?, &header)?;
     let mut feed = FeedWriter::new(&draft, options.interval_seconds, memory_bytes);
-    OsmFile::new(Input::open(history)?)?.read_history(|versions| {
+    let file = OsmFile::new(Input::open(history)?)?;
+    let mut era = Era::of(file.header());
+    file.read_history(|versions| {
+        era.see(versions);
         let times: Vec<Time> = moments(versions).map(|(time, _)| time).collect();
         let (mut current, mut location) = (None, None);
         for (mut version, time) in versions.drain(..).zip(times) {
@@ -99,7 +95,8 @@ pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Resu
         }
         current.map_or(Ok(()), |element| base.push(element))
     })?;
+    era.check_past(&Input::name_of(history), from);
     base.finish()?;
-    feed.finish(start, options.min_edits)?;
+    feed.finish(start, options.min_edits, changesets.as_ref())?;
     batch.commit()
 }

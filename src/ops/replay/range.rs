@@ -1,35 +1,35 @@
 //! Finds the changesets that begin in a range of time, by a first pass over the history.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use crate::format::number::push_integer;
 use crate::format::osm_file::OsmFile;
 use crate::model::{Time, moments};
+use crate::sys::bitmap::Bitmap;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
-use crate::sys::publish::parent;
 use crate::sys::sort::Sorter;
 
 const DAY_SECONDS: u64 = 86_400;
 
-/// Writes their ids to `list`, and returns a time by which all of them have ended. Beside it go
-/// `open.txt`, with those that may go on after the history ends, and `longest-days.txt`.
+/// Returns their ids and a time by which all of them have ended. Into `folder` go `changesets.txt`,
+/// `open.txt` with those that may go on after the history ends, and `longest-days.txt`.
 pub fn list_changesets(
     history: &Path,
-    list: &Path,
+    folder: &Path,
     from: Time,
     to: Option<Time>,
     memory_bytes: usize,
-) -> Result<Time> {
+) -> Result<(Bitmap, Time)> {
     let input = Input::open(history)?;
     ensure!(
         input.stored_size().is_some(),
         "{}: the history is read twice; give a file, not a pipe",
         input.name()
     );
-    let (mut edits, mut previous) = (Sorter::new(parent(list), memory_bytes), None);
+    let (mut edits, mut previous) = (Sorter::new(folder, memory_bytes), None);
     let file = OsmFile::new(input)?;
     let (mut history_end, now) = (Time::UNKNOWN, Time::now());
     file.read_history(|versions| {
@@ -48,16 +48,15 @@ pub fn list_changesets(
         history.display()
     );
 
-    let (mut ids, mut longest_seconds, mut end) = (String::new(), 0, from);
-    let (mut first, mut open) = ((0, 0), BTreeSet::new());
+    let (mut ids, mut longest_seconds, mut end) = (Bitmap::default(), 0, from);
+    let (mut first, mut open) = ((0, 0), Bitmap::default());
     edits.drain(|(changeset, seconds)| {
-        let is_new = changeset != first.0;
-        if is_new {
+        if changeset != first.0 {
             first = (changeset, seconds);
         }
         let began = Time::from_unix(first.1 as i64);
         if from <= began && to.is_none_or(|to| began < to) {
-            ids.extend(is_new.then(|| format!("{changeset}\n")));
+            ids.insert(changeset);
             // An extract lacks the edits elsewhere that keep a changeset from its idle hour.
             if seconds + DAY_SECONDS > history_end.unix() as u64 {
                 open.insert(changeset);
@@ -68,9 +67,19 @@ pub fn list_changesets(
         Ok(())
     })?;
     let days = longest_seconds.div_ceil(DAY_SECONDS);
-    let write = |path: &Path, text: String| Output::create(path, false)?.finish(text.as_bytes());
-    write(list, format!("# days that the longest stayed open: {days}\n{ids}"))?;
-    write(&list.with_file_name("longest-days.txt"), format!("{days}\n"))?;
-    write(&list.with_file_name("open.txt"), open.iter().map(|id| format!("{id}\n")).collect())?;
-    Ok(end)
+    let comment = format!("# days that the longest stayed open: {days}\n");
+    write_numbers(&folder.join("changesets.txt"), &comment, ids.iter())?;
+    write_numbers(&folder.join("longest-days.txt"), "", [days].into_iter())?;
+    write_numbers(&folder.join("open.txt"), "", open.iter())?;
+    Ok((ids, end))
+}
+
+pub fn write_numbers(path: &Path, head: &str, numbers: impl Iterator<Item = u64>) -> Result<()> {
+    let (mut output, mut buffer) = (Output::create(path, false)?, Vec::from(head));
+    for number in numbers {
+        push_integer(&mut buffer, number);
+        buffer.push(b'\n');
+        output.drain_if_full(&mut buffer)?;
+    }
+    output.finish(&buffer)
 }

@@ -6,24 +6,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::range::write_numbers;
 use crate::format::osm_xml::{ChangeWriter, Section, push_element};
 use crate::format::state::{State, sequence_path};
 use crate::model::{Element, Kind, Time};
 use crate::sys::AtPath;
+use crate::sys::bitmap::Bitmap;
 use crate::sys::output::Output;
 use crate::sys::progress::Progress;
 use crate::sys::publish::parent;
 use crate::sys::sort::Sorter;
 
 /// A version's place in the history, which is a change file's order too, and its XML.
-/// The last two bytes of the text are its section and type.
-type Version = (u64, Vec<u8>);
+/// The last six bytes of the text are its section, type and changeset.
+type Edit = (u64, Vec<u8>);
 
 pub struct FeedWriter {
     folder: PathBuf,
     interval_seconds: u64,
     file_budget_bytes: usize,
-    by_time: Sorter<(u64, Version)>,
+    by_time: Sorter<(u64, Edit)>,
     buffer: Vec<u8>,
 }
 
@@ -43,23 +45,25 @@ impl FeedWriter {
         self.buffer.clear();
         push_element(&mut self.buffer, 2, version);
         self.buffer.extend([Section::of(version) as u8, version.kind() as u8]);
+        self.buffer.extend(version.author.changeset.to_ne_bytes());
         self.by_time.push((time.unix() as u64, (self.by_time.count(), self.buffer.clone())))
     }
 
-    /// The feed begins with an empty file for `state`, the base's.
-    pub fn finish(self, mut state: State, min_edits: u64) -> Result<()> {
+    /// The feed begins with an empty file for `state`, the base's. Beside each file goes a list of
+    /// its changesets that are among `listed`.
+    pub fn finish(self, mut state: State, min_edits: u64, listed: Option<&Bitmap>) -> Result<()> {
         let FeedWriter { folder, interval_seconds, file_budget_bytes, by_time, .. } = self;
         let feed = folder.join("replication");
         let new_file = || Sorter::new(&folder, file_budget_bytes);
-        write_file(&feed, state, new_file())?;
+        write_file(&feed, state, new_file(), listed)?;
         let mut progress = Progress::new("writing the feed", Some(by_time.count()));
         let (mut file, mut newest, mut done) = (new_file(), 0, 0);
-        let mut close = |file: Sorter<Version>, newest: u64| {
+        let mut close = |file: Sorter<Edit>, newest: u64| {
             state =
                 State { sequence: state.sequence + 1, timestamp: Time::from_unix(newest as i64) };
             done += file.count();
             progress.set(done);
-            write_file(&feed, state, file)
+            write_file(&feed, state, file, listed)
         };
         by_time.drain(|(seconds, version)| {
             if seconds / interval_seconds != newest / interval_seconds
@@ -77,15 +81,29 @@ impl FeedWriter {
     }
 }
 
-fn write_file(feed: &Path, state: State, versions: Sorter<Version>) -> Result<()> {
+fn write_file(
+    feed: &Path,
+    state: State,
+    versions: Sorter<Edit>,
+    listed: Option<&Bitmap>,
+) -> Result<()> {
     let path = |suffix| feed.join(sequence_path(state.sequence, suffix));
     let change = path(".osc.gz");
     fs::create_dir_all(parent(&change)).at(&change)?;
     let mut writer = ChangeWriter::new(Output::create(&change, true)?, "osh-replay");
+    let mut changesets = Bitmap::default();
     versions.drain(|(_, bytes)| {
-        let (text, codes) = bytes.split_at(bytes.len() - 2);
+        let (text, codes) = bytes.split_at(bytes.len() - 6);
+        changesets.insert(u32::from_ne_bytes(codes[2..].try_into()?).into());
         writer.text(Section::ALL[usize::from(codes[0])], Kind::ALL[usize::from(codes[1])], text)
     })?;
     writer.finish()?;
+    if let Some(listed) = listed {
+        write_numbers(
+            &path(".changesets.txt"),
+            "",
+            changesets.iter().filter(|&id| listed.contains(id)),
+        )?;
+    }
     Output::create(&path(".state.txt"), false)?.finish(state.to_text().as_bytes())
 }

@@ -2,15 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
-
-use super::rounded;
+use super::{number, rounded, with_unit};
 use crate::format::svg::{FAINT_INK, INK, Svg, round_step, shorten};
 use crate::model::Time;
-use crate::ops::aggregate::group::Label;
-use crate::ops::aggregate::reduce::Outcome;
-use crate::ops::aggregate::refuse;
-use crate::ops::aggregate::table::Results;
+use crate::ops::aggregate::group::Datum;
+use crate::ops::aggregate::tally::Results;
 
 const WIDTH: f64 = 940.0;
 const PANEL_HEIGHT: f64 = 400.0;
@@ -23,39 +19,29 @@ const COLOURS: [&str; 8] =
 
 type Series = (String, Vec<(Time, f64)>);
 
-pub fn draw(results: &Results) -> Result<String> {
+pub fn draw(results: &Results) -> String {
     let groupings = results.key_names.join(" and ");
     let title = format!("{} by {groupings}", results.result_names.join(", "));
     let mut svg = Svg::new(WIDTH, PANEL_HEIGHT * results.result_names.len() as f64, &title);
     for (index, name) in results.result_names.iter().enumerate() {
         let top = PANEL_HEIGHT * index as f64;
-        let unit = match name
-            .split([':', ',', '-'])
-            .find(|word| ["tag", "length", "perimeter", "area"].contains(word))
-        {
-            Some("area") => " (m²)",
-            Some("length" | "perimeter") => " (m)",
-            _ => "",
-        };
-        let heading = shorten(&format!("{name}{unit} by {groupings}"), 90);
+        let heading = shorten(&format!("{} by {groupings}", with_unit(name)), 90);
         svg.text([PLOT_LEFT, top + 30.0], INK, "font-size=\"17\" font-weight=\"bold\"", &heading);
-        draw_panel(&mut svg, top, &series(results, index)?);
+        draw_panel(&mut svg, top, &series(results, index));
     }
-    Ok(svg.finish())
+    svg.finish()
 }
 
 /// The largest first.
-fn series(results: &Results, reducer: usize) -> Result<Vec<Series>> {
+fn series(results: &Results, reducer: usize) -> Vec<Series> {
     let mut all = BTreeMap::<String, Vec<(Time, f64)>>::new();
     for (labels, outcomes) in &results.rows {
-        let Outcome::Number(value) = outcomes[reducer] else {
-            return refuse("a chart cannot show uniq or collect; use count-uniq");
-        };
+        let value = number(&outcomes[reducer]);
         let (mut time, mut names) = (Time::UNKNOWN, Vec::new());
         for label in labels {
             match label {
-                Label::Time(at) => time = *at,
-                Label::Text(text) if text.is_empty() => names.push("(none)".into()),
+                Datum::Time(at) => time = *at,
+                Datum::Text(text) if text.is_empty() => names.push("(none)".into()),
                 other => names.push(other.to_string()),
             }
         }
@@ -65,7 +51,7 @@ fn series(results: &Results, reducer: usize) -> Result<Vec<Series>> {
     let peak =
         |series: &Series| series.1.iter().fold(0.0, |peak: f64, point| peak.max(point.1.abs()));
     all.sort_by(|a, b| peak(b).total_cmp(&peak(a)));
-    Ok(all)
+    all
 }
 
 fn draw_panel(svg: &mut Svg, top: f64, all: &[Series]) {

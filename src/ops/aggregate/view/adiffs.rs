@@ -3,10 +3,10 @@
 use anyhow::Result;
 use std::collections::BTreeMap;
 
-use super::Query;
+use super::query::{Edit, Present, Query};
 use crate::format::adiff::Reader;
 use crate::geometry::Shape;
-use crate::model::{Action, Author, Key, Kind, Placed};
+use crate::model::{Action, Author, Key, Kind, Placed, Time};
 use crate::ops::aggregate::item::Sink;
 use crate::ops::attribution::Attribution;
 
@@ -16,7 +16,13 @@ struct Group {
     bare_nodes: BTreeMap<Key, Vec<Action>>,
 }
 
-pub fn read(mut reader: Reader, query: &Query, sink: &mut Sink) -> Result<()> {
+/// `see` gets every action, with its time.
+pub fn read(
+    mut reader: Reader,
+    query: &Query,
+    see: &mut dyn FnMut(&Action, Time),
+    sink: &mut Sink,
+) -> Result<()> {
     let (mut group, mut attribution) = (Group::default(), Attribution::default());
     while let Some(action) = reader.next_action()? {
         if attribution.is_new_group(&action, &reader) {
@@ -25,13 +31,14 @@ pub fn read(mut reader: Reader, query: &Query, sink: &mut Sink) -> Result<()> {
         let sides = || action.old.iter().chain([&action.new]);
         let mut author = attribution.author(&action, &reader);
         author.timestamp = author.timestamp.known().or(reader.meta().osm_base).unwrap_or_default();
+        see(&action, author.timestamp);
         if !group.bare_nodes.is_empty() {
             sides()
                 .flat_map(Placed::descendants)
                 .for_each(|member| _ = group.bare_nodes.remove(&member));
         }
         if action.key().kind == Kind::Node && sides().all(|side| side.element.tags.is_empty()) {
-            if sides().any(|side| query.admits(&side.element)) {
+            if sides().any(|side| query.scope.admits(&side.element)) {
                 let mut action = action;
                 action.new.element.author = author;
                 group.bare_nodes.entry(action.key()).or_default().push(action);
@@ -54,7 +61,10 @@ impl Group {
 
 fn contribute(action: &Action, author: &Author, query: &Query, sink: &mut Sink) -> Result<()> {
     let Some(slot) = query.interval(author.timestamp) else { return Ok(()) };
-    let [before, after] = <[_; 2]>::from(action.sides())
-        .map(|side| side.and_then(|side| query.present(&side.element, || Shape::of(side))));
-    query.contribution([before.as_ref(), after.as_ref()], slot, author, sink)
+    let [before, after] = <[_; 2]>::from(action.sides()).map(|side| {
+        side.and_then(|side| query.scope.present(&side.element, || Shape::of(side)))
+            .filter(Present::meets_area)
+    });
+    let edit = Edit { author, time: author.timestamp, next: None, is_remote: false };
+    query.contribution([before.as_ref(), after.as_ref()], slot, edit, sink)
 }

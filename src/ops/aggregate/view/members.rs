@@ -1,4 +1,4 @@
-//! The versions of all nodes or all ways, for their parents to look up.
+//! The versions of the nodes or the ways that objects are made of.
 //!
 //! They are appended to an unnamed file in TMPDIR, which is mapped once the type is complete. The
 //! heap holds every 64th id and the mappers' names; the kernel can drop the mapped pages at will.
@@ -8,9 +8,10 @@ use std::io::{BufWriter, Write};
 
 use anyhow::Result;
 use compact_str::CompactString;
-use memmap2::MmapMut;
+use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 
+use crate::geometry::is_area_way;
 use crate::model::{Author, Element, Location, Time};
 use crate::sys::AtPath;
 
@@ -20,8 +21,8 @@ const TIME: usize = 1;
 const CHANGESET_AND_MAPPER: usize = 2;
 const LENGTH_AND_FLAGS: usize = 3;
 const HEAD_WORDS: usize = 4;
-/// On an element's first version: it never had a tag, and no parent has been seen yet.
-const LONE: u64 = 1 << 32;
+/// The way is a polygon.
+const AREA: u64 = 1 << 32;
 const ELEMENTS_PER_MARK: usize = 64;
 
 type Word = [u8; 8];
@@ -47,7 +48,7 @@ impl MemberWriter {
         })
     }
 
-    pub fn push(&mut self, versions: &[Element], times: &[Time], lone: bool) -> Result<()> {
+    pub fn push(&mut self, versions: &[Element], times: &[Time]) -> Result<()> {
         if self.elements.is_multiple_of(ELEMENTS_PER_MARK) {
             self.marks.push((versions[0].id, self.words));
         }
@@ -67,7 +68,7 @@ impl MemberWriter {
                 version.id,
                 time.unix() as u64,
                 who,
-                body.len() as u64 | if lone { LONE } else { 0 },
+                body.len() as u64 | if is_area_way(version) { AREA } else { 0 },
             ]
             .iter()
             .chain(body)
@@ -83,7 +84,7 @@ impl MemberWriter {
 
     pub fn finish(mut self) -> Result<Members> {
         // SAFETY: the file has no name, and this is its only use from here on.
-        let map = self.file.flush().and_then(|()| unsafe { MmapMut::map_mut(self.file.get_ref()) });
+        let map = self.file.flush().and_then(|()| unsafe { Mmap::map(self.file.get_ref()) });
         let mut mappers = vec![Default::default(); self.mappers.len()];
         self.mappers.into_iter().for_each(|(mapper, index)| mappers[index as usize] = mapper);
         Ok(Members { map: map.at(&std::env::temp_dir())?, marks: self.marks, mappers })
@@ -91,16 +92,16 @@ impl MemberWriter {
 }
 
 pub struct Members {
-    map: MmapMut,
+    map: Mmap,
     marks: Vec<(u64, usize)>,
     mappers: Vec<(u32, CompactString)>,
 }
 
 /// One stored version, and the words that follow it.
 #[derive(Clone, Copy)]
-pub struct Version<'a>(&'a [Word]);
+pub struct StoredVersion<'a>(&'a [Word]);
 
-impl<'a> Version<'a> {
+impl<'a> StoredVersion<'a> {
     fn word(self, index: usize) -> u64 {
         u64::from_ne_bytes(self.0[index])
     }
@@ -109,7 +110,7 @@ impl<'a> Version<'a> {
         HEAD_WORDS + self.word(LENGTH_AND_FLAGS) as u32 as usize
     }
 
-    pub fn id(self) -> u64 {
+    fn id(self) -> u64 {
         self.word(ID)
     }
 
@@ -121,8 +122,8 @@ impl<'a> Version<'a> {
         (self.word(CHANGESET_AND_MAPPER) >> 32) as u32
     }
 
-    pub fn is_lone(self) -> bool {
-        self.word(LENGTH_AND_FLAGS) & LONE != 0
+    pub fn is_area(self) -> bool {
+        self.word(LENGTH_AND_FLAGS) & AREA != 0
     }
 
     /// A way's nodes; none if it is deleted.
@@ -136,17 +137,17 @@ impl<'a> Version<'a> {
 }
 
 impl Members {
-    pub fn all_from(&self, word: usize) -> impl Iterator<Item = Version<'_>> {
+    fn all_from(&self, word: usize) -> impl Iterator<Item = StoredVersion<'_>> {
         let mut rest: &[Word] = &self.map.as_chunks().0[word..];
         std::iter::from_fn(move || {
-            let version = Some(Version(rest)).filter(|_| !rest.is_empty())?;
+            let version = Some(StoredVersion(rest)).filter(|_| !rest.is_empty())?;
             rest = &rest[version.len()..];
             Some(version)
         })
     }
 
     /// Oldest first.
-    pub fn versions(&self, id: u64) -> impl Iterator<Item = Version<'_>> {
+    pub fn versions(&self, id: u64) -> impl Iterator<Item = StoredVersion<'_>> {
         let mark = self.marks.partition_point(|mark| mark.0 <= id).checked_sub(1);
         let from_mark = self.all_from(mark.map_or(0, |mark| self.marks[mark].1));
         from_mark
@@ -154,17 +155,7 @@ impl Members {
             .take_while(move |version| version.id() == id)
     }
 
-    pub fn note_parent(&mut self, id: u64) {
-        let first = self.versions(id).next().filter(|version| version.is_lone());
-        if let Some((words_left, flags)) =
-            first.map(|version| (version.0.len(), version.word(LENGTH_AND_FLAGS)))
-        {
-            let words = self.map.as_chunks_mut().0;
-            words[words.len() - words_left + LENGTH_AND_FLAGS] = (flags & !LONE).to_ne_bytes();
-        }
-    }
-
-    pub fn author(&self, version: Version) -> Author {
+    pub fn author(&self, version: StoredVersion) -> Author {
         let (uid, user) = self.mappers[version.word(CHANGESET_AND_MAPPER) as u32 as usize].clone();
         Author { timestamp: version.time(), changeset: version.changeset(), uid, user }
     }

@@ -1,53 +1,81 @@
-//! What both sources share: when an object is present, and what type a change has.
+//! What both sources share: when an object is present, and when it gives an item.
 
+use std::cell::LazyCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use crate::geometry::{Region, Shape};
 use crate::model::{Author, Element, Kind, Time};
 use crate::ops::aggregate::View;
-use crate::ops::aggregate::item::{Item, Part, Sink};
-use crate::ops::filter::{Contribution, Filter, Object};
+use crate::ops::aggregate::item::{Change, Clipped, Item, Sink};
+use crate::ops::filter::{Filter, Object};
 
-pub struct Query<'a> {
-    pub view: View,
-    pub times: &'a [Time],
+/// Which objects a question is about.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
     pub filter: &'a Filter,
     pub area: Option<&'a Region>,
 }
 
-/// An object that is on the map, passes the filter's tags, and meets the area of interest.
+pub struct Query<'a> {
+    pub scope: Scope<'a>,
+    pub view: View,
+    pub times: &'a [Time],
+}
+
+/// An object that is on the map and passes the filter's tags.
 pub struct Present<'a> {
-    object: Object<'a>,
-    clipped: Option<Shape>,
+    whole: Rc<Object<'a>>,
+    /// None without an area of interest.
+    inside: Option<Object<'a>>,
+}
+
+/// A change to an object, as far as it is known without its sides.
+pub struct Edit<'a> {
+    pub author: &'a Author,
+    pub time: Time,
+    pub next: Option<Time>,
+    /// All of it happened far from the area of interest.
+    pub is_remote: bool,
 }
 
 impl Present<'_> {
-    fn part(&self) -> Part<'_> {
-        Part { object: &self.object, clipped: self.clipped.as_ref() }
+    /// With an area of interest, this builds the geometry.
+    pub fn meets_area(&self) -> bool {
+        self.inside.as_ref().is_none_or(|inside| !inside.shape().is_empty())
+    }
+
+    fn clipped(&self) -> Clipped<'_> {
+        Clipped { whole: &self.whole, inside: self.inside.as_ref().unwrap_or(&self.whole) }
     }
 }
 
-impl Query<'_> {
-    pub fn admits(&self, element: &Element) -> bool {
+impl<'a> Scope<'a> {
+    pub fn admits(self, element: &Element) -> bool {
         let has_body = element.kind() == Kind::Node || element.children().next().is_some();
         element.visible && has_body && self.filter.admits(element)
     }
 
-    pub fn present<'a>(
-        &self,
+    /// The caller has yet to see whether it meets the area.
+    pub fn present(
+        self,
         element: &'a Element,
         build: impl Fn() -> Shape + 'a,
     ) -> Option<Present<'a>> {
-        let object = self.admits(element).then(|| Object::new(element, build))?;
-        let clipped = match self.area {
-            Some(area) => Some(area.clip(object.shape())?),
-            None => None,
-        };
-        Some(Present { object, clipped })
+        let whole = self.admits(element).then(|| Rc::new(Object::new(element, build)))?;
+        let inside = self.area.map(|area| {
+            let whole = whole.clone();
+            Object::new(element, move || {
+                area.clip(whole.shape()).unwrap_or(Shape::empty(whole.shape().class))
+            })
+        });
+        Some(Present { whole, inside })
     }
+}
 
+impl Query<'_> {
     /// The interval that holds `time`, if any.
     pub fn interval(&self, time: Time) -> Option<usize> {
         self.times
@@ -57,43 +85,40 @@ impl Query<'_> {
     }
 
     pub fn snapshot(&self, present: &Present, slots: Range<usize>, sink: &mut Sink) -> Result<()> {
-        let (latest, author) = (present.part(), &present.object.element.author);
-        if !self.filter.matches(&present.object, author, &|| Contribution::Other) {
-            return Ok(());
-        }
-        sink(&Item { before: None, after: Some(latest), latest, slots, author, change: "" })
+        let (latest, author) = (present.clipped(), &present.whole.element.author);
+        let item = Item { before: None, after: Some(latest), latest, slots, author, change: None };
+        item.narrowed(self.scope.filter).map_or(Ok(()), |item| sink(&item))
     }
 
     pub fn contribution(
         &self,
         sides: [Option<&Present>; 2],
         slot: usize,
-        author: &Author,
+        edit: Edit,
         sink: &mut Sink,
     ) -> Result<()> {
-        let [before, after] = sides.map(|side| side.map(Present::part));
+        let [before, after] = sides.map(|side| side.map(Present::clipped));
         let Some(latest) = after.or(before) else { return Ok(()) };
-        let change = || match (before, after) {
-            (None, _) => Contribution::Creation,
-            (_, None) => Contribution::Deletion,
-            (Some(Part { object: old, .. }), Some(Part { object: new, .. })) => {
-                let seen_in = |area: &Region| {
-                    area.clip_outline(old.shape()) != area.clip_outline(new.shape())
-                };
-                let reshaped = old.shape() != new.shape() && self.area.is_none_or(seen_in);
-                Contribution::of_change(!old.element.tags.same_set(&new.element.tags), reshaped)
-            }
-        };
-        if !sides.iter().flatten().any(|side| self.filter.matches(&side.object, author, &change)) {
-            return Ok(());
-        }
-        sink(&Item {
+        let is_reshaped = LazyCell::new(|| {
+            let (Some(old), Some(new), false) = (before, after, edit.is_remote) else {
+                return false;
+            };
+            let (old, new) = (old.whole.shape(), new.whole.shape());
+            old != new
+                && self
+                    .scope
+                    .area
+                    .is_none_or(|area| area.clip_outline(old) != area.clip_outline(new))
+        });
+        let change = Change { time: edit.time, next: edit.next, is_reshaped: &|| *is_reshaped };
+        let item = Item {
             before,
             after,
             latest,
             slots: slot..slot + 1,
-            author,
-            change: change().name(),
-        })
+            author: edit.author,
+            change: Some(change),
+        };
+        item.narrowed(self.scope.filter).map_or(Ok(()), |item| sink(&item))
     }
 }
