@@ -9,36 +9,36 @@ use std::sync::Arc;
 
 use super::{Key, Kind};
 
-const CACHED_PARTS: usize = 256;
+const CACHED_ROLES: usize = 256;
 
-/// The part that a member plays: its type and role.
-type Part = Arc<(Kind, Box<str>)>;
+/// A member's type and role.
+type Role = Arc<(Kind, Box<str>)>;
 
 thread_local! {
-    static RECENT: RefCell<[Option<Part>; CACHED_PARTS]> = const { RefCell::new([const { None }; CACHED_PARTS]) };
+    static RECENT: RefCell<[Option<Role>; CACHED_ROLES]> = const { RefCell::new([const { None }; CACHED_ROLES]) };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     id: u64,
-    part: Part,
+    role: Role,
 }
 
 impl Member {
     pub fn new(Key { kind, id }: Key, role: &str) -> Member {
         RECENT.with_borrow_mut(|recent| {
             let slot = &mut recent
-                [rustc_hash::FxBuildHasher.hash_one((kind, role)) as usize % CACHED_PARTS];
-            slot.take_if(|part| (part.0, &*part.1) != (kind, role));
-            Member { id, part: slot.get_or_insert_with(|| Arc::new((kind, role.into()))).clone() }
+                [rustc_hash::FxBuildHasher.hash_one((kind, role)) as usize % CACHED_ROLES];
+            slot.take_if(|cached| (cached.0, &*cached.1) != (kind, role));
+            Member { id, role: slot.get_or_insert_with(|| Arc::new((kind, role.into()))).clone() }
         })
     }
 
     pub fn key(&self) -> Key {
-        self.part.0.key(self.id)
+        self.role.0.key(self.id)
     }
 
     pub fn role(&self) -> &str {
-        &self.part.1
+        &self.role.1
     }
 }

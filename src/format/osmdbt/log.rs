@@ -1,14 +1,12 @@
 //! osmdbt's log files: which versions were committed, one to a line.
 
 use std::fmt;
-use std::fs;
 use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
 
 use crate::model::{Key, Kind, Time};
-use crate::sys::AtPath;
 use crate::sys::input::read_text;
 use crate::sys::log::note;
 
@@ -61,18 +59,6 @@ pub fn name_for_minute(now: Time, minute: Time) -> String {
 /// None for a log that `fake-log` wrote.
 pub fn lsn_of_name(name: &str) -> Option<Lsn> {
     name.split_once("-lsn-")?.1.split_once(".log")?.0.parse().ok()
-}
-
-/// The names in `folder` that end in `suffix`, oldest first.
-pub fn names(folder: &Path, suffix: &str) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in fs::read_dir(folder).at(folder)? {
-        names.extend(
-            entry.at(folder)?.file_name().into_string().ok().filter(|name| name.ends_with(suffix)),
-        );
-    }
-    sort_names(&mut names);
-    Ok(names)
 }
 
 /// By name, but with the LSNs of one second compared as numbers.

@@ -47,10 +47,12 @@ pub fn spans(
     for (position, edit) in timeline.edits() {
         if let Some(group) = groups[position as usize] {
             spans.own(group, edit.key(), position);
-            for parent in parents.of(edit.key()).take_while(|_| reaching[position as usize]) {
-                spans.parent(group, parent, position);
-                for relation in parents.of(parent) {
-                    spans.parent(group, relation, position);
+            if reaching[position as usize] {
+                for parent in parents.of(edit.key()) {
+                    spans.parent(group, parent, position);
+                    for relation in parents.of(parent) {
+                        spans.parent(group, relation, position);
+                    }
                 }
             }
         }

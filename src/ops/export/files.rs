@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Options, Table};
+use super::{CsvFile, Options};
 use crate::sys::AtPath;
 use crate::sys::input::is_stdin;
 use crate::sys::output::Output;
@@ -14,10 +14,10 @@ use crate::sys::publish::Batch;
 pub struct Files {
     /// None when writing to stdout.
     batch: Option<Batch>,
-    tables: [Option<TableFile>; Table::ALL.len()],
+    files: [Option<OpenFile>; CsvFile::ALL.len()],
 }
 
-struct TableFile {
+struct OpenFile {
     output: Output,
     /// The folder of chunks, and the one that is open.
     chunk: Option<(PathBuf, u64)>,
@@ -25,13 +25,13 @@ struct TableFile {
 
 impl Files {
     pub fn new(folder: &Path, options: &Options) -> Result<Files> {
-        let mut tables: [Option<TableFile>; _] = Default::default();
-        if let Some(table) = options.only.filter(|_| is_stdin(folder)) {
-            tables[table as usize] = Some(TableFile {
-                output: headed(Output::stdout(false)?, options.header(table))?,
+        let mut files: [Option<OpenFile>; _] = Default::default();
+        if let Some(csv) = options.only.filter(|_| is_stdin(folder)) {
+            files[csv as usize] = Some(OpenFile {
+                output: headed(Output::stdout(false)?, options.header(csv))?,
                 chunk: None,
             });
-            return Ok(Files { batch: None, tables });
+            return Ok(Files { batch: None, files });
         }
         // A new folder appears in one rename. In one that exists, each name has its own.
         let is_new = !folder.exists();
@@ -41,8 +41,8 @@ impl Files {
         if let Some(whole) = &whole {
             fs::create_dir(whole).at(whole)?;
         }
-        for table in Table::ALL.into_iter().filter(|&table| options.wants(table)) {
-            let path = folder.join(table.file_name());
+        for csv in CsvFile::ALL.into_iter().filter(|&csv| options.wants(csv)) {
+            let path = folder.join(csv.file_name());
             ensure!(
                 options.overwrite || !path.exists(),
                 "{}: exists already; use --overwrite to replace it",
@@ -50,25 +50,25 @@ impl Files {
             );
             let draft = whole
                 .as_ref()
-                .map_or_else(|| batch.draft(path), |whole| whole.join(table.file_name()));
-            let create = |path: &Path| headed(Output::create(path, false)?, options.header(table));
-            tables[table as usize] = Some(match options.chunks {
-                None => TableFile { output: create(&draft)?, chunk: None },
+                .map_or_else(|| batch.draft(path), |whole| whole.join(csv.file_name()));
+            let create = |path: &Path| headed(Output::create(path, false)?, options.header(csv));
+            files[csv as usize] = Some(match options.chunks {
+                None => OpenFile { output: create(&draft)?, chunk: None },
                 Some(count) => {
                     fs::create_dir(&draft).at(&draft)?;
                     for number in 2..=count.get() {
                         create(&draft.join(number.to_string()))?;
                     }
-                    TableFile { output: create(&draft.join("1"))?, chunk: Some((draft, 1)) }
+                    OpenFile { output: create(&draft.join("1"))?, chunk: Some((draft, 1)) }
                 }
             });
         }
-        Ok(Files { batch: Some(batch), tables })
+        Ok(Files { batch: Some(batch), files })
     }
 
     /// Chunks count from 1, and must not go back.
-    pub fn write(&mut self, table: Table, chunk: u64, text: &[u8]) -> Result<()> {
-        let Some(file) = self.tables[table as usize].as_mut().filter(|_| !text.is_empty()) else {
+    pub fn write(&mut self, csv: CsvFile, chunk: u64, text: &[u8]) -> Result<()> {
+        let Some(file) = self.files[csv as usize].as_mut().filter(|_| !text.is_empty()) else {
             return Ok(());
         };
         if let Some((folder, open)) = file.chunk.as_mut().filter(|(_, open)| *open != chunk) {

@@ -1,6 +1,6 @@
 //! Exports the database as CSV with geometry.
 //!
-//! One thread scans the tables in id order, and workers build the rows of a batch each. All of
+//! One thread scans the files in id order, and workers build the rows of a batch each. All of
 //! them see the same state of the database. The heap holds a few batches, at any database size.
 
 mod files;
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::files::Files;
-use self::rows::Rows;
+use self::rows::CsvText;
 use crate::model::Kind;
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::choice::choice;
@@ -26,7 +26,7 @@ use crate::sys::publish::Batch;
 /// One of the four outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Table {
+pub enum CsvFile {
     /// `nodes.csv`
     Nodes,
     /// `ways.csv`
@@ -36,10 +36,13 @@ pub enum Table {
     /// `rels.csv`
     Rels,
 }
-choice!(Table { "nodes" => Table::Nodes, "ways" => Table::Ways, "polygons" => Table::Polygons, "rels" => Table::Rels });
+choice!(CsvFile { "nodes" => CsvFile::Nodes, "ways" => CsvFile::Ways, "polygons" => CsvFile::Polygons, "rels" => CsvFile::Rels });
 
-impl Table {
-    const ALL: [Table; 4] = [Table::Nodes, Table::Ways, Table::Polygons, Table::Rels];
+/// The name under which [`CsvFile`] was released.
+pub type Table = CsvFile;
+
+impl CsvFile {
+    const ALL: [CsvFile; 4] = [CsvFile::Nodes, CsvFile::Ways, CsvFile::Polygons, CsvFile::Rels];
 
     fn file_name(self) -> &'static str {
         ["nodes.csv", "ways.csv", "polygons.csv", "rels.csv"][self as usize]
@@ -86,15 +89,15 @@ pub struct Options {
     pub areas: bool,
     /// Polygon ids start with `w` or `r`.
     pub typed_ids: bool,
-    /// Just this table.
-    pub only: Option<Table>,
+    /// Just this csv.
+    pub only: Option<CsvFile>,
     /// The form of the geometry column.
     pub geometry: Geometry,
     /// The form of the tags and members.
     pub tags: TagForm,
     /// Each file begins with the names of its columns.
     pub header: bool,
-    /// Each table is a folder of this many files.
+    /// Each csv is a folder of this many files.
     pub chunks: Option<NonZeroU16>,
     /// Replace existing output.
     pub overwrite: bool,
@@ -103,23 +106,23 @@ pub struct Options {
 }
 
 impl Options {
-    fn header(&self, table: Table) -> &'static str {
-        match (table, self.geometry) {
+    fn header(&self, csv: CsvFile) -> &'static str {
+        match (csv, self.geometry) {
             _ if !self.header => "",
-            (Table::Nodes, _) => "id,lon,lat,tags\n",
-            (Table::Rels, _) => "id,tags,members\n",
+            (CsvFile::Nodes, _) => "id,lon,lat,tags\n",
+            (CsvFile::Rels, _) => "id,tags,members\n",
             // GDAL looks for this name.
             (_, Geometry::Wkt) => "id,WKT,tags\n",
             (_, Geometry::Shapefile) => "id,shape,tags\n",
         }
     }
 
-    fn wants(&self, table: Table) -> bool {
-        self.only.is_none_or(|only| only == table)
+    fn wants(&self, csv: CsvFile) -> bool {
+        self.only.is_none_or(|only| only == csv)
     }
 }
 
-/// Writes the tables into `folder`, or with `only` and the folder `-`, one to stdout.
+/// Writes the files into `folder`, or with `only` and the folder `-`, one to stdout.
 pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
     let database = Database::open(database)?;
     let mut files = Files::new(folder, options)?;
@@ -133,7 +136,7 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
     let mut snapshots = database.snapshots(workers() + 1)?;
     let scanner = snapshots.remove(0);
     let (mut counts, mut scans) = ([0; Kind::ALL.len()], Vec::new());
-    for &kind in options.only.map_or(&Kind::ALL[..], Table::kinds) {
+    for &kind in options.only.map_or(&Kind::ALL[..], CsvFile::kinds) {
         let (count, ids) = scanner.ids(kind, options.untagged)?;
         counts[kind as usize] = count;
         scans.push(batches(ids, batch_size(kind, count, options)).map(move |ids| Ok((kind, ids?))));
@@ -142,20 +145,20 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
     let mut progress = Progress::new("exporting", Some(counts.iter().sum()));
     let (mut done, mut flaws) = ([0; Kind::ALL.len()], BTreeMap::new());
     let work = |snapshot: &mut Snapshot, (kind, batch): (Kind, Vec<u64>)| {
-        let mut rows = Rows::new(options);
+        let mut rows = CsvText::new(options);
         rows.add_all(snapshot.elements(kind, &batch)?, snapshot)?;
         Ok((kind, batch.len() as u64, rows))
     };
     map_in_order_with(snapshots, scans.into_iter().flatten(), work, |(kind, scanned, rows)| {
-        for table in Table::ALL {
+        for csv in CsvFile::ALL {
             let sum = |numbers: &[u64]| {
-                table.kinds().iter().map(|&kind| numbers[kind as usize]).sum::<u64>()
+                csv.kinds().iter().map(|&kind| numbers[kind as usize]).sum::<u64>()
             };
             let chunks = options.chunks.map_or(1, NonZeroU16::get);
             files.write(
-                table,
+                csv,
                 1 + sum(&done) * u64::from(chunks) / sum(&counts).max(1),
-                &rows.text[table as usize],
+                &rows.text[csv as usize],
             )?;
         }
         rows.flaws.iter().for_each(|(_, flaw)| *flaws.entry(*flaw).or_insert(0u64) += 1);

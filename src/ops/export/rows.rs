@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Geometry, Options, Table, TagForm};
+use super::{CsvFile, Geometry, Options, TagForm};
 use crate::format::csv::{is_formula, push_field};
 use crate::format::geojson::tags_object;
 use crate::format::number::{push_integer, push_short_degrees};
@@ -12,17 +12,17 @@ use crate::geometry::{Flaw, Polygon, assemble, is_area_relation, is_area_way, is
 use crate::model::{Element, Key, Kind, Location, Member, Placed};
 use crate::store::osmx::Snapshot;
 
-/// The text for each table, and what could not be built.
-pub struct Rows<'a> {
+/// The text for each csv, and what could not be built.
+pub struct CsvText<'a> {
     options: &'a Options,
-    pub text: [Vec<u8>; Table::ALL.len()],
+    pub text: [Vec<u8>; CsvFile::ALL.len()],
     pub flaws: Vec<(Key, Flaw)>,
     field: String,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(options: &'a Options) -> Rows<'a> {
-        Rows { options, text: Default::default(), flaws: Vec::new(), field: String::new() }
+impl<'a> CsvText<'a> {
+    pub fn new(options: &'a Options) -> CsvText<'a> {
+        CsvText { options, text: Default::default(), flaws: Vec::new(), field: String::new() }
     }
 
     pub fn add_all(&mut self, elements: Vec<Element>, snapshot: &Snapshot) -> Result<()> {
@@ -31,7 +31,7 @@ impl<'a> Rows<'a> {
         for element in elements {
             match element.kind() {
                 Kind::Node => self.node(&element),
-                Kind::Relation if self.options.wants(Table::Rels) => self.relation(&element),
+                Kind::Relation if self.options.wants(CsvFile::Rels) => self.relation(&element),
                 _ => {}
             }
             if self.has_shape(&element) {
@@ -49,8 +49,8 @@ impl<'a> Rows<'a> {
         match element.kind() {
             Kind::Node => false,
             Kind::Way if element.tags.is_empty() && !self.options.untagged => false,
-            Kind::Way => self.options.wants(Table::Ways) || self.is_area(element),
-            Kind::Relation => self.options.wants(Table::Polygons) && is_area_relation(element),
+            Kind::Way => self.options.wants(CsvFile::Ways) || self.is_area(element),
+            Kind::Relation => self.options.wants(CsvFile::Polygons) && is_area_relation(element),
         }
     }
 
@@ -63,11 +63,11 @@ impl<'a> Rows<'a> {
         let Some(location) = node.location() else {
             return self.flaws.push((node.key(), Flaw::MissingNodes));
         };
-        let out = self.start(Table::Nodes, node);
+        let out = self.start(CsvFile::Nodes, node);
         push_short_degrees(out, location.lon);
         out.push(b',');
         push_short_degrees(out, location.lat);
-        self.end(Table::Nodes, node);
+        self.end(CsvFile::Nodes, node);
     }
 
     /// An area that does not assemble is still a line, as long as it has all its nodes.
@@ -79,7 +79,7 @@ impl<'a> Rows<'a> {
             Some(line) if line.len() < 2 => self.flaws.push((way.element.key(), Flaw::TooFewNodes)),
             Some(_) if self.is_area(&way.element) && self.area(way) => {}
             Some(line) => self.shape(
-                Table::Ways,
+                CsvFile::Ways,
                 &way.element,
                 &line[..],
                 shape_record::push_line_record,
@@ -92,7 +92,7 @@ impl<'a> Rows<'a> {
         let built = assemble(area).map_err(|flaw| self.flaws.push((area.element.key(), flaw)));
         let write = |polygons: Vec<Polygon>| {
             self.shape(
-                Table::Polygons,
+                CsvFile::Polygons,
                 &area.element,
                 &polygons[..],
                 shape_record::push_polygon_record,
@@ -104,14 +104,14 @@ impl<'a> Rows<'a> {
 
     fn shape<T: Copy>(
         &mut self,
-        table: Table,
+        csv: CsvFile,
         element: &Element,
         shape: T,
         record: fn(&mut Vec<u8>, T),
         wkt: fn(&mut Vec<u8>, T),
     ) {
         let geometry = self.options.geometry;
-        let out = self.start(table, element);
+        let out = self.start(csv, element);
         match geometry {
             Geometry::Shapefile => record(out, shape),
             // It always holds a comma, and never a quote.
@@ -121,25 +121,25 @@ impl<'a> Rows<'a> {
                 out.push(b'"');
             }
         }
-        self.end(table, element);
+        self.end(csv, element);
     }
 
     fn relation(&mut self, relation: &Element) {
-        self.start(Table::Rels, relation);
-        self.tags(Table::Rels, relation);
+        self.start(CsvFile::Rels, relation);
+        self.tags(CsvFile::Rels, relation);
         let members = match self.options.tags {
             TagForm::Pipes => members_in_pipes(relation.members()),
             TagForm::Json => members_in_json(relation.members()),
         };
-        let out = &mut self.text[Table::Rels as usize];
+        let out = &mut self.text[CsvFile::Rels as usize];
         out.push(b',');
         push_field(out, &members);
         out.push(b'\n');
     }
 
-    fn start(&mut self, table: Table, element: &Element) -> &mut Vec<u8> {
-        let out = &mut self.text[table as usize];
-        if table == Table::Polygons && self.options.typed_ids {
+    fn start(&mut self, csv: CsvFile, element: &Element) -> &mut Vec<u8> {
+        let out = &mut self.text[csv as usize];
+        if csv == CsvFile::Polygons && self.options.typed_ids {
             out.extend_from_slice(element.kind().letter().as_bytes());
         }
         push_integer(out, element.id);
@@ -147,16 +147,16 @@ impl<'a> Rows<'a> {
         out
     }
 
-    fn end(&mut self, table: Table, element: &Element) {
-        self.text[table as usize].push(b',');
-        self.tags(table, element);
-        self.text[table as usize].push(b'\n');
+    fn end(&mut self, csv: CsvFile, element: &Element) {
+        self.text[csv as usize].push(b',');
+        self.tags(csv, element);
+        self.text[csv as usize].push(b'\n');
     }
 
-    fn tags(&mut self, table: Table, element: &Element) {
+    fn tags(&mut self, csv: CsvFile, element: &Element) {
         if self.options.tags == TagForm::Json {
             return push_field(
-                &mut self.text[table as usize],
+                &mut self.text[csv as usize],
                 &tags_object(&element.tags).to_string(),
             );
         }
@@ -172,7 +172,7 @@ impl<'a> Rows<'a> {
         if is_formula(&self.field) {
             self.field.insert(0, '\\');
         }
-        push_field(&mut self.text[table as usize], &self.field);
+        push_field(&mut self.text[csv as usize], &self.field);
     }
 }
 

@@ -59,8 +59,7 @@ impl Osmdbt {
                 return Ok(());
             }
         }
-        let mut names =
-            if options.logs.is_empty() { log::names(&config.log_dir, ".log")? } else { asked };
+        let mut names = if options.logs.is_empty() { self.log_names(".log")? } else { asked };
         log::sort_names(&mut names);
         names.dedup();
         let (mut logs, mut logged) = (Vec::new(), Vec::new());
@@ -130,7 +129,7 @@ impl Osmdbt {
         if let Some(earliest) =
             lsns.chain(logs.iter().filter_map(|name| log::lsn_of_name(name))).min()
         {
-            for name in log::names(&self.config.log_dir, ".log.done")? {
+            for name in self.log_names(".log.done")? {
                 if log::lsn_of_name(&name) >= Some(earliest) {
                     let published = log::read(&self.config.log_dir.join(name))?;
                     let published: FxHashSet<_> =

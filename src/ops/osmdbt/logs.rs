@@ -70,10 +70,7 @@ impl Osmdbt {
     pub fn catchup(&self, lsn: Option<&str>) -> Result<()> {
         let given = lsn.map(str::parse::<Lsn>).transpose()?;
         let _held = self.begin_logging()?;
-        let logged = log::names(&self.config.log_dir, ".log")?
-            .iter()
-            .filter_map(|name| log::lsn_of_name(name))
-            .max();
+        let logged = self.log_names(".log")?.iter().filter_map(|name| log::lsn_of_name(name)).max();
         match given.or(logged).filter(|lsn| lsn.0 != 0) {
             Some(lsn) if given.is_some() => {
                 self.connect()?.advance(lsn).map(|()| self.say(format_args!("Caught up to {lsn}.")))

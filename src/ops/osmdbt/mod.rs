@@ -11,7 +11,9 @@ use anyhow::Result;
 
 pub use self::diff::DiffOptions;
 use crate::format::osmdbt::config::Config;
+use crate::format::osmdbt::log;
 use crate::store::apidb::ApiDatabase;
+use crate::sys::AtPath;
 use crate::sys::log::note;
 
 /// A loaded config, with a method for each command.
@@ -56,6 +58,17 @@ impl Osmdbt {
 
     fn connect(&self) -> Result<ApiDatabase<'_>> {
         ApiDatabase::connect(&self.config)
+    }
+
+    /// The names in the log folder that end in `suffix`, oldest first.
+    fn log_names(&self, suffix: &str) -> Result<Vec<String>> {
+        let (folder, mut names) = (&self.config.log_dir, Vec::new());
+        for entry in std::fs::read_dir(folder).at(folder)? {
+            let name = entry.at(folder)?.file_name().into_string().ok();
+            names.extend(name.filter(|name| name.ends_with(suffix)));
+        }
+        log::sort_names(&mut names);
+        Ok(names)
     }
 
     fn say(&self, progress: impl std::fmt::Display) {
