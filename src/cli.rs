@@ -1,13 +1,16 @@
 //! The one `main` wrapper: help, version, arguments, messages and exit codes.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::io::Write;
 use std::num::NonZeroU32;
 use std::os::unix::ffi::OsStrExt;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 
@@ -56,8 +59,7 @@ fn run_with_codes(
 ) -> ExitCode {
     let name = help.split_whitespace().nth(1).unwrap_or_default();
     log::set_tool(name);
-    // A panic is reported below, or by the code that expects one from a library.
-    panic::set_hook(Box::new(|_| {}));
+    panic::set_hook(Box::new(record_panic));
     // SAFETY: ignoring a signal installs no handler. A file size limit then fails the write.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 
@@ -68,11 +70,14 @@ fn run_with_codes(
         output::print(format!("{name} (osm-adiff) {}\n", crate::VERSION))
             .map(|()| ExitCode::SUCCESS)
     } else {
-        panic::catch_unwind(AssertUnwindSafe(|| tool(args))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no detail");
-            Err(anyhow!("internal error ({text}); please report this with the input"))
-        })
+        let result = panic::catch_unwind(AssertUnwindSafe(|| tool(args)));
+        match (result, FIRST_PANIC.get()) {
+            (Ok(result), None) => result,
+            (_, panic) => Err(anyhow!(
+                "internal error at {}; please report this with the input",
+                panic.map_or("an unknown place", String::as_str)
+            )),
+        }
     };
     match result {
         Ok(code) => code,
@@ -85,6 +90,21 @@ fn run_with_codes(
             note!("{error:#}");
             failure_code.into()
         }
+    }
+}
+
+/// Where it happened and what it said. A panic on a worker thread causes further ones.
+static FIRST_PANIC: OnceLock<String> = OnceLock::new();
+
+fn record_panic(panic: &PanicHookInfo) {
+    let place = panic.location().map(ToString::to_string).unwrap_or_default();
+    let text = panic.payload_as_str().unwrap_or("no detail");
+    // Captured only if RUST_BACKTRACE asks for it.
+    let backtrace = Backtrace::capture();
+    if FIRST_PANIC.set(format!("{place} ({text})")).is_ok()
+        && backtrace.status() == BacktraceStatus::Captured
+    {
+        let _ = write!(std::io::stderr(), "{backtrace}");
     }
 }
 

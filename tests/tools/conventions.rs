@@ -63,3 +63,23 @@ fn a_working_folder_runs_alone_and_an_upgrade_keeps_its_config() {
     );
     sandbox.refuses("echo all: > Makefile; adiff-init .", 1, "another program's Makefile");
 }
+
+/// The test runs itself again as a tool with a bug.
+#[test]
+fn a_bug_is_reported_with_its_place_and_on_request_with_a_backtrace() {
+    if std::env::var_os("AS_A_TOOL").is_some() {
+        let bug = || panic!("a bug");
+        osm_adiff::cli::run("Usage: tool", |_| {
+            std::thread::scope(|scope| scope.spawn(bug).join().unwrap())
+        });
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let tool =
+        format!("'{}' a_bug_is_reported --nocapture", std::env::current_exe().unwrap().display());
+    let plain = sandbox.run(&format!("AS_A_TOOL=1 {tool}")).stderr;
+    assert!(plain.starts_with("tool: internal error at tests/tools/conventions.rs:"), "{plain}");
+    assert!(plain.contains("(a bug)") && plain.lines().count() == 1, "{plain}");
+    let traced = sandbox.run(&format!("AS_A_TOOL=1 RUST_BACKTRACE=1 {tool}")).stderr;
+    assert!(traced.contains("a_bug_is_reported") && traced.ends_with(&plain), "{traced}");
+}
