@@ -14,7 +14,7 @@ use crate::sys::AtPath;
 use crate::sys::input::read_text;
 use crate::sys::log::note;
 use crate::sys::output::{Output, print};
-use crate::sys::parallel::map_in_order;
+use crate::sys::parallel::{map_in_order, map_uneven_in_order};
 use crate::sys::progress::Progress;
 use crate::sys::publish::{Batch, parent, remove};
 
@@ -126,7 +126,7 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();
         let work = |changeset| Ok(Draft::write(&stage, changeset, &scratch, zone.as_ref()));
-        map_in_order(step.iter().copied().map(Ok), work, |drafted| {
+        map_uneven_in_order(step.iter().copied().map(Ok), work, |drafted| {
             match drafted {
                 Ok(draft) => drafts.extend(draft),
                 Err(error) => {

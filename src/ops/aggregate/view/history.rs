@@ -13,7 +13,7 @@ use super::survey::Survey;
 use crate::format::osm_file::OsmFile;
 use crate::model::{Element, Kind};
 use crate::ops::aggregate::item::Item;
-use crate::sys::parallel::{map_in_order, workers};
+use crate::sys::parallel::{map_uneven_in_order, workers};
 
 /// Of versions and their members in a batch, roughly.
 const BATCH_WEIGHT: usize = 4000;
@@ -46,7 +46,7 @@ pub fn read<B: Default + Send>(
                 let _ = batches.send(Err(error));
             }
         });
-        map_in_order(queue.into_iter(), work, sink)
+        map_uneven_in_order(queue.into_iter(), work, sink)
     })
 }
 

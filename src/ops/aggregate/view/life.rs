@@ -54,11 +54,14 @@ pub struct Life<'a> {
     query: &'a Query<'a>,
     /// Members are looked up once for all the object's states.
     found: RefCell<FxHashMap<Key, Rc<[StoredVersion<'a>]>>>,
+    /// Of moves within a member way, by its id and the index of its version.
+    effects: RefCell<FxHashMap<(u64, usize), Effect>>,
 }
 
 impl<'a> Life<'a> {
     pub fn new(versions: &'a [Element], stores: &'a Stores, query: &'a Query) -> Life<'a> {
-        Life { versions, times: start_times(versions), stores, query, found: RefCell::default() }
+        let (found, effects) = Default::default();
+        Life { versions, times: start_times(versions), stores, query, found, effects }
     }
 
     pub fn emit(&self, sink: &mut Sink) -> Result<()> {
@@ -184,8 +187,12 @@ impl<'a> Life<'a> {
             let until =
                 versions.get(index + 1).map_or(during.end, |next| next.time().min(during.end));
             if member.kind == Kind::Way && until > during.start {
-                let (nodes, inner) =
-                    (Vec::from_iter(version.nodes()), self.effect_of_moves(version));
+                let nodes = Vec::from_iter(version.nodes());
+                let inner = *self
+                    .effects
+                    .borrow_mut()
+                    .entry((member.id, index))
+                    .or_insert_with(|| self.effect_of_moves(version));
                 for (position, &node) in nodes.iter().enumerate() {
                     let of_move = if position == 0 || position + 1 == nodes.len() {
                         Effect::Any
