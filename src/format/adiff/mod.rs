@@ -6,6 +6,6 @@ mod verbatim;
 mod write;
 
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
-pub use side::{Geometry, Line};
+pub use side::{Extent, Locator, push_line};
 pub use verbatim::ActionText;
 pub use write::{Label, Meta, Writer};

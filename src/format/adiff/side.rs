@@ -13,79 +13,93 @@ pub(super) fn indent(depth: usize) -> &'static [u8] {
     &DEEPEST_INDENT[..2 * depth]
 }
 
-/// The `<nd>` tags of a way, written once so that they can be copied many times.
-#[derive(Default)]
-pub struct Line {
-    text: Vec<u8>,
+/// What must be known of a line, or of all members, before any of it is written.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
     bounds: Option<Bounds>,
     points: usize,
 }
 
-impl Line {
-    pub fn new(depth: usize, vertices: impl ExactSizeIterator<Item = Vertex>) -> Line {
-        const LONGEST_USUAL_TAG: usize = 62;
-        let mut text = Vec::with_capacity(vertices.len() * (2 * depth + LONGEST_USUAL_TAG));
-        let (mut bounds, points) = (None, vertices.len());
-        for vertex in vertices {
-            // A copy of fixed length needs no call.
-            text.extend_from_slice(DEEPEST_INDENT);
-            text.truncate(text.len() - DEEPEST_INDENT.len() + 2 * depth);
-            text.extend_from_slice(b"<nd");
-            if let Some(node) = vertex.node {
-                text.extend_from_slice(b" ref=\"");
-                push_integer(&mut text, node);
-                text.push(b'"');
-            }
-            if let Some(location) = vertex.location {
-                push_location(&mut text, location);
-                widen(&mut bounds, Some(Bounds::at(location)));
-            }
-            text.extend_from_slice(b"/>\n");
-        }
-        Line { text, bounds, points }
+impl Extent {
+    pub fn of(locations: impl ExactSizeIterator<Item = Option<Location>>) -> Extent {
+        Extent { points: locations.len(), bounds: Bounds::around(locations.flatten()) }
     }
 
-    pub fn memory_bytes(&self) -> usize {
-        self.text.capacity()
+    fn add(&mut self, more: Extent) {
+        self.points += more.points;
+        self.bounds = [self.bounds, more.bounds].into_iter().flatten().reduce(Bounds::union);
     }
 }
 
-/// Where the members of an element are. `member` counts from 0; a way's own line is member 0.
-pub trait Geometry {
+/// Writes the `<nd>` tags of a way.
+pub fn push_line(out: &mut Vec<u8>, depth: usize, vertices: impl ExactSizeIterator<Item = Vertex>) {
+    const LONGEST_USUAL_TAG: usize = 62;
+    out.reserve(vertices.len() * (2 * depth + LONGEST_USUAL_TAG));
+    for vertex in vertices {
+        // A copy of fixed length needs no call.
+        out.extend_from_slice(DEEPEST_INDENT);
+        out.truncate(out.len() - DEEPEST_INDENT.len() + 2 * depth);
+        out.extend_from_slice(b"<nd");
+        if let Some(node) = vertex.node {
+            out.extend_from_slice(b" ref=\"");
+            push_integer(out, node);
+            out.push(b'"');
+        }
+        if let Some(location) = vertex.location {
+            push_location(out, location);
+        }
+        out.extend_from_slice(b"/>\n");
+    }
+}
+
+/// Knows where the members of an element are. `member` counts from 0; a way's own line is member 0.
+pub trait Locator {
     /// Tells the sides of an action apart.
     type State: Copy;
 
     fn point(&mut self, state: Self::State, member: usize, node: u64) -> Option<Location>;
-    fn line(&mut self, state: Self::State, member: usize, way: u64, depth: usize) -> &Line;
+    fn extent(&mut self, state: Self::State, member: usize, way: u64) -> Extent;
+    /// Writes the line as `push_line` does.
+    fn line(
+        &mut self,
+        state: Self::State,
+        member: usize,
+        way: u64,
+        depth: usize,
+        out: &mut Vec<u8>,
+    );
 }
 
-/// The geometry of sides that carry their own.
+/// For sides that carry their own geometry.
 #[derive(Default)]
-pub(super) struct Carried<'a> {
-    line: Line,
-    sides: std::marker::PhantomData<&'a Placed>,
+pub(super) struct Carried<'a>(std::marker::PhantomData<&'a Placed>);
+
+fn vertices(side: &Placed, member: usize) -> &[Vertex] {
+    side.lines.get(member).map_or(&[], Vec::as_slice)
 }
 
-impl<'a> Geometry for Carried<'a> {
+impl<'a> Locator for Carried<'a> {
     type State = &'a Placed;
 
     fn point(&mut self, side: &Placed, member: usize, _: u64) -> Option<Location> {
-        side.lines.get(member)?.first()?.location
+        vertices(side, member).first()?.location
     }
 
-    fn line(&mut self, side: &Placed, member: usize, _: u64, depth: usize) -> &Line {
-        let vertices = side.lines.get(member).map_or(&[][..], Vec::as_slice);
-        self.line = Line::new(depth, vertices.iter().copied());
-        &self.line
+    fn extent(&mut self, side: &Placed, member: usize, _: u64) -> Extent {
+        Extent::of(vertices(side, member).iter().map(|vertex| vertex.location))
+    }
+
+    fn line(&mut self, side: &Placed, member: usize, _: u64, depth: usize, out: &mut Vec<u8>) {
+        push_line(out, depth, vertices(side, member).iter().copied());
     }
 }
 
 /// `drain` may empty `out` between members, so that a huge relation is never held whole.
-pub(super) fn push_side<G: Geometry>(
+pub(super) fn push_side<L: Locator>(
     out: &mut Vec<u8>,
     (depth, style): (usize, Style),
-    geometry: &mut G,
-    (element, state): (&Element, G::State),
+    locator: &mut L,
+    (element, state): (&Element, L::State),
     mut drain: impl FnMut(&mut Vec<u8>) -> Result<()>,
 ) -> Result<()> {
     let name = element.kind().name().as_bytes();
@@ -111,37 +125,33 @@ pub(super) fn push_side<G: Geometry>(
 
     let inner = indent(depth + 1);
     if element.kind() == Kind::Way {
-        let line = geometry.line(state, 0, element.id, depth + 1);
-        push_bounds(out, inner, line.bounds);
-        out.extend_from_slice(&line.text);
+        push_bounds(out, inner, locator.extent(state, 0, element.id).bounds);
+        locator.line(state, 0, element.id, depth + 1, out);
     }
-    let extent = member_extent(geometry, (element, state), depth + 2);
+    let extent = member_extent(locator, (element, state));
     if extent.is_none() {
         let message = format_args!("past {MAX_POINTS} points, so its members have no geometry");
         odd::warn(|| element.key(), message);
     }
-    push_bounds(out, inner, extent.flatten());
+    push_bounds(out, inner, extent.and_then(|extent| extent.bounds));
     for (index, member) in element.members().iter().enumerate() {
         push_member_start(out, inner, member);
         out.push(b'"');
-        let mut line = &[][..];
-        match member.key().kind {
-            _ if extent.is_none() => {}
-            Kind::Node => {
-                if let Some(location) = geometry.point(state, index, member.key().id) {
+        let id = member.key().id;
+        match extent.map(|_| member.key().kind) {
+            Some(Kind::Node) => {
+                if let Some(location) = locator.point(state, index, id) {
                     push_location(out, location);
                 }
+                out.extend_from_slice(b"/>\n");
             }
-            Kind::Way => line = &geometry.line(state, index, member.key().id, depth + 2).text,
-            Kind::Relation => {}
-        }
-        if line.is_empty() {
-            out.extend_from_slice(b"/>\n");
-        } else {
-            out.extend_from_slice(b">\n");
-            out.extend_from_slice(line);
-            out.extend_from_slice(inner);
-            out.extend_from_slice(b"</member>\n");
+            Some(Kind::Way) if locator.extent(state, index, id).points > 0 => {
+                out.extend_from_slice(b">\n");
+                locator.line(state, index, id, depth + 2, out);
+                out.extend_from_slice(inner);
+                out.extend_from_slice(b"</member>\n");
+            }
+            _ => out.extend_from_slice(b"/>\n"),
         }
         drain(out)?;
     }
@@ -153,35 +163,24 @@ pub(super) fn push_side<G: Geometry>(
     Ok(())
 }
 
-/// The bounds of the members; the outer None says that they have too many points.
-fn member_extent<G: Geometry>(
-    geometry: &mut G,
-    (element, state): (&Element, G::State),
-    depth: usize,
-) -> Option<Option<Bounds>> {
-    let (mut bounds, mut points) = (None, 0);
+/// None if the members have too many points.
+fn member_extent<L: Locator>(
+    locator: &mut L,
+    (element, state): (&Element, L::State),
+) -> Option<Extent> {
+    let mut extent = Extent::default();
     for (index, member) in element.members().iter().enumerate() {
-        let (more, count) = match member.key().kind {
-            Kind::Node => (geometry.point(state, index, member.key().id).map(Bounds::at), 1),
-            Kind::Way => {
-                let line = geometry.line(state, index, member.key().id, depth);
-                (line.bounds, line.points)
-            }
-            Kind::Relation => (None, 0),
-        };
-        widen(&mut bounds, more);
-        points += count;
-        if points > MAX_POINTS {
+        let id = member.key().id;
+        extent.add(match member.key().kind {
+            Kind::Node => Extent::of([locator.point(state, index, id)].into_iter()),
+            Kind::Way => locator.extent(state, index, id),
+            Kind::Relation => Extent::default(),
+        });
+        if extent.points > MAX_POINTS {
             return None;
         }
     }
-    Some(bounds)
-}
-
-fn widen(bounds: &mut Option<Bounds>, more: Option<Bounds>) {
-    if let Some(more) = more {
-        *bounds = Some(bounds.map_or(more, |bounds| bounds.union(more)));
-    }
+    Some(extent)
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::side::{Carried, Geometry, indent, push_side};
+use super::side::{Carried, Locator, indent, push_side};
 use super::verbatim::ActionText;
 use crate::format::number::push_integer;
 use crate::format::osm_xml::{Style, push_author};
@@ -110,16 +110,16 @@ impl Writer {
     }
 
     /// Writes nothing if the element exists on neither side.
-    pub fn action<G: Geometry>(
+    pub fn action<L: Locator>(
         &mut self,
         label: Label,
-        geometry: &mut G,
-        old: Option<(&Element, G::State)>,
-        new: (&Element, G::State),
+        locator: &mut L,
+        old: Option<(&Element, L::State)>,
+        new: (&Element, L::State),
     ) -> Result<()> {
         self.frame(label, old, new, new.0.visible, |writer, depth, side| {
             let Writer { output, buffer, style } = writer;
-            push_side(buffer, (depth, *style), geometry, side, |out| output.drain_if_full(out))
+            push_side(buffer, (depth, *style), locator, side, |out| output.drain_if_full(out))
         })
     }
 

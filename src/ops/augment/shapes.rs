@@ -1,27 +1,60 @@
 //! The geometry of ways and relations at any position of the timeline.
 //!
-//! All of it is read up front, in id order. The text of a way is then kept together with the
-//! positions for which it holds, so a route that many changesets touch is formatted once.
+//! All of it is read up front, in id order. A way's locations are then looked up once for as long
+//! as they hold, and its text is kept while there is room, so a route that many changesets touch is
+//! formatted once.
 
+use std::hash::BuildHasher;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
-use crate::format::adiff::{Geometry, Line};
+use crate::format::adiff::{Extent, Locator, push_line};
 use crate::model::{Element, Key, Kind, Location, Vertex};
 use crate::store::osmx::Snapshot;
 
-const MAX_CACHE_BYTES: usize = 12 << 20;
-const CACHE_ENTRY_BYTES: usize = 160;
+const MAX_TEXT_BYTES: usize = 12 << 20;
 
 pub struct Shapes<'a> {
     map: Map<'a>,
-    cache: FxHashMap<(u64, usize), (RangeInclusive<Position>, Line)>,
-    cache_bytes: usize,
+    lines: FxHashMap<u64, Line>,
+    texts: Texts,
     /// How many member nodes and ways neither the database nor the change file has.
     pub missing: (usize, usize),
+}
+
+/// Where a way's nodes are during the positions `valid`.
+struct Line {
+    valid: RangeInclusive<Position>,
+    locations: Vec<Option<Location>>,
+    extent: Extent,
+}
+
+/// A way, the position from which this text of it holds, and its depth in the document.
+type TextKey = (u64, Position, usize);
+
+/// Makes room by dropping texts at random. Any order would drop each member of a large relation
+/// just before it is needed again.
+#[derive(Default)]
+struct Texts {
+    by_key: FxHashMap<TextKey, Box<[u8]>>,
+    keys: Vec<TextKey>,
+    bytes: usize,
+}
+
+impl Texts {
+    fn insert(&mut self, key: TextKey, text: &[u8]) {
+        while self.bytes + text.len() > MAX_TEXT_BYTES && !self.keys.is_empty() {
+            let random = FxBuildHasher.hash_one((key, self.bytes)) as usize;
+            let dropped = self.by_key.remove(&self.keys.swap_remove(random % self.keys.len()));
+            self.bytes -= dropped.map_or(0, |text| text.len());
+        }
+        self.bytes += text.len();
+        self.keys.push(key);
+        self.by_key.insert(key, text.into());
+    }
 }
 
 struct Map<'a> {
@@ -65,7 +98,7 @@ impl<'a> Shapes<'a> {
         snapshot.locations(&nodes, |node, location| _ = locations.insert(node, location))?;
         let missing = (nodes.len() - locations.len(), ways.len() - way_nodes.len());
         let map = Map { timeline, locations, way_nodes };
-        Ok(Shapes { map, cache: FxHashMap::default(), cache_bytes: 0, missing })
+        Ok(Shapes { map, lines: FxHashMap::default(), texts: Texts::default(), missing })
     }
 }
 
@@ -92,44 +125,60 @@ impl Map<'_> {
         unchanging.or_else(|| self.element(Kind::Node.key(node), position, valid)?.location())
     }
 
-    fn line(&self, way: u64, position: Position, depth: usize) -> (RangeInclusive<Position>, Line) {
-        let mut valid = 0..=Position::MAX;
-        let nodes = match self.way_nodes.get(&way) {
+    fn nodes(&self, way: u64, position: Position, valid: &mut RangeInclusive<Position>) -> &[u64] {
+        match self.way_nodes.get(&way) {
             Some(nodes) => nodes,
-            None => self
-                .element(Kind::Way.key(way), position, &mut valid)
-                .map_or(&[][..], Element::nodes),
-        };
-        let vertex = |&node| Vertex {
-            node: Some(node),
-            location: self.location(node, position, &mut valid),
-        };
-        let line = Line::new(depth, nodes.iter().map(vertex));
-        (valid, line)
+            None => self.element(Kind::Way.key(way), position, valid).map_or(&[], Element::nodes),
+        }
+    }
+
+    fn look_up(&self, way: u64, position: Position) -> Line {
+        let mut valid = 0..=Position::MAX;
+        let nodes = self.nodes(way, position, &mut valid);
+        let locations: Vec<_> =
+            nodes.iter().map(|&node| self.location(node, position, &mut valid)).collect();
+        Line { valid, extent: Extent::of(locations.iter().copied()), locations }
+    }
+
+    /// From `known`, if that holds for `position`.
+    fn line<'a>(
+        &self,
+        known: &'a mut FxHashMap<u64, Line>,
+        way: u64,
+        position: Position,
+    ) -> &'a Line {
+        let line = known.entry(way).or_insert_with(|| self.look_up(way, position));
+        if !line.valid.contains(&position) {
+            *line = self.look_up(way, position);
+        }
+        line
     }
 }
 
-impl Geometry for Shapes<'_> {
+impl Locator for Shapes<'_> {
     type State = Position;
 
     fn point(&mut self, position: Position, _: usize, node: u64) -> Option<Location> {
         self.map.location(node, position, &mut (0..=0))
     }
 
-    fn line(&mut self, position: Position, _: usize, way: u64, depth: usize) -> &Line {
-        if self.cache_bytes > MAX_CACHE_BYTES {
-            self.cache.clear();
-            self.cache_bytes = 0;
+    fn extent(&mut self, position: Position, _: usize, way: u64) -> Extent {
+        self.map.line(&mut self.lines, way, position).extent
+    }
+
+    fn line(&mut self, position: Position, _: usize, way: u64, depth: usize, out: &mut Vec<u8>) {
+        let line = self.map.line(&mut self.lines, way, position);
+        let key = (way, *line.valid.start(), depth);
+        if let Some(text) = self.texts.by_key.get(&key) {
+            return out.extend_from_slice(text);
         }
-        let entry = self.cache.entry((way, depth)).or_insert_with(|| {
-            self.cache_bytes += CACHE_ENTRY_BYTES;
-            (RangeInclusive::new(1, 0), Line::default())
-        });
-        if !entry.0.contains(&position) {
-            self.cache_bytes -= entry.1.memory_bytes();
-            *entry = self.map.line(way, position, depth);
-            self.cache_bytes += entry.1.memory_bytes();
-        }
-        &entry.1
+        let nodes = self.map.nodes(way, position, &mut (0..=0)).iter().zip(&line.locations);
+        let start = out.len();
+        push_line(
+            out,
+            depth,
+            nodes.map(|(&node, &location)| Vertex { node: Some(node), location }),
+        );
+        self.texts.insert(key, &out[start..]);
     }
 }
