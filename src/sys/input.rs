@@ -15,6 +15,7 @@ use super::{AtPath, io_failure};
 
 const FIRST_WINDOW_BYTES: usize = 16 << 10;
 const FULL_WINDOW_BYTES: usize = 256 << 10;
+const MAX_GROWTH_BYTES: usize = 16 << 20;
 
 /// How many bytes have come from a reader; shared, so that progress can be shown elsewhere.
 #[derive(Clone, Default)]
@@ -228,7 +229,9 @@ impl Input {
         self.window.copy_within(kept..self.end, 0);
         (self.start, self.end) = (self.start - kept, self.end - kept);
         if self.window.len() < FULL_WINDOW_BYTES || self.end > self.window.len() / 2 {
-            self.window.resize((self.window.len() * 2).max(FIRST_WINDOW_BYTES), 0);
+            let more = self.window.len().clamp(FIRST_WINDOW_BYTES, MAX_GROWTH_BYTES);
+            self.window.reserve_exact(more);
+            self.window.resize(self.window.len() + more, 0);
         }
     }
 

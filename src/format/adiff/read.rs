@@ -12,8 +12,8 @@ use crate::format::xml::{self, MEND};
 use crate::model::{Action, Author, Element, Kind, Placed, Time};
 use crate::sys::input::Input;
 
-/// A longer action goes through the XML reader, which holds no text.
-const MAX_VERBATIM_BYTES: usize = 64 << 20;
+/// More of one action is held only while it is laid out our way. The XML reader holds no text.
+const UNCHECKED_BYTES: usize = 16 << 20;
 const EXPECTED: &str = "an augmented diff";
 
 /// Whether the start of an XML file is that of an adiff, as opposed to a snapshot or history.
@@ -201,19 +201,25 @@ impl Reader {
             return Ok(None);
         }
         let input = self.xml.input_mut();
-        let (mut want, mut searched) = (OPENING.len(), 0);
+        let (mut want, mut searched, mut next_check) = (OPENING.len(), 0, UNCHECKED_BYTES);
         loop {
             if let Err(error) = input.peek(want) {
                 return Err(input.explain(&error));
             }
             let text = input.buffered();
-            if !text.starts_with(OPENING) || text.len() < want || want > MAX_VERBATIM_BYTES {
+            if !text.starts_with(OPENING) || text.len() < want {
                 return Ok(None);
             }
             if memmem::find(&text[searched..], CLOSING).is_some() {
                 let wanted =
                     |layout: &Layout| verbatim == Verbatim::Always || layout.changeset.is_some();
                 return Ok(verbatim::recognise(text).filter(wanted));
+            }
+            if text.len() > next_check {
+                if !verbatim::is_unfinished(text) {
+                    return Ok(None);
+                }
+                next_check *= 4;
             }
             (want, searched) = (text.len() + 1, text.len() - CLOSING.len());
         }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::side::indent;
 use crate::format::odd::MAX_TEXT_BYTES;
+use crate::format::osm_xml::{self, MAX_CHILDREN, MAX_POINTS};
 use crate::model::{Key, Kind, Time};
 
 pub(super) const OPENING: &[u8] = b"\n  <action type=\"";
@@ -41,8 +42,18 @@ impl Layout {
 
 /// `text` starts with the line break before `<action`.
 pub(super) fn recognise(text: &[u8]) -> Option<Layout> {
+    action(&mut Scanner(text))
+}
+
+/// Whether `text` could be the start of an action that `recognise` accepts.
+pub(super) fn is_unfinished(text: &[u8]) -> bool {
     let mut scan = Scanner(text);
-    let offset = |scan: &Scanner| text.len() - scan.0.len();
+    action(&mut scan).is_none() && scan.0.len() <= MAX_TEXT_BYTES
+}
+
+fn action(scan: &mut Scanner) -> Option<Layout> {
+    let len = scan.0.len();
+    let offset = |scan: &Scanner| len - scan.0.len();
     scan.expect(OPENING)?;
     let verb = [b"create\"", b"modify\"", b"delete\""].into_iter().find(|verb| scan.eat(*verb))?;
     let changeset = scan.counter(b" changeset=\"")?.filter(|&id| id != 0);
@@ -55,20 +66,32 @@ pub(super) fn recognise(text: &[u8]) -> Option<Layout> {
     let visible = verb != b"delete\"";
     let (key, old, new);
     if verb == b"create\"" {
-        ((key, new), old) = (side(&mut scan, 2, true)?, None);
+        ((key, new), old) = (side(scan, 2, true)?, None);
     } else {
         scan.expect(b"    <old>\n")?;
-        let before = side(&mut scan, 3, true)?;
+        let before = side(scan, 3, true)?;
         scan.expect(b"    </old>\n    <new>\n")?;
-        (key, new) = side(&mut scan, 3, visible)?;
+        (key, new) = side(scan, 3, visible)?;
         scan.expect(b"    </new>\n")?;
         old = Some((before.0 == key).then_some(before.1)?);
     }
     scan.expect(b"  </action>")?;
-    Some(Layout { key, changeset, visible, old, new, len: offset(&scan) })
+    Some(Layout { key, changeset, visible, old, new, len: offset(scan) })
 }
 
 struct Scanner<'a>(&'a [u8]);
+
+/// What a side may still have within the XML reader's limits.
+struct Allowance {
+    children: usize,
+    points: usize,
+    text_bytes: usize,
+}
+
+#[inline(always)]
+fn spend(left: &mut usize, amount: usize) -> Option<()> {
+    left.checked_sub(amount).map(|rest| *left = rest)
+}
 
 impl<'a> Scanner<'a> {
     #[inline(always)]
@@ -185,32 +208,42 @@ impl<'a> Scanner<'a> {
             self.degrees(b" maxlon=\"", 180)?;
             self.expect(b"/>\n")?;
         }
+        let mut left = Allowance {
+            children: MAX_CHILDREN,
+            points: MAX_POINTS,
+            text_bytes: osm_xml::MAX_TEXT_BYTES,
+        };
         while kind == Kind::Way && self.eat_line_start(depth, b"<nd ref=\"") {
+            spend(&mut left.children, 1)?;
             self.rest_of_nd()?;
         }
         while kind == Kind::Relation && self.eat_line_start(depth, b"<member type=\"") {
-            self.rest_of_member(depth)?;
+            spend(&mut left.children, 1)?;
+            self.rest_of_member(depth, &mut left)?;
         }
         while self.eat_line_start(depth, b"<tag k=\"") {
+            let before = self.0.len();
             self.text()?;
             self.expect(b" v=\"")?;
             self.text()?;
             self.expect(b"/>\n")?;
+            spend(&mut left.text_bytes, before - self.0.len())?;
         }
         Some(())
     }
 
-    fn rest_of_member(&mut self, depth: usize) -> Option<()> {
+    fn rest_of_member(&mut self, depth: usize, left: &mut Allowance) -> Option<()> {
         let kind = self.kind()?;
         self.expect(b"\" ref=\"")?;
         self.digits(b'"')?;
         self.expect(b" role=\"")?;
-        self.text()?;
+        spend(&mut left.text_bytes, self.text()?.len())?;
         if kind == Kind::Way && self.eat(b">\n") {
             // Nearly every line of an adiff is one of these, at the depth of a wrapped side.
             while depth == 4 && self.eat(b"          <nd ref=\"")
                 || self.eat_line_start(depth + 1, b"<nd ref=\"")
             {
+                spend(&mut left.points, 1)?;
                 self.rest_of_nd()?;
             }
             return self.eat_line_start(depth, b"</member>\n").then_some(());
