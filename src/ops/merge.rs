@@ -13,7 +13,7 @@ use anyhow::Result;
 use tempfile::SpooledTempFile;
 
 use crate::format::adiff::{ActionText, Item, Meta, Reader, Verbatim, Writer};
-use crate::model::{Key, Time};
+use crate::model::{Author, Element, Key, Time};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
@@ -80,9 +80,22 @@ impl Merged {
     }
 
     pub fn write(mut self, output: Output) -> Result<()> {
+        self.write_actions(output, false)
+    }
+
+    /// Writes an adiff that can stand for all the parts so far in a later merge. It also names the
+    /// elements that came and went: should one come back, it still has no old side.
+    pub fn write_checkpoint(&mut self, output: Output) -> Result<()> {
+        self.write_actions(output, true)
+    }
+
+    fn write_actions(&mut self, output: Output, with_gone: bool) -> Result<()> {
         let mut writer = Writer::new(output, &Meta::at(self.osm_base));
         let (mut old_text, mut new_text) = (Vec::new(), Vec::new());
-        for (key, Sides { old, new, visible }) in self.elements {
+        for (&key, &Sides { old, new, visible }) in &self.elements {
+            if with_gone && old.is_none() && !visible {
+                writer.gone(&Element::tombstone(key, 0, Author::default()))?;
+            }
             let old = old.map(|old| self.spool.get(old, &mut old_text)).transpose()?;
             let new = self.spool.get(new, &mut new_text)?;
             writer.text(&ActionText { key, changeset: None, visible, old, new })?;

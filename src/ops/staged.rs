@@ -9,7 +9,7 @@ use super::merge::{Merged, is_final};
 use super::pick::clip_changeset;
 use crate::geometry::Zone;
 use crate::store::bucket::{Bucket, Series};
-use crate::store::stage::{Lock, Part, Stage};
+use crate::store::stage::{Checkpoint, Lock, Part, Stage};
 use crate::sys::AtPath;
 use crate::sys::input::read_text;
 use crate::sys::log::note;
@@ -22,6 +22,8 @@ const MAX_LIST_BYTES: u64 = 1 << 30;
 /// A long merge publishes in steps of this many, so that a kill loses little work.
 const CHANGESETS_PER_COMMIT: usize = 4096;
 const CHANGESETS_PER_SCAN: usize = 512;
+/// A checkpoint takes about as long to write as a few parts take to read.
+const PARTS_PER_CHECKPOINT: usize = 8;
 
 /// Which staged changesets to list.
 #[derive(Clone, Copy, Debug)]
@@ -194,22 +196,40 @@ impl Draft {
         zone: Option<&Zone>,
     ) -> Result<Option<Draft>> {
         let (parts, path) = (stage.parts(changeset)?, scratch.join(changeset.to_string()));
-        let paths: Vec<&Path> = parts.iter().map(|part| &*part.path).collect();
         let mut is_wanted = true;
-        match (&paths[..], zone) {
+        match (&parts[..], zone) {
             ([], _) => return Ok(None),
-            ([only], None) if is_final(only)? => _ = fs::copy(only, &path).at(&path)?,
-            (_, None) => Merged::read(&paths, scratch)?.write(Output::create(&path, true)?)?,
+            ([only], None) if is_final(&only.path)? => _ = fs::copy(&only.path, &path).at(&path)?,
+            (_, None) => read_parts(&parts, &path)?.write(Output::create(&path, true)?)?,
             // Only the merged sides can tell, or the result would depend on where the feed was cut.
             (_, Some(zone)) => {
                 let whole = path.with_extension("whole");
-                Merged::read(&paths, scratch)?.write(Output::create(&whole, false)?)?;
+                read_parts(&parts, &path)?.write(Output::create(&whole, false)?)?;
                 is_wanted = clip_changeset(&whole, &zone.area, Output::create(&path, true)?)?;
                 remove(&whole)?;
             }
         }
         Ok(Some(Draft { changeset, parts, path: is_wanted.then_some(path) }))
     }
+}
+
+/// Starts from the checkpoint, and renews it now and then. Temporary files go beside `draft`.
+fn read_parts(parts: &[Part], draft: &Path) -> Result<Merged> {
+    let read = |first: Option<&Path>, rest: &[Part]| {
+        let paths: Vec<&Path> =
+            first.into_iter().chain(rest.iter().map(|part| &*part.path)).collect();
+        Merged::read(&paths, parent(draft)).map(|merged| (merged, rest.len()))
+    };
+    // If a part and not the checkpoint is at fault, the second try reports it.
+    let resumed = Checkpoint::find(parts)?
+        .and_then(|checkpoint| read(Some(&checkpoint.path), &parts[checkpoint.count..]).ok());
+    let (mut merged, parts_read) = resumed.map_or_else(|| read(None, parts), Ok)?;
+    if parts_read >= PARTS_PER_CHECKPOINT {
+        let checkpoint = draft.with_extension("checkpoint");
+        merged.write_checkpoint(Output::create(&checkpoint, true)?)?;
+        Checkpoint::replace(parts, &checkpoint)?;
+    }
+    Ok(merged)
 }
 
 /// A changeset whose parts have changed since its draft stays unmerged, for the next merge.

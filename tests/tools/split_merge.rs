@@ -1,7 +1,7 @@
 //! `split-adiff` and `merge-adiffs`, on our files and other people's.
 
 use crate::support::summary::heads;
-use crate::support::{Sandbox, town};
+use crate::support::{RUN, Sandbox, town};
 
 const FOREIGN: &str = r#"<osm generator="other"><changeset id="7"><tag k="comment" v="x"/></changeset>
 <action type="modify"><old><relation id="1" version="1"><member type="way" ref="1" role=""><nd lat="0" lon="0"/></member></relation></old>
@@ -74,4 +74,32 @@ fn a_second_deletion_replaces_the_tombstone_of_an_earlier_part() {
         sandbox.actions("merge-adiffs p999/* p1000/*"),
         ["delete n3: v1@5,5 a=b -> v4 gone"]
     );
+}
+
+#[test]
+fn a_checkpoint_spares_the_first_parts_and_changes_no_byte() {
+    const PARTS: &str = "w/stage-data/split-adiffs/20";
+    let sandbox = town();
+    // Node 9 comes and goes before the checkpoint, and another changeset brings it back.
+    sandbox.publish(1002, 240, "n9 v1 c20 t230 @9,9");
+    sandbox.publish(1003, 300, "-n9 v2 c20 t290");
+    for step in 4..12 {
+        let second = 120 + 60 * step;
+        sandbox.publish(1000 + step as u64, second, &format!("n1 v{step} c20 t{second} @0,{step}"));
+    }
+    sandbox.ok(RUN);
+    sandbox.publish(1012, 900, "n9 v3 c21 t880 @8,8; n9 v4 c20 t890 @7,7");
+    sandbox.ok("make update WORK=w FEED=feed");
+    let whole = sandbox.ok(&format!("merge-adiffs {PARTS}/*"));
+    let merge_again = format!("merge-adiffs --publish w/bucket-data/changesets {PARTS}/*");
+    let spoil =
+        |file: &str| format!("cp -p {file} saved; echo junk > {file}; touch -r saved {file}");
+    let first = format!("{PARTS}/1002.adiff");
+
+    sandbox.ok(&format!("{}; {merge_again}", spoil(&first)));
+    assert_eq!(sandbox.read("w/bucket-data/changesets/20.adiff"), whole);
+    assert!(sandbox.published(20).contains(&"create n9: v4@7,7".to_owned()));
+    sandbox.fails(&format!("touch {first}; {merge_again}"), "1002.adiff");
+    sandbox.ok(&format!("cp -p saved {first}; truncate -s 200 {PARTS}/.merged-*; {merge_again}"));
+    assert_eq!(sandbox.read("w/bucket-data/changesets/20.adiff"), whole);
 }

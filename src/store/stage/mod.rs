@@ -4,6 +4,7 @@
 //! One rule keeps fragments out of the bucket: a changeset that was seen before, and of which the
 //! stage holds no part, is left out for good. Every file here is replaced whole, except `clock`.
 
+mod checkpoint;
 mod clock;
 mod coverage;
 mod id_set;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::checkpoint::Checkpoint;
 pub use self::parts::Part;
 pub use self::pending::Pending;
 pub use self::review::Review;
