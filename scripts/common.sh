@@ -86,6 +86,10 @@ try_lock() {
   ((code == 0)) || die "cannot lock a file in $stage; use a local file system"
 }
 
+# Makes a folder and its missing parents, durably.
 make_folder() {
-  [[ -d $1 ]] || { mkdir -p -- "$1" && sync --file-system -- "$1"; }
+  [[ ! -d $1 ]] || return 0
+  local parent
+  parent=$(dirname -- "$1")
+  make_folder "$parent" && mkdir -p -- "$1" && sync -- "$parent"
 }

@@ -19,9 +19,6 @@ use super::copy::{Existing, for_each_file};
 
 /// Syncs wait for the disk and not for a core, and the file system joins those that overlap.
 const SYNCS_IN_FLIGHT: usize = 16;
-/// Above this many files, one sync of the file system is cheaper than one for each. It also waits
-/// for every other writer there, which the files of a usual minute must not.
-const MAX_SINGLE_SYNCS: usize = 1000;
 
 /// Files that are published together, so that their syncs overlap.
 pub struct Batch {
@@ -113,7 +110,7 @@ impl Batch {
         let drafts: Vec<&Path> =
             self.moves[self.synced..].iter().map(|(draft, _)| &**draft).collect();
         if drafts.iter().all(|draft| draft.is_file()) {
-            self.sync_all(&drafts)?;
+            sync_all(&drafts)?;
         } else {
             self.sync_file_system()?;
         }
@@ -138,29 +135,14 @@ impl Batch {
                 }
                 replace(draft, destination).at(destination)?;
             }
-            self.sync_all(&Vec::from_iter(folders))?;
+            sync_all(&Vec::from_iter(folders))?;
             start = end;
         }
         Ok(())
     }
 
-    fn sync_all(&self, paths: &[&Path]) -> Result<()> {
-        if paths.len() > MAX_SINGLE_SYNCS {
-            return self.sync_file_system();
-        }
-        let sync_each = |paths: &[&Path]| paths.iter().try_for_each(|path| sync(path));
-        let mut shares = paths.chunks(paths.len().div_ceil(SYNCS_IN_FLIGHT).max(1));
-        std::thread::scope(|scope| {
-            let own = shares.next().unwrap_or_default();
-            let helpers: Vec<_> =
-                shares.map(|share| scope.spawn(move || sync_each(share))).collect();
-            sync_each(own)?;
-            helpers
-                .into_iter()
-                .try_for_each(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        })
-    }
-
+    /// For the many files of a bulk job. It also waits for every other writer on the file system,
+    /// which the live pipeline must not.
     pub fn sync_file_system(&self) -> Result<()> {
         rustix::fs::syncfs(&self.lock).map_err(std::io::Error::from).at(&self.scratch)
     }
@@ -171,6 +153,19 @@ impl Drop for Batch {
         // If this fails, the next batch here cleans up.
         let _ = fs::remove_dir_all(&self.scratch);
     }
+}
+
+fn sync_all(paths: &[&Path]) -> Result<()> {
+    let sync_each = |paths: &[&Path]| paths.iter().try_for_each(|path| sync(path));
+    let mut shares = paths.chunks(paths.len().div_ceil(SYNCS_IN_FLIGHT).max(1));
+    std::thread::scope(|scope| {
+        let own = shares.next().unwrap_or_default();
+        let helpers: Vec<_> = shares.map(|share| scope.spawn(move || sync_each(share))).collect();
+        sync_each(own)?;
+        helpers
+            .into_iter()
+            .try_for_each(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
 }
 
 /// None if the previous owner removed the folder while we waited.
