@@ -48,16 +48,22 @@ hand_over() {
 
 bash "$scripts/import.sh"
 mkdir -p -- "$merged"
+publishing=''
 while :; do
   update=0
-  bash "$scripts/update.sh" --one-round || update=$?
+  BATCH=${BATCH:-1} bash "$scripts/update.sh" --one-round || update=$?
+  [[ -z $publishing ]] || wait "$publishing"
   ((update == 0 || update == 75)) || exit "$update"
-  bash "$scripts/merge.sh" --pending
   ((update == 75)) || break
   bash "$scripts/gc.sh"
-  # What is still staged may grow.
-  merged_except <(list-staged -- "$stage" && cat -- "$replay/open.txt") | hand_over
+  {
+    # What is still staged may grow.
+    merged_except <(list-staged -- "$stage" && cat -- "$replay/open.txt") | hand_over
+    bash "$scripts/merge.sh" --pending
+  } &
+  publishing=$!
 done
+bash "$scripts/merge.sh" --pending
 merged_except "$replay/open.txt" | hand_over
 # These may go on past the history's end, so whatever the live pipeline has of them is better.
 list-staged --unseen "$replay/open.txt" -- "$live_stage" | hand_over --ignore-existing

@@ -114,7 +114,7 @@ def test_a_long_catch_up_uploads_as_it_goes():
     need("rclone")
     out(DEMO)
     log = run(f"{RUN} BATCH=1 BUCKET=$PWD/remote UPLOAD_FLAGS=-v").stderr
-    assert log.index("INFO") < log.index("applied sequence 1000")
+    assert log.index("INFO") < log.index("applied sequence 1001")
     assert "2 files to go" in log
     assert tree("remote") == tree("demo/bucket-data")
 
