@@ -23,8 +23,9 @@ if [[ -e $WORK/done ]]; then
   exit 0
 fi
 
+split_flags REPLAY_FLAGS
 [[ -d $replay ]] ||
-  osh-replay --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
+  osh-replay "${flags[@]}" --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
 # The packed layout's node metadata makes an adiff the same wherever the range, and so the feed, is cut.
 export DB='' BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt
 export ONRAMP=no SUMMARY=no REVIEW=no

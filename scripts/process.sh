@@ -25,6 +25,9 @@ per_file=()
 if [[ -z ${ONLY_CHANGESETS:-} ]]; then
   gzipped_adiff --by file >"$drafts/file.adiff" 2>"$drafts/file.log" &
   per_file=(--adiff "$drafts/file.adiff")
+elif [[ -f ${url%.osc.gz}.changesets.txt ]]; then
+  # The range's whole list may have millions.
+  ONLY_CHANGESETS=${url%.osc.gz}.changesets.txt
 fi
 adiff --by changeset --allow-anonymous ${ONLY_CHANGESETS:+--only "$ONLY_CHANGESETS"} |
   split-adiff --gzip --stage "$sequence" -- "$stage" >"$drafts/parts"
