@@ -3,14 +3,16 @@
 import itertools
 import json
 import os
+import random
 import re
 import signal
 import subprocess
+import tempfile
 import urllib.request
 from pathlib import Path
 
 import pytest
-from support import LONG, command, free_port, lacking, need, out, run, tree, wait_until
+from support import LONG, TARGET, command, free_port, lacking, need, out, run, tree, wait_until
 
 RUN = "make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=$PWD/demo/feed"
 DEMO = "make demo WORK=. SUMMARY=no REVIEW=no"
@@ -175,6 +177,48 @@ def test_a_kill_at_any_step_of_a_backup_restore_or_compaction_does_no_harm(targe
     assert kills >= 2
 
 
+@pytest.mark.parametrize("layout", ["--node-metadata", "--packed"])
+def test_a_kill_at_a_seeded_system_call_of_any_writing_tool_is_healed(layout):
+    need("strace")
+    settings = f"ONRAMP=yes IMPORT_FLAGS={layout}"
+    out(f"{DEMO} {settings}")
+    tools = ["osmx-import", "stage-check", "split-adiff", "onramp-publish", "stage-commit", "osmx-apply"]
+    calls = ["write", "pwrite", "f.*sync", "rename", "unlink", "mkdir"]
+    generator, kills = random.Random(layout), 0
+    while kills < (150 if LONG else 12):
+        tool, call = generator.choice([*tools, "merge-adiffs", "stage-index"]), generator.choice(calls)
+        spared, nth = generator.randrange(3), generator.randint(1, 4)
+        out("rm -rf w bin; mkdir bin")
+        Path("bin", tool).write_text(f"""#!/bin/bash
+            PATH=${{PATH#*:}}; echo >> {Path.cwd()}/bin/calls
+            (($(wc -l < {Path.cwd()}/bin/calls) > {spared})) || exec {tool} "$@"
+            strace -f -o /dev/null -e 'inject=/^{call}:signal=KILL:when={nth}' {tool} "$@" || kill -KILL 0""")
+        Path("bin", tool).chmod(0o755)
+        killed = subprocess.run(command(f"{RUN} {settings} BIN=bin"), start_new_session=True, check=False)
+        kills += killed.returncode != 0
+        out(f"flock w/stage-data/run.lock true; {RUN} {settings}")
+        assert tree("w/bucket-data") == tree("demo/bucket-data"), (tool, spared, call, nth)
+
+
+def test_a_cold_database_is_read_ahead_and_gives_the_same_output():
+    need("strace")
+    nodes = "".join(f'<node id="{n}" version="1" lat="1" lon="1"><tag k="n" v="{n}"/></node>' for n in range(1, 60_000))
+    edits = "".join(f'<node id="{n}" version="2" lat="2" lon="1"/>' for n in range(1, 60_000, 100))
+    Path("osm").write_text(f'<osm version="0.6">{nodes}</osm>')
+    Path("osc").write_text(f"<osmChange><modify>{edits}</modify></osmChange>")
+    # Beside the build, since the usual temporary folder may be memory.
+    with tempfile.TemporaryDirectory(dir=TARGET) as disk:
+        out(f"osmx-import osm {disk}/db")
+        evict = f"dd if={disk}/db iflag=nocache count=0"
+        threads = f"strace -f -o trace -e trace=/^clone augment {disk}/db osc"
+        cold = out(f"{evict}; {threads}")
+        cold_threads = Path("trace").read_text().count("CLONE_THREAD")
+        assert out(threads) == cold
+        assert cold_threads > Path("trace").read_text().count("CLONE_THREAD") + 10
+        rows = out(f"{evict}; strace -f -o trace -e trace=madvise osmx-export {disk}/db - --only nodes")
+        assert rows.count("\n") == 59_999 and "MADV_WILLNEED" in Path("trace").read_text()
+
+
 def test_an_upload_needs_no_room():
     need("rclone")
     if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
@@ -210,13 +254,12 @@ def test_everything_is_synced_before_it_is_renamed_and_before_the_database_commi
     out(f"strace -fyz -o trace -e trace={calls} make -f $ROOT/Makefile {RUN[5:]}")
     synced, unsynced_folders, commits = set(), set(), 0
     for line in Path("trace").read_text().splitlines():
+        assert "syncfs(" not in line, "that waits for other writers too"
         if paths := re.findall(r'rename\w*\(.*?"(.*?)".*?"(.*?)"', line):
             draft, final = (Path("w", path).absolute() for path in paths[0])
-            assert str(draft) in synced or "all" in synced, line
+            assert str(draft) in synced, line
             synced.discard(str(draft))
             unsynced_folders.add(str(final.parent))
-        elif "syncfs(" in line:
-            synced, unsynced_folders = (set() if unsynced_folders else {"all"}), set()
         elif "db.osmx>" in line:
             assert not unsynced_folders, line
             synced, commits = set(), commits + 1

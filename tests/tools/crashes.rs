@@ -1,11 +1,23 @@
 //! Kills and failing writes. The bucket must end byte for byte as in an undisturbed run.
 
 use std::os::unix::process::CommandExt;
-use std::time::Instant;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use crate::support::{LAYOUTS, RUN, Sandbox, is_long, town};
 
-use crate::support::{RUN, Sandbox, town};
+const PIPELINE: [&str; 12] = [
+    "osmx-import",
+    "stage-check",
+    "osc-fetch",
+    "augment",
+    "split-adiff",
+    "onramp-publish",
+    "stage-commit",
+    "osmx-apply",
+    "list-staged",
+    "merge-adiffs",
+    "stage-index",
+    "stage-gc",
+];
 
 /// Two rounds, the Onramp layout, and last files late enough for gc to drop parts.
 fn eventful_town() -> (Sandbox, String) {
@@ -15,39 +27,55 @@ fn eventful_town() -> (Sandbox, String) {
     (sandbox, format!("{RUN} ONRAMP=yes BATCH=3"))
 }
 
-fn survive_kills(seed: u64, wanted: usize) {
+/// Kills the whole run before and after calls of each tool, and then again while it recovers.
+/// `tests/external` also kills inside the tools.
+fn survive_kills(layout: &str, first_point: usize) {
     let (sandbox, run) = eventful_town();
-    let start = Instant::now();
+    let run = format!("{run} IMPORT_FLAGS={layout}");
     sandbox.ok(&run);
-    let (duration, undisturbed) = (start.elapsed(), sandbox.tree("w/bucket-data"));
-    let (mut random, mut kills) = (fastrand::Rng::with_seed(seed), 0);
-    while kills < wanted {
-        sandbox.ok("rm -r w");
-        for share in [1.0, 0.5] {
-            let mut child =
-                sandbox.command(&format!("{run} 2> /dev/null")).process_group(0).spawn().unwrap();
-            std::thread::sleep(duration.mul_f64(random.f64() * share));
-            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-            let status = child.wait().unwrap();
-            assert!(status.code().is_none_or(|code| code == 0), "a run after a kill failed");
-            kills += usize::from(!status.success());
-            sandbox.ok("mkdir -p w/stage-data; flock w/stage-data/run.lock true");
-            sandbox.ok("find w -path '*/bucket-data/*' -type f ! -name '*.txt' -exec gzip -t {} +");
+    let (undisturbed, mut kills) = (sandbox.tree("w/bucket-data"), 0);
+    let is_killed = |tool: &str, point: usize| {
+        let trap = format!("echo >> $calls; (( $(wc -l < $calls) != {point} )) || kill -KILL 0");
+        let calls = sandbox.path("bin/calls");
+        sandbox.ok("rm -rf bin");
+        sandbox.write(
+            &format!("bin/{tool}"),
+            format!(
+                "#!/bin/bash\ncalls='{}'\n{trap}; PATH=${{PATH#*:}} {tool} \"$@\" || exit; {trap}\n",
+                calls.display()
+            ),
+        );
+        let mut command = sandbox.command(&format!("chmod +x bin/*; {run} BIN=bin 2> /dev/null"));
+        let status = command.process_group(0).status().unwrap();
+        assert!(status.code().is_none_or(|code| code == 0), "{tool} {point}: the run failed");
+        sandbox.ok("flock w/stage-data/run.lock true");
+        sandbox.ok("find w -path '*/bucket-data/*' -type f ! -name '*.txt' -exec gzip -t {} +");
+        !status.success()
+    };
+    let (first, step) = if is_long() { (1, 1) } else { (first_point, 7) };
+    for tool in PIPELINE {
+        for point in (first..).step_by(step) {
+            sandbox.ok("rm -r w");
+            if !is_killed(tool, point) {
+                break;
+            }
+            kills += 1 + usize::from(is_killed(tool, 2));
+            sandbox.ok(&format!("{run}; make gc WORK=w"));
+            assert!(sandbox.tree("w/bucket-data") == undisturbed, "{tool} {point}");
+            assert_eq!(sandbox.ok("find w -name '*.tmp'; list-staged w/stage-data"), "13\n");
         }
-        sandbox.ok(&run);
-        assert!(sandbox.tree("w/bucket-data") == undisturbed, "seed {seed}, after {kills} kills");
-        assert_eq!(sandbox.ok("find w -name '*.tmp'; list-staged w/stage-data"), "13\n");
     }
+    assert!(kills > 2 * PIPELINE.len(), "{kills}");
 }
 
 #[test]
-fn a_hundred_seeded_kills() {
-    survive_kills(1, 100);
+fn kills_between_the_tools_are_healed() {
+    survive_kills(LAYOUTS[0], 1);
 }
 
 #[test]
-fn a_hundred_more_seeded_kills() {
-    survive_kills(2, 100);
+fn kills_between_the_tools_are_healed_on_a_packed_database() {
+    survive_kills(LAYOUTS[1], 2);
 }
 
 #[test]

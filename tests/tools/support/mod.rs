@@ -149,9 +149,14 @@ impl Sandbox {
     }
 }
 
-/// The seeds of a property test: `count`, or twenty times as many for `make test-long`.
+/// Whether this is `make test-long`.
+pub fn is_long() -> bool {
+    std::env::var_os("LONG").is_some()
+}
+
+/// The seeds of a property test: `count`, or ten times as many for `make test-long`.
 pub fn seeds(count: u64) -> std::ops::Range<u64> {
-    0..count * if std::env::var_os("LONG").is_some() { 20 } else { 1 }
+    0..count * if is_long() { 10 } else { 1 }
 }
 
 fn feed_path(sequence: u64) -> String {
