@@ -33,6 +33,7 @@ fn random_version(random: &mut Rng, map: &Map, changeset: u32, second: i64) -> V
         version: map.get(&place(&own)).map_or(1, |last| last.version + 1),
         changeset,
         second,
+        roles: (0..3).map(|_| format!("role{}", random.u8(..2))).collect(),
         ..Version::default()
     };
     let tags = if random.bool() { vec![format!("k={}", random.u8(..9))] } else { Vec::new() };
@@ -58,25 +59,30 @@ fn side(map: &Map, key: &str) -> String {
     let line = |way: &Version| {
         way.members.iter().map(|node| format!(" {node}{}", at(node))).collect::<String>()
     };
-    let member = |key: &String| {
-        format!(
-            " +{key}{}{}",
-            at(key),
-            live(map, key).filter(|_| key.starts_with('w')).map(line).unwrap_or_default()
-        )
-    };
     let version = &map[&place(key)];
-    let body = if key.starts_with('r') {
-        version.members.iter().map(member).collect()
+    let member = |(key, role): (&String, &String)| {
+        let nodes = live(map, key).filter(|_| key.starts_with('w')).map(line);
+        format!(" +{key}{} as {role}{}", at(key), nodes.unwrap_or_default())
+    };
+    let body: String = if key.starts_with('r') {
+        version.members.iter().zip(&version.roles).map(member).collect()
     } else {
         line(version)
     };
+    let corner = |pick: fn(i8, i8) -> i8| {
+        positions(&body).concat().into_iter().reduce(|a, b| (pick(a.0, b.0), pick(a.1, b.1)))
+    };
+    let bounds = corner(i8::min).zip(corner(i8::max));
+    let bounds = bounds.map(|(min, max)| format!(" in {},{},{},{}", min.0, min.1, max.0, max.1));
     let tags: String = version.tags.iter().map(|tag| format!(" {tag}")).collect();
     format!(
-        "v{}{}{body}{tags}{}",
+        "v{}{}{} by u{author}/{author}/{author}/{}{}{body}{tags}",
         version.version,
         at(key),
-        if version.deleted { " gone" } else { "" }
+        if version.deleted { " gone" } else { "" },
+        osm::time(version.second),
+        bounds.unwrap_or_default(),
+        author = version.changeset,
     )
 }
 
@@ -181,7 +187,7 @@ fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import(
         }
         sandbox.ok("command make -f \"$ROOT/merge.mk\"");
         for (changeset, mut wanted) in expected(&edits, &maps, context) {
-            let mut got = summary::actions(
+            let mut got = summary::detailed_actions(
                 &sandbox.read(&format!("bucket-data/changesets/{changeset}.adiff")),
             );
             for actions in [&mut wanted, &mut got] {
@@ -211,7 +217,7 @@ fn positions(action: &str) -> Vec<Vec<(i8, i8)>> {
         let (lon, lat) = word.split_once('@')?.1.split_once(',')?;
         lon.parse().ok().zip(lat.parse().ok())
     };
-    let sides = action.split(" -> ").filter(|side| !side.ends_with(" gone"));
+    let sides = action.split(" -> ").filter(|side| !side.contains(" gone"));
     sides.map(|side| side.split(' ').filter_map(position).collect()).collect()
 }
 
@@ -242,7 +248,10 @@ fn an_area_gets_the_actions_that_meet_it_wherever_the_feed_is_cut() {
         for (changeset, wanted) in expected(&edits, &maps, "geometry") {
             let published = |work: &str| {
                 let name = format!("{work}/bucket-data/changesets/{changeset}.adiff");
-                sandbox.path(&name).exists().then(|| summary::actions(&sandbox.read(&name)))
+                sandbox
+                    .path(&name)
+                    .exists()
+                    .then(|| summary::detailed_actions(&sandbox.read(&name)))
             };
             let is_plain = |action: &&String| !is_corner(&edits, &maps, changeset, action);
             let has_point_inside =

@@ -15,6 +15,8 @@ pub struct Version {
     pub second: i64,
     pub position: String,
     pub members: Vec<String>,
+    /// Of the first members; the others have none.
+    pub roles: Vec<String>,
     pub tags: Vec<String>,
 }
 
@@ -72,13 +74,14 @@ fn xml(element: &Version) -> String {
         xml += &format!(" lat=\"{lat}\" lon=\"{lon}\"");
     }
     xml += if element.deleted { " visible=\"false\">" } else { ">" };
-    for member in &element.members {
+    for (index, member) in element.members.iter().enumerate() {
         xml += &match name {
             "way" => format!("<nd ref=\"{}\"/>", &member[1..]),
             _ => format!(
-                "<member type=\"{}\" ref=\"{}\" role=\"\"/>",
+                "<member type=\"{}\" ref=\"{}\" role=\"{}\"/>",
                 type_name(member),
-                &member[1..]
+                &member[1..],
+                element.roles.get(index).map_or("", String::as_str)
             ),
         };
     }

@@ -5,6 +5,28 @@ use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
 pub fn actions(adiff: &str) -> Vec<String> {
+    lines(adiff, |_| String::new())
+}
+
+/// The same, with each side's author and bounds and each member's role.
+pub fn detailed_actions(adiff: &str) -> Vec<String> {
+    lines(adiff, |tag| {
+        let get = |name| attribute(tag, name).unwrap_or_default();
+        let degrees = |name| get(name).parse::<f64>().unwrap().to_string();
+        match tag.name().0 {
+            "node" | "way" | "relation" => {
+                format!(" by {}", ["user", "uid", "changeset", "timestamp"].map(get).join("/"))
+            }
+            "bounds" => {
+                format!(" in {}", ["minlon", "minlat", "maxlon", "maxlat"].map(degrees).join(","))
+            }
+            "member" => format!(" as {}", get("role")),
+            _ => String::new(),
+        }
+    })
+}
+
+fn lines(adiff: &str, detail: impl Fn(&BytesStart) -> String) -> Vec<String> {
     let (mut reader, mut actions) = (quick_xml::Reader::from_str(adiff), Vec::<String>::new());
     assert!(adiff.ends_with("</osm>\n"), "not a whole adiff: {adiff}");
     loop {
@@ -19,6 +41,7 @@ pub fn actions(adiff: &str) -> Vec<String> {
             Event::Start(tag) | Event::Empty(tag) => {
                 if let Some(action) = actions.last_mut() {
                     *action += &describe(&tag, action.contains(':'));
+                    *action += &detail(&tag);
                 }
             }
             _ => {}
