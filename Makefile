@@ -31,7 +31,7 @@ endif
 .PHONY: help run import update merge review upload gc status backup restore compact backfill feed
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / && ("$(CHECKOUT)" != "" || !dev) { printf "  make %-9s %s\n", $$1, $$2 } \
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / && ("$(CHECKOUT)" != "" || !dev) { printf "  make %-9s %s\n", $$1, $$2 } \
 	  /^ifneq .*CHECKOUT.* # targets/ { dev = 1 }' $(HOME_DIR)/Makefile
 
 run: $(TOOLS) ## Import if needed, catch up, merge, upload, clean up: WORK= BASE= FEED= [BUCKET=]
@@ -74,7 +74,7 @@ feed: $(TOOLS) ## Make one change file from an API database: [OSMDBT_CONFIG=file
 	@bash $(HOME_DIR)/scripts/feed.sh
 
 ifneq ($(CHECKOUT),) # targets for a checkout only
-.PHONY: build demo test bench install docs schema
+.PHONY: build demo test test-long fuzz bench install docs schema
 CARGO_FLAGS := --release --locked --manifest-path $(HOME_DIR)/Cargo.toml
 
 build: $(TOOLS) ## Build the tools
@@ -89,7 +89,13 @@ demo: $(TOOLS) ## Run the pipeline on a small invented town
 test: $(TOOLS) ## Run the tests, and name any that had to be skipped
 	@bash $(HOME_DIR)/scripts/test.sh
 
-bench: $(TOOLS) ## Measure speed and memory beside the peers on PATH: [DATA=folder] [ONLY=group]
+test-long: $(TOOLS) ## The same, with many more seeds, kills and settings
+	@LONG=1 bash $(HOME_DIR)/scripts/test.sh
+
+fuzz: ## Fuzz with cargo-fuzz: PARSER=osm|adiff|small|block [DURATION=600]
+	@bash $(HOME_DIR)/scripts/fuzz.sh '$(PARSER)' '$(or $(DURATION),600)'
+
+bench: $(TOOLS) ## Measure speed and memory beside the peers on PATH: [HISTORY=file] [ONLY=group]
 	@python3 $(HOME_DIR)/scripts/bench/main.py $(if $(DATA),--data '$(DATA)') $(ONLY)
 
 install: $(TOOLS) ## Install tools, make files and man pages: [PREFIX=/usr/local] [DESTDIR=]

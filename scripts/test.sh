@@ -6,7 +6,7 @@ set -euo pipefail
 unset MAKEFLAGS MAKELEVEL MFLAGS WORK
 cd "$(dirname "$0")/.."
 
-cargo test --release --locked --lib --test tools
+cargo test --release --locked --lib --test '*'
 
 venv=${CARGO_TARGET_DIR:-target}/test-tools/venv
 if ! cmp -s tests/external/requirements.txt "$venv/requirements.txt"; then

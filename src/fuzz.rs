@@ -1,4 +1,4 @@
-//! The parsers' entry points for `tests/fuzz`. Compiled only by cargo fuzz.
+//! The parsers' entry points for `tests/fuzz`. Compiled only for fuzzing and tests.
 
 #![allow(missing_docs)]
 
@@ -27,11 +27,18 @@ pub fn adiff(bytes: &[u8]) {
         let (mut reader, mut keys) = (Reader::new(input(bytes)?), Vec::new());
         while let Some((item, _)) = reader.next(verbatim)? {
             match item {
-                Item::Text(text) => keys.push((text.key, text.visible, text.old.is_some())),
+                Item::Text(text) => {
+                    keys.push((text.key, text.changeset, text.visible, text.old.is_some()))
+                }
                 Item::Parsed(action) => {
                     ActionText::render(&action, &mut Vec::new())?;
                     let _ = (assemble(&action.new), Shape::of(&action.new));
-                    keys.push((action.key(), action.new.element.visible, action.old.is_some()));
+                    keys.push((
+                        action.key(),
+                        action.changeset,
+                        action.new.element.visible,
+                        action.old.is_some(),
+                    ));
                 }
                 Item::Changeset { .. } | Item::Partial(_) => {}
             }
@@ -57,4 +64,52 @@ pub fn small(bytes: &[u8]) {
 /// A block of the packed database, behind its checksum.
 pub fn block(bytes: &[u8]) {
     crate::store::osmx::fuzz_block(bytes);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ADIFF: &str = r#"<osm version="0.6">
+  <action type="create" changeset="7">
+    <node id="1" version="1" timestamp="2024-05-01T10:00:00Z" changeset="7" uid="2" user="é" lat="-1.0000000" lon="2.5000000">
+      <tag k="a" v="&lt;b&#10;"/>
+    </node>
+  </action>
+  <action type="delete" changeset="8" step="2">
+    <old>
+      <relation id="3" version="1">
+        <bounds minlat="1.0000000" minlon="2.0000000" maxlat="89.0000000" maxlon="179.0000000"/>
+        <member type="node" ref="1" role="stop" lat="1.0000000" lon="2.0000000"/>
+        <member type="way" ref="2" role="">
+          <nd ref="1" lat="89.0000000" lon="179.0000000"/>
+          <nd ref="2"/>
+        </member>
+      </relation>
+    </old>
+    <new>
+      <relation id="3" version="2" visible="false"/>
+    </new>
+  </action>
+</osm>
+"#;
+
+    #[test]
+    fn the_verbatim_scanner_agrees_with_the_parser_on_mutated_actions() {
+        let mut reader = Reader::new(input(ADIFF.as_bytes()).unwrap());
+        for _ in 0..2 {
+            assert!(matches!(reader.next(Verbatim::Always).unwrap(), Some((Item::Text(_), _))));
+        }
+        for at in 0..ADIFF.len() {
+            for &byte in b"09-.\"&<> \na\x00\xc3" {
+                for (removed, inserted) in
+                    [(1, Some(byte)), (0, Some(byte)), (usize::from(byte % 3), None)]
+                {
+                    let mut bytes = Vec::from(ADIFF);
+                    bytes.splice(at..ADIFF.len().min(at + removed), inserted);
+                    adiff(&bytes);
+                }
+            }
+        }
+    }
 }

@@ -6,7 +6,7 @@
 
 pub mod cli;
 mod format;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub mod fuzz;
 mod geometry;
 mod model;

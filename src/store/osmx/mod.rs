@@ -13,7 +13,7 @@ mod tables;
 mod update;
 
 pub use build::{Plan, build};
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub use packed::fuzz as fuzz_block;
 pub use snapshot::{Database, Snapshot};
 pub use tables::Format;
