@@ -96,7 +96,7 @@ fuzz: ## Fuzz with cargo-fuzz: PARSER=osm|adiff|small|block [DURATION=600]
 	@bash $(HOME_DIR)/scripts/fuzz.sh '$(PARSER)' '$(or $(DURATION),600)'
 
 bench: $(TOOLS) ## Measure speed and memory beside the peers on PATH: [HISTORY=file] [ONLY=group]
-	@python3 $(HOME_DIR)/scripts/bench/main.py $(if $(DATA),--data '$(DATA)') $(ONLY)
+	@python3 $(HOME_DIR)/scripts/bench/main.py $(if $(DATA),--data '$(DATA)') $${HISTORY:+--history "$$HISTORY"} $(ONLY)
 
 install: $(TOOLS) ## Install tools, make files and man pages: [PREFIX=/usr/local] [DESTDIR=]
 	@bash $(HOME_DIR)/scripts/install.sh '$(BIN)'

@@ -1,9 +1,11 @@
 """Times shell commands and prints them beside a peer."""
 
+import os
 import shutil
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,7 @@ class Result:
     seconds: float
     peak_mb: float
     major_faults: int
+    pages_read: int
 
     def __str__(self) -> str:
         return f"{self.seconds:.3f} s, {self.peak_mb:.0f} MB"
@@ -38,16 +41,49 @@ def measure(line: str, prepare: str | Callable[[], None] = ":", runs: int = 5) -
         _ = shell(prepare) if isinstance(prepare, str) else prepare()
         shell("sync --file-system .")
         start = time.perf_counter()
-        shell("command time -f '%M %F' -o usage bash -eo pipefail line > /dev/null")
+        shell("command time -f '%M %F %I' -o usage bash -eo pipefail line > /dev/null")
         seconds = time.perf_counter() - start
-        peak_kib, faults = Path("usage").read_text().split()
-        results.append(Result(seconds, int(peak_kib) * 1024 / 1e6, int(faults)))
+        peak_kib, faults, sectors = Path("usage").read_text().split()
+        results.append(Result(seconds, int(peak_kib) * 1024 / 1e6, int(faults), int(sectors) // 8))
     return sorted(results, key=lambda result: result.seconds)[runs // 2]
 
 
 def beside(programs: str, line: str, prepare: str | Callable[[], None] = ":", runs: int = 1) -> Result | None:
     """Measures a peer, if all its programs are on PATH."""
     return measure(line, prepare, runs) if all(map(shutil.which, programs.split())) else None
+
+
+def baseline(line: str, prepare: str | Callable[[], None] = ":", runs: int = 1) -> Result | None:
+    """Measures the same line with the built checkout that BASELINE names, if it names one."""
+    switch = "export ROOT=$BASELINE BIN=$BASELINE/target/release; PATH=$BIN:$PATH; "
+    return measure(switch + line, prepare, runs) if os.environ.get("BASELINE") else None
+
+
+def temporary_mb(line: str) -> float:
+    """The most that one program holds in files without a name, looked at every 5 ms."""
+    peak = 0
+    with subprocess.Popen(["bash", "-c", f"exec {line} &> /dev/null"]) as process:
+        while process.poll() is None:
+            with suppress(OSError):
+                files = [os.stat(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+                peak = max(peak, sum({file.st_ino: file.st_size for file in files if file.st_nlink == 0}.values()))
+            time.sleep(0.005)
+    if process.returncode:
+        raise SystemExit(f"bench: failed: {line}")
+    return peak / 1e6
+
+
+def size_mb(path: str) -> float:
+    return int(shell(f"stat -Lc %s {path}")) / 1e6
+
+
+def evict(files: str) -> str:
+    """A line that drops the files from the page cache."""
+    return f"sync {files}; for file in {files}; do dd if=$file iflag=nocache count=0; done"
+
+
+def figure(work: str, ours: str, other: str = "") -> None:
+    print(f"| {work} | {ours} | {other} | |", flush=True)
 
 
 def report(work: str, ours: Result, peer_name: str = "", peer: Result | None = None) -> None:

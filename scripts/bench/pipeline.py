@@ -1,14 +1,15 @@
 """The main job beside osmx-rs, OSMExpress and osmx-adiff-builder."""
 
-import os
 import shutil
 from pathlib import Path
 
-from measure import Result, beside, measure, report, shell
+from measure import Result, baseline, beside, evict, measure, report, shell
 
 EACH_FILE = "while read -r n time osc; do {}; done < files"
 SPLIT = "augment $n.osmx $osc --by changeset --context any | split-adiff out/$n"
 PEER_SPLIT = "osmx-rs augmented-diff --split $n.osmx $n.osc out/$n"
+FIRST_FILE = "$(head -1 files | cut -d ' ' -f 3-)"
+RUN = "make -f $ROOT/Makefile run WORK=w"
 FRESH_OUT = "rm -rf out; " + EACH_FILE.format("mkdir -p out/$n")
 
 
@@ -31,14 +32,9 @@ def augment() -> None:
 
 
 def cold() -> None:
-    def evict() -> None:
-        shell(FRESH_OUT + "; sync --file-system .")
-        for path in Path().glob("*.osmx"):
-            with path.open() as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
     prepare()
-    ours, peer = measure(EACH_FILE.format(SPLIT), evict), beside("osmx-rs", EACH_FILE.format(PEER_SPLIT), evict)
+    fresh = f"{FRESH_OUT}; {evict('*.osmx')}"
+    ours, peer = measure(EACH_FILE.format(SPLIT), fresh), beside("osmx-rs", EACH_FILE.format(PEER_SPLIT), fresh)
     name = f"osmx-rs, {peer.major_faults} major faults" if peer else ""
     report(f"by changeset, database evicted, {ours.major_faults} major faults", ours, name, peer)
 
@@ -59,7 +55,8 @@ def builder_merge() -> str:
 def run() -> None:
     prepare()
     fresh = "rm -rf w; mkdir -p w/{stage-data/changesets,bucket-data/changesets}; cp base w/db.osmx"
-    ours = measure("make -f $ROOT/Makefile run WORK=w FEED=$BUSY/replication", fresh)
+    ours = measure(f"{RUN} FEED=$BUSY/replication", fresh)
+    report("make run", ours, "baseline", baseline(f"{RUN} FEED=$BUSY/replication", fresh, 3))
     # Its update.sh has fixed paths and asks the planet server, so its steps are taken here.
     update = """gzip -dc $osc > w/osc; mkdir -p w/new; osmx-rs augmented-diff --split w/db.osmx w/osc w/new
         for file in w/new/*.adiff; do
@@ -69,15 +66,47 @@ def run() -> None:
     report("make run", ours, "osmx-adiff-builder", beside("osmx osmx-rs merge_adiffs.py xmlstarlet", line, fresh))
 
 
+def minute_feed() -> tuple[str, str]:
+    """A line that takes one `make run` for each file but the first, and a line that prepares it.
+
+    The files are stamped a minute apart, so that no hourly scan falls due.
+    """
+    prepare()
+    shell("""rm -rf minutes; cp -r --no-preserve=mode $BUSY/replication minutes; time=$(osmx-query base timestamp)
+        find minutes -name '*.state.txt' | sort > states
+        while read -r state; do
+          time=$(date -u -d "$time + 1 minute" +%FT%TZ); sed -i "s/^timestamp=.*/timestamp=$time/" $state
+        done < states""")
+    each = f"while read -r state; do cp $state minutes/state.txt; {RUN} FEED=minutes; done"
+    return f"tail -n +3 states | {each}", f"rm -rf w; mkdir w; cp base w/db.osmx; sed -n 2p states | {each}"
+
+
 def staged() -> None:
-    stage = Path("staged/stage-data")
-    (stage / "changesets").mkdir(parents=True)
-    for changeset in range(1, 150_001):
+    minutes, fresh = minute_feed()
+    empty = measure(minutes, fresh, 1)
+    shell(fresh)
+    stage = Path("w/stage-data")
+    for changeset in range(1, 135_001):
         (stage / f"split-adiffs/{changeset}").mkdir(parents=True)
         (stage / f"split-adiffs/{changeset}/1.adiff").write_text("<osm/>")
         (stage / f"changesets/{changeset}.adiff.md5").touch()
-    find: Result = measure("find staged/stage-data -newer line")
-    ours = measure("make -C staged -f $ROOT/merge.mk")
-    report("merge.mk, 150,000 staged, none to do", ours, "find -newer", find)
-    busy = measure("make -C staged -f $ROOT/merge.mk", f"touch {stage}/split-adiffs/{{1..60}}/1.adiff")
-    report("the same, 60 to do", busy, "find -newer", find)
+    report("make run, file by file, 135,000 changesets staged", measure(minutes, runs=1), "none staged", empty)
+    find: Result = measure("find w/stage-data -newer line")
+    report("merge.mk alone on that stage", measure("make -C w -f $ROOT/merge.mk"), "find -newer", find)
+
+
+def area() -> None:
+    """An area in the open sea, which no edit meets."""
+    prepare()
+    box = "-30,-40,-29.9,-39.9"
+    read = beside("osmium", EACH_FILE.format("osmium fileinfo -e $osc"), runs=5)
+    fresh = f"rm -rf w; make -f $ROOT/Makefile import WORK=w BASE=$BUSY/base.osm.pbf AREA={box}"
+    trim = measure(EACH_FILE.format(f"osc-trim w/db.osmx $osc --bbox={box}"), fresh)
+    report("osc-trim, nothing in the area", trim, "osmium fileinfo -e", read)
+    report("make run, likewise", measure(f"{RUN} FEED=$BUSY/replication AREA={box}", fresh), "osmium fileinfo -e", read)
+
+
+def small() -> None:
+    line = f"{RUN} BASE=$MINUTELY/base.osm.pbf FEED=$MINUTELY/replication"
+    count = int(shell("find $MINUTELY -name '*.osc.gz' | wc -l"))
+    report(f"make run, {count} small files", measure(line, "rm -rf w", 1), "baseline", baseline(line, "rm -rf w"))

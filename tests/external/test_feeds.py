@@ -72,7 +72,10 @@ def test_an_area_is_right_and_its_database_stays_small(name, box):
     across, up = 0.009 / math.cos(math.radians(north)), 0.009
     out(f"""osmium apply-changes {feed}/base.osm.pbf {feed}/replication/*/*/*.osc.gz -o now.osm.pbf
         osmium extract --bbox={west - across},{south - up},{east + across},{north + up} now.osm.pbf -o zone.osm.pbf""")
-    ours, fresh = int(out("osmx-query w/db.osmx").split()[1]), int(out("osmium fileinfo -eg data.count.nodes zone.osm.pbf"))
+    ours, fresh = (
+        int(out("osmx-query w/db.osmx").split()[1]),
+        int(out("osmium fileinfo -eg data.count.nodes zone.osm.pbf")),
+    )
     print(ours / fresh)
     assert ours <= 1.2 * fresh
 

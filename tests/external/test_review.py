@@ -78,7 +78,9 @@ def test_a_reviewer_narrows_the_list_and_opens_a_changeset_by_keyboard(site, bro
 def test_the_feed_is_atom_with_one_entry_for_each_changeset(site):
     feed = feedparser.parse(site / "feed.atom")
     assert (feed.version, feed.bozo) == ("atom10", False) and feed.feed.id and feed.feed.updated
-    assert [entry.id for entry in feed.entries] == [f"https://www.openstreetmap.org/changeset/{n}" for n in (103, 102, 101)]
+    assert [entry.id for entry in feed.entries] == [
+        f"https://www.openstreetmap.org/changeset/{n}" for n in (103, 102, 101)
+    ]
     assert feed.entries[0].author_detail.name == NASTY and feed.entries[0].link == "103.html"
 
 
