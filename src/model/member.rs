@@ -29,7 +29,8 @@ impl Member {
         RECENT.with_borrow_mut(|recent| {
             let slot = &mut recent
                 [rustc_hash::FxBuildHasher.hash_one((kind, role)) as usize % CACHED_ROLES];
-            slot.take_if(|cached| (cached.0, &*cached.1) != (kind, role));
+            // Byte by byte: roles are short, and glibc's memcmp is slow on an empty one.
+            slot.take_if(|cached| cached.0 != kind || !cached.1.bytes().eq(role.bytes()));
             Member { id, role: slot.get_or_insert_with(|| Arc::new((kind, role.into()))).clone() }
         })
     }
