@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: process.sh OSC SEQUENCE TIMESTAMP URL
-# Publishes the adiffs of one change file, and only then applies it: afterwards the "before"
-# picture is gone. Until stage-commit, running this again writes the same bytes again.
+# Publishes the adiffs of one change file, and only then commits it to the database: afterwards the
+# "before" picture is gone. Until stage-commit, running this again writes the same bytes again.
 # shellcheck source=scripts/common.sh
 source "${0%/*}/common.sh"
 
@@ -9,7 +9,6 @@ osc=$1 sequence=$2 timestamp=$3 url=$4
 lock_or_leave
 drafts=$stage/tmp
 area_flags
-trap wait EXIT
 
 adiff() {
   augment --context "${CONTEXT:-geometry}" --sequence "$sequence" --timestamp "$timestamp" --quiet "$@" -- "$DB" "$osc"
@@ -20,23 +19,27 @@ gzipped_adiff() {
   if [[ -z ${AREA:-} ]]; then adiff "$@" --gzip; else adiff "$@" | adiff-filter "${area[@]}" --gzip; fi
 }
 
-# A backfill names its changesets, and has no per-file adiffs.
-per_file=()
-if [[ -z ${ONLY_CHANGESETS:-} ]]; then
-  gzipped_adiff --by file >"$drafts/file.adiff" 2>"$drafts/file.log" &
-  per_file=(--adiff "$drafts/file.adiff")
-elif [[ -f ${url%.osc.gz}.changesets.txt ]]; then
-  # The range's whole list may have millions.
-  ONLY_CHANGESETS=${url%.osc.gz}.changesets.txt
-fi
-adiff --by changeset --allow-anonymous ${ONLY_CHANGESETS:+--only "$ONLY_CHANGESETS"} |
-  split-adiff --gzip --stage "$sequence" -- "$stage" >"$drafts/parts"
-((${#per_file[@]} == 0)) || wait "$!" || { cat -- "$drafts/file.log" >&2 && exit 1; }
+publish() {
+  trap wait EXIT
+  # A backfill names its changesets, and has no per-file adiffs.
+  per_file=()
+  if [[ -z ${ONLY_CHANGESETS:-} ]]; then
+    gzipped_adiff --by file >"$drafts/file.adiff" 2>"$drafts/file.log" &
+    per_file=(--adiff "$drafts/file.adiff")
+  elif [[ -f ${url%.osc.gz}.changesets.txt ]]; then
+    # The range's whole list may have millions.
+    ONLY_CHANGESETS=${url%.osc.gz}.changesets.txt
+  fi
+  adiff --by changeset --allow-anonymous ${ONLY_CHANGESETS:+--only "$ONLY_CHANGESETS"} |
+    split-adiff --gzip --stage "$sequence" -- "$stage" >"$drafts/parts"
+  ((${#per_file[@]} == 0)) || wait "$!" || { cat -- "$drafts/file.log" >&2 && exit 1; }
 
-if is_on ONRAMP no; then
-  gzipped_adiff --by version --fill-metadata --url "$url" >"$drafts/onramp.adiff"
-  onramp-publish --max-gap "${ONRAMP_GAP:-1440}" -- "$drafts/onramp.adiff" "$stage" "$bucket/onramp"
-fi
+  if is_on ONRAMP no; then
+    gzipped_adiff --by version --fill-metadata --url "$url" >"$drafts/onramp.adiff"
+    onramp-publish --max-gap "${ONRAMP_GAP:-1440}" -- "$drafts/onramp.adiff" "$stage" "$bucket/onramp"
+  fi
 
-stage-commit "${per_file[@]}" -- "$WORK" "$drafts/parts" "$sequence" "$timestamp"
-osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"
+  stage-commit "${per_file[@]}" -- "$WORK" "$drafts/parts" "$sequence" "$timestamp"
+}
+
+{ publish; echo commit; } | osmx-apply --wait -- "$DB" "$osc" "$sequence" "$timestamp"

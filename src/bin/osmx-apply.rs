@@ -14,6 +14,8 @@ and is held in memory.
 Options:
   --force   Accept any sequence, and store the last version in OSC of each
             element even if it is older than the stored one
+  --wait    Commit only once a line has come on stdin. Until then, readers see
+            the map as it was
 
 Example:
   osmx-apply planet.osmx 815.osc.gz 6449815 2025-01-31T10:00:59Z
@@ -22,10 +24,11 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let force = args.flag("--force");
+        let run = if args.flag("--wait") { apply::run_and_wait } else { apply::run };
         let [database, change, sequence, timestamp] =
             args.named(["DB", "[OSC]", "SEQUENCE", "TIMESTAMP"])?;
         let sequence = cli::parse("SEQUENCE", sequence)?;
         let timestamp = cli::parse("TIMESTAMP", timestamp.to_string_lossy().replace("\\:", ":"))?;
-        apply::run(&database, &change, sequence, timestamp, force)
+        run(&database, &change, sequence, timestamp, force)
     })
 }

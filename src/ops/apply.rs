@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::known::{self, Known};
 use crate::format::osm_xml::read_change;
 use crate::format::state::State;
 use crate::model::{Element, Time};
 use crate::store::osmx::Database;
+use crate::sys::AtPath;
+use crate::sys::input::is_stdin;
 use crate::sys::log::note;
+use crate::sys::usage::usage;
 
 /// Applies `change` and records its sequence and timestamp, all or nothing.
 ///
@@ -22,6 +25,38 @@ pub fn run(
     timestamp: Time,
     force: bool,
 ) -> Result<()> {
+    apply(database, change, State { sequence, timestamp }, force, || Ok(()))
+}
+
+/// The same, but it commits only once a line has come on stdin. Readers see the old map till then.
+pub fn run_and_wait(
+    database: &Path,
+    change: &Path,
+    sequence: u64,
+    timestamp: Time,
+    force: bool,
+) -> Result<()> {
+    if is_stdin(change) {
+        return Err(usage("--wait reads stdin, so OSC must be a file"));
+    }
+    apply(database, change, State { sequence, timestamp }, force, || {
+        let read = std::io::stdin().read_line(&mut String::new()).at(Path::new("stdin"))?;
+        ensure!(
+            read > 0,
+            "sequence {sequence} is not applied, since no line came on stdin; mend the cause above"
+        );
+        Ok(())
+    })
+}
+
+fn apply(
+    database: &Path,
+    change: &Path,
+    state: State,
+    force: bool,
+    before_commit: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let State { sequence, timestamp } = state;
     let opened = Database::open_to_write(database)?;
     let mut versions = read_change(change)?;
     let update = opened.update()?;
@@ -59,8 +94,10 @@ pub fn run(
     versions.dedup_by(|later, earlier| {
         (later.key() == earlier.key()).then(|| std::mem::swap(later, earlier)).is_some()
     });
-    let state = State { sequence, timestamp };
-    update.commit(&versions, |key| stored.get(&key).map(Box::as_ref), state, jumps)?;
+    let changes = update.store(&versions, |key| stored.get(&key).map(Box::as_ref), state, jumps)?;
+    drop((versions, stored));
+    before_commit()?;
+    changes.commit()?;
     let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
     note!(
         "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"

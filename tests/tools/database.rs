@@ -87,3 +87,14 @@ fn killed_readers_do_not_use_up_the_slots() {
                   osmx-query db seqnum; kill $first";
     assert_eq!(sandbox.ok(&format!("timeout 60 bash -ec '{script}'")), "998\n");
 }
+
+#[test]
+fn a_waiting_update_is_committed_only_by_a_line_on_stdin() {
+    let sandbox = Sandbox::with_map("n1 v1 @0,0");
+    sandbox.osc("osc", "n1 v2 c1 @1,1");
+    sandbox.refuses("osmx-apply --wait db osc 999 2024 < /dev/null", 1, "not applied");
+    sandbox.refuses("osmx-apply --wait db 999 2024 < osc", 2, "must be a file");
+    sandbox.ok("{ augment db osc > adiff; echo; } | osmx-apply --wait db osc 999 2024");
+    assert_eq!(sandbox.actions("cat adiff"), ["modify n1: v1@0,0 -> v2@1,1"]);
+    assert_eq!(sandbox.ok("osmx-query db seqnum"), "999\n");
+}

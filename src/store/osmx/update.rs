@@ -49,13 +49,13 @@ impl<'db> Update<'db> {
     }
 
     /// Stores `newest`, one version for each element in key order, over what `stored` returns.
-    pub fn commit<'a>(
+    pub fn store<'a>(
         self,
         newest: &[Element],
         stored: impl Fn(Key) -> Option<&'a Element>,
         state: State,
         version_jumps: u64,
-    ) -> Result<()> {
+    ) -> Result<Uncommitted<'db>> {
         let Update { mut writer, before } = self;
         let changes: Vec<_> = newest.iter().map(|new| (new, stored(new.key()))).collect();
         before.layout().change(&before.0, &mut writer, &changes)?;
@@ -65,6 +65,16 @@ impl<'db> Update<'db> {
         drop(before);
         writer.set_metadata(SEQUENCE_KEY, state.sequence)?;
         writer.set_metadata(TIMESTAMP_KEY, state.timestamp)?;
-        writer.commit()
+        Ok(Uncommitted(writer))
+    }
+}
+
+/// No reader sees it, and dropping it undoes it.
+#[must_use]
+pub struct Uncommitted<'db>(Writer<'db>);
+
+impl Uncommitted<'_> {
+    pub fn commit(self) -> Result<()> {
+        self.0.commit()
     }
 }
