@@ -8,7 +8,7 @@ use crate::format::number::push_integer;
 use crate::format::osm_xml::{Style, push_author};
 use crate::format::xml::escape;
 use crate::model::{Action, Author, Element, Placed, Time};
-use crate::sys::output::{BLOCK_BYTES, Output};
+use crate::sys::output::{BLOCK_BYTES, Closing, Output};
 
 const CREATED_DEPTH: usize = 2;
 const WRAPPED_DEPTH: usize = 3;
@@ -185,14 +185,18 @@ impl Writer {
         } else {
             self.output.write(&self.buffer)?;
             self.buffer.clear();
-            self.output.write(text)?;
+            text.chunks(BLOCK_BYTES).try_for_each(|block| self.output.write(block))?;
         }
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
+        self.close()?.wait()
+    }
+
+    pub fn close(mut self) -> Result<Closing> {
         self.buffer.extend_from_slice(b"</osm>\n");
-        self.output.finish(&self.buffer)
+        self.output.close(&self.buffer)
     }
 }
 

@@ -90,7 +90,8 @@ fn write_file(
     let path = |suffix| feed.join(sequence_path(state.sequence, suffix));
     let change = path(".osc.gz");
     fs::create_dir_all(parent(&change)).at(&change)?;
-    let mut writer = ChangeWriter::new(Output::create(&change, true)?, "osh-replay");
+    let mut writer =
+        ChangeWriter::new(Output::create(&change, true)?.in_background(), "osh-replay");
     let mut changesets = Bitmap::default();
     versions.drain(|(_, bytes)| {
         let (text, codes) = bytes.split_at(bytes.len() - 6);
