@@ -21,8 +21,15 @@ trap 'kill $(jobs -p) 2>/dev/null || :; wait; rm -rf -- "$TMPDIR"' EXIT
 split_flags FETCH_FLAGS
 flags+=(--mended "$WORK/mended")
 
+# Takes a line of `osc-fetch --after`. A backfill has written its feed itself, which needs no check.
 start_download() {
-  osc-fetch "${flags[@]}" --announced -- "$FEED" "$1" >"$downloads/$1.osc.gz" &
+  local number location
+  read -r number _ location <<<"$1"
+  if [[ -n ${ONLY_CHANGESETS:-} && -f $location ]]; then
+    cp -- "$location" "$downloads/$number.osc.gz" &
+  else
+    osc-fetch "${flags[@]}" --announced -- "$FEED" "$number" >"$downloads/$number.osc.gz" &
+  fi
   download=$!
 }
 
@@ -40,11 +47,11 @@ while :; do
   osc-fetch "${flags[@]}" --after "$sequence" --limit $((batch + 1)) -- "$FEED" >"$TMPDIR/files" || listed=1
   mapfile -t files <"$TMPDIR/files"
   count=$((${#files[@]} < batch ? ${#files[@]} : batch))
-  ((count == 0)) || start_download "${files[0]%% *}"
+  ((count == 0)) || start_download "${files[0]}"
   for ((i = 0; i < count; i++)); do
     read -r sequence timestamp url <<<"${files[i]}"
     wait "$download" || { rm -f -- "$downloads/$sequence.osc.gz" && exit 1; }
-    ((i + 1 == count)) || start_download $((sequence + 1))
+    ((i + 1 == count)) || start_download "${files[i + 1]}"
     osc=$downloads/$sequence.osc.gz
     if [[ -n ${AREA:-} ]]; then
       osc-trim "${zone[@]}" -- "$DB" "$osc" >"$TMPDIR/$sequence.osc"
