@@ -56,11 +56,12 @@ while :; do
   [[ -z $publishing ]] || wait "$publishing"
   ((update == 0 || update == 75)) || exit "$update"
   ((update == 75)) || break
-  bash "$scripts/gc.sh"
   {
+    bash "$scripts/merge.sh" --pending
+    # Safe beside the update, since KEEP_DAYS outlasts every changeset of the range.
+    bash "$scripts/gc.sh"
     # What is still staged may grow.
     merged_except <(list-staged -- "$stage" && cat -- "$replay/open.txt") | hand_over
-    bash "$scripts/merge.sh" --pending
   } &
   publishing=$!
 done
