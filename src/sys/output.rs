@@ -58,18 +58,8 @@ impl Background {
 
     fn finish(&mut self) -> Result<()> {
         self.blocks = None;
-        Closing(self.thread.take()).wait()
-    }
-}
-
-/// An output that has been given all its bytes.
-#[must_use]
-pub struct Closing(Option<JoinHandle<Result<()>>>);
-
-impl Closing {
-    pub fn wait(self) -> Result<()> {
-        let joined = self.0.map_or(Ok(Ok(())), JoinHandle::join);
-        joined.ok().context("the writing thread died; please report this with the input")?
+        let joined = self.thread.take().and_then(|thread| thread.join().ok());
+        joined.context("the writing thread died; please report this with the input")?
     }
 }
 
@@ -161,15 +151,6 @@ impl Output {
         };
         self.start_writeback();
         finished.map_err(|error| self.explain(&error))
-    }
-
-    /// As `finish`, but an output in the background may go on writing until `Closing::wait`.
-    pub fn close(mut self, rest: &[u8]) -> Result<Closing> {
-        let Stream::Background(background) = &mut self.stream else {
-            return self.finish(rest).map(|()| Closing(None));
-        };
-        background.send(rest.to_vec())?;
-        Ok(Closing(background.thread.take()))
     }
 
     /// Worth calling now and then on a large file that will be synced.

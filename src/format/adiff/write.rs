@@ -8,7 +8,7 @@ use crate::format::number::push_integer;
 use crate::format::osm_xml::{Style, push_author};
 use crate::format::xml::escape;
 use crate::model::{Action, Author, Element, Placed, Time};
-use crate::sys::output::{BLOCK_BYTES, Closing, Output};
+use crate::sys::output::{BLOCK_BYTES, Output};
 
 const CREATED_DEPTH: usize = 2;
 const WRAPPED_DEPTH: usize = 3;
@@ -185,18 +185,14 @@ impl Writer {
         } else {
             self.output.write(&self.buffer)?;
             self.buffer.clear();
-            text.chunks(BLOCK_BYTES).try_for_each(|block| self.output.write(block))?;
+            self.output.write(text)?;
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.close()?.wait()
-    }
-
-    pub fn close(mut self) -> Result<Closing> {
+    pub fn finish(mut self) -> Result<()> {
         self.buffer.extend_from_slice(b"</osm>\n");
-        self.output.close(&self.buffer)
+        self.output.finish(&self.buffer)
     }
 }
 

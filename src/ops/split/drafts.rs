@@ -2,10 +2,9 @@
 //!
 //! `augment --by changeset` gives each changeset in one sorted stretch, which goes straight into
 //! its file. In any other input, each further stretch is appended as a document of its own, and
-//! the file is merged at the end. Gzip takes most of the time, so each file has a thread for that,
-//! and a few go on while the next is begun.
+//! the file is merged at the end. One file is open at a time.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,16 +12,13 @@ use anyhow::Result;
 use crate::format::adiff::{Meta, Writer};
 use crate::model::{Key, Time};
 use crate::ops::merge::Merged;
-use crate::sys::output::{Closing, Output};
-
-const MAX_CLOSING: usize = 8;
+use crate::sys::output::Output;
 
 pub struct Drafts {
     folder: PathBuf,
     gzip: bool,
     files: BTreeMap<u32, Draft>,
     open: Option<(u32, Writer)>,
-    closing: VecDeque<Closing>,
 }
 
 struct Draft {
@@ -33,13 +29,7 @@ struct Draft {
 
 impl Drafts {
     pub fn new(folder: &Path, gzip: bool) -> Drafts {
-        Drafts {
-            folder: folder.to_owned(),
-            gzip,
-            files: BTreeMap::new(),
-            open: None,
-            closing: VecDeque::new(),
-        }
+        Drafts { folder: folder.to_owned(), gzip, files: BTreeMap::new(), open: None }
     }
 
     pub fn changesets(&self) -> impl Iterator<Item = u32> {
@@ -74,14 +64,9 @@ impl Drafts {
         osm_base: Option<Time>,
     ) -> Result<(&mut Draft, &mut Writer)> {
         if let Some((_, writer)) = self.open.take_if(|(open, _)| *open != changeset) {
-            self.closing.push_back(writer.close()?);
+            writer.finish()?;
         }
         let begun = self.files.contains_key(&changeset);
-        // A file that is appended to may be among those that are closing.
-        let allowed = if begun && self.open.is_none() { 0 } else { MAX_CLOSING };
-        self.closing
-            .drain(..self.closing.len().saturating_sub(allowed))
-            .try_for_each(Closing::wait)?;
         let draft = self.files.entry(changeset).or_insert(Draft {
             osm_base,
             last_key: None,
@@ -96,9 +81,8 @@ impl Drafts {
                 } else {
                     Output::create(&path, self.gzip)
                 };
-                let output = if self.gzip { output?.in_background() } else { output? };
                 draft.needs_merge = begun;
-                closed.insert((changeset, Writer::new(output, &Meta::at(draft.osm_base))))
+                closed.insert((changeset, Writer::new(output?, &Meta::at(draft.osm_base))))
             }
         };
         Ok((draft, writer))
@@ -109,7 +93,6 @@ impl Drafts {
         if let Some((_, writer)) = self.open {
             writer.finish()?;
         }
-        self.closing.into_iter().try_for_each(Closing::wait)?;
         let finish = |(changeset, draft): (u32, Draft)| {
             let path = self.folder.join(changeset.to_string());
             if draft.needs_merge || draft.osm_base.is_none() {
