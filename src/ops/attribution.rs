@@ -52,10 +52,14 @@ impl Attribution {
                 ..Attribution::default()
             };
         }
-        let author = if action.is_parent() {
+        let editor = &action.new.element.author;
+        // Another changeset edited a parent between two edits of ours to its members.
+        let is_interleaved = editor.changeset != 0
+            && action.changeset.is_some_and(|changeset| changeset != editor.changeset);
+        let author = if action.is_parent() || is_interleaved {
             self.behind(action, reader)
         } else {
-            action.new.element.author.clone()
+            editor.clone()
         };
         if author.changeset != 0 {
             self.changesets.entry(author.changeset).or_insert_with(|| author.clone());
