@@ -50,6 +50,7 @@ def test_a_reviewer_narrows_the_list_and_opens_a_changeset_by_keyboard(site, bro
         page.goto(f"{base}/index.html")
         shown = page.locator(".day li:visible .mapper")
         assert shown.all_inner_texts() == [NASTY, "demo_cyclist", "demo_surveyor"]
+        assert "name, amenity, outdoor_seating" in page.inner_text(".day li")
         for key in ("Tab", "Tab", "ArrowDown"):
             page.keyboard.press(key)
         assert shown.all_inner_texts() == [NASTY, "demo_surveyor"]

@@ -77,7 +77,10 @@ fn only_changesets_that_edit_or_reshape_something_in_the_area_are_published() {
         "n2 v2 c10 t10 @9,2; n3 v2 c11 t20 @9,8; n4 v2 c12 t30 @51,51; n5 v1 c13 t40 @1,1",
     );
     let run = format!("{RUN} AREA=0,0,2,2 ONRAMP=yes SUMMARY=yes");
-    sandbox.ok(&run);
+    sandbox.ok(&format!("{run} REVIEW=yes"));
+    let is_explained =
+        |id| sandbox.read(&format!("w/bucket-data/review/{id}.html")).contains("lie outside");
+    assert!(is_explained(10) && !is_explained(13));
     assert_eq!(sandbox.read("w/bucket-data/index/999.txt"), "10\n13\n");
     assert_eq!(heads(sandbox.published(10)), ["modify w1", "modify r1"]);
     assert!(sandbox.read("w/bucket-data/summaries/10.json").contains("\"user\":\"u10\""));

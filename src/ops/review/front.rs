@@ -1,5 +1,6 @@
 //! `index.html`: the recent changesets by day.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -10,6 +11,7 @@ use crate::format::xml::escape;
 use crate::ops::summary::flags::NAMES;
 
 const SCRIPT: &str = include_str!("narrow.js");
+const MAX_KEYS: usize = 3;
 
 /// `summaries` come newest first.
 pub fn write(summaries: &[Value], days: u16, filter: &str) -> String {
@@ -61,10 +63,19 @@ fn row(summary: &Value) -> String {
     };
     format!(
         "<li data-mapper=\"{mapper}\" data-flags=\"{}\"><a href=\"{id}.html\"><bdi class=\"comment\">{comment}</bdi>\
-         <span class=\"faint\">{} · <bdi class=\"mapper\">{mapper}</bdi> · {}</span><span>{}</span></a></li>\n",
+         <span class=\"faint\">{} · <bdi class=\"mapper\">{mapper}</bdi> · {}{}</span><span>{}</span></a></li>\n",
         Vec::from_iter(flags.keys().copied()).join(" "),
         end_of(summary).civil().strftime("%H:%M"),
         counts(summary),
+        main_keys(summary),
         flags.iter().map(chip).collect::<String>()
     )
+}
+
+/// The tag keys that changed most, which tell what a changeset is about even without a comment.
+fn main_keys(summary: &Value) -> String {
+    let mut keys: Vec<_> = summary["keys"].as_object().into_iter().flatten().collect();
+    keys.sort_by_key(|(_, count)| Reverse(count.as_u64()));
+    let names: Vec<_> = keys.iter().take(MAX_KEYS).map(|(key, _)| escape(key)).collect();
+    if names.is_empty() { String::new() } else { format!(" · <bdi>{}</bdi>", names.join(", ")) }
 }

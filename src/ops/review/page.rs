@@ -17,6 +17,7 @@ pub fn write(summary: &Value, actions: &[Action], tiles: Option<&Tiles>) -> Stri
     let body = [
         header(summary),
         "<main>\n".into(),
+        outside_note(actions).into(),
         flags(&picture),
         maps(&picture),
         changes(&picture),
@@ -56,6 +57,15 @@ fn header(summary: &Value) -> String {
         facts.collect::<String>(),
         tools.map(|(name, url)| format!("<a href=\"{url}\">{name}</a>")).concat()
     )
+}
+
+/// Without it, the page of such a changeset shows two maps that look alike, and no reason.
+fn outside_note(actions: &[Action]) -> &'static str {
+    if !actions.is_empty() && actions.iter().all(Action::is_parent) {
+        "<p>Its own edits lie outside the area. They reshaped what is shown here.</p>\n"
+    } else {
+        ""
+    }
 }
 
 /// The first `open` of the items, and the rest behind a summary.
@@ -110,6 +120,11 @@ fn flags(picture: &Picture) -> String {
 }
 
 fn maps(picture: &Picture) -> String {
+    let entry = |(role, _): (Role, _)| {
+        format!("<span><i style=\"background:{}\"></i>{}</span> ", role.colour(), role.label())
+    };
+    let legend: String =
+        picture.legend().into_iter().filter(|(_, count)| *count > 0).map(entry).collect();
     let mut html = String::new();
     for (index, view) in picture.views.iter().enumerate() {
         html += &format!(
@@ -123,21 +138,14 @@ fn maps(picture: &Picture) -> String {
                 picture.panel(view, after, &attributes)
             );
         }
-        html += "</div>\n";
+        html += &format!("</div>\n<p class=\"legend faint\">{legend}</p>\n");
     }
-    let legend = picture.legend().into_iter().filter(|(_, count)| *count > 0);
-    let entry = |(role, _): (Role, _)| {
-        format!("<span><i style=\"background:{}\"></i>{}</span> ", role.colour(), role.label())
-    };
     let notes = picture
         .notes()
         .iter()
         .map(|note| format!("<p class=\"faint\">{}</p>\n", escape(note)))
         .collect::<String>();
-    format!(
-        "{html}<p class=\"legend faint\">{}</p>\n{notes}",
-        legend.map(entry).collect::<String>()
-    )
+    html + &notes
 }
 
 fn changes(picture: &Picture) -> String {
