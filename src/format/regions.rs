@@ -20,6 +20,7 @@ pub fn read_regions(path: &Path, key: Option<&str>) -> Result<Vec<(String, Vec<P
         bail!("{name}: {advice}");
     }
     let text = text_of(input, MAX_FILE_BYTES)?;
+    ensure!(!text.trim().is_empty(), "{name}: is empty; give GeoJSON or a .poly file");
     if text.trim_start().starts_with(['{', '[']) {
         parse_geojson(&text, key).with_context(|| name.to_string())
     } else {
