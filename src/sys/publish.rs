@@ -209,6 +209,7 @@ pub fn write(destination: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Moves a synced file into place, durably.
+#[cfg(feature = "postgres")]
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     create_folder(parent(to))?;
     replace(from, to).at(to)?;
