@@ -29,3 +29,35 @@ fn a_released_working_folder_goes_on_with_its_own_scripts_and_with_refreshed_one
         }
     }
 }
+
+#[test]
+fn every_released_flag_target_and_variable_is_accepted() {
+    let sandbox = Sandbox::new();
+    for line in include_str!("../released/ba9419c.txt").lines().skip(1) {
+        let (subject, words) = line.split_once(':').unwrap();
+        let words = words.split_whitespace();
+        match subject {
+            "targets" => words.for_each(|target| drop(sandbox.ok(&format!("make -n {target}")))),
+            "variables" => words.for_each(|name| reaches_a_script(&sandbox, name)),
+            tool if tool.starts_with("osmdbt-") && !cfg!(feature = "postgres") => {}
+            tool => {
+                let help = sandbox.ok(&format!("{tool} --help"));
+                let is_unknown = |flag: &str| {
+                    let message = sandbox.run(&format!("{tool} {flag} 1")).stderr;
+                    message.contains(&format!("unknown option {flag}"))
+                };
+                assert!(is_unknown("--tpyo"), "{tool}");
+                for flag in words {
+                    assert!(help.contains(flag) && !is_unknown(flag), "{tool} {flag}");
+                }
+            }
+        }
+    }
+}
+
+fn reaches_a_script(sandbox: &Sandbox, variable: &str) {
+    sandbox.write("work/config.mk", format!("{variable} = given"));
+    let seen = sandbox.ok(&format!("make --eval 'show: ; @printenv {variable}' show"));
+    assert_eq!(seen, "given\n", "{variable}");
+    sandbox.ok(&format!("grep -qE '[$][{{]?{variable}\\b' \"$ROOT\"/scripts/*.sh"));
+}
