@@ -21,6 +21,7 @@ fn random_version(random: &mut Rng, kind: char, id: u64, version: u32) -> Versio
         version,
         deleted: false,
         members: (0..if kind == 'n' { 0 } else { length as u64 }).map(member).collect(),
+        roles: (0..if kind == 'r' { random.u8(..4) } else { 0 }).map(|n| format!("r{n}")).collect(),
         changeset: random.u32(..9),
         second: random.i64(0..1_000_000),
         position: if kind == 'n' {

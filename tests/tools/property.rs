@@ -221,6 +221,15 @@ fn positions(action: &str) -> Vec<Vec<(i8, i8)>> {
     sides.map(|side| side.split(' ').filter_map(position).collect()).collect()
 }
 
+/// Whether a member way of the action ever lay nowhere, and so in no zone.
+fn has_placeless_member(maps: &[Map], action: &str) -> bool {
+    maps.iter().any(|map| {
+        let ways = map.values().filter(|way| way.key.starts_with('w') && !way.deleted);
+        ways.filter(|way| action.contains(&format!(" +{} ", way.key)))
+            .any(|way| way.members.iter().all(|node| live(map, node).is_none()))
+    })
+}
+
 /// Nodes jump in and out of the area, and ways cross its border. With a margin that holds the whole
 /// map each action is the model's. With none, the database lacks much, and nothing may lie outside.
 #[test]
@@ -269,6 +278,7 @@ fn an_area_gets_the_actions_that_meet_it_wherever_the_feed_is_cut() {
                 .iter()
                 .filter(is_plain)
                 .filter(|action| !nodes(&inside).is_empty() && action.starts_with("create"))
+                .filter(|action| !has_placeless_member(&maps, action))
             {
                 assert!(got.contains(action), "seed {seed}: {action} is not in {got:?}");
             }
