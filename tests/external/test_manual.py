@@ -1,16 +1,18 @@
 """The manual's examples and links."""
 
+import json
 import re
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import duckdb
 import pytest
-from support import ROOT, blocks, data, need, out
+from support import ROOT, TARGET, blocks, data, need, out, tree
 
 
 def run_examples(page):
     """Runs a page's `console` blocks, whose commands start with `$ ` and are followed by their output."""
-    need("jq", "parallel")
+    need("jq", "osmium", "parallel")
     for name, source in {
         "andorra.osh.pbf": "history/andorra.osh.pbf",
         "monaco.osm.pbf": "feeds/geofabrik-monaco/base.osm.pbf",
@@ -26,9 +28,48 @@ def run_examples(page):
         assert out(f"unset -f make; set +o pipefail; {line}") == shown, line
 
 
-@pytest.mark.parametrize("page", ["docs/adiff.md", "docs/history.md", "docs/aggregate.md"])
+@pytest.mark.parametrize("page", ["adiff", "area", "review", "database", "history"])
 def test_the_examples_print_what_the_manual_shows(page):
-    run_examples(page)
+    run_examples(f"docs/{page}.md")
+
+
+def test_the_worked_questions_and_their_items_in_duckdb():
+    run_examples("docs/aggregate.md")
+    [sql] = blocks("docs/aggregate.md", "sql")
+    connection = duckdb.connect()
+    expected = out("osm-aggregate andorra.osh.pbf --time 2015 --filter 'building=*'").split()[1]
+    assert connection.execute(sql).fetchone()[0] == int(expected)
+    [(geo,)] = connection.execute("SELECT value FROM parquet_kv_metadata('buildings.parquet')").fetchall()
+    assert json.loads(geo)["columns"]["geometry"]["encoding"] == "WKB"
+    [(rows,)] = connection.execute("SELECT count(*) FROM 'buildings.parquet'").fetchall()
+    assert rows == len(Path("buildings.geojsonl").read_text().splitlines())
+
+
+def test_the_readmes_commands():
+    """In a likeness of the checkout, with folders in place of the planet's server. This is run by `make test`."""
+    feed = data("feeds/busy")
+    links = {name: ROOT / name for name in ("Cargo.toml", "Makefile", "merge.mk", "scripts", "docs", "src")}
+    links |= dict.fromkeys(("andorra-latest.osm.pbf", "planet.osm.pbf"), feed / "base.osm.pbf")
+    links |= {"target": TARGET, "andorra.osh.pbf": data("history/andorra.osh.pbf"), "minute": feed / "replication"}
+    for name, source in (links | {"changesets": "demo/changeset-feed"}).items():
+        Path(name).symlink_to(source)
+    commands = "".join(blocks("README.md", "sh")).replace("make test\n", "")
+    printed = out("unset -f make\n" + commands.replace("https://planet.openstreetmap.org/replication/", ""))
+    assert Path(re.search("file://(.*)", printed)[1]).exists()
+    assert 'class="mapper"' in Path("town/bucket-data/review/index.html").read_text()
+    assert 100 < len(tree("town/bucket-data/changesets")) < 200 < len(tree("planet/bucket-data/changesets"))
+    assert tree("moved/bucket-data") == tree("town/bucket-data")
+    assert len(ET.parse("buildings.svg").findall(".//{*}path")) > 20
+
+
+def test_a_withdrawn_changeset_stays_away():
+    out("make demo WORK=.")
+    [commands] = [block for block in blocks("docs/operating.md", "sh") if "rm -rf" in block]
+    out(commands.replace("/srv/adiffs", "demo"))
+    out("make merge WORK=demo; make review WORK=demo REVIEW=yes SUMMARY=yes REVIEW_DAYS=8")
+    assert [name for name in tree("demo/bucket-data") if "103" in name] == []
+    assert "102.html" in Path("demo/bucket-data/review/index.html").read_text()
+    assert "103.html" not in out("cat demo/bucket-data/review/{index.html,feed.atom}")
 
 
 def test_the_export_loads_into_duckdb():
