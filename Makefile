@@ -86,7 +86,7 @@ $(TOOLS): $(shell find $(HOME_DIR)/src -type f) $(wildcard $(HOME_DIR)/Cargo.* $
 demo: $(TOOLS) ## Run the pipeline on a small invented town
 	@bash $(HOME_DIR)/scripts/demo.sh
 
-test: $(TOOLS) ## Run the tests, and name any that had to be skipped
+test: $(TOOLS) ## Run the tests, and name any that had to be skipped: [HISTORY=file]
 	@bash $(HOME_DIR)/scripts/test.sh
 
 test-long: $(TOOLS) ## The same, with many more seeds, kills and settings

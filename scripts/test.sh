@@ -1,12 +1,18 @@
 #!/usr/bin/env bash
 # Runs the tests that need only cargo, then those that need other programs or the shared data.
 # A test that lacks something is skipped and named. With NO_SKIP=1 it fails instead.
-# PYTHON= picks the interpreter.
+# PYTHON= picks the interpreter, and HISTORY= a full-history extract in place of the shared ones.
 set -euo pipefail
-unset MAKEFLAGS MAKELEVEL MFLAGS WORK
+TEST_HISTORY=${HISTORY:+$(realpath -e -- "$HISTORY")}
+export TEST_HISTORY
+unset MAKEFLAGS MAKELEVEL MFLAGS WORK HISTORY
 cd "$(dirname "$0")/.."
 
-cargo test --release --locked --lib --test '*'
+# The tests wait for the disk half of the time, so more of them run than there are cores.
+workers=$(($(nproc) * 2))
+# The unit tests need a build of their own, which optimising would only lengthen.
+cargo test --release --locked --lib --config profile.release.package.osm-adiff.opt-level=0
+cargo test --release --locked --test '*' -- --test-threads "$workers"
 
 venv=${CARGO_TARGET_DIR:-target}/test-tools/venv
 if ! cmp -s tests/external/requirements.txt "$venv/requirements.txt"; then
@@ -18,4 +24,4 @@ if ! cmp -s tests/external/requirements.txt "$venv/requirements.txt"; then
     exit
   fi
 fi
-PYTHONDONTWRITEBYTECODE=1 "$venv/bin/python" -m pytest -q -rs -n 2 --dist worksteal -p no:cacheprovider tests/external
+PYTHONDONTWRITEBYTECODE=1 "$venv/bin/python" -m pytest -q -rs -n "$workers" --dist worksteal -p no:cacheprovider tests/external

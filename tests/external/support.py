@@ -1,10 +1,12 @@
 """Helpers for the tests that need other programs or the shared data."""
 
+import functools
 import gzip
 import os
 import re
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
 LONG = bool(os.environ.get("LONG"))
+OWN_HISTORY = os.environ.get("TEST_HISTORY")
 BIN = TARGET / "release"
 os.environ.update(PATH=f"{BIN}:{os.environ['PATH']}", ROOT=str(ROOT), BIN=str(BIN), DATA=str(SHARED / "data"))
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
@@ -37,9 +40,31 @@ def data(name):
     return SHARED / "data" / name
 
 
-def history():
-    """A full-history extract: the one that HISTORY= names, or else Andorra."""
-    return Path(os.environ["TEST_HISTORY"]) if os.environ.get("TEST_HISTORY") else data("history/andorra.osh.pbf")
+def history(name="andorra"):
+    """A full-history extract: the one that HISTORY= names, or else a shared one."""
+    return Path(OWN_HISTORY) if OWN_HISTORY else data(f"history/{name}.osh.pbf")
+
+
+@functools.cache
+def last_year(path):
+    need("osmium")
+    return int(out(f"osmium fileinfo -eg data.timestamp.last '{path}'")[:4])
+
+
+@functools.cache
+def middle(path):
+    """The median position of a history's nodes."""
+    need("osmium")
+    positions = re.findall(r" x([-\d.]+) y([-\d.]+)", out(f"osmium cat '{path}' -t node -f opl,add_metadata=false"))
+    return [statistics.median(map(float, axis)) for axis in zip(*positions, strict=True)]
+
+
+def any_feed(name):
+    """A base and its feed: the last years of the history that HISTORY= names, or else a shared one."""
+    if not OWN_HISTORY:
+        return data(f"feeds/{name}")
+    out(f"osh-replay '{history()}' cut --from {last_year(history()) - 2} --edits 5000")
+    return Path("cut")
 
 
 def command(line):

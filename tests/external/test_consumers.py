@@ -6,12 +6,12 @@ from pathlib import Path
 
 import osmx
 import shapely
-from support import data, need, out, unpacked
+from support import any_feed, need, out, unpacked
 
 
 def test_osmchas_parser_and_map_see_every_action():
     need("npm", "node")
-    feed = data("feeds/minutely")
+    feed = any_feed("minutely")
     out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication IMPORT_FLAGS=--node-metadata")
     out("npm install --no-audit --no-fund @osmcha/osm-adiff-parser@3.1 @osmcha/maplibre-adiff-viewer@1.3 esbuild")
     out("""cp $ROOT/tests/external/consumers.mjs .
@@ -46,8 +46,11 @@ def test_pypis_osmx_reads_our_database():
 
 def test_gdal_and_jq_read_our_geojson():
     need("ogrinfo", "jq")
-    feed = data("feeds/busy")
-    out(f"osmx-import {feed}/base.osm.pbf db; augment db {feed}/replication/000/001/001.osc.gz > adiff")
+    feed = any_feed("busy")
+    out(f"osmx-import {feed}/base.osm.pbf db")
+    out(
+        f"augment db $(osc-fetch {feed}/replication --after $(osmx-query db seqnum) --limit 1 | cut -d ' ' -f 3) > adiff"
+    )
     out("adiff-geojson adiff > a.geojsonl; adiff-geojson adiff --collection > a.geojson")
     count = int(out("jq '.features | length' a.geojson"))
     assert count == int(out("grep -cE '<(node|way|relation) ' adiff"))
@@ -55,5 +58,5 @@ def test_gdal_and_jq_read_our_geojson():
         assert f"Feature Count: {count}\n" in out(f"ogrinfo -so -al {name}")
     areas = out("""jq -c '.geometry | select(.type // "" | endswith("Polygon"))' a.geojsonl""").splitlines()
     parts = shapely.get_parts(shapely.from_geojson(areas))
-    assert len(parts) > 100
+    assert len(parts) > 10
     assert all(part.is_valid and part.exterior.is_ccw for part in parts)

@@ -14,7 +14,7 @@ import pytest
 import shapefile
 import shapely
 from shapely.geometry import shape
-from support import data, need, out
+from support import data, history, need, out
 
 csv.field_size_limit(1 << 30)
 
@@ -89,9 +89,9 @@ def test_random_patterns_of_touching_triangles_assemble_to_their_union():
         assert shapely.from_wkt(wkt).is_valid and shapely.from_wkt(wkt).equals(union)
 
 
-def test_albany_agrees_with_osmium_export():
+def test_a_town_agrees_with_osmium_export():
     need("osmium")
-    out(f"osmium time-filter {data('history/albany.osh.pbf')} -o now.osm.pbf; osmx-import now.osm.pbf db")
+    out(f"osmium time-filter '{history('albany')}' -o now.osm.pbf; osmx-import now.osm.pbf db")
     out("osmx-export db csv --typed-ids --incomplete list")
     ours = {
         (f"n{key}", "Point"): (shapely.Point(float(x), float(y)), field) for key, x, y, field in rows("csv/nodes.csv")

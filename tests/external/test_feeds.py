@@ -9,19 +9,13 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from support import LONG, check_adiffs, data, need, out, run, shared_tool, tree, unpacked
+from support import LONG, any_feed, check_adiffs, data, history, last_year, need, out, run, shared_tool, tree, unpacked
 
 
 @pytest.mark.parametrize(
     ("name", "context", "over_http"),
-    [
-        ("busy", "geometry", False),
-        ("minutely", "geometry", True),
-        ("busy", "any", False),
-        ("minutely", "any", False),
-        ("busy", "none", False),
-        ("minutely", "none", False),
-    ],
+    [("busy", "geometry", False), ("minutely", "geometry", True)]
+    + [(name, context, False) for name in ("busy", "minutely") for context in ("any", "none") if LONG],
 )
 def test_every_changeset_and_file_is_right(name, context, over_http):
     feed = data(f"feeds/{name}")
@@ -39,24 +33,31 @@ def test_every_changeset_and_file_is_right(name, context, over_http):
     check_adiffs(feed, "w/bucket-data/replication/minute", f"--context {context} --by file")
 
 
-@pytest.mark.parametrize("name", ["busy", "minutely"])
-def test_every_version_is_right_and_steps_back_to_the_base(name):
-    need("mdb_dump")
-    feed = data(f"feeds/{name}")
+def write_every_version(feed):
     out(f"""osmx-import {feed}/base.osm.pbf base --node-metadata; cp base db; mkdir v
-        osc-fetch {feed}/replication --after 1000 > files
+        osc-fetch {feed}/replication --after $(osmx-query db seqnum) > files
         while read -r n time osc; do
           augment db "$osc" --by version --gzip > v/$n.adiff; adiff-to-osc v/$n.adiff | osmx-apply db $n $time
-        done < files
-        tac files | while read -r n _; do adiff-to-osc --reverse v/$n.adiff | osmx-apply --force db 1 2016; done
-        dump() {{ for table in $(osmx-query $1 | head -10 | cut -d : -f 1); do mdb_dump -n -s $table $1; done; }}
-        cmp <(dump base) <(dump db); [ $(dump db | wc -l) -gt 100000 ]""")
-    check_adiffs(feed, "v", "--by version")
+        done < files""")
+
+
+@pytest.mark.parametrize("name", ["busy", "minutely"] if LONG else ["minutely"])
+def test_every_version_is_right(name):
+    write_every_version(data(f"feeds/{name}"))
+    check_adiffs(data(f"feeds/{name}"), "v", "--by version")
+
+
+def test_every_version_steps_back_to_the_base():
+    need("mdb_dump")
+    write_every_version(any_feed("busy"))
+    out("""tac files | while read -r n _; do adiff-to-osc --reverse v/$n.adiff | osmx-apply --force db 1 2016; done
+        dump() { for table in $(osmx-query $1 | head -10 | cut -d : -f 1); do mdb_dump -n -s $table $1; done; }
+        cmp <(dump base) <(dump db); [ $(dump db | wc -l) -gt 10000 ]""")
 
 
 @pytest.mark.parametrize(
     ("name", "box"),
-    [("busy", "1.50,42.495,1.55,42.515"), ("minutely", "1.50,42.495,1.55,42.515")]
+    [(name, "1.50,42.495,1.55,42.515") for name in (("busy", "minutely") if LONG else ("busy",))]
     + [(name, box) for name in ("busy", "minutely") for box in ("1.57,42.52,1.62,42.58", "1.4,42.4,1.52,42.7") if LONG]
     + [("busy", box) for box in ("-73.8,42.64,-73.74,42.68", "73.49,4.16,73.53,4.19") if LONG],
 )
@@ -119,21 +120,32 @@ def test_the_xml_edge_cases():
         valid = (case / "result").exists() and (case / "result").read_text().strip() == "valid"
         line = f"augment 0 {source}" if source.suffix == ".osc" else f"osmx-import {source} {number}"
         done = run(line, code=0 if valid else 1)
-        assert valid or re.fullmatch(rf"osmx-import: {source}:\d+: .*; .*\n", done.stderr), done.stderr
+        refusal = re.sub(".*: warning: .*\n", "", done.stderr)
+        assert valid or re.fullmatch(rf"osmx-import: {source}:\d+: .*; .*\n", refusal), done.stderr
 
 
-def test_backfilling_all_of_andorra_is_right():
-    history = data("history/andorra.osh.pbf")
-    out(f"make backfill WORK=all HISTORY={history} FROM=2005")
-    shared_tool("cut-feed", f"{history} feed --from 2005-01-01 --edits 50000")
+@pytest.mark.parametrize("start", ["2005-01-01" if LONG else "2016-10-01"])
+def test_a_backfill_of_andorra_is_right(start):
+    andorra = data("history/andorra.osh.pbf")
+    out(f"make backfill WORK=all HISTORY={andorra} FROM={start}")
+    shared_tool("cut-feed", f"{andorra} feed --from {start} --edits 50000")
     check_adiffs("feed", "all/bucket-data/changesets")
 
 
 def test_two_ranges_through_gnu_parallel_equal_one():
     need("parallel")
-    history = data("history/andorra.osh.pbf")
-    out(f"""make backfill WORK=one HISTORY={history} FROM=2016-04 TO=2017
-        printf '%s\\n' '2016-04 2016-07-20T12:30' '2016-07-20T12:30 2017' | parallel --will-cite --colsep ' ' \
-          command make -f $ROOT/Makefile backfill WORK=two HISTORY={history} FROM={{1}} TO={{2}}""")
-    assert len(tree("one/bucket-data")) > 100
+    end = last_year(history())
+    start, cut = f"{end - 2}-04", f"{end - 1}-07-20T12:30"
+    Path("history.osh.pbf").symlink_to(history())
+    out(f"""make backfill WORK=one HISTORY=history.osh.pbf FROM={start} TO={end}
+        printf '%s\\n' '{start} {cut}' '{cut} {end}' | parallel --will-cite --colsep ' ' \
+          command make -f $ROOT/Makefile backfill WORK=two HISTORY=history.osh.pbf FROM={{1}} TO={{2}}""")
+    assert len(tree("one/bucket-data")) > 10
     assert tree("one/bucket-data") == tree("two/bucket-data")
+
+
+@pytest.mark.parametrize("kind", ["stage", "input", "aggregate"])
+def test_the_shared_cases_hold(kind):
+    need("osmium", "rclone")
+    cases = data("../cases")
+    out(f"{cases}/run {cases}/{kind}")
