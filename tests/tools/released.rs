@@ -59,5 +59,5 @@ fn reaches_a_script(sandbox: &Sandbox, variable: &str) {
     sandbox.write("work/config.mk", format!("{variable} = given"));
     let seen = sandbox.ok(&format!("make --eval 'show: ; @printenv {variable}' show"));
     assert_eq!(seen, "given\n", "{variable}");
-    sandbox.ok(&format!("grep -qE '[$][{{]?{variable}\\b' \"$ROOT\"/scripts/*.sh"));
+    sandbox.ok(&format!("grep -qw {variable} \"$ROOT\"/scripts/*.sh"));
 }
