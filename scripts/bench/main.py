@@ -32,6 +32,7 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "parts": (planet.parts, "osmium"),
     "layouts": (planet.layouts, "osmium"),
     "size": (planet.large, "osmium prlimit"),
+    "largest": (planet.largest, "osmium prlimit"),
     "backfill": (neighbours.backfill, "osmium"),
     "export": (neighbours.export, "osmium"),
     "aggregate": (neighbours.aggregate, "osmium"),
@@ -54,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="holds feeds/busy and history/")
     parser.add_argument("--history", type=Path, help="a full-history extract to use in place of that folder")
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default all")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default all but largest")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     history = arguments.history and arguments.history.resolve()
@@ -76,7 +77,7 @@ def main() -> None:
         os.chdir(scratch)
         if history:
             cut_feeds(history)
-        for name in arguments.groups or GROUPS:
+        for name in arguments.groups or [name for name in GROUPS if name != "largest"]:
             group, programs = GROUPS[name]
             if all(map(shutil.which, programs.split())):
                 group()

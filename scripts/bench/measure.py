@@ -45,7 +45,17 @@ def measure(line: str, prepare: str | Callable[[], None] = ":", runs: int = 5) -
         seconds = time.perf_counter() - start
         peak_kib, faults, sectors = Path("usage").read_text().split()
         results.append(Result(seconds, int(peak_kib) * 1024 / 1e6, int(faults), int(sectors) // 8))
-    return sorted(results, key=lambda result: result.seconds)[runs // 2]
+    return median(results)
+
+
+def median(results: list[Result]) -> Result:
+    return sorted(results, key=lambda result: result.seconds)[len(results) // 2]
+
+
+def in_turn(*jobs: tuple[str, str], runs: int = 5) -> list[Result]:
+    """Measures each (line, prepare) in turn, so that a slow spell of the machine meets all alike."""
+    rounds = [[measure(line, prepare, 1) for line, prepare in jobs] for _ in range(runs)]
+    return [median(list(results)) for results in zip(*rounds, strict=True)]
 
 
 def beside(programs: str, line: str, prepare: str | Callable[[], None] = ":", runs: int = 1) -> Result | None:
@@ -59,18 +69,20 @@ def baseline(line: str, prepare: str | Callable[[], None] = ":", runs: int = 1) 
     return measure(switch + line, prepare, runs) if os.environ.get("BASELINE") else None
 
 
-def temporary_mb(line: str) -> float:
-    """The most that one program holds in files without a name, looked at every 5 ms."""
-    peak = 0
-    with subprocess.Popen(["bash", "-c", f"exec {line} &> /dev/null"]) as process:
-        while process.poll() is None:
-            with suppress(OSError):
-                files = [os.stat(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
-                peak = max(peak, sum({file.st_ino: file.st_size for file in files if file.st_nlink == 0}.values()))
-            time.sleep(0.005)
+def watched(line: str) -> tuple[Result, float]:
+    """One run of one program, and the most MB that it holds in files without a name, looked at every 10 ms."""
+    peak, start = 0, time.perf_counter()
+    process = subprocess.Popen(["bash", "-c", f"exec {line} &> /dev/null"])
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(OSError):
+            files = [os.stat(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+            peak = max(peak, sum({file.st_ino: file.st_size for file in files if file.st_nlink == 0}.values()))
+        time.sleep(0.01)
+    _, process.returncode, usage = ended
     if process.returncode:
         raise SystemExit(f"bench: failed: {line}")
-    return peak / 1e6
+    seconds = time.perf_counter() - start
+    return Result(seconds, usage.ru_maxrss * 1024 / 1e6, usage.ru_majflt, usage.ru_inblock // 8), peak / 1e6
 
 
 def size_mb(path: str) -> float:

@@ -6,7 +6,7 @@ import random
 import sys
 from pathlib import Path
 
-from measure import baseline, beside, figure, measure, report, shell, size_mb, temporary_mb
+from measure import baseline, beside, figure, in_turn, measure, report, shell, size_mb, watched
 
 
 def backfill() -> None:
@@ -65,9 +65,10 @@ def questions() -> None:
     line = f"{edits} --bbox=-30,-40,-29.9,-39.9"
     report("contributions in a box far away", measure(line), "baseline", baseline(line))
     for name, line in {"contributions": edits, "their change in length": f"{edits} --reduce sum:length-change"}.items():
-        report(f"{name}, on two cores", measure(f"taskset -c 0,1 {line}"), "one core", measure(f"taskset -c 0 {line}"))
+        two, one = in_turn((f"taskset -c 0,1 {line}", ":"), (f"taskset -c 0 {line}", ":"))
+        report(f"{name}, on two cores", two, "one core", one)
     scopes = {"all": "", "type:node": "--filter type:node", "a box of 1 km": f"--bbox={x},{y},{x + 0.012},{y + 0.009}"}
-    sizes = ", ".join(f"{name}: {temporary_mb(f'{edits} {scope}'):.1f} MB" for name, scope in scopes.items())
+    sizes = ", ".join(f"{name}: {watched(f'{edits} {scope}')[1]:.1f} MB" for name, scope in scopes.items())
     figure(f"TMPDIR for a history of {size_mb('$COUNTRY'):.1f} MB", sizes)
 
     generator = random.Random(1)
@@ -79,7 +80,7 @@ def questions() -> None:
     for name, points in shapes.items():
         nodes = "".join(f"n{n} v1 x{x:.7f} y{y:.7f}\n" for n, (x, y) in enumerate(points, 1))
         ring = ",".join(f"n{n % len(points) + 1}" for n in range(len(points) + 1))
-        Path("ring.opl").write_text(f"{nodes}w1 v1 Tlanduse=grass N{ring}\n")
+        Path("ring.opl").write_text(f"{nodes}w1 v1 Tarea=yes N{ring}\n")
         shell("osmium cat ring.opl -O -o ring.osm.pbf; rm -f ring.db*; osmx-import ring.osm.pbf ring.db")
         report(f"area of a {name}", measure("osm-aggregate ring.osm.pbf --reduce sum:area"))
         report("export it", measure("osmx-export ring.db - --only polygons"))

@@ -1,9 +1,10 @@
 """The shapes of the planet that an extract lacks: a border, a long changeset, a large and cold database."""
 
 import subprocess
+from pathlib import Path
 
 import maps
-from measure import baseline, beside, evict, figure, measure, report, shell, size_mb, temporary_mb
+from measure import Result, baseline, beside, capped, evict, figure, in_turn, measure, report, shell, size_mb, watched
 from pipeline import FIRST_FILE, RUN, minute_feed, prepare
 
 LAYOUTS = {"OSMExpress layout": "", "packed": "--packed"}
@@ -48,31 +49,45 @@ def layouts() -> None:
         report(f"one file on a cold database with crowded ids, {name}: {cold.pages_read} pages read", cold)
 
 
-def large() -> None:
-    """Ten and 110 copies of the base."""
-    maps.copies("$BUSY/base.osm.pbf", 10, 100_000_000, "10.osm.pbf")
-    maps.copies("10.osm.pbf", 11, 1_000_000_000, "110.osm.pbf")
-    for count in (10, 110):
-        source = f"{count}.osm.pbf"
-        counts = shell(f"osmium fileinfo -e {source} | grep -E 'Number of (nodes|ways|relations)' | grep -o '[0-9]*$'")
-        figure(f"snapshot of {sum(map(int, counts.split()))} elements", f"{size_mb(source):.0f} MB")
-        peer = beside("osmx", f"osmx expand {source} large.db", "rm -f large.db*")
-        for name, flag in reversed(LAYOUTS.items()):
-            line = f"osmx-import {flag} --memory 64 {source} large.db"
-            shell("rm -f large.db*")
-            temporary = temporary_mb(line)
-            ours = measure(f"prlimit --data=300000000 {line}", "rm -f large.db*", 1)
-            sizes = f"{size_mb('large.db'):.0f} MB, {temporary:.0f} MB temporary"
-            report(f"import it, {name}, heap capped at 300 MB: {sizes}", ours, "osmx expand", peer)
+def enlarge(count: int) -> str:
+    """A snapshot of 10, 110 or 1,100 copies of the base."""
+    steps = (("$BUSY/base.osm.pbf", 10, 10), ("10.osm.pbf", 11, 110), ("110.osm.pbf", 10, 1100))
+    for source, factor, total in steps:
+        if total <= count and not Path(f"{total}.osm.pbf").exists():
+            maps.copies(source, factor, total * 10_000_000, f"{total}.osm.pbf")
+    elements = count * int(shell("osmium cat $BUSY/base.osm.pbf -f opl | wc -l"))
+    figure(f"snapshot of {elements} elements", f"{size_mb(f'{count}.osm.pbf'):.0f} MB")
+    return f"{count}.osm.pbf"
 
-    export = "osmx-export large.db large.csv"
-    cold = measure(export, f"rm -rf large.csv; {evict('large.db')}", 1)
-    report(f"export it cold, {cold.major_faults} major faults", cold, "warm", measure(export, "rm -rf large.csv", 1))
+
+def import_both(source: str, peer: Result | None) -> None:
+    """Leaves large.db in OSMExpress's layout."""
+    for name, flag in reversed(LAYOUTS.items()):
+        shell("rm -f large.db*; sync --file-system .")
+        ours, temporary = watched(capped(300, f"osmx-import {flag} --memory 64 {source} large.db"))
+        sizes = f"{size_mb('large.db'):.0f} MB, {temporary:.0f} MB temporary"
+        report(f"import it, {name}, heap capped at 300 MB: {sizes}", ours, "osmx expand", peer)
+
+
+def large() -> None:
+    for count in (10, 110):
+        source = enlarge(count)
+        import_both(source, beside("osmx", f"osmx expand {source} large.db", "rm -f large.db*"))
+
+    export, fresh = "osmx-export large.db large.csv", "rm -rf large.csv"
+    cold, warm = in_turn((export, f"{fresh}; {evict('large.db')}"), (export, fresh), runs=3)
+    report(f"export it cold, {cold.major_faults} major faults", cold, "warm", warm)
     minutes, fresh = minute_feed()
-    quiet = measure(minutes, fresh, 1)
+    quiet = measure(minutes, fresh, 3)
     with subprocess.Popen(["bash", "-c", f"until [ -e stop ]; do {export} 2> /dev/null; done"]):
         try:
-            report("make run, file by file, while that export runs", measure(minutes, fresh, 1), "alone", quiet)
+            report("make run, file by file, while that export runs", measure(minutes, fresh, 3), "alone", quiet)
         finally:
             shell("touch stop")
-    shell("rm -r large.* 110.osm.pbf")
+    shell("rm -r large.*")
+
+
+def largest() -> None:
+    """Needs 75 GB of disk."""
+    import_both(enlarge(1100), None)
+    shell("rm large.* 1100.osm.pbf")
