@@ -133,31 +133,41 @@ impl<'a> Life<'a> {
 
     /// One for each second, in order. The object's own edit wins over a member's.
     fn events(&self) -> Vec<Event<'a>> {
-        let (mut events, mut memberships) = (Vec::new(), Vec::new());
-        for (index, (version, &time)) in self.versions.iter().zip(&self.times).enumerate().rev() {
-            events.push(Event {
-                time,
-                changeset: version.author.changeset,
-                member: None,
-                effect: Effect::Any,
-            });
-            if self.query.view == View::Contribution || self.query.scope.admits(version) {
-                memberships.extend(version.children().map(|child| (child, index)));
-            }
-        }
-        // A member is followed once for each unbroken run of versions that have it.
-        memberships.sort_unstable();
-        for run in memberships.chunk_by(|a, b| a.0 == b.0 && b.1 - a.1 <= 1) {
-            let until = self
-                .times
-                .get(run[run.len() - 1].1 + 1)
-                .copied()
-                .unwrap_or(Time::from_unix(i64::MAX));
-            self.member_events(run[0].0, self.times[run[0].1]..until, Effect::Any, &mut events);
+        let own = |(version, &time): (&Element, &Time)| Event {
+            time,
+            changeset: version.author.changeset,
+            member: None,
+            effect: Effect::Any,
+        };
+        let mut events: Vec<_> = self.versions.iter().zip(&self.times).rev().map(own).collect();
+        for (member, first, last) in self.memberships() {
+            let until = self.times.get(last + 1).copied().unwrap_or(Time::from_unix(i64::MAX));
+            self.member_events(member, self.times[first]..until, Effect::Any, &mut events);
         }
         events.sort_by_key(|event| (event.time, event.member.is_some()));
         join(&mut events, |a, b| a.time == b.time);
         events
+    }
+
+    /// Each member with the first and last index of each unbroken run of versions that have it.
+    fn memberships(&self) -> Vec<(Key, usize, usize)> {
+        let (mut ended, mut latest) = (Vec::new(), FxHashMap::default());
+        for (index, version) in self.versions.iter().enumerate() {
+            if self.query.view == View::Snapshot && !self.query.scope.admits(version) {
+                continue;
+            }
+            for member in version.children() {
+                let (first, last) = latest.entry(member).or_insert((index, index));
+                if *last + 1 < index {
+                    ended.push((member, *first, *last));
+                    *first = index;
+                }
+                *last = index;
+            }
+        }
+        ended.extend(latest.into_iter().map(|(member, (first, last))| (member, first, last)));
+        ended.sort_unstable();
+        ended
     }
 
     /// `of_move` is the effect of a node's move.
