@@ -55,7 +55,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="holds feeds/busy and history/")
     parser.add_argument("--history", type=Path, help="a full-history extract to use in place of that folder")
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default all but largest")
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default all but largest"
+    )
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     history = arguments.history and arguments.history.resolve()
