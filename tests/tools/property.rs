@@ -221,12 +221,15 @@ fn positions(action: &str) -> Vec<Vec<(i8, i8)>> {
     sides.map(|side| side.split(' ').filter_map(position).collect()).collect()
 }
 
-/// Whether a member way of the action ever lay nowhere, and so in no zone.
-fn has_placeless_member(maps: &[Map], action: &str) -> bool {
+/// Whether the action's element or a member way of it ever lay nowhere, and so in no zone.
+fn was_placeless(maps: &[Map], action: &str) -> bool {
+    let is_shown = |key: &str| {
+        action.contains(&format!(" {key}:"))
+            || key.starts_with('w') && action.contains(&format!(" +{key} "))
+    };
     maps.iter().any(|map| {
-        let ways = map.values().filter(|way| way.key.starts_with('w') && !way.deleted);
-        ways.filter(|way| action.contains(&format!(" +{} ", way.key)))
-            .any(|way| way.members.iter().all(|node| live(map, node).is_none()))
+        let mut shown = map.values().filter(|element| !element.deleted && is_shown(&element.key));
+        shown.any(|element| !side(map, &element.key).contains('@'))
     })
 }
 
@@ -278,7 +281,7 @@ fn an_area_gets_the_actions_that_meet_it_wherever_the_feed_is_cut() {
                 .iter()
                 .filter(is_plain)
                 .filter(|action| !nodes(&inside).is_empty() && action.starts_with("create"))
-                .filter(|action| !has_placeless_member(&maps, action))
+                .filter(|action| !was_placeless(&maps, action))
             {
                 assert!(got.contains(action), "seed {seed}: {action} is not in {got:?}");
             }
