@@ -53,10 +53,13 @@ def last_year(path):
 
 @functools.cache
 def middle(path):
-    """The median position of a history's nodes."""
+    """The median position of the nodes in a history's fullest square degree. That of all may lie in the sea."""
     need("osmium")
     positions = re.findall(r" x([-\d.]+) y([-\d.]+)", out(f"osmium cat '{path}' -t node -f opl,add_metadata=false"))
-    return [statistics.median(map(float, axis)) for axis in zip(*positions, strict=True)]
+    squares = {}
+    for x, y in positions:
+        squares.setdefault((float(x) // 1, float(y) // 1), []).append((float(x), float(y)))
+    return [statistics.median(axis) for axis in zip(*max(squares.values(), key=len), strict=True)]
 
 
 def any_feed(name):

@@ -106,8 +106,11 @@ def test_a_town_agrees_with_osmium_export():
     # osmium gives a closed way as both line and area, and drops a relation that has only a type.
     assert {key for key, _ in theirs} <= {key for key, _ in ours}
     assert all(key[0][0] == "r" and len(tags(ours[key][1])) == 1 for key in ours.keys() - theirs.keys())
+    # osmium makes a ring of any way member, such as a hole of an admin_centre.
+    relations = out("osmium cat now.osm.pbf -t relation -f opl").splitlines()
+    odd = {line.split()[0] for line in relations if re.search(r"[M,]w\d+@(?!(outer|inner|)(,|$))", line)}
     for key in ours.keys() & theirs.keys():
-        assert ours[key][0].equals(shape(theirs[key]["geometry"])), key
+        assert key[0] in odd or ours[key][0].equals(shape(theirs[key]["geometry"])), key
         assert {k: v for k, v in tags(ours[key][1]).items() if (key[0][0], k) != ("r", "type")} == theirs[key][
             "properties"
         ]
