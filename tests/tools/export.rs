@@ -41,6 +41,21 @@ fn each_element_goes_to_its_table_or_to_the_list() {
 }
 
 #[test]
+fn a_way_of_another_role_counts_only_where_it_closes_a_ring() {
+    let map = "n1 v1 @0,0; n2 v1 @0,9; n3 v1 @9,9; n4 v1 @1,5; n5 v1 @1,6; n6 v1 @2,6;
+        w1 v1 [n1,n2,n3,n1]; w2 v1 [n4,n5,n6,n4]; w3 v1 [n1,n2,n3]; w4 v1 [n3,n1];
+        r1 v1 [w1,w2] type=boundary; r2 v1 [w3,w4] type=boundary";
+    let sandbox = Sandbox::with_map(map);
+    sandbox.ok(r#"sed -E 's/(ref="[24]" role=")/\1admin_centre/g' base.osm > roles.osm
+        osmx-import roles.osm roles; osmx-export roles out --geometry wkt"#);
+    let triangle = "\"MULTIPOLYGON(((0 0,9 9,0 9,0 0)))\"";
+    assert_eq!(
+        sandbox.read("out/polygons.csv"),
+        format!("1,{triangle},type=boundary\n2,{triangle},type=boundary\n")
+    );
+}
+
+#[test]
 fn output_is_kept_unless_overwritten_and_chunks_add_up() {
     let sandbox = Sandbox::with_map(MAP);
     sandbox.ok("osmx-export db out --untagged; cp -r out whole");
