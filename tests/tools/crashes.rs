@@ -62,7 +62,8 @@ fn survive_kills(layout: &str, first_point: usize) {
             kills += 1 + usize::from(is_killed(tool, 2));
             sandbox.ok(&format!("{run}; make gc WORK=w"));
             assert!(sandbox.tree("w/bucket-data") == undisturbed, "{tool} {point}");
-            assert_eq!(sandbox.ok("find w -name '*.tmp'; list-staged w/stage-data"), "13\n");
+            let left = sandbox.ok("find w -name '*.tmp'; list-staged w/stage-data");
+            assert_eq!(left, "13\n", "{tool} {point}");
         }
     }
     assert!(kills > 2 * PIPELINE.len(), "{kills}");
@@ -76,6 +77,21 @@ fn kills_between_the_tools_are_healed() {
 #[test]
 fn kills_between_the_tools_are_healed_on_a_packed_database() {
     survive_kills(LAYOUTS[1], 2);
+}
+
+#[test]
+fn a_commit_that_stops_at_the_clock_does_not_delay_gc() {
+    let (sandbox, run) = eventful_town();
+    sandbox.write(
+        "bin/stage-commit",
+        r#"#!/bin/bash
+        clock=w/stage-data/clock
+        if [[ $* == *' 1003 '* ]]; then mv $clock kept; mkdir $clock; trap 'rmdir $clock; mv kept $clock' EXIT; fi
+        PATH=${PATH#*:} stage-commit "$@""#,
+    );
+    assert_ne!(sandbox.run(&format!("chmod +x bin/*; {run} BIN=bin")).code, 0);
+    sandbox.ok(&format!("{run}; make gc WORK=w"));
+    assert_eq!(sandbox.ok("list-staged w/stage-data"), "13\n");
 }
 
 #[test]

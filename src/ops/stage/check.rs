@@ -123,6 +123,7 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
             "the database is at sequence {applied}: up to {staged}, files are applied and not published again"
         );
     }
+    stage.catch_up_clock()?;
     stage.finish_dump()?;
     print(format!("{applied} {}\n", covered.sequence.max(staged.unwrap_or(0))))
 }
@@ -157,6 +158,5 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
     stage.give_up(&open)?;
     let mut batch = stage.batch("begin")?;
     stage.set_position(&mut batch, covered)?;
-    batch.commit()?;
-    if covered.timestamp.known().is_some() { stage.tick(covered) } else { Ok(()) }
+    batch.commit()
 }

@@ -66,11 +66,20 @@ impl Stage {
         Ok(Clock(states.collect()))
     }
 
-    /// Not synced: a lost line only delays gc.
+    /// Call it only after the position has moved: `upgrade` takes a line ahead of it for a staged
+    /// file. Not synced: a lost line only delays gc.
     pub fn tick(&self, state: State) -> Result<()> {
         let path = self.path(CLOCK_FILE);
         let file = File::options().append(true).create(true).open(&path);
         file.and_then(|mut file| file.write_all(line(&state).as_bytes())).at(&path)
+    }
+
+    /// Adds the position's reading, unless the clock has it.
+    pub fn catch_up_clock(&self) -> Result<()> {
+        let Some(position) = self.position()? else { return Ok(()) };
+        let clock = self.clock_up_to(position.sequence)?;
+        let is_behind = clock.0.last().is_none_or(|last| last.sequence < position.sequence);
+        if is_behind && position.timestamp.known().is_some() { self.tick(position) } else { Ok(()) }
     }
 
     /// Forgets the readings before `sequence`.
