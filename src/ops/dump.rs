@@ -8,9 +8,9 @@ use crate::format::header::Header;
 use crate::format::pbf::{encode_block, encode_header};
 use crate::model::Kind;
 use crate::store::osmx::{Database, Snapshot};
+use crate::sys::meter::Meter;
 use crate::sys::output::Output;
 use crate::sys::parallel::{batches, map_in_order_with, workers};
-use crate::sys::progress::Progress;
 
 /// By type. Relations can be large.
 const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];
@@ -34,7 +34,7 @@ pub fn run(database: &Path) -> Result<()> {
         total += count;
         scans.push(batches(ids, BATCH_ELEMENTS[kind as usize]).map(move |ids| Ok((kind, ids?))));
     }
-    let (mut progress, mut done) = (Progress::new("dumping", Some(total)), 0);
+    let (mut progress, mut done) = (Meter::new("dumping", Some(total)), 0);
     let encode = |snapshot: &mut Snapshot, (kind, ids): (Kind, Vec<u64>)| {
         Ok((ids.len() as u64, encode_block(&snapshot.elements(kind, &ids)?)?))
     };

@@ -13,9 +13,9 @@ use crate::store::stage::{Checkpoint, Lock, Part, Stage};
 use crate::sys::AtPath;
 use crate::sys::input::read_text;
 use crate::sys::log::note;
+use crate::sys::meter::Meter;
 use crate::sys::output::{Output, print};
 use crate::sys::parallel::{map_in_order, map_uneven_in_order};
-use crate::sys::progress::Progress;
 use crate::sys::publish::{Batch, parent, remove};
 
 const MAX_LIST_BYTES: u64 = 1 << 30;
@@ -123,7 +123,7 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     }
     let mut batch = stage.batch("merge")?;
     let (scratch, zone) = (batch.scratch().to_owned(), stage.zone()?);
-    let mut progress = Progress::new("merging", Some(changesets.len() as u64));
+    let mut progress = Meter::new("merging", Some(changesets.len() as u64));
     let (mut done, mut failed) = (0, 0);
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();

@@ -13,8 +13,8 @@ use super::osm_xml::SnapshotReader;
 use super::{odd, pbf};
 use crate::model::{Element, Kind};
 use crate::sys::input::{ByteCount, Input};
+use crate::sys::meter::Meter;
 use crate::sys::parallel::map_in_order;
-use crate::sys::progress::Progress;
 
 const XML_BLOCK_ELEMENTS: usize = 8000;
 const XML_BLOCK_BYTES: u64 = 16 << 20;
@@ -101,7 +101,7 @@ impl OsmFile {
         let file =
             if self.header.positions_on_ways { carried::complete(self, order)? } else { self };
         let OsmFile { name, mut source, stored_size, stored_read, .. } = file;
-        let mut progress = Progress::new(format!("reading {name}"), stored_size);
+        let mut progress = Meter::new(format!("reading {name}"), stored_size);
         let blocks = std::iter::from_fn(|| {
             if is_past.get() { None } else { source.next_block(order).transpose() }
         });

@@ -18,9 +18,9 @@ use crate::model::Kind;
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::choice::choice;
 use crate::sys::log::note;
+use crate::sys::meter::Meter;
 use crate::sys::output::Output;
 use crate::sys::parallel::{batches, map_in_order_with, workers};
-use crate::sys::progress::Progress;
 use crate::sys::publish::Batch;
 
 /// One of the four outputs.
@@ -142,7 +142,7 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
         scans.push(batches(ids, batch_size(kind, count, options)).map(move |ids| Ok((kind, ids?))));
     }
 
-    let mut progress = Progress::new("exporting", Some(counts.iter().sum()));
+    let mut progress = Meter::new("exporting", Some(counts.iter().sum()));
     let (mut done, mut flaws) = ([0; Kind::ALL.len()], BTreeMap::new());
     let work = |snapshot: &mut Snapshot, (kind, batch): (Kind, Vec<u64>)| {
         let mut rows = CsvText::new(options);

@@ -12,8 +12,8 @@ use crate::format::state::{State, sequence_path};
 use crate::model::{Element, Kind, Time};
 use crate::sys::AtPath;
 use crate::sys::bitmap::Bitmap;
+use crate::sys::meter::Meter;
 use crate::sys::output::Output;
-use crate::sys::progress::Progress;
 use crate::sys::publish::parent;
 use crate::sys::sort::Sorter;
 
@@ -56,7 +56,7 @@ impl FeedWriter {
         let feed = folder.join("replication");
         let new_file = || Sorter::new(&folder, file_budget_bytes);
         write_file(&feed, state, new_file(), listed)?;
-        let mut progress = Progress::new("writing the feed", Some(by_time.count()));
+        let mut progress = Meter::new("writing the feed", Some(by_time.count()));
         let (mut file, mut newest, mut done) = (new_file(), 0, 0);
         let mut close = |file: Sorter<Edit>, newest: u64| {
             state =

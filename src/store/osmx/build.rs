@@ -19,7 +19,7 @@ use crate::format::header::Header;
 use crate::format::osm_file::OsmFile;
 use crate::model::Element;
 use crate::sys::AtPath;
-use crate::sys::progress::Progress;
+use crate::sys::meter::Meter;
 use crate::sys::publish::{parent, start_writeback};
 use crate::sys::sort::Sorter;
 
@@ -100,7 +100,7 @@ fn append_indexes(draft: &Draft, filler: &mut impl Filler, mut sorters: Sorters)
     std::thread::scope(|scope| {
         sorters.values_mut().for_each(|sorter| _ = scope.spawn(|| sorter.sort_held()))
     });
-    let mut progress = Progress::new("indexing", Some(sorters.values().map(Sorter::count).sum()));
+    let mut progress = Meter::new("indexing", Some(sorters.values().map(Sorter::count).sum()));
     let mut done = 0;
     for (table, sorter) in sorters {
         let (mut links, mut previous, mut limit) = (Vec::new(), None, LINKS_PER_COMMIT);

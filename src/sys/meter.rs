@@ -9,16 +9,16 @@ use super::log::{self, note};
 
 const LOG_EVERY: Duration = Duration::from_secs(30);
 
-pub struct Progress {
+pub struct Meter {
     task: String,
     total: Option<u64>,
     bar: Option<ProgressBar>,
     logged: Instant,
 }
 
-impl Progress {
+impl Meter {
     /// `total` is in any unit; without it, the count itself is shown.
-    pub fn new(task: impl ToString, total: Option<u64>) -> Progress {
+    pub fn new(task: impl ToString, total: Option<u64>) -> Meter {
         let task = task.to_string();
         let bar = std::io::stderr().is_terminal().then(|| {
             let (bar, template) = match total {
@@ -30,7 +30,7 @@ impl Progress {
             bar.tick();
             bar
         });
-        Progress { task, total, bar, logged: Instant::now() }
+        Meter { task, total, bar, logged: Instant::now() }
     }
 
     pub fn set(&mut self, done: u64) {
@@ -46,7 +46,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Meter {
     fn drop(&mut self) {
         if let Some(bar) = &self.bar {
             bar.finish_and_clear();
