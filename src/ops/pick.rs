@@ -150,8 +150,8 @@ impl Copier {
                     announced = osm_base.or(meta.osm_base).map(|osm_base| (id, osm_base));
                     continue;
                 }
-                Item::Partial(id) => {
-                    self.writer(&reader).map_or(Ok(()), |writer| writer.partial(id))?;
+                Item::Partial(partial) => {
+                    self.writer(&reader).map_or(Ok(()), |writer| writer.partial(partial))?;
                     continue;
                 }
                 Item::Parsed(action) if !action.is_void() && !action.left_query => action,

@@ -288,3 +288,14 @@ fn tildes_quotes_and_colons_in_settings_mean_what_they_say() {
     sandbox.fails("make run WORK=w BIN=a:b", "colon");
     sandbox.fails(&format!("{RUN} IMPORT_FLAGS=\"--memory '8\""), "unmatched quote");
 }
+
+#[test]
+fn a_staged_changeset_whose_edits_come_days_late_is_named_and_left_out() {
+    let sandbox = town();
+    sandbox.publish(1002, 4 * DAY, "");
+    sandbox.ok(RUN);
+    let before = sandbox.published(10);
+    sandbox.publish(1003, 4 * DAY + 60, "n7 v1 c10 t200 @7,7; n2 v2 c10 t200 @1,1");
+    assert!(sandbox.run(RUN).stderr.contains("changeset 10 is left out"));
+    assert_eq!((sandbox.published(10), status(&sandbox, "changesets_left_out")), (before, Some(1)));
+}

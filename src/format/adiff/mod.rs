@@ -8,4 +8,4 @@ mod write;
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
 pub use side::{Extent, Locator, push_line};
 pub use verbatim::ActionText;
-pub use write::{Label, Meta, Writer};
+pub use write::{Label, Meta, Partial, Writer};

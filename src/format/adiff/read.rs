@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem;
 
 use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
-use super::write::Meta;
+use super::write::{Meta, Partial};
 use crate::format::osm_xml::ElementParser;
 use crate::format::xml::{self, MEND};
 use crate::model::{Action, Author, Element, Kind, Placed, Time};
@@ -42,8 +42,7 @@ pub enum Item<'a> {
         id: u32,
         osm_base: Option<Time>,
     },
-    /// This changeset has edits that the document does not show.
-    Partial(u32),
+    Partial(Partial),
     Parsed(Action),
     Text(ActionText<'a>),
 }
@@ -272,8 +271,10 @@ impl Reader {
                 });
             }
             "partial" => {
-                let [id] = xml.attributes(["changeset"])?;
-                item = changeset_id(id.as_deref())?.map(Item::Partial);
+                let [id, late] = xml.attributes(["changeset", "late"])?;
+                let late = late.is_some();
+                item = changeset_id(id.as_deref())?
+                    .map(|changeset| Item::Partial(Partial { changeset, late }));
             }
             "note" | "bounds" => {}
             "remark" => bail!("Overpass left a <remark>, so its answer is not whole; ask it again"),

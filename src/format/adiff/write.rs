@@ -53,6 +53,14 @@ pub struct Label {
     pub step: Option<u32>,
 }
 
+/// Says that a changeset has edits which a document does not show.
+#[derive(Clone, Copy)]
+pub struct Partial {
+    pub changeset: u32,
+    /// They came too late to be credited to it, so no earlier document shows them either.
+    pub late: bool,
+}
+
 pub struct Writer {
     output: Output,
     buffer: Vec<u8>,
@@ -92,9 +100,9 @@ impl Writer {
         self.output.drain_if_full(&mut self.buffer)
     }
 
-    /// Says that a changeset has edits which this document does not show.
-    pub fn partial(&mut self, id: u32) -> Result<()> {
-        self.buffer.extend(format!("  <?partial changeset=\"{id}\"?>\n").bytes());
+    pub fn partial(&mut self, Partial { changeset, late }: Partial) -> Result<()> {
+        let late = if late { " late=\"yes\"" } else { "" };
+        self.buffer.extend(format!("  <?partial changeset=\"{changeset}\"{late}?>\n").bytes());
         self.output.drain_if_full(&mut self.buffer)
     }
 

@@ -1,6 +1,6 @@
 //! Puts the edits into groups (rule 3 of `docs/adiff.md`).
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::credits::Credits;
 use super::timeline::Timeline;
 use super::{By, Options};
-use crate::format::adiff::Label;
+use crate::format::adiff::{Label, Partial};
 use crate::model::Time;
 use crate::sys::input::read_text;
 
@@ -23,7 +23,7 @@ pub struct Groups {
     /// The time of each changeset's newest edit.
     pub newest: BTreeMap<u32, Time>,
     /// The changesets with edits in the file that no group shows.
-    pub partial: BTreeSet<u32>,
+    pub partial: Vec<Partial>,
 }
 
 impl Groups {
@@ -70,7 +70,13 @@ impl Groups {
             of_edits.push(group.map(|(group, _)| group));
         }
         partial.retain(|changeset| wanted.contains(changeset));
-        Ok(Groups { of_edits, labels, newest, partial })
+        let describe = |changeset| Partial { changeset, late: credits.closed.contains(&changeset) };
+        Ok(Groups {
+            of_edits,
+            labels,
+            newest,
+            partial: partial.into_iter().map(describe).collect(),
+        })
     }
 }
 

@@ -108,7 +108,7 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         writer.fill_metadata();
     }
     if options.by == By::Changeset && options.sequence.is_some() {
-        groups.partial.iter().try_for_each(|&changeset| writer.partial(changeset))?;
+        groups.partial.iter().try_for_each(|&partial| writer.partial(partial))?;
     }
     for group in spans.chunk_by(|a, b| a.group == b.group) {
         let label = groups.labels[&group[0].group];

@@ -4,14 +4,13 @@
 mod drafts;
 mod unlabelled;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 
 use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
-use crate::format::adiff::{Item, Reader, Verbatim};
+use crate::format::adiff::{Item, Partial, Reader, Verbatim};
 use crate::store::stage::Stage;
 use crate::sys::input::Input;
 use crate::sys::output::print;
@@ -40,17 +39,15 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) ->
         Some((stage, _)) => stage.batch("split")?,
         None => Batch::beside(&folder.join("split-adiff"))?,
     };
-    let mut partial_changesets = BTreeSet::new();
+    let mut partials = Vec::new();
     let mut drafts = Drafts::new(batch.scratch(), options.gzip);
     for adiff in adiffs {
-        distribute(adiff.as_ref(), batch.scratch(), &mut drafts, &mut partial_changesets)?;
+        distribute(adiff.as_ref(), batch.scratch(), &mut drafts, &mut partials)?;
     }
 
     let mut drafts = drafts.finish()?;
     if let Some((stage, _)) = &stage {
-        let all = drafts.iter().map(|(id, _)| *id).chain(partial_changesets.iter().copied());
-        let left_out =
-            stage.leave_out(&mut batch, all.map(|id| (id, partial_changesets.contains(&id))))?;
+        let left_out = stage.leave_out(&mut batch, drafts.iter().map(|(id, _)| *id), &partials)?;
         drafts.retain(|(id, _)| !left_out.contains(id));
     }
     let (mut paths, mut changesets) = (Vec::new(), Vec::new());
@@ -75,14 +72,14 @@ fn distribute(
     adiff: &Path,
     scratch: &Path,
     drafts: &mut Drafts,
-    partial_changesets: &mut BTreeSet<u32>,
+    partials: &mut Vec<Partial>,
 ) -> Result<()> {
     let mut reader = Reader::new(Input::open(adiff)?);
     let mut unlabelled = Unlabelled::new(scratch);
     while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
         match item {
             Item::Changeset { id, osm_base } => drafts.announce(id, osm_base.or(meta.osm_base))?,
-            Item::Partial(id) => _ = partial_changesets.insert(id),
+            Item::Partial(partial) => partials.push(partial),
             Item::Text(action) => {
                 let changeset = action.changeset.unwrap_or_default();
                 drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;

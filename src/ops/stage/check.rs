@@ -3,6 +3,7 @@
 //! A database behind the stage catches up without publishing. A database ahead of it leaves a gap,
 //! as does a new stage, and the changesets that are open there can never be whole.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Error, Result, bail, ensure};
@@ -152,10 +153,11 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
         );
     }
     let (mut open, saw_whole_gap) = lookback.changesets()?;
+    let lacking = if lookback.staged.is_some() { open.clone() } else { BTreeSet::new() };
     if lookback.staged.is_some() && !saw_whole_gap {
         open.extend(stage.changesets()?);
     }
-    stage.give_up(&open)?;
+    stage.give_up(&open, &lacking)?;
     let mut batch = stage.batch("begin")?;
     stage.set_position(&mut batch, covered)?;
     batch.commit()

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Stage;
 use super::id_set::IdSet;
+use crate::format::adiff::Partial;
 use crate::sys::log::note;
 use crate::sys::publish::Batch;
 
@@ -21,16 +22,24 @@ impl Stage {
     }
 
     /// Of the changesets in one change file, those that must get no part, which it records.
-    /// Each comes with whether the file is known to lack some of its edits.
     pub fn leave_out(
         &self,
         batch: &mut Batch,
-        changesets: impl Iterator<Item = (u32, bool)>,
+        changesets: impl Iterator<Item = u32>,
+        partials: &[Partial],
     ) -> Result<BTreeSet<u32>> {
+        let late = partials.iter().filter(|partial| partial.late).map(|partial| partial.changeset);
+        let late = BTreeSet::from_iter(late);
+        self.give_up(&late, &late)?;
         let (mut seen, mut refused) = (self.seen(), BTreeSet::new());
-        for (changeset, partial) in changesets {
-            if (partial || seen.contains(changeset)?) && self.parts(changeset)?.is_empty() {
-                seen.insert(changeset)?;
+        for partial in partials {
+            if self.parts(partial.changeset)?.is_empty() {
+                seen.insert(partial.changeset)?;
+                refused.insert(partial.changeset);
+            }
+        }
+        for changeset in changesets {
+            if seen.contains(changeset)? && self.parts(changeset)?.is_empty() {
                 refused.insert(changeset);
             }
         }
@@ -39,20 +48,24 @@ impl Stage {
         Ok(refused)
     }
 
-    /// Records changesets with edits that the stage will never get, and drops what it has of them.
-    pub fn give_up(&self, changesets: &BTreeSet<u32>) -> Result<()> {
-        let (mut staged, mut unmerged) = (Vec::new(), Vec::new());
-        for &changeset in changesets {
-            let parts = self.parts(changeset)?;
-            staged.extend((!parts.is_empty()).then_some(changeset));
-            unmerged.extend((!self.is_merged(changeset, &parts)?).then_some(changeset));
+    /// Records changesets that may have edits which the stage will never get, and drops what it has
+    /// of them. Those that are `lacking` surely have; the others are counted if a part comes.
+    pub fn give_up(&self, changesets: &BTreeSet<u32>, lacking: &BTreeSet<u32>) -> Result<()> {
+        if changesets.is_empty() {
+            return Ok(());
         }
         let (mut batch, mut seen) = (self.batch("give-up")?, self.seen());
+        let (mut staged, mut left_out) = (Vec::new(), Vec::new());
         for &changeset in changesets {
+            let parts = self.parts(changeset)?;
             seen.insert(changeset)?;
+            staged.extend((!parts.is_empty()).then_some(changeset));
+            if lacking.contains(&changeset) || !self.is_merged(changeset, &parts)? {
+                left_out.push(changeset);
+            }
         }
         seen.save(&mut batch)?;
-        self.count_left_out(&mut batch, unmerged.into_iter())?;
+        self.count_left_out(&mut batch, left_out.into_iter())?;
         batch.commit()?;
         self.drop_parts(&staged, |_| Ok(true))
     }
