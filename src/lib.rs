@@ -10,17 +10,14 @@ mod format;
 pub mod fuzz;
 mod geometry;
 mod model;
-mod ops;
+/// What our own binaries need. It is no interface, and may change in any release.
+#[doc(hidden)]
+pub mod ops;
+mod released;
 mod store;
 mod sys;
 
 pub use model::Time;
-#[cfg(feature = "postgres")]
-pub use ops::osmdbt;
-pub use ops::{
-    aggregate, apply, area, augment, backup, changesets, dump, export, fetch, import, init, merge,
-    onramp, pick, picture, query, replay, review, split, stage, staged, status, summary,
-    to_geojson, to_osc, trim,
-};
+pub use released::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

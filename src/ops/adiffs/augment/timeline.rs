@@ -1,0 +1,107 @@
+//! A change file's versions as chains over the database, which gives the map as it stood before
+//! any edit without a copy of it (rules 1 and 6 of `docs/adiff.md`).
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use crate::model::{Element, Key, moments};
+use crate::ops::database::known::{self, Known};
+use crate::store::osmx::Snapshot;
+
+/// A place in the order of edits. The map "at" position n is the one before edit n.
+pub type Position = u32;
+
+pub struct Timeline {
+    /// By element and version.
+    versions: Vec<Element>,
+    /// Where each of `versions` stands in the order of edits.
+    positions: Vec<Position>,
+    /// The index in `versions` of the edit at each position.
+    order: Vec<u32>,
+    chains: FxHashMap<Key, Range<u32>>,
+    stored: Known,
+    pub skipped: usize,
+    /// The changesets of the versions that the database had already.
+    pub skipped_changesets: BTreeSet<u32>,
+}
+
+impl Timeline {
+    pub fn new(mut versions: Vec<Element>, snapshot: &Snapshot) -> Result<Timeline> {
+        known::sort_versions(&mut versions);
+        let mut stored = Known::default();
+        known::load(snapshot, versions.iter().map(Element::key), &mut stored)?;
+        let same_element = |a: &Element, b: &Element| a.key() == b.key();
+        let mut moments: Vec<_> = versions.chunk_by(same_element).flat_map(moments).collect();
+        let news = known::news(&versions, &stored);
+        let in_database = |version: &&Element| {
+            stored.get(&version.key()).is_some_and(|stored| stored.rank() >= version.rank())
+        };
+        let skipped_changesets =
+            versions.iter().filter(in_database).map(|version| version.author.changeset).collect();
+        known::keep_flagged(&mut versions, &news);
+        known::keep_flagged(&mut moments, &news);
+
+        let mut order: Vec<u32> = (0..versions.len() as u32).collect();
+        order.sort_by_key(|&index| moments[index as usize]);
+        let mut positions = vec![0; order.len()];
+        (0..).zip(&order).for_each(|(position, &index)| positions[index as usize] = position);
+        let mut chains = FxHashMap::default();
+        chains.reserve(versions.chunk_by(same_element).count());
+        let mut start = 0;
+        for chain in versions.chunk_by(same_element) {
+            chains.insert(chain[0].key(), start..start + chain.len() as u32);
+            start += chain.len() as u32;
+        }
+        let skipped = news.len() - versions.len();
+        Ok(Timeline { versions, positions, order, chains, stored, skipped, skipped_changesets })
+    }
+
+    /// Makes more of the database visible. `keys` are sorted.
+    pub fn load(&mut self, snapshot: &Snapshot, keys: impl Iterator<Item = Key>) -> Result<()> {
+        known::load(snapshot, keys.filter(|key| !self.chains.contains_key(key)), &mut self.stored)
+    }
+
+    /// The edits in the order in which they happened.
+    pub fn edits(&self) -> impl Iterator<Item = (Position, &Element)> {
+        (0..).zip(self.order.iter().map(|&index| &self.versions[index as usize]))
+    }
+
+    /// The edited elements, in order.
+    pub fn edited(&self) -> impl Iterator<Item = Key> {
+        self.versions.chunk_by(|a, b| a.key() == b.key()).map(|chain| chain[0].key())
+    }
+
+    /// Whether `at` can answer for this element.
+    pub fn covers(&self, key: Key) -> bool {
+        self.chains.contains_key(&key) || self.stored.contains_key(&key)
+    }
+
+    /// Every version that `at` can return for this element.
+    pub fn versions_of(&self, key: Key) -> impl Iterator<Item = &Element> {
+        self.stored.get(&key).map(Box::as_ref).into_iter().chain(&self.versions[self.chain(key)])
+    }
+
+    /// The version in force at `position`, which may be a tombstone, and the positions for which
+    /// that is the answer.
+    pub fn at(&self, key: Key, position: Position) -> (Option<&Element>, RangeInclusive<Position>) {
+        let chain = self.chain(key);
+        let positions = &self.positions[chain.clone()];
+        let done = positions.partition_point(|&edit| edit < position);
+        let until = positions.get(done).copied().unwrap_or(Position::MAX);
+        match done.checked_sub(1) {
+            Some(last) => (Some(&self.versions[chain.start + last]), positions[last] + 1..=until),
+            None => (self.stored.get(&key).map(Box::as_ref), 0..=until),
+        }
+    }
+
+    pub fn live_at(&self, key: Key, position: Position) -> Option<&Element> {
+        self.at(key, position).0.filter(|element| element.visible)
+    }
+
+    fn chain(&self, key: Key) -> Range<usize> {
+        self.chains.get(&key).map_or(0..0, |chain| chain.start as usize..chain.end as usize)
+    }
+}

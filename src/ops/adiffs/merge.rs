@@ -1,0 +1,171 @@
+//! Merges adiffs: for each element, the old side of its first action and the new side of its
+//! last (rule 5 of `docs/adiff.md`).
+//!
+//! The sides wait as text in a spool, which moves to disk when it grows. A later side takes the
+//! place of the one that it replaces, so the spool is about as large as the output, however many
+//! parts there are. Memory holds an index of the elements, and one action.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tempfile::SpooledTempFile;
+
+use crate::format::adiff::{ActionText, Item, Meta, Reader, Verbatim, Writer};
+use crate::model::{Author, Element, Key, Time};
+use crate::sys::AtPath;
+use crate::sys::input::Input;
+use crate::sys::output::Output;
+
+const SPOOL_MEMORY_BYTES: usize = 16 << 20;
+
+/// Writes `parts`, oldest first, to stdout as one adiff.
+pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
+    Merged::read(parts, &std::env::temp_dir())?.write(Output::stdout(gzip)?)
+}
+
+pub(crate) struct Merged {
+    spool: Spool,
+    elements: BTreeMap<Key, Sides>,
+    osm_base: Option<Time>,
+}
+
+struct Sides {
+    old: Option<Slot>,
+    new: Slot,
+    visible: bool,
+}
+
+impl Merged {
+    pub fn read(parts: &[impl AsRef<Path>], spool_folder: &Path) -> Result<Merged> {
+        let file = SpooledTempFile::new_in(SPOOL_MEMORY_BYTES, spool_folder);
+        let spool = Spool { file, folder: spool_folder.to_owned(), end: 0 };
+        let mut merged = Merged { spool, elements: BTreeMap::new(), osm_base: None };
+        let mut buffer = Vec::new();
+        for part in parts {
+            let mut reader = Reader::new(Input::open(part.as_ref())?);
+            while let Some((item, _)) = reader.next(Verbatim::Always)? {
+                match item {
+                    Item::Text(action) => merged.add(&action)?,
+                    Item::Parsed(action) => {
+                        // Files that have no <meta> still get a time.
+                        merged.osm_base =
+                            merged.osm_base.max(action.new.element.author.timestamp.known());
+                        merged.add(&ActionText::render(&action, &mut buffer)?)?;
+                    }
+                    Item::Changeset { .. } | Item::Partial(_) => {}
+                }
+            }
+            merged.osm_base = merged.osm_base.max(reader.meta().osm_base);
+        }
+        Ok(merged)
+    }
+
+    fn add(&mut self, action: &ActionText) -> Result<()> {
+        let Merged { spool, elements, .. } = self;
+        if let Some(sides) = elements.get_mut(&action.key) {
+            sides.new = spool.put(action.new, Some(sides.new))?;
+            sides.visible = action.visible;
+        } else {
+            let old = action.old.map(|old| spool.put(old, None)).transpose()?;
+            let new = spool.put(action.new, None)?;
+            elements.insert(action.key, Sides { old, new, visible: action.visible });
+        }
+        Ok(())
+    }
+
+    pub fn not_before(self, osm_base: Option<Time>) -> Merged {
+        Merged { osm_base: self.osm_base.max(osm_base), ..self }
+    }
+
+    pub fn write(mut self, output: Output) -> Result<()> {
+        self.write_actions(output, false)
+    }
+
+    /// Writes an adiff that can stand for all the parts so far in a later merge. It also names the
+    /// elements that came and went: should one come back, it still has no old side.
+    pub fn write_checkpoint(&mut self, output: Output) -> Result<()> {
+        self.write_actions(output, true)
+    }
+
+    fn write_actions(&mut self, output: Output, with_gone: bool) -> Result<()> {
+        let mut writer = Writer::new(output, &Meta::at(self.osm_base));
+        let (mut old_text, mut new_text) = (Vec::new(), Vec::new());
+        for (&key, &Sides { old, new, visible }) in &self.elements {
+            if with_gone && old.is_none() && !visible {
+                writer.gone(&Element::tombstone(key, 0, Author::default()))?;
+            }
+            let old = old.map(|old| self.spool.get(old, &mut old_text)).transpose()?;
+            let new = self.spool.get(new, &mut new_text)?;
+            writer.text(&ActionText { key, changeset: None, visible, old, new })?;
+        }
+        writer.finish()
+    }
+}
+
+/// Whether `part` is a gzipped adiff of ours that merging alone would only write again.
+/// It is read to its end, so a damaged one is an error.
+pub(crate) fn is_final(part: &Path) -> Result<bool> {
+    const HEAD_BYTES: usize = 1024;
+    let mut input = Input::open(part)?;
+    let head = input.peek(HEAD_BYTES).map(|start| start[..start.len().min(HEAD_BYTES)].to_vec());
+    let (true, Ok(head)) = (input.is_gzipped(), head) else { return Ok(false) };
+    let (mut reader, mut last) = (Reader::new(input), None);
+    while let Some((item, _)) = reader.next(Verbatim::Always)? {
+        match item {
+            Item::Text(action) if action.changeset.is_none() && last < Some(action.key) => {
+                last = Some(action.key);
+            }
+            _ => return Ok(false),
+        }
+    }
+    Ok(reader.documents() == 1 && reader.is_our_head(&head))
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    offset: u64,
+    len: usize,
+    capacity: usize,
+}
+
+struct Spool {
+    file: SpooledTempFile,
+    folder: PathBuf,
+    end: u64,
+}
+
+impl Spool {
+    fn put(&mut self, text: &[u8], replaced: Option<Slot>) -> Result<Slot> {
+        let len = text.len();
+        let slot = match replaced {
+            Some(slot) if len <= slot.capacity => Slot { len, ..slot },
+            _ => {
+                // A side that has grown once gets room to grow again.
+                let capacity = if replaced.is_some() { len + len / 2 } else { len };
+                self.end += capacity as u64;
+                Slot { offset: self.end - capacity as u64, len, capacity }
+            }
+        };
+        self.at(slot, |file| file.write_all(text))?;
+        Ok(slot)
+    }
+
+    fn get<'a>(&mut self, slot: Slot, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        buffer.resize(slot.len, 0);
+        self.at(slot, |file| file.read_exact(buffer))?;
+        Ok(buffer)
+    }
+
+    fn at(
+        &mut self,
+        slot: Slot,
+        access: impl FnOnce(&mut SpooledTempFile) -> io::Result<()>,
+    ) -> Result<()> {
+        self.file
+            .seek(SeekFrom::Start(slot.offset))
+            .and_then(|_| access(&mut self.file))
+            .at(&self.folder)
+    }
+}

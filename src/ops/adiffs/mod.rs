@@ -1,0 +1,11 @@
+//! Making adiffs from change files, and reading them.
+
+pub(crate) mod attribution;
+pub mod augment;
+pub mod changesets;
+pub mod fetch;
+pub mod merge;
+pub mod pick_actions;
+pub mod split;
+pub mod to_geojson;
+pub mod to_osc;

@@ -1,0 +1,182 @@
+//! Picks actions out of adiffs. It streams, and a kept action's bytes are moved as they are.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::format::adiff::{Item, Reader, Verbatim, Writer};
+use crate::geometry::{Region, Shape};
+use crate::model::{Action, Author, Kind, Placed};
+use crate::ops::adiffs::attribution::Attribution;
+use crate::ops::criteria::area::Area;
+use crate::ops::criteria::expression::{Contribution, Filter, Object};
+use crate::sys::choice::choice;
+use crate::sys::input::Input;
+use crate::sys::output::Output;
+
+/// The type of an action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Verb(&'static str);
+choice!(Verb { "create" => Verb("create"), "modify" => Verb("modify"), "delete" => Verb("delete") });
+
+/// An action is kept if it passes all that are given. A list is passed by any of its entries.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Either side meets this area.
+    pub area: Option<Area>,
+    /// Either side matches.
+    pub filter: Filter,
+    /// The action is of this type.
+    pub verbs: Vec<Verb>,
+    /// This tag changed.
+    pub changed_keys: Vec<String>,
+    /// This mapper made the edit, or changed a parent's member.
+    pub users: Vec<String>,
+    /// The action is no mere parent.
+    pub direct: bool,
+    /// Keep the others.
+    pub invert: bool,
+    /// Print the names of the files with a kept action, in place of an adiff.
+    pub list: bool,
+    /// Gzip the output.
+    pub gzip: bool,
+}
+
+/// Writes the kept actions of all `adiffs` to stdout as one adiff, with the first one's `<meta>`.
+pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
+    let region = options.area.as_ref().map(Area::region).transpose()?;
+    let keeps = |action: &Action, author: &Author| {
+        passes(action, author, options, region.as_ref()) != options.invert
+    };
+    let mut output = Output::stdout(options.gzip)?;
+    if options.list {
+        for path in adiffs.iter().map(AsRef::as_ref) {
+            if any_action(path, keeps)? {
+                output.write(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+            }
+        }
+        return output.finish(&[]);
+    }
+    let mut copier = Copier::new(output);
+    adiffs.iter().try_for_each(|path| copier.copy(path.as_ref(), keeps))?;
+    copier.finish()
+}
+
+/// Stops at the first that is wanted.
+pub(crate) fn any_action(adiff: &Path, wanted: impl Fn(&Action, &Author) -> bool) -> Result<bool> {
+    let (mut reader, mut attribution) = (Reader::new(Input::open(adiff)?), Attribution::default());
+    while let Some(action) = reader.next_action()? {
+        if wanted(&action, &attribution.author(&action, &reader)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Writes the actions of one changeset that meet `area`. Returns whether that is worth publishing:
+/// whether one of them is its own edit, or a way that it reshaped.
+pub(crate) fn clip_changeset(adiff: &Path, area: &Region, output: Output) -> Result<bool> {
+    let (mut copier, mut concerns_area) =
+        (Copier { names_author: true, ..Copier::new(output) }, false);
+    copier.copy(adiff, |action, _| {
+        let meets = sides(action).any(|side| area.meets(side));
+        let is_reshaped_way = || action.key().kind == Kind::Way && action.geometry_changed();
+        concerns_area = concerns_area || meets && (!action.is_parent() || is_reshaped_way());
+        meets
+    })?;
+    copier.finish().map(|()| concerns_area)
+}
+
+fn sides(action: &Action) -> impl Iterator<Item = &Placed> {
+    <[_; 2]>::from(action.sides()).into_iter().flatten()
+}
+
+/// The cheap tests come first.
+fn passes(action: &Action, author: &Author, options: &Options, region: Option<&Region>) -> bool {
+    let Options { verbs, changed_keys, users, .. } = options;
+    let has_changed_key =
+        || action.tag_changes().keys().any(|key| changed_keys.iter().any(|wanted| wanted == key));
+    (verbs.is_empty() || verbs.contains(&Verb(action.verb())))
+        && !(options.direct && action.is_parent())
+        && (users.is_empty() || users.iter().any(|user| *user == author.user))
+        && (changed_keys.is_empty() || has_changed_key())
+        && matches(&options.filter, action, author)
+        && region.is_none_or(|region| sides(action).any(|side| region.meets(side)))
+}
+
+/// Whether either side matches.
+pub(crate) fn matches(filter: &Filter, action: &Action, author: &Author) -> bool {
+    let contribution = || match action.sides() {
+        (None, _) => Contribution::Creation,
+        (_, None) => Contribution::Deletion,
+        _ => Contribution::of_change(!action.tag_changes().is_empty(), action.geometry_changed()),
+    };
+    sides(action).any(|side| {
+        filter.matches(&Object::new(&side.element, || Shape::of(side)), author, &contribution)
+    })
+}
+
+struct Copier {
+    /// Until the first `<meta>` is known.
+    output: Option<Output>,
+    writer: Option<Writer>,
+    /// Say who is behind a first kept action that is a parent, since no kept edit may tell.
+    names_author: bool,
+}
+
+impl Copier {
+    fn new(output: Output) -> Copier {
+        Copier { output: Some(output), writer: None, names_author: false }
+    }
+
+    fn writer(&mut self, reader: &Reader) -> Option<&mut Writer> {
+        if let Some(output) = self.output.take() {
+            self.writer = Some(Writer::new(output, reader.meta()));
+        }
+        self.writer.as_mut()
+    }
+
+    fn copy(
+        &mut self,
+        adiff: &Path,
+        mut keeps: impl FnMut(&Action, &Author) -> bool,
+    ) -> Result<()> {
+        let mut reader = Reader::new(Input::open(adiff)?).keeping_bytes();
+        let (mut attribution, mut announced) = (Attribution::default(), None);
+        while let Some((item, meta)) = reader.next(Verbatim::Never)? {
+            let action = match item {
+                Item::Changeset { id, osm_base } => {
+                    announced = osm_base.or(meta.osm_base).map(|osm_base| (id, osm_base));
+                    continue;
+                }
+                Item::Partial(partial) => {
+                    self.writer(&reader).map_or(Ok(()), |writer| writer.partial(partial))?;
+                    continue;
+                }
+                Item::Parsed(action) if !action.is_void() && !action.left_query => action,
+                _ => continue,
+            };
+            let author = attribution.author(&action, &reader);
+            if !keeps(&action, &author) {
+                continue;
+            }
+            let names_author = std::mem::take(&mut self.names_author) && action.is_parent();
+            let Some(writer) = self.writer(&reader) else { continue };
+            if let Some((id, osm_base)) = announced.take_if(|(id, _)| action.changeset == Some(*id))
+            {
+                writer.changeset(id, osm_base)?;
+            }
+            if names_author {
+                writer.author(&author)?;
+            }
+            writer.bytes(reader.action_bytes())?;
+        }
+        self.writer(&reader);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        self.writer.map_or(Ok(()), Writer::finish)
+    }
+}

@@ -1,0 +1,107 @@
+//! The files of a split while they are written.
+//!
+//! `augment --by changeset` gives each changeset in one sorted stretch, which goes straight into
+//! its file. In any other input, each further stretch is appended as a document of its own, and
+//! the file is merged at the end. One file is open at a time.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::format::adiff::{Meta, Writer};
+use crate::model::{Key, Time};
+use crate::ops::adiffs::merge::Merged;
+use crate::sys::output::Output;
+
+pub struct Drafts {
+    folder: PathBuf,
+    gzip: bool,
+    files: BTreeMap<u32, Draft>,
+    open: Option<(u32, Writer)>,
+}
+
+struct Draft {
+    osm_base: Option<Time>,
+    last_key: Option<Key>,
+    needs_merge: bool,
+}
+
+impl Drafts {
+    pub fn new(folder: &Path, gzip: bool) -> Drafts {
+        Drafts { folder: folder.to_owned(), gzip, files: BTreeMap::new(), open: None }
+    }
+
+    pub fn changesets(&self) -> impl Iterator<Item = u32> {
+        self.files.keys().copied()
+    }
+
+    /// Makes sure that the changeset has a file, with `osm_base` or a later one.
+    pub fn announce(&mut self, changeset: u32, osm_base: Option<Time>) -> Result<()> {
+        let Some(draft) = self.files.get_mut(&changeset) else {
+            return self.open(changeset, osm_base).map(drop);
+        };
+        draft.needs_merge |= osm_base > draft.osm_base;
+        draft.osm_base = draft.osm_base.max(osm_base);
+        Ok(())
+    }
+
+    /// The writer for an action on `key`. A new file gets `osm_base`.
+    pub fn writer(
+        &mut self,
+        changeset: u32,
+        key: Key,
+        osm_base: Option<Time>,
+    ) -> Result<&mut Writer> {
+        let (draft, writer) = self.open(changeset, osm_base)?;
+        draft.needs_merge |= draft.last_key.replace(key) >= Some(key);
+        Ok(writer)
+    }
+
+    fn open(
+        &mut self,
+        changeset: u32,
+        osm_base: Option<Time>,
+    ) -> Result<(&mut Draft, &mut Writer)> {
+        if let Some((_, writer)) = self.open.take_if(|(open, _)| *open != changeset) {
+            writer.finish()?;
+        }
+        let begun = self.files.contains_key(&changeset);
+        let draft = self.files.entry(changeset).or_insert(Draft {
+            osm_base,
+            last_key: None,
+            needs_merge: false,
+        });
+        let (_, writer) = match &mut self.open {
+            Some(open) => open,
+            closed => {
+                let path = self.folder.join(changeset.to_string());
+                let output = if begun {
+                    Output::append(&path, self.gzip)
+                } else {
+                    Output::create(&path, self.gzip)
+                };
+                draft.needs_merge = begun;
+                closed.insert((changeset, Writer::new(output?, &Meta::at(draft.osm_base))))
+            }
+        };
+        Ok((draft, writer))
+    }
+
+    /// Each changeset with its finished draft.
+    pub fn finish(self) -> Result<Vec<(u32, PathBuf)>> {
+        if let Some((_, writer)) = self.open {
+            writer.finish()?;
+        }
+        let finish = |(changeset, draft): (u32, Draft)| {
+            let path = self.folder.join(changeset.to_string());
+            if draft.needs_merge || draft.osm_base.is_none() {
+                Merged::read(&[&path], &self.folder)?
+                    .not_before(draft.osm_base)
+                    .write(Output::create(&path, self.gzip)?)?;
+            }
+            Ok((changeset, path))
+        };
+        self.files.into_iter().map(finish).collect()
+    }
+}

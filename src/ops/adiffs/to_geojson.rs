@@ -1,0 +1,77 @@
+//! Turns an adiff into GeoJSON features, one for each side of each action.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use crate::format::geojson::{self, geometry, known, tags_object, user_name};
+use crate::model::{Action, Author, Placed};
+use crate::ops::adiffs::attribution::for_each_attributed;
+use crate::sys::output::Output;
+
+/// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
+pub fn run(adiff: &Path, collection: bool) -> Result<()> {
+    run_all(&[adiff], collection)
+}
+
+/// The same for several adiffs.
+pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
+    let mut output = Output::stdout(false)?;
+    let (opening, between, closing) = match collection {
+        true => ("{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "]}\n"),
+        false => ("", "\n", ""),
+    };
+    let (mut buffer, mut any) = (Vec::from(opening), false);
+    for_each_attributed(adiffs, |action, by| {
+        for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
+        {
+            buffer.extend_from_slice(if std::mem::replace(&mut any, true) {
+                between.as_bytes()
+            } else {
+                b""
+            });
+            serde_json::to_writer(&mut buffer, &feature(&action, &by, name, side))?;
+            output.drain_if_full(&mut buffer)?;
+        }
+        Ok(())
+    })?;
+    buffer.extend(any.then_some(b'\n').into_iter().chain(closing.bytes()));
+    output.finish(&buffer)
+}
+
+fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {
+    let (element, author) = (&side.element, &side.element.author);
+    let tag_changes = action.tag_changes();
+    let changed = [
+        ("tags", !tag_changes.is_empty()),
+        ("geometry", action.geometry_changed()),
+        ("members", action.members_changed()),
+    ];
+    let changed: Vec<_> =
+        changed.into_iter().filter_map(|(what, did)| did.then_some(what)).collect();
+    let tag_changes = tag_changes
+        .into_iter()
+        .map(|(key, [old, new])| (key.into(), json!({"old": old, "new": new})));
+    let (geometry, complete) = geometry(side);
+    let properties = json!({
+        "action": action.verb(),
+        "side": name,
+        "type": element.kind().name(),
+        "id": element.id,
+        "version": known(element.version),
+        "visible": element.visible,
+        "timestamp": author.timestamp.known().map(|time| time.to_string()),
+        "changeset": known(author.changeset),
+        "uid": known(author.uid),
+        "user": user_name(author),
+        "tags": tags_object(&element.tags),
+        "changed": changed,
+        "tag_changes": tag_changes.collect::<Map<_, _>>(),
+        "indirect": action.is_parent(),
+        "by_changeset": known(by.changeset),
+        "by_user": user_name(by),
+        "complete": complete,
+    });
+    geojson::feature(properties, geometry)
+}

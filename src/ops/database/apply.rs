@@ -1,0 +1,116 @@
+//! Applies a change file to the database.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::format::osm_xml::read_change;
+use crate::format::state::State;
+use crate::model::{Element, Time};
+use crate::ops::database::known::{self, Known};
+use crate::store::osmx::Database;
+use crate::sys::AtPath;
+use crate::sys::input::is_stdin;
+use crate::sys::log::note;
+use crate::sys::usage::usage;
+
+/// Applies `change` and records its sequence and timestamp, all or nothing.
+///
+/// With `force`, any sequence is accepted and the file's last word on each element is stored,
+/// whatever its version.
+pub fn run(
+    database: &Path,
+    change: &Path,
+    sequence: u64,
+    timestamp: Time,
+    force: bool,
+) -> Result<()> {
+    apply(database, change, State { sequence, timestamp }, force, || Ok(()))
+}
+
+/// The same, but it commits only once a line has come on stdin. Readers see the old map till then.
+pub fn run_and_wait(
+    database: &Path,
+    change: &Path,
+    sequence: u64,
+    timestamp: Time,
+    force: bool,
+) -> Result<()> {
+    if is_stdin(change) {
+        return Err(usage("--wait reads stdin, so OSC must be a file"));
+    }
+    apply(database, change, State { sequence, timestamp }, force, || {
+        let read = std::io::stdin().read_line(&mut String::new()).at(Path::new("stdin"))?;
+        ensure!(
+            read > 0,
+            "sequence {sequence} is not applied, since no line came on stdin; mend the cause above"
+        );
+        Ok(())
+    })
+}
+
+fn apply(
+    database: &Path,
+    change: &Path,
+    state: State,
+    force: bool,
+    before_commit: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let State { sequence, timestamp } = state;
+    let opened = Database::open_to_write(database)?;
+    let mut versions = read_change(change)?;
+    let update = opened.update()?;
+    if let Some(stored) = update.before().sequence()?
+        && stored.checked_add(1) != Some(sequence)
+        && !force
+    {
+        bail!(
+            "{}: at sequence {stored}, so {sequence} is not the next; apply {} first, or use --force",
+            database.display(),
+            stored.saturating_add(1)
+        );
+    }
+
+    if force {
+        versions.sort_by_key(Element::key);
+    } else {
+        known::sort_versions(&mut versions);
+    }
+    let mut stored = Known::default();
+    known::load(update.before(), versions.iter().map(Element::key), &mut stored)?;
+    let read = versions.len();
+    if !force {
+        let news = known::news(&versions, &stored);
+        known::keep_flagged(&mut versions, &news);
+    }
+    let (applied, skipped) = (versions.len(), read - versions.len());
+    let jumps = if force { 0 } else { known::count_jumps(&versions, &stored) };
+    if update.before().zone()?.is_none() && is_far_wider(&versions, &stored) {
+        note!(
+            "warning: most elements that sequence {sequence} modifies are not in the database, and \
+             show as created; for an extract on a wider feed, set AREA="
+        );
+    }
+    versions.dedup_by(|later, earlier| {
+        (later.key() == earlier.key()).then(|| std::mem::swap(later, earlier)).is_some()
+    });
+    let changes = update.store(&versions, |key| stored.get(&key).map(Box::as_ref), state, jumps)?;
+    drop((versions, stored));
+    before_commit()?;
+    changes.commit()?;
+    let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
+    note!(
+        "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
+    );
+    Ok(())
+}
+
+/// An extract's own feed brings a few elements in from outside; a wider one brings mostly those.
+fn is_far_wider(versions: &[Element], stored: &Known) -> bool {
+    const TELLING_COUNT: usize = 20;
+    let firsts = versions.chunk_by(|a, b| a.key() == b.key()).map(|chain| &chain[0]);
+    let (known, unknown): (Vec<_>, Vec<_>) = firsts
+        .filter(|first| first.visible && first.version > 1)
+        .partition(|first| stored.contains_key(&first.key()));
+    unknown.len() >= TELLING_COUNT && unknown.len() > 2 * known.len()
+}

@@ -1,0 +1,90 @@
+//! Makes a database from a snapshot.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::format::osm_file::OsmFile;
+use crate::format::zone;
+use crate::model::{Element, Time};
+use crate::ops::criteria::area::Area;
+use crate::ops::database::extract::Extract;
+use crate::store::osmx::{Format, Plan, build};
+use crate::sys::input::Input;
+use crate::sys::publish::Batch;
+
+/// How to import.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Keep who last touched each untagged node.
+    pub node_metadata: bool,
+    /// Use the packed layout, which always keeps that.
+    pub packed: bool,
+    /// The memory for sorting the index tables, in MiB.
+    pub memory_mib: u32,
+    /// Replaces the header's sequence.
+    pub sequence: Option<u64>,
+    /// Replaces the header's timestamp.
+    pub timestamp: Option<Time>,
+    /// Import only what this area and its margin need.
+    pub area: Option<Area>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            node_metadata: false,
+            packed: false,
+            memory_mib: 1024,
+            sequence: None,
+            timestamp: None,
+            area: None,
+        }
+    }
+}
+
+/// Imports `snapshot`. Nothing appears at `database` until it is whole and synced.
+pub fn run(snapshot: &Path, database: &Path, options: &Options) -> Result<()> {
+    let zone = options.area.as_ref().map(Area::zone).transpose()?;
+    let input = Input::open(snapshot)?;
+    ensure!(
+        zone.is_none() || input.stored_size().is_some(),
+        "{}: an area is cut out in two passes; give a file, not a pipe",
+        input.name()
+    );
+    let mut file = OsmFile::new(input)?;
+    let mut header = file.header().clone();
+    header.sequence = options.sequence.or(header.sequence);
+    header.timestamp = options.timestamp.or(header.timestamp);
+
+    let mut batch = Batch::beside(database)?;
+    ensure!(
+        !database.exists(),
+        "{}: exists already; remove it or pick another name",
+        database.display()
+    );
+    let mut extract = None;
+    if let Some(zone) = &zone {
+        extract = Some(Extract::of(file, &Input::name_of(snapshot), zone)?);
+        file = OsmFile::new(Input::open(snapshot)?)?;
+    }
+    let plan = Plan {
+        format: match (options.packed, options.node_metadata) {
+            (true, _) => Format::Packed,
+            (false, true) => Format::ExpressWithAuthors,
+            (false, false) => Format::Express,
+        },
+        memory_bytes: (options.memory_mib.max(1) as usize) << 20,
+        header,
+        source_name: snapshot.to_string_lossy().into_owned(),
+        zone: zone.as_ref().map(zone::to_text),
+    };
+    let select = |block: &mut Vec<Element>| {
+        if let Some(extract) = &extract {
+            block.retain(|element| extract.holds(element.key()));
+        }
+    };
+    build(&batch.draft(database.to_owned()), &plan, file, &select)?;
+    batch.commit()
+}

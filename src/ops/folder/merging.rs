@@ -1,0 +1,263 @@
+//! Work on the changesets in `stage-data`: listing them, and merging a batch into the bucket.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::geometry::Zone;
+use crate::ops::adiffs::merge::{Merged, is_final};
+use crate::ops::adiffs::pick_actions::clip_changeset;
+use crate::store::bucket::{Bucket, Series};
+use crate::store::stage::{Checkpoint, Lock, Part, Stage};
+use crate::sys::AtPath;
+use crate::sys::input::read_text;
+use crate::sys::log::note;
+use crate::sys::meter::Meter;
+use crate::sys::output::{Output, print};
+use crate::sys::parallel::{map_in_order, map_uneven_in_order};
+use crate::sys::publish::{Batch, parent, remove};
+
+const MAX_LIST_BYTES: u64 = 1 << 30;
+/// A long merge publishes in steps of this many, so that a kill loses little work.
+const CHANGESETS_PER_COMMIT: usize = 4096;
+const CHANGESETS_PER_SCAN: usize = 512;
+/// A checkpoint takes about as long to write as a few parts take to read.
+const PARTS_PER_CHECKPOINT: usize = 8;
+
+/// Which staged changesets to list.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Selection {
+    /// All.
+    All,
+    /// Those with a part newer than their stamp.
+    Unmerged,
+    /// Those that are merged and have no part after this sequence.
+    MergedUpTo(u64),
+    /// The unmerged ones that recent change files added to; about hourly, all unmerged ones.
+    Pending,
+}
+
+impl Selection {
+    pub(crate) fn holds(self, stage: &Stage, changeset: u32) -> Result<bool> {
+        match self {
+            Selection::All => Ok(true),
+            Selection::Unmerged | Selection::Pending => {
+                Ok(!stage.is_merged(changeset, &stage.parts(changeset)?)?)
+            }
+            Selection::MergedUpTo(sequence) => {
+                let parts = stage.parts(changeset)?;
+                let old = parts.iter().all(|part| part.sequence <= sequence);
+                Ok(old && stage.is_merged(changeset, &parts)?)
+            }
+        }
+    }
+}
+
+/// Prints the ids, one to a line.
+pub fn list(stage: &Path, selection: Selection) -> Result<()> {
+    print_ids(&select(&Stage::open(stage)?, selection)?)
+}
+
+/// Prints those ids of the file `list` that the stage has never seen.
+pub fn list_unseen(stage: &Path, list: &Path) -> Result<()> {
+    let stage = Stage::open(stage)?;
+    let (mut seen, mut unseen) = (stage.seen(), Vec::new());
+    for changeset in read_ids(list)? {
+        if !seen.contains(changeset)? && stage.parts(changeset)?.is_empty() {
+            unseen.push(changeset);
+        }
+    }
+    print_ids(&unseen)
+}
+
+fn print_ids(ids: &[u32]) -> Result<()> {
+    print(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+}
+
+pub(crate) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
+    let candidates = match selection {
+        Selection::Pending if !stage.is_scan_due()? => {
+            sorted(stage.pending()?.into_iter().flat_map(|pending| pending.changesets).collect())
+        }
+        _ => stage.changesets()?,
+    };
+    let scan = |some: &[u32]| {
+        let found = some.iter().map(|&id| Ok(selection.holds(stage, id)?.then_some(id)));
+        found.filter_map(Result::transpose).collect::<Result<Vec<_>>>()
+    };
+    let mut selected = Vec::new();
+    map_in_order(candidates.chunks(CHANGESETS_PER_SCAN).map(Ok), scan, |some| {
+        selected.extend(some);
+        Ok(())
+    })?;
+    Ok(selected)
+}
+
+fn read_ids(list: &Path) -> Result<Vec<u32>> {
+    let parse = |word: &str| {
+        word.parse().ok().with_context(|| {
+            format!("{}: {word:.40?} is no changeset id; list ids only", list.display())
+        })
+    };
+    read_text(list, MAX_LIST_BYTES)?
+        .split_whitespace()
+        .map(parse)
+        .collect::<Result<_>>()
+        .map(sorted)
+}
+
+fn sorted(mut ids: Vec<u32>) -> Vec<u32> {
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// Merges the parts of each changeset that `list` names into `bucket/<changeset>.adiff`, and then
+/// stamps it. A changeset that fails is reported and does not hold up the others.
+pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
+    let (changesets, stage) = (read_ids(list)?, Stage::open(stage)?);
+    if changesets.is_empty() || is_behind(&stage, bucket)? {
+        return Ok(());
+    }
+    let mut batch = stage.batch("merge")?;
+    let (scratch, zone) = (batch.scratch().to_owned(), stage.zone()?);
+    let mut progress = Meter::new("merging", Some(changesets.len() as u64));
+    let (mut done, mut failed) = (0, 0);
+    for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
+        let mut drafts = Vec::new();
+        let work = |changeset| Ok(Draft::write(&stage, changeset, &scratch, zone.as_ref()));
+        map_uneven_in_order(step.iter().copied().map(Ok), work, |drafted| {
+            match drafted {
+                Ok(draft) => drafts.extend(draft),
+                Err(error) => {
+                    note!("{error:#}");
+                    failed += 1;
+                }
+            }
+            done += 1;
+            progress.set(done);
+            Ok(())
+        })?;
+        publish(&stage, &mut batch, drafts, bucket)?;
+    }
+    if failed > 0 {
+        bail!(
+            "{failed} of {done} changesets could not be merged; mend the cause above and run again"
+        );
+    }
+    Ok(())
+}
+
+/// The same for one changeset, which is named by its `parts`. They are merged by sequence, with
+/// any that have come since they were listed.
+pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
+    let folder = parts.first().map_or(Path::new("."), |part| parent(part));
+    let changeset = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
+    let changeset = changeset.filter(|_| parent(folder).ends_with("split-adiffs"));
+    let remedy = || {
+        format!("{}: give the parts of one changeset in stage-data/split-adiffs", folder.display())
+    };
+    let changeset: u32 = changeset.with_context(remedy)?;
+    ensure!(parts.iter().all(|part| parent(part) == folder), remedy());
+    let stage = Stage::open(parent(parent(folder)))?;
+    if is_behind(&stage, bucket)? {
+        return Ok(());
+    }
+    let mut batch = stage.batch(&format!("merge-{changeset}"))?;
+    let draft = Draft::write(&stage, changeset, batch.scratch(), stage.zone()?.as_ref())?;
+    publish(&stage, &mut batch, Vec::from_iter(draft), bucket)
+}
+
+/// A stage that is behind its bucket, as after a restore, would replace changesets with their
+/// beginnings. They stay unmerged until it has caught up.
+fn is_behind(stage: &Stage, changesets: &Path) -> Result<bool> {
+    let published = Bucket::around(changesets).state(Series::Adiffs)?;
+    Ok(stage
+        .position()?
+        .zip(published)
+        .is_some_and(|(ours, theirs)| ours.sequence < theirs.sequence))
+}
+
+struct Draft {
+    changeset: u32,
+    parts: Vec<Part>,
+    /// None for a changeset that does not concern the area.
+    path: Option<PathBuf>,
+}
+
+impl Draft {
+    /// None if the parts are gone.
+    fn write(
+        stage: &Stage,
+        changeset: u32,
+        scratch: &Path,
+        zone: Option<&Zone>,
+    ) -> Result<Option<Draft>> {
+        let (parts, path) = (stage.parts(changeset)?, scratch.join(changeset.to_string()));
+        let mut is_wanted = true;
+        match (&parts[..], zone) {
+            ([], _) => return Ok(None),
+            ([only], None) if is_final(&only.path)? => _ = fs::copy(&only.path, &path).at(&path)?,
+            (_, None) => read_parts(&parts, &path)?.write(Output::create(&path, true)?)?,
+            // Only the merged sides can tell, or the result would depend on where the feed was cut.
+            (_, Some(zone)) => {
+                let whole = path.with_extension("whole");
+                read_parts(&parts, &path)?.write(Output::create(&whole, false)?)?;
+                is_wanted = clip_changeset(&whole, &zone.area, Output::create(&path, true)?)?;
+                remove(&whole)?;
+            }
+        }
+        Ok(Some(Draft { changeset, parts, path: is_wanted.then_some(path) }))
+    }
+}
+
+/// Starts from the checkpoint, and renews it now and then. Temporary files go beside `draft`.
+fn read_parts(parts: &[Part], draft: &Path) -> Result<Merged> {
+    let read = |first: Option<&Path>, rest: &[Part]| {
+        let paths: Vec<&Path> =
+            first.into_iter().chain(rest.iter().map(|part| &*part.path)).collect();
+        Merged::read(&paths, parent(draft)).map(|merged| (merged, rest.len()))
+    };
+    // If a part and not the checkpoint is at fault, the second try reports it.
+    let resumed = Checkpoint::find(parts)?
+        .and_then(|checkpoint| read(Some(&checkpoint.path), &parts[checkpoint.count..]).ok());
+    let (mut merged, parts_read) = resumed.map_or_else(|| read(None, parts), Ok)?;
+    if parts_read >= PARTS_PER_CHECKPOINT {
+        let checkpoint = draft.with_extension("checkpoint");
+        merged.write_checkpoint(Output::create(&checkpoint, true)?)?;
+        Checkpoint::replace(parts, &checkpoint)?;
+    }
+    Ok(merged)
+}
+
+/// A changeset whose parts have changed since its draft stays unmerged, for the next merge.
+fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) -> Result<()> {
+    let destination = |draft: &Draft| bucket.join(format!("{}.adiff", draft.changeset));
+    for draft in &drafts {
+        draft.path.iter().for_each(|path| batch.add(path.clone(), destination(draft)));
+    }
+    batch.sync_drafts()?;
+    let _merging = stage.lock(Lock::Merge)?;
+    let mut current = Vec::new();
+    for draft in drafts {
+        if stage.parts(draft.changeset)? == draft.parts {
+            current.push(draft);
+        } else {
+            batch.retain(|path| path != destination(&draft));
+        }
+    }
+    batch.commit()?;
+    for draft in current.iter().filter(|draft| draft.path.is_none()) {
+        remove(&destination(draft))?;
+    }
+    stage.review().enqueue(
+        current
+            .iter()
+            .map(|draft| (draft.changeset, draft.path.as_ref().map(|_| destination(draft)))),
+    )?;
+    current
+        .iter()
+        .try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts, draft.path.is_some()))
+}

@@ -1,0 +1,181 @@
+//! How the pipeline stands, for people, programs and Prometheus.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value, json};
+
+use crate::model::Time;
+use crate::ops::folder::merging::{Selection, select};
+use crate::store::bucket::{Bucket, Series};
+use crate::store::feed::{Access, Feed, Patience};
+use crate::store::osmx::Database;
+use crate::store::stage::Stage;
+use crate::sys::choice::choice;
+use crate::sys::log::note;
+use crate::sys::output::print;
+use crate::sys::{AtPath, publish};
+
+/// How to write the status.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub enum Format {
+    /// For people.
+    #[default]
+    Text,
+    /// One JSON object.
+    Json,
+    /// For node_exporter's textfile collector.
+    Prometheus,
+}
+choice!(Format { "text" => Format::Text, "json" => Format::Json, "prometheus" => Format::Prometheus });
+
+struct Figure {
+    name: &'static str,
+    meaning: &'static str,
+    value: Value,
+}
+
+/// Writes the status of the working folder `work` to stdout, or atomically to `output`.
+/// A feed that does not answer is part of the status, not an error.
+pub fn run(
+    work: &Path,
+    database: &Path,
+    feed: Option<&str>,
+    format: Format,
+    output: Option<&Path>,
+) -> Result<()> {
+    run_with(work, database, feed, &Access::default(), format, output)
+}
+
+/// The same, for a feed that needs more than its address.
+pub fn run_with(
+    work: &Path,
+    database: &Path,
+    feed: Option<&str>,
+    access: &Access,
+    format: Format,
+    output: Option<&Path>,
+) -> Result<()> {
+    let figures = measure(work, database, feed, access)?;
+    let text = match format {
+        Format::Text => figures.iter().map(as_text).collect(),
+        Format::Prometheus => figures.iter().filter_map(as_gauge).collect(),
+        Format::Json => {
+            let object: Map<_, _> =
+                figures.into_iter().map(|figure| (figure.name.into(), figure.value)).collect();
+            format!("{}\n", Value::Object(object))
+        }
+    };
+    match output {
+        Some(path) => publish::write(path, text.as_bytes()),
+        None => print(text),
+    }
+}
+
+fn measure(
+    work: &Path,
+    database: &Path,
+    feed: Option<&str>,
+    access: &Access,
+) -> Result<Vec<Figure>> {
+    ensure!(
+        database.exists(),
+        "{}: no database yet; run `make import BASE=snapshot.osm.pbf`, or set DB=",
+        database.display()
+    );
+    let opened = Database::open(database)?;
+    let (sequence, timestamp) =
+        opened.snapshot().and_then(|now| Ok((now.sequence()?, now.timestamp()?)))?;
+    let impatient =
+        Access { patience: Patience { retries: 0, ..access.patience }, ..access.clone() };
+    let newest = feed.and_then(|feed| {
+        Feed::new(feed, &impatient)
+            .and_then(|feed| feed.newest())
+            .inspect_err(|error| note!("{error:#}"))
+            .ok()
+    });
+    let (feed_sequence, feed_timestamp) =
+        newest.map(|state| (state.sequence, state.timestamp)).unzip();
+    let seconds = |from: Option<Time>, to: Option<Time>| Some((to?.unix() - from?.unix()).max(0));
+    let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
+    let (stage, bucket) = (Stage::of_work(work)?, Bucket::of_work(work));
+    let published =
+        if stage.uploads() { stage.uploaded()? } else { bucket.state(Series::Index)? };
+    let (published_sequence, published_timestamp) =
+        published.map(|state| (state.sequence, state.timestamp)).unzip();
+    let count = |selection| select(&stage, selection).map(|changesets| json!(changesets.len()));
+    let figures = [
+        ("sequence", "Last sequence applied", json!(sequence)),
+        ("timestamp", "Timestamp of that sequence", json!(timestamp.map(|time| time.to_string()))),
+        ("feed_up", "Whether the feed answered", json!(newest.is_some())),
+        ("feed_sequence", "Newest sequence in the feed", json!(feed_sequence)),
+        ("files_behind", "Change files waiting in the feed", json!(behind)),
+        (
+            "lag_seconds",
+            "Our lag behind the feed, in seconds",
+            json!(seconds(timestamp, feed_timestamp)),
+        ),
+        (
+            "feed_lag_seconds",
+            "The feed's lag behind the clock, in seconds",
+            json!(seconds(feed_timestamp, Some(Time::now()))),
+        ),
+        ("changesets_staged", "Changesets staged", count(Selection::All)?),
+        ("changesets_unmerged", "Changesets waiting to be merged", count(Selection::Unmerged)?),
+        ("files_waiting", "Files waiting for upload", json!(count_files(bucket.folder()))),
+        (
+            "published_sequence",
+            "Last sequence that is all in the bucket",
+            json!(published_sequence),
+        ),
+        (
+            "published_age_seconds",
+            "Its age by the clock, in seconds",
+            json!(seconds(published_timestamp, Some(Time::now()))),
+        ),
+        ("changesets_left_out", "Changesets left out", json!(stage.left_out().count()?)),
+        (
+            "version_jumps",
+            "Jumps in versions since the import",
+            json!(opened.snapshot()?.version_jumps()?),
+        ),
+        (
+            "database_bytes",
+            "Size of the database, in bytes",
+            json!(fs::metadata(database).at(database)?.len()),
+        ),
+        ("database_free_pages", "Free pages in the database", json!(opened.free_pages()?)),
+    ];
+    Ok(figures.into_iter().map(|(name, meaning, value)| Figure { name, meaning, value }).collect())
+}
+
+/// An upload may remove files meanwhile, so what cannot be read counts as gone.
+fn count_files(folder: &Path) -> u64 {
+    let count = |entry: fs::DirEntry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => count_files(&entry.path()),
+        _ => 1,
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(count).sum()
+}
+
+fn as_text(figure: &Figure) -> String {
+    let value = match &figure.value {
+        Value::Null => "unknown".to_owned(),
+        Value::Bool(yes) => if *yes { "yes" } else { "no" }.to_owned(),
+        Value::String(text) => text.clone(),
+        number => number.to_string(),
+    };
+    format!("{:<45}{value}\n", figure.meaning)
+}
+
+fn as_gauge(Figure { name, meaning, value }: &Figure) -> Option<String> {
+    let (unit, number) = match value {
+        Value::Bool(yes) => ("", i64::from(*yes)),
+        Value::String(time) => ("_seconds", time.parse::<Time>().ok()?.unix()),
+        other => ("", other.as_i64()?),
+    };
+    let name = format!("osm_adiff_{name}{unit}");
+    Some(format!("# HELP {name} {meaning}.\n# TYPE {name} gauge\n{name} {number}\n"))
+}

@@ -1,0 +1,61 @@
+//! The items themselves, as GeoJSON features.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{datum_json, rounded};
+use crate::format::geojson::{feature, known, shape_geometry, tags_object, user_name};
+use crate::model::Time;
+use crate::ops::history::aggregate::columns::{Column, Columns};
+use crate::ops::history::aggregate::group::Datum;
+use crate::ops::history::aggregate::item::Item;
+
+/// Adds a line for each timestamp that the item spans. `keys` are all but the timestamp.
+pub fn push_item(
+    out: &mut Vec<u8>,
+    columns: &Columns,
+    times: &[Time],
+    keys: &[Datum],
+    item: &Item,
+) -> Result<()> {
+    let (element, shape) = (item.latest.element(), item.latest.shape());
+    let mut properties = json!({
+        "type": element.kind().name(),
+        "id": element.id,
+        "version": known(element.version),
+        "changeset": known(item.author.changeset),
+        "uid": known(item.author.uid),
+        "user": user_name(item.author),
+        "tags": tags_object(&element.tags),
+        "length": rounded(shape.length_m()),
+        "area": rounded(shape.area_m2()),
+    });
+    if let Some(change) = item.change {
+        properties["contribution"] = item.contribution().name().into();
+        properties["valid_from"] = change.time.to_string().into();
+        properties["valid_to"] = change.next.map(|time| time.to_string()).into();
+    }
+    let mut feature = feature(properties, shape_geometry(shape));
+    for &time in &times[item.slots.clone()] {
+        let (properties, mut keys) = (&mut feature["properties"], keys.iter());
+        if item.change.is_none() {
+            properties["timestamp"] = time.to_string().into();
+        }
+        let key_of = |column: &Column| match column {
+            Column::Timestamp => time.to_string().into(),
+            _ => keys.next().map(datum_json).into(),
+        };
+        // Apart from the rest, since `--by` has its own `type`, `id` and `user`.
+        if !columns.all.is_empty() {
+            properties["groups"] = columns
+                .names
+                .iter()
+                .cloned()
+                .zip(columns.all.iter().map::<Value, _>(key_of))
+                .collect();
+        }
+        serde_json::to_writer(&mut *out, &feature)?;
+        out.push(b'\n');
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! Contributions from adiffs: each action is one.
+
+use anyhow::Result;
+use std::collections::BTreeMap;
+
+use super::query::{Edit, Present, Query};
+use crate::format::adiff::Reader;
+use crate::geometry::Shape;
+use crate::model::{Action, Author, Key, Kind, Placed, Time};
+use crate::ops::adiffs::attribution::Attribution;
+use crate::ops::history::aggregate::item::Sink;
+
+#[derive(Default)]
+struct Group {
+    /// Untagged nodes, which count only if no parent turns up.
+    bare_nodes: BTreeMap<Key, Vec<Action>>,
+}
+
+/// `see` gets every action, with its time.
+pub fn read(
+    mut reader: Reader,
+    query: &Query,
+    see: &mut dyn FnMut(&Action, Time),
+    sink: &mut Sink,
+) -> Result<()> {
+    let (mut group, mut attribution) = (Group::default(), Attribution::default());
+    while let Some(action) = reader.next_action()? {
+        if attribution.is_new_group(&action, &reader) {
+            std::mem::take(&mut group).finish(query, sink)?;
+        }
+        let sides = || action.old.iter().chain([&action.new]);
+        let mut author = attribution.author(&action, &reader);
+        author.timestamp = author.timestamp.known().or(reader.meta().osm_base).unwrap_or_default();
+        see(&action, author.timestamp);
+        if !group.bare_nodes.is_empty() {
+            sides()
+                .flat_map(Placed::descendants)
+                .for_each(|member| _ = group.bare_nodes.remove(&member));
+        }
+        if action.key().kind == Kind::Node && sides().all(|side| side.element.tags.is_empty()) {
+            if sides().any(|side| query.scope.admits(&side.element)) {
+                let mut action = action;
+                action.new.element.author = author;
+                group.bare_nodes.entry(action.key()).or_default().push(action);
+            }
+        } else {
+            contribute(&action, &author, query, sink)?;
+        }
+    }
+    group.finish(query, sink)
+}
+
+impl Group {
+    fn finish(self, query: &Query, sink: &mut Sink) -> Result<()> {
+        self.bare_nodes
+            .values()
+            .flatten()
+            .try_for_each(|node| contribute(node, &node.new.element.author, query, sink))
+    }
+}
+
+fn contribute(action: &Action, author: &Author, query: &Query, sink: &mut Sink) -> Result<()> {
+    let Some(slot) = query.interval(author.timestamp) else { return Ok(()) };
+    let [before, after] = <[_; 2]>::from(action.sides()).map(|side| {
+        side.and_then(|side| query.scope.present(&side.element, || Shape::of(side)))
+            .filter(Present::meets_area)
+    });
+    let edit = Edit { author, time: author.timestamp, next: None, is_remote: false };
+    query.contribution([before.as_ref(), after.as_ref()], slot, edit, sink)
+}

@@ -1,0 +1,4 @@
+//! Replaying and analysing the past.
+
+pub mod aggregate;
+pub mod replay;
