@@ -28,7 +28,7 @@ else ifneq ($(BIN),)
 export PATH := $(if $(filter /%,$(firstword $(BIN))),,$(CURDIR)/)$(BIN):$(PATH)
 endif
 
-.PHONY: help run import update merge review upload gc status backup restore compact backfill feed
+.PHONY: help run import update merge review upload gc status config withdraw backup restore compact backfill feed
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / && ("$(CHECKOUT)" != "" || !dev) { printf "  make %-9s %s\n", $$1, $$2 } \
@@ -55,10 +55,16 @@ upload: $(TOOLS) ## Move bucket-data to the rclone remote BUCKET=
 gc: $(TOOLS) ## Drop the parts of changesets that the feed can no longer add to
 	@bash $(HOME_DIR)/scripts/gc.sh
 
-status: $(TOOLS) ## Sequence, lags and backlog: [FORMAT=text|json|prometheus] [OUTPUT=file]
+status: $(TOOLS) ## Sequence, lags and backlog: [FORMAT=text|json|prometheus] [OUTPUT=file] [MAX_LAG=seconds]
 	@bash $(HOME_DIR)/scripts/status.sh
 
-backup: $(TOOLS) ## Copy the database, the stage and what waits for upload: BACKUP=folder
+config: $(TOOLS) ## Check the settings, and print those in force with their origins
+	@source $(HOME_DIR)/scripts/tidy.sh && tidy_settings $(HOME_DIR)/scripts/settings.txt && adiff-init --settings
+
+withdraw: $(TOOLS) ## Take redacted changesets out of all published files: CHANGESETS='103 105' [DRY_RUN=yes]
+	@bash $(HOME_DIR)/scripts/withdraw.sh
+
+backup: $(TOOLS) ## Copy the database, the stage, the bucket and the settings: BACKUP=folder or remote
 	@bash $(HOME_DIR)/scripts/backup.sh backup
 
 restore: $(TOOLS) ## Go back to a backup, here or in a new folder: BACKUP=folder
@@ -101,7 +107,8 @@ bench: $(TOOLS) ## Measure speed and memory beside the peers on PATH: [HISTORY=f
 install: $(TOOLS) ## Install tools, make files and man pages: [PREFIX=/usr/local] [DESTDIR=]
 	@bash $(HOME_DIR)/scripts/install.sh '$(BIN)'
 
-docs: $(TOOLS) ## Write docs/tools.md from the tools' help
+docs: $(TOOLS) ## Write docs/tools.md and docs/settings.md
+	@bash $(HOME_DIR)/scripts/reference.sh settings > $(HOME_DIR)/docs/settings.md
 	@bash $(HOME_DIR)/scripts/reference.sh markdown > $(HOME_DIR)/docs/tools.md
 
 schema: ## Write the Cap'n Proto code from its schema

@@ -1,7 +1,7 @@
 # Merges each changeset that has a part newer than its stamp. Run it in the working folder:
 #   make -f merge.mk [-j N] [stage-data/changesets/ID.adiff.md5]
 
-# A damaged part holds up only its own changeset.
+# The other changesets are merged past one with a damaged part.
 MAKEFLAGS += --no-builtin-rules --keep-going
 .SECONDEXPANSION:
 
@@ -16,7 +16,7 @@ endif
 
 .PHONY: all
 all: $(candidates:%=stage-data/changesets/%.adiff.md5)
-	@mkdir -p bucket-data/changesets
+	@$(if $(wildcard bucket-data/changesets),,mkdir -p bucket-data/changesets)
 
 stage-data/changesets/%.adiff.md5: $$(wildcard stage-data/split-adiffs/$$*/[0-9]*.adiff)
 	merge-adiffs --publish bucket-data/changesets $^

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Runs the real pipeline on the invented town in docs/demo.
-shown=$(bash "$(dirname "$0")/tidy.sh" "${WORK:-.}")/demo
-export WORK=$shown
-unset DB BUCKET AREA
-export SUMMARY=${SUMMARY:-yes} REVIEW=${REVIEW:-yes}
+if [[ -z ${OSM_ADIFF_CHECKED:-} ]]; then
+  export WORK SUMMARY=${SUMMARY:-yes} REVIEW=${REVIEW:-yes}
+  WORK=$(bash "${0%/*}/tidy.sh" "${WORK:-.}")/demo
+  unset DB BUCKET AREA
+fi
+shown=$WORK
 # shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+source "${0%/*}/common.sh"
 
 town=$scripts/../docs/demo
 export BASE=$town/town.osm FEED=$WORK/feed CHANGESET_FEED=$WORK/changeset-feed

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # One cycle from an API database to its replication feed. docs/feed.md explains each step.
 # shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+source "${0%/*}/common.sh"
 
 config=${OSMDBT_CONFIG:-$WORK/osmdbt-config.yaml}
 [[ -n ${OSMDBT_CONFIG:-} || -e $config || ! -e osmdbt-config.yaml ]] || config=osmdbt-config.yaml

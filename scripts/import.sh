@@ -1,11 +1,24 @@
 #!/usr/bin/env bash
 # Makes the database from BASE, unless it is there.
 # shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+source "${0%/*}/common.sh"
 
 lock_or_leave
 [[ ! -e $DB ]] || exit 0
-[[ -n ${BASE:-} ]] || die "$DB: no database yet; set BASE= to a snapshot (.osm.pbf), or DB= to a database"
+[[ -n $BASE ]] || die "$DB: no database yet; set BASE= to a snapshot (.osm.pbf), or DB= to a database"
+download=$stage/tmp/snapshot
+if [[ ${BASE,,} =~ ^https?://([^/]*@)?([^/]*) ]]; then
+  split_flags FETCH_FLAGS
+  # They may hold the feed's secrets.
+  [[ -z $FEED || ${FEED,,}/ == *[/@]"${BASH_REMATCH[2]}"/* ]] || flags=()
+  name=${BASE%%\?*} url=$BASE
+  BASE=$download/${name##*/}
+  [[ -e $BASE ]] || osc-fetch "${flags[@]}" --snapshot "$BASE" -- "$url"
+fi
 split_flags IMPORT_FLAGS
 area_flags
-osmx-import "${flags[@]}" "${zone[@]}" -- "$BASE" "$DB"
+osmx-import "${flags[@]}" "${zone[@]}" -- "$BASE" "$DB" || {
+  [[ ! -d $download ]] || say "the download is kept; to get it again, remove $download"
+  exit 1
+}
+rm -rf -- "$download"

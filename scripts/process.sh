@@ -11,12 +11,12 @@ drafts=$stage/tmp
 area_flags
 
 adiff() {
-  augment --context "${CONTEXT:-geometry}" --sequence "$sequence" --timestamp "$timestamp" --quiet "$@" -- "$DB" "$osc"
+  augment --context "$CONTEXT" --sequence "$sequence" --timestamp "$timestamp" --quiet "$@" -- "$DB" "$osc"
 }
 
 # A finished adiff. A changeset's parts are cut to the area only once they are merged.
 gzipped_adiff() {
-  if [[ -z ${AREA:-} ]]; then adiff "$@" --gzip; else adiff "$@" | adiff-filter "${area[@]}" --gzip; fi
+  if [[ -z $AREA ]]; then adiff "$@" --gzip; else adiff "$@" | adiff-filter "${area[@]}" --gzip; fi
 }
 
 publish() {
@@ -34,9 +34,9 @@ publish() {
     split-adiff --gzip --stage "$sequence" -- "$stage" >"$drafts/parts"
   ((${#per_file[@]} == 0)) || wait "$!" || { cat -- "$drafts/file.log" >&2 && exit 1; }
 
-  if is_on ONRAMP no; then
+  if [[ $ONRAMP == yes ]]; then
     gzipped_adiff --by version --fill-metadata --url "$url" >"$drafts/onramp.adiff"
-    onramp-publish --max-gap "${ONRAMP_GAP:-1440}" -- "$drafts/onramp.adiff" "$stage" "$bucket/onramp"
+    onramp-publish --max-gap "$ONRAMP_GAP" -- "$drafts/onramp.adiff" "$stage" "$bucket/onramp"
   fi
 
   stage-commit "${per_file[@]}" -- "$WORK" "$drafts/parts" "$sequence" "$timestamp"

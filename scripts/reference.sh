@@ -1,11 +1,30 @@
 #!/usr/bin/env bash
-# Usage: reference.sh markdown | reference.sh man TOOL
-# Prints docs/tools.md or a man page. Both are made from --help, so the three cannot differ.
+# Usage: reference.sh markdown | settings | man TOOL
+# Prints docs/tools.md, docs/settings.md or a man page. The tools supply all three, so none can differ.
 set -euo pipefail
 export LC_ALL=C
 
 exit_codes='0 when done, 1 for bad data or a failed read or write, and 2 for bad usage'
 osmdbt_codes='0 when done or idle, 2 for a failure, and 3 for bad usage or bad YAML'
+
+if [[ $1 == settings ]]; then
+  cat <<END
+# Settings
+
+<!-- Written by \`make docs\` from scripts/settings.txt. -->
+
+Give them on the command line or in \`WORK/config.mk\`, one \`NAME = value\` to a line. Paths may hold spaces and
+colons, stand in quotes, or begin with \`~\`. \`Yes\`, \`true\` and \`on\` mean yes.
+
+Every setting is checked before anything changes. An unknown name in \`config.mk\` gets a warning, unless the file
+uses or exports it. \`make config\` prints the settings in force and where each comes from, without passwords.
+
+A folder remembers its \`FEED\`, without any login, and its \`AREA\`.
+
+$(adiff-init --table)
+END
+  exit
+fi
 
 if [[ $1 == markdown ]]; then
   cat <<END

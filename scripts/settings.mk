@@ -1,10 +1,10 @@
 # Reads the settings, from the command line and WORK/config.mk, and exports them.
 # They reach the scripts through the environment, never as shell text, so any path is safe.
-# scripts/common.sh then tidies their spaces, quotes and tildes.
+# scripts/common.sh then tidies their spaces, quotes and tildes, and has them checked.
 
-SETTINGS := WORK BASE FEED DB CONTEXT BUCKET ONRAMP ONRAMP_GAP KEEP_DAYS BATCH IMPORT_FLAGS \
-  FETCH_FLAGS UPLOAD_FLAGS REPLAY_FLAGS FORMAT OUTPUT HISTORY FROM TO OSMDBT_CONFIG PREFIX DESTDIR \
-  BACKUP AREA AREA_MARGIN SUMMARY REVIEW REVIEW_DAYS REVIEW_FILTER CHANGESET_FEED TILES TILES_CREDIT
+SETTINGS := $(patsubst [%],%,$(filter [%],$(file <$(HOME_DIR)/scripts/settings.txt)))
+export OSM_ADIFF_GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
+unexport OSM_ADIFF_CHECKED
 
 # A dollar sign given from outside is part of the value, so make must not expand it.
 define keep_dollars
@@ -25,9 +25,11 @@ define newline
 
 
 endef
-carriage_return := $(shell printf '\r')
-byte_order_mark := $(shell printf '\357\273\277')
+marks := $(shell printf '\357\273\277 x\rx')
+byte_order_mark := $(firstword $(marks))
+carriage_return := $(subst x,,$(subst $(byte_order_mark) ,,$(marks)))
 WORK ?= $(if $(CHECKOUT),work,.)
 config := $(file <$(call tidied,$(WORK))/config.mk)
 $(eval $(subst $(carriage_return),$(newline),$(subst $(byte_order_mark),,$(config))))
+export OSM_ADIFF_FILED := $(foreach name,$(filter-out WORK,$(SETTINGS)),$(if $(filter file,$(origin $(name))),$(name)))
 export $(SETTINGS)

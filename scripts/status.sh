@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Prints how the pipeline stands. Without FEED, it asks the feed of the last run.
+# Prints how the pipeline stands. With MAX_LAG it fails if something is late.
 # shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+source "${0%/*}/common.sh"
 
-[[ -n ${FEED:-} || ! -r $stage/feed ]] || FEED=$(<"$stage/feed")
 split_flags FETCH_FLAGS
-adiff-status "${flags[@]}" --format "${FORMAT:-text}" ${FEED:+--feed "$FEED"} ${OUTPUT:+--output "$OUTPUT"} -- "$WORK" "$DB"
+flags+=(--format "$FORMAT" ${FEED:+--feed "$FEED"} ${OUTPUT:+--output "$OUTPUT"} ${MAX_LAG:+--max-lag "$MAX_LAG"})
+[[ -z $CHANGESET_FEED ]] || ! wants_review || flags+=(--comments)
+adiff-status "${flags[@]}" -- "$WORK" "$DB"

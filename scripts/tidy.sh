@@ -18,6 +18,16 @@ tidy() {
   value=$home${BASH_REMATCH[2]}
 }
 
+# Tidies each setting in the table $1, but for lists of words.
+tidy_settings() {
+  local name kind
+  while read -r name _ kind _; do
+    [[ $name == \[* && $kind != words ]] || continue
+    name=${name:1:-1}
+    [[ -z ${!name:-} ]] || tidy "$name"
+  done <"$1"
+}
+
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
   setting=$1
   tidy setting

@@ -2,10 +2,10 @@
 # Takes every new file of the feed through process.sh, in order.
 # With --one-round it stops after BATCH files, and exits 75 if more are waiting.
 # shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+source "${0%/*}/common.sh"
 
 lock_or_leave
-batch=$(number_setting BATCH 60 1)
+batch=${BATCH:-60}
 FEED=${FEED:-$(osmx-query -- "$DB" url)}
 [[ -n $FEED ]] || die "the snapshot names no feed; set FEED= to the URL or folder that holds state.txt"
 downloads=$stage/replication/minute
@@ -35,9 +35,10 @@ start_download() {
 
 # The files up to $published are in the stage already, or will never be.
 area_flags
-review=()
-! wants_review || review=(--review)
-resume=$(stage-check "${flags[@]}" "${zone[@]}" "${review[@]}" -- "$WORK" "$DB" "$FEED")
+use=(--uploads no)
+[[ -z $BUCKET ]] || use=(--uploads yes)
+! wants_review || use+=(--review)
+resume=$(stage-check "${flags[@]}" "${zone[@]}" "${use[@]}" -- "$WORK" "$DB" "$FEED")
 [[ -n $resume ]] || exit 0
 sequence=${resume% *} published=${resume#* }
 
@@ -53,7 +54,7 @@ while :; do
     wait "$download" || { rm -f -- "$downloads/$sequence.osc.gz" && exit 1; }
     ((i + 1 == count)) || start_download "${files[i + 1]}"
     osc=$downloads/$sequence.osc.gz
-    if [[ -n ${AREA:-} ]]; then
+    if [[ -n $AREA ]]; then
       osc-trim "${zone[@]}" -- "$DB" "$osc" >"$TMPDIR/$sequence.osc"
       osc=$TMPDIR/$sequence.osc
     fi

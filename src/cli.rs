@@ -16,6 +16,7 @@ use anyhow::{Result, anyhow};
 
 use crate::area::Area;
 use crate::fetch::Access;
+use crate::ops::folder::upload::Rclone;
 use crate::picture::Tiles;
 use crate::sys::log::{self, note};
 use crate::sys::output::{self, StdoutClosed};
@@ -26,6 +27,12 @@ pub use crate::sys::usage::usage;
 /// The exit code is 0 when done, 1 for bad data or I/O, and 2 for bad usage.
 pub fn run(help: &'static str, tool: impl FnOnce(Args) -> Result<()>) -> ExitCode {
     run_with_codes(help, 1, 2, |args| tool(args).map(|()| ExitCode::SUCCESS))
+}
+
+/// The same for a tool that passes on another program's exit code.
+#[doc(hidden)]
+pub fn run_for_code(help: &'static str, tool: impl FnOnce(Args) -> Result<u8>) -> ExitCode {
+    run_with_codes(help, 1, 2, |args| tool(args).map(ExitCode::from))
 }
 
 /// Runs one of the osmdbt commands, which keep the original's flags and exit codes: 2 for a
@@ -214,6 +221,13 @@ impl Args {
             }
             (area, None) => Ok(area),
         }
+    }
+
+    /// `--to` and `--rclone`.
+    #[doc(hidden)]
+    pub fn remote(&mut self) -> Result<Option<Rclone>> {
+        let flags = self.values("--rclone")?;
+        Ok(self.value("--to")?.map(|remote| Rclone { remote, flags }))
     }
 
     /// `--tiles` and `--credit`.

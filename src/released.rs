@@ -107,9 +107,8 @@ pub mod split {
 
 /// The steps of a run that change what the stage remembers: the check at its start, the commit of each change file, the index, the upload's bookkeeping, and gc.
 pub mod stage {
-    pub use crate::ops::folder::steps::{
-        Settings, check, check_remote, commit, gc, index, note_upload,
-    };
+    pub use crate::ops::folder::steps::{Settings, check, commit, gc, index};
+    pub use crate::ops::folder::upload::{check_remote, note_upload};
 }
 
 /// Work on the changesets in `stage-data`: listing them, and merging a batch into the bucket.

@@ -1,6 +1,7 @@
 //! A working folder to a backup, and back.
 
-use osm_adiff::{backup, cli};
+use osm_adiff::cli;
+use osm_adiff::ops::folder::backup;
 
 const HELP: &str = "\
 Usage: adiff-backup WORK DB BACKUP [OPTIONS]
@@ -8,11 +9,15 @@ Usage: adiff-backup WORK DB BACKUP [OPTIONS]
 Copy a working folder's database, stage, bucket-data and settings to BACKUP.
 
 The pipeline goes on while the database is copied, and pauses for the rest.
-BACKUP appears, or replaces an earlier backup, only when it is whole.
+BACKUP is a folder or an rclone remote. It appears, or replaces an earlier
+backup, only when it is whole.
 
 Options:
-  --restore   Copy from BACKUP. It replaces DB and the stage; until it has
-              finished, the other tools refuse the stage
+  --restore        Copy from BACKUP. It replaces DB and the stage; until it has
+                   finished, the other tools refuse the stage
+  --area FILE      Also keep the file that AREA names
+  --watches FILE   And the one that WATCHES names
+  --rclone WORD    Pass this to rclone; repeatable
 
 Example:
   adiff-backup work work/db.osmx /backups/adiffs
@@ -20,8 +25,10 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let copy = if args.flag("--restore") { backup::restore } else { backup::save };
+        let (area, watches) = (args.value("--area")?, args.value("--watches")?);
+        let options = backup::Options { area, watches, rclone_flags: args.values("--rclone")? };
+        let copy = if args.flag("--restore") { backup::restore_with } else { backup::save_with };
         let [work, database, folder] = args.named(["WORK", "DB", "BACKUP"])?;
-        copy(&work, &database, &folder)
+        copy(&work, &database, &folder, &options)
     })
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use osm_adiff::{cli, status};
+use osm_adiff::cli;
+use osm_adiff::ops::folder::status;
 
 const HELP: &str = "\
 Usage: adiff-status WORK DB [OPTIONS]
@@ -13,6 +14,9 @@ Options:
   --feed FEED       The feed to compare with; without it the lags are unknown
   --format FORMAT   text (default), json or prometheus
   --output FILE     Replace FILE atomically in place of printing
+  --max-lag SECONDS Then fail, with the reason, if the newest applied or published
+                    file is older than this
+  --comments        With --max-lag: or if the newest comments are
 
 It also takes osc-fetch's options for reaching FEED.
 
@@ -26,7 +30,13 @@ fn main() -> std::process::ExitCode {
         let access = args.feed_access()?;
         let format = args.value("--format")?.unwrap_or_default();
         let output: Option<PathBuf> = args.value("--output")?;
+        let comments = args.flag("--comments");
+        let limit = args.value("--max-lag")?.map(|seconds| status::Limit { seconds, comments });
         let [work, database] = args.named(["WORK", "DB"])?;
-        status::run_with(&work, &database, feed.as_deref(), &access, format, output.as_deref())
+        let (feed, output) = (feed.as_deref(), output.as_deref());
+        match limit {
+            Some(limit) => status::check(&work, &database, feed, &access, (format, output), &limit),
+            None => status::run_with(&work, &database, feed, &access, format, output),
+        }
     })
 }

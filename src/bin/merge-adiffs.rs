@@ -14,8 +14,9 @@ Memory holds an index of the elements; past 16 MiB their text waits in TMPDIR.
 
 Options:
   --gzip          Gzip the output
-  --publish DIR   The files are the parts of a staged changeset. Merge them by
-                  sequence into DIR/<changeset>.adiff, gzipped, and stamp it
+  --publish DIR   The files are the first parts of a staged changeset. Merge
+                  them by sequence into DIR/<changeset>.adiff, gzipped, and
+                  stamp it if they are all its parts
 
 Example:
   merge-adiffs 999.adiff 1000.adiff > changeset.adiff

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use osm_adiff::cli;
-use osm_adiff::fetch::Fetcher;
+use osm_adiff::ops::adiffs::fetch::{Fetcher, download_snapshot};
 
 const HELP: &str = "\
 Usage: osc-fetch FEED (SEQUENCE | --after SEQUENCE | --at TIME) [OPTIONS]
@@ -22,6 +22,8 @@ Options:
   --at TIME           Print the last sequence stamped before TIME
   --overlap SECONDS   With --at: look this much earlier, as far as the feed goes
   --announced         With SEQUENCE: state.txt is known to name it, so do not ask
+  --snapshot FILE     FEED is the URL of a snapshot: download it to FILE. That
+                      resumes, and is checked against a .md5 beside the URL
   --retries N         Further attempts after a failed request (default 3)
   --timeout SECONDS   Longest wait for the server's next byte (default 15)
   --header HEADER     Send 'Name: value', or each line of @FILE, to the feed's
@@ -37,7 +39,10 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let access = args.feed_access()?;
         let open = |feed: PathBuf| Fetcher::new(&feed.to_string_lossy(), &access);
-        if let Some(sequence) = args.value("--after")? {
+        if let Some(file) = args.value::<PathBuf>("--snapshot")? {
+            let [url] = args.named(["FEED"])?;
+            download_snapshot(&url.to_string_lossy(), &access, &file)
+        } else if let Some(sequence) = args.value("--after")? {
             let (stamped, limit) = (args.value("--timestamp")?, args.value("--limit")?);
             let [feed] = args.named(["FEED"])?;
             open(feed)?.list_after(sequence, stamped, limit)

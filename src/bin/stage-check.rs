@@ -17,6 +17,7 @@ Options:
   --bbox W,S,E,N     Or to a box
   --margin METRES    Around the area (default 1000)
   --review           Keep merged changesets for stage-review
+  --uploads yes|no   Whether the bucket moves on to a remote
 
 Example:
   stage-check work work/db.osmx https://planet.openstreetmap.org/replication/minute
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         settings.access = args.feed_access()?;
         settings.area = args.area_with_margin()?;
         settings.review = args.flag("--review");
+        settings.uploads = args.value::<String>("--uploads")?.map(|answer| answer == "yes");
         let [work, database, feed] = args.named(["WORK", "DB", "FEED"])?;
         stage::check(&work, &database, &feed.to_string_lossy(), &settings)
     })

@@ -1,5 +1,6 @@
 //! Old parts out of the stage.
 
+use osm_adiff::ops::folder::withdraw;
 use osm_adiff::{cli, stage};
 
 const HELP: &str = "\
@@ -12,6 +13,11 @@ Age is measured by the feed's timestamps, of which two must agree.
 Options:
   --keep-days N   Keep a changeset for N days after its last part (default 3)
   --hourly        Do nothing unless an hour has passed since the last such scan
+  --withdraw ID   Instead, take this changeset's data out of all that is staged
+                  or published, and print the files; repeatable
+  --to REMOTE     With --withdraw: and out of this rclone remote
+  --rclone WORD   Pass this to rclone; repeatable
+  --dry-run       With --withdraw: only print the files
 
 Example:
   stage-gc work --keep-days 7
@@ -19,6 +25,12 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
+        let changesets = args.values("--withdraw")?;
+        if !changesets.is_empty() {
+            let (remote, dry_run) = (args.remote()?, args.flag("--dry-run"));
+            let [work] = args.named(["WORK"])?;
+            return withdraw::run(&work, &changesets, remote.as_ref(), dry_run);
+        }
         let (keep_days, hourly) = (args.value("--keep-days")?.unwrap_or(3), args.flag("--hourly"));
         if keep_days < 2 {
             return Err(cli::usage("a changeset stays open for a day, so keep at least 2"));

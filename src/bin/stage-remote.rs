@@ -1,26 +1,42 @@
-//! The stage against the remote bucket.
+//! The bucket to its remote.
 
-use osm_adiff::{cli, stage};
+use std::path::PathBuf;
+
+use osm_adiff::cli;
+use osm_adiff::ops::folder::{hand_over, upload};
 
 const HELP: &str = "\
 Usage: stage-remote WORK [STATE] [OPTIONS]
 
-Print wait if the remote bucket is ahead of a working folder, and else upload.
+Move a working folder's bucket to a remote, on which nothing ever goes back.
 
-STATE is the remote's index/state.txt, or empty. A folder that is behind, as
-after a restore, would replace changesets with their beginnings.
+Without --to and --hand-over it sends no adiff, and only prints wait or upload
+for a remote whose index/state.txt is STATE, which may be empty.
 
 Options:
-  --arrived   Print nothing, and record for the status that STATE is uploaded
+  --to REMOTE        Send and delete what waits, unless the remote is ahead
+  --rclone WORD      Pass this to rclone; repeatable
+  --hand-over DIR    First publish what the backfill in DIR has finished
+  --finished         With --hand-over: the backfill has read all its files
+  --arrived          Only record for the status that STATE is uploaded
 
 Example:
-  rclone cat r2:adiffs/index/state.txt | stage-remote work
+  stage-remote work --to r2:adiffs
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let arrived = args.flag("--arrived");
+        let (remote, range) = (args.remote()?, args.value::<PathBuf>("--hand-over")?);
+        let (finished, arrived) = (args.flag("--finished"), args.flag("--arrived"));
         let [work, state] = args.named(["WORK", "[STATE]"])?;
-        if arrived { stage::note_upload(&work, &state) } else { stage::check_remote(&work, &state) }
+        if let Some(range) = &range {
+            hand_over::run(&work, range, finished)?;
+        }
+        match remote {
+            Some(remote) => upload::run(&work, &remote, range.is_some()),
+            None if range.is_some() => Ok(()),
+            None if arrived => upload::note_upload(&work, &state),
+            None => upload::check_remote(&work, &state),
+        }
     })
 }

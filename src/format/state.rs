@@ -10,7 +10,7 @@ use crate::sys::{AtPath, if_present};
 /// Real state files are a few lines; Osmosis adds lists of transactions.
 pub const MAX_STATE_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct State {
     pub sequence: u64,
     pub timestamp: Time,

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::AtPath;
-use super::copy::{Existing, for_each_file};
+use super::copy::{Existing, for_each_child};
 
 /// Syncs wait for the disk and not for a core, and the file system joins those that overlap.
 const SYNCS_IN_FLIGHT: usize = 16;
@@ -85,12 +85,16 @@ impl Batch {
         destination: &Path,
         existing: Existing,
     ) -> Result<()> {
-        for_each_file(drafts, destination, &mut |draft, destination| {
-            if existing == Existing::Replace || !destination.exists() {
-                self.add(draft.to_owned(), destination.to_owned());
-            }
-            Ok(())
-        })
+        if drafts.is_dir() {
+            create_folder(destination)?;
+            return for_each_child(drafts, destination, |from, to| {
+                self.add_tree(from, to, existing)
+            });
+        }
+        if drafts.exists() && (existing == Existing::Replace || !destination.exists()) {
+            self.add(drafts.to_owned(), destination.to_owned());
+        }
+        Ok(())
     }
 
     /// What is enrolled from here on appears only once all before it would survive a power cut.
@@ -116,6 +120,12 @@ impl Batch {
         }
         self.synced = self.moves.len();
         Ok(())
+    }
+
+    /// The same in one call, for the many files of a bulk job.
+    pub fn sync_in_bulk(&mut self) -> Result<()> {
+        self.synced = self.moves.len();
+        self.sync_file_system()
     }
 
     /// Publishes the drafts in the order in which they were enrolled. The batch can be used again.

@@ -1,10 +1,12 @@
 //! Augmented diffs. `docs/adiff.md` describes the document.
 
+mod hide;
 mod read;
 mod side;
 mod verbatim;
 mod write;
 
+pub use hide::{NodeVersion, Withdrawn};
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
 pub use side::{Extent, Locator, push_line};
 pub use verbatim::ActionText;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::model::Time;
 use crate::store::feed::Feed;
-pub use crate::store::feed::{Access, Patience};
+pub use crate::store::feed::{Access, Patience, download_snapshot};
 use crate::sys::AtPath;
 use crate::sys::output::{BLOCK_BYTES, Output, print};
 

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use geo::Polygon;
 
 use crate::format::regions::read_regions;
+use crate::format::zone;
 use crate::geometry::{Region, Zone};
+use crate::store::osmx::Database;
 use crate::sys::usage::usage;
 
 /// A box in degrees, parsed from `WEST,SOUTH,EAST,NORTH`.
@@ -62,6 +64,13 @@ impl Area {
     fn polygons(&self) -> Result<Vec<Polygon>> {
         Ok(match &self.outline {
             Outline::Bbox(Bbox(rectangle)) => vec![rectangle.to_polygon()],
+            Outline::File(path) if Database::is_at(path) => {
+                let text = Database::open(path)?.snapshot()?.zone()?;
+                let text = text.with_context(|| {
+                    format!("{}: is kept for no area; give a GeoJSON file", path.display())
+                })?;
+                zone::parse(&text)?.area.polygons().0.clone()
+            }
             Outline::File(path) => {
                 read_regions(path, None)?.into_iter().flat_map(|(_, polygons)| polygons).collect()
             }

@@ -14,7 +14,7 @@ macro_rules! built_in {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../../", $path)))),+] };
 }
 
-const FILES: [(&str, &str); 17] = built_in![
+const FILES: [(&str, &str); 19] = built_in![
     "Makefile",
     "merge.mk",
     "scripts/backfill.sh",
@@ -28,12 +28,13 @@ const FILES: [(&str, &str); 17] = built_in![
     "scripts/review.sh",
     "scripts/run.sh",
     "scripts/settings.mk",
+    "scripts/settings.txt",
     "scripts/status.sh",
     "scripts/tidy.sh",
     "scripts/update.sh",
     "scripts/upload.sh",
+    "scripts/withdraw.sh",
 ];
-const CONFIG: &str = include_str!("../../../scripts/config.mk");
 
 /// Writes or refreshes the files. An existing `config.mk` and all data are kept.
 pub fn run(folder: &Path) -> Result<()> {
@@ -44,8 +45,16 @@ pub fn run(folder: &Path) -> Result<()> {
         "{}: holds a source tree or another program's Makefile; give an empty folder",
         folder.display()
     );
+    write_scripts(folder)?;
+    let folder = folder.display();
+    note!("{folder} is ready; set BASE and FEED in its config.mk, and run: make -C {folder} run");
+    Ok(())
+}
+
+pub(super) fn write_scripts(folder: &Path) -> Result<()> {
+    let template = super::settings::table::template();
     let mut batch = Batch::beside(&folder.join("adiff-init"))?;
-    let config = (!folder.join("config.mk").exists()).then_some(("config.mk", CONFIG));
+    let config = (!folder.join("config.mk").exists()).then_some(("config.mk", &*template));
     for (name, text) in FILES.into_iter().chain(config) {
         let draft = batch.draft(folder.join(name));
         fs::write(&draft, text).at(&draft)?;
@@ -53,8 +62,5 @@ pub fn run(folder: &Path) -> Result<()> {
             fs::set_permissions(&draft, Permissions::from_mode(0o755)).at(&draft)?;
         }
     }
-    batch.commit()?;
-    let folder = folder.display();
-    note!("{folder} is ready; set BASE and FEED in its config.mk, and run: make -C {folder} run");
-    Ok(())
+    batch.commit()
 }

@@ -1,17 +1,19 @@
 //! Work on the changesets in `stage-data`: listing them, and merging a batch into the bucket.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::format::adiff::{Reader, Verbatim};
 use crate::geometry::Zone;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::ops::adiffs::pick_actions::clip_changeset;
-use crate::store::bucket::{Bucket, Series};
-use crate::store::stage::{Checkpoint, Lock, Part, Stage};
+use crate::store::bucket::{Bucket, Entry};
+use crate::store::stage::{Checkpoint, Held, Part, Remote, Stage};
 use crate::sys::AtPath;
-use crate::sys::input::read_text;
+use crate::sys::input::{Input, read_text};
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::{Output, print};
@@ -95,7 +97,7 @@ pub(crate) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
     Ok(selected)
 }
 
-fn read_ids(list: &Path) -> Result<Vec<u32>> {
+pub(super) fn read_ids(list: &Path) -> Result<Vec<u32>> {
     let parse = |word: &str| {
         word.parse().ok().with_context(|| {
             format!("{}: {word:.40?} is no changeset id; list ids only", list.display())
@@ -118,7 +120,7 @@ fn sorted(mut ids: Vec<u32>) -> Vec<u32> {
 /// stamps it. A changeset that fails is reported and does not hold up the others.
 pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     let (changesets, stage) = (read_ids(list)?, Stage::open(stage)?);
-    if changesets.is_empty() || is_behind(&stage, bucket)? {
+    if changesets.is_empty() || !may_merge(&stage)? {
         return Ok(());
     }
     let mut batch = stage.batch("merge")?;
@@ -127,7 +129,9 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     let (mut done, mut failed) = (0, 0);
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();
-        let work = |changeset| Ok(Draft::write(&stage, changeset, &scratch, zone.as_ref()));
+        let work = |changeset| {
+            Ok(Draft::write(changeset, stage.parts(changeset)?, None, &scratch, zone.as_ref()))
+        };
         map_uneven_in_order(step.iter().copied().map(Ok), work, |drafted| {
             match drafted {
                 Ok(draft) => drafts.extend(draft),
@@ -150,8 +154,8 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The same for one changeset, which is named by its `parts`. They are merged by sequence, with
-/// any that have come since they were listed.
+/// The same for one changeset, from the given `parts`, by sequence. If later ones have come since
+/// they were listed, it is published and not stamped.
 pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
     let folder = parts.first().map_or(Path::new("."), |part| parent(part));
     let changeset = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
@@ -162,54 +166,81 @@ pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
     let changeset: u32 = changeset.with_context(remedy)?;
     ensure!(parts.iter().all(|part| parent(part) == folder), remedy());
     let stage = Stage::open(parent(parent(folder)))?;
-    if is_behind(&stage, bucket)? {
+    let staged = stage.parts(changeset)?;
+    let given = BTreeSet::from_iter(parts.iter().map(|part| part.file_name()));
+    let count = staged.iter().take_while(|part| given.contains(&part.path.file_name())).count();
+    let progress = stage.progress()?;
+    let is_out = |omitted: &Part| Some(omitted.sequence) <= progress.merged.max(progress.sent);
+    let goes_back =
+        count < staged.len() && (is_out(&staged[count]) || stage.is_merged(changeset, &staged)?);
+    ensure!(
+        count == given.len() && !goes_back,
+        "{}: the files given are not all of its parts so far, and would publish a fragment; give them all",
+        folder.display()
+    );
+    if !may_merge(&stage)? {
         return Ok(());
     }
     let mut batch = stage.batch(&format!("merge-{changeset}"))?;
-    let draft = Draft::write(&stage, changeset, batch.scratch(), stage.zone()?.as_ref())?;
+    let draft =
+        Draft::write(changeset, staged, Some(count), batch.scratch(), stage.zone()?.as_ref())?;
     publish(&stage, &mut batch, Vec::from_iter(draft), bucket)
 }
 
 /// A stage that is behind its bucket, as after a restore, would replace changesets with their
 /// beginnings. They stay unmerged until it has caught up.
-fn is_behind(stage: &Stage, changesets: &Path) -> Result<bool> {
-    let published = Bucket::around(changesets).state(Series::Adiffs)?;
-    Ok(stage
-        .position()?
-        .zip(published)
-        .is_some_and(|(ours, theirs)| ours.sequence < theirs.sequence))
+fn may_merge(stage: &Stage) -> Result<bool> {
+    Ok(stage.progress()?.decide(None, Remote::NotAsked).merge)
+}
+
+/// Leaves a changeset out if one of its parts cannot be read, and returns whether it did.
+pub(super) fn give_up_if_damaged(stage: &Stage, changeset: u32) -> Result<bool> {
+    let read = |part: &Part| {
+        let mut reader = Reader::new(Input::open(&part.path)?);
+        while reader.next(Verbatim::Always)?.is_some() {}
+        anyhow::Ok(())
+    };
+    let is_damaged = stage.parts(changeset)?.iter().any(|part| read(part).is_err());
+    let damaged = BTreeSet::from_iter(is_damaged.then_some(changeset));
+    stage.give_up(&damaged, &damaged).map(|()| is_damaged)
 }
 
 struct Draft {
     changeset: u32,
+    /// As they were staged when the merge began.
     parts: Vec<Part>,
+    /// Whether all of them are in it.
+    is_whole: bool,
     /// None for a changeset that does not concern the area.
     path: Option<PathBuf>,
 }
 
 impl Draft {
-    /// None if the parts are gone.
+    /// Of the first `count` of the `staged` parts, or of all. None if the parts are gone.
     fn write(
-        stage: &Stage,
         changeset: u32,
+        staged: Vec<Part>,
+        count: Option<usize>,
         scratch: &Path,
         zone: Option<&Zone>,
     ) -> Result<Option<Draft>> {
-        let (parts, path) = (stage.parts(changeset)?, scratch.join(changeset.to_string()));
+        let (parts, path) =
+            (&staged[..count.unwrap_or(staged.len())], scratch.join(changeset.to_string()));
         let mut is_wanted = true;
-        match (&parts[..], zone) {
+        match (parts, zone) {
             ([], _) => return Ok(None),
             ([only], None) if is_final(&only.path)? => _ = fs::copy(&only.path, &path).at(&path)?,
-            (_, None) => read_parts(&parts, &path)?.write(Output::create(&path, true)?)?,
+            (_, None) => read_parts(parts, &path)?.write(Output::create(&path, true)?)?,
             // Only the merged sides can tell, or the result would depend on where the feed was cut.
             (_, Some(zone)) => {
                 let whole = path.with_extension("whole");
-                read_parts(&parts, &path)?.write(Output::create(&whole, false)?)?;
+                read_parts(parts, &path)?.write(Output::create(&whole, false)?)?;
                 is_wanted = clip_changeset(&whole, &zone.area, Output::create(&path, true)?)?;
                 remove(&whole)?;
             }
         }
-        Ok(Some(Draft { changeset, parts, path: is_wanted.then_some(path) }))
+        let is_whole = parts.len() == staged.len();
+        Ok(Some(Draft { changeset, parts: staged, is_whole, path: is_wanted.then_some(path) }))
     }
 }
 
@@ -234,30 +265,49 @@ fn read_parts(parts: &[Part], draft: &Path) -> Result<Merged> {
 
 /// A changeset whose parts have changed since its draft stays unmerged, for the next merge.
 fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) -> Result<()> {
-    let destination = |draft: &Draft| bucket.join(format!("{}.adiff", draft.changeset));
+    let bucket = Bucket::around(stage, bucket);
+    let destination = |draft: &Draft| bucket.path(&Entry::Changeset(draft.changeset));
     for draft in &drafts {
         draft.path.iter().for_each(|path| batch.add(path.clone(), destination(draft)));
     }
     batch.sync_drafts()?;
-    let _merging = stage.lock(Lock::Merge)?;
-    let mut current = Vec::new();
+    let held = stage.hold()?;
+    let (mut current, mut inside, mut left) = (Vec::new(), Vec::new(), Vec::new());
     for draft in drafts {
-        if stage.parts(draft.changeset)? == draft.parts {
-            current.push(draft);
-        } else {
+        if stage.parts(draft.changeset)? != draft.parts {
             batch.retain(|path| path != destination(&draft));
+            continue;
         }
+        match draft.path {
+            Some(_) => inside.push(draft.changeset),
+            // Only with an earlier part can it have been published.
+            None if draft.parts.len() > 1 || destination(&draft).exists() => {
+                left.push(draft.changeset)
+            }
+            None => {}
+        }
+        current.push(draft);
     }
+    commit_changesets(stage, &held, &bucket, batch, &inside, &BTreeSet::new())?;
+    bucket.delete(&held, left.iter().flat_map(|&changeset| Entry::of_changeset(changeset)))?;
+    stage.review().enqueue(&held, left.iter().map(|&changeset| (changeset, None)))?;
+    let mut whole = current.iter().filter(|draft| draft.is_whole);
+    whole.try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts, draft.path.is_some()))
+}
+
+/// Commits a batch that holds the adiffs of `changesets`, and tells the review.
+pub(super) fn commit_changesets(
+    stage: &Stage,
+    held: &Held,
+    bucket: &Bucket,
+    batch: &mut Batch,
+    changesets: &[u32],
+    unsure: &BTreeSet<u32>,
+) -> Result<()> {
+    // An unsure file is never there without its mark.
+    stage.mark_unsure(held, unsure.iter().copied(), true)?;
     batch.commit()?;
-    for draft in current.iter().filter(|draft| draft.path.is_none()) {
-        remove(&destination(draft))?;
-    }
-    stage.review().enqueue(
-        current
-            .iter()
-            .map(|draft| (draft.changeset, draft.path.as_ref().map(|_| destination(draft)))),
-    )?;
-    current
-        .iter()
-        .try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts, draft.path.is_some()))
+    stage.mark_unsure(held, changesets.iter().copied().filter(|id| !unsure.contains(id)), false)?;
+    let files = changesets.iter().map(|&id| (id, Some(bucket.path(&Entry::Changeset(id)))));
+    stage.review().enqueue(held, files)
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::format::adiff::{Meta, Reader, Verbatim, Writer};
-use crate::format::state::{MAX_STATE_BYTES, sequence_path};
+use crate::format::state::MAX_STATE_BYTES;
 use crate::model::Time;
+use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::Stage;
 use crate::sys::AtPath;
 use crate::sys::input::{Input, read_text};
@@ -36,8 +37,9 @@ pub fn publish(adiff: &Path, stage: &Path, folder: &Path, max_gap: u64) -> Resul
 
     let stage = Stage::open(stage)?;
     let mut batch = stage.batch("onramp")?;
-    let (ledger, status) = (stage.onramp_ledger(), folder.join("status.txt"));
-    let path = |id| folder.join(sequence_path(id, ".xml.gz"));
+    let bucket = Bucket::around(&stage, folder);
+    let (ledger, status) = (stage.onramp_ledger(), bucket.path(&Entry::OnrampStatus));
+    let path = |id| bucket.path(&Entry::Onramp(id));
     let announced = numbers(&status)?.first().copied();
     let free = match (&numbers(&ledger)?[..], announced) {
         (&[last, first, id], _) if first <= id && last == sequence => Some(first),
@@ -68,11 +70,12 @@ pub fn publish(adiff: &Path, stage: &Path, folder: &Path, max_gap: u64) -> Resul
     }
     let draft = batch.draft(path(id));
     fs::copy(adiff, &draft).at(&draft)?;
+    stage.withdrawn()?.hide_in_draft(&draft)?;
     batch.then();
     if announced < Some(id) {
         batch.write(status, id.to_string().as_bytes())?;
     }
-    batch.commit()
+    stage.commit(&mut batch, |_| {})
 }
 
 fn last_finished_minute(time: Time) -> u64 {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::Time;
 use crate::ops::folder::merging::{Selection, select};
-use crate::store::bucket::{Bucket, Series};
+use crate::store::bucket::Bucket;
 use crate::store::feed::{Access, Feed, Patience};
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
@@ -58,7 +58,63 @@ pub fn run_with(
     format: Format,
     output: Option<&Path>,
 ) -> Result<()> {
+    write(measure(work, database, feed, access)?, format, output)
+}
+
+/// What must not be later than so many seconds by the clock.
+pub struct Limit {
+    pub seconds: u32,
+    /// Whether the changeset feed is followed.
+    pub comments: bool,
+}
+
+/// The same, and then fails with the reasons if anything is past the limit.
+pub fn check(
+    work: &Path,
+    database: &Path,
+    feed: Option<&str>,
+    access: &Access,
+    (format, output): (Format, Option<&Path>),
+    limit: &Limit,
+) -> Result<()> {
     let figures = measure(work, database, feed, access)?;
+    let value = |name| {
+        figures.iter().find(|figure| figure.name == name).and_then(|figure| figure.value.as_i64())
+    };
+    let is_past = |name| value(name).is_none_or(|seconds| seconds > limit.seconds.into());
+    let age =
+        |name| value(name).map_or("has none yet".into(), |seconds| format!("is {seconds} s old"));
+    let mut reasons = Vec::new();
+    if is_past("age_seconds") {
+        let whose = match value("feed_lag_seconds") {
+            None => "the feed does not answer",
+            Some(_) if is_past("feed_lag_seconds") => "the feed itself is late",
+            Some(_) => "we are behind the feed",
+        };
+        reasons.push(format!("{whose}: our newest file {}", age("age_seconds")));
+    } else if is_past("published_age_seconds") {
+        reasons.push(format!(
+            "the merge or the upload is late: the bucket's index {}",
+            age("published_age_seconds")
+        ));
+    }
+    if limit.comments && is_past("comments_age_seconds") {
+        reasons.push(format!(
+            "the comments are late: their newest file {}",
+            age("comments_age_seconds")
+        ));
+    }
+    write(figures, format, output)?;
+    ensure!(
+        reasons.is_empty(),
+        "{}; the limit is {} s, so read the log of the runs",
+        reasons.join(", and "),
+        limit.seconds
+    );
+    Ok(())
+}
+
+fn write(figures: Vec<Figure>, format: Format, output: Option<&Path>) -> Result<()> {
     let text = match format {
         Format::Text => figures.iter().map(as_text).collect(),
         Format::Prometheus => figures.iter().filter_map(as_gauge).collect(),
@@ -100,15 +156,21 @@ fn measure(
         newest.map(|state| (state.sequence, state.timestamp)).unzip();
     let seconds = |from: Option<Time>, to: Option<Time>| Some((to?.unix() - from?.unix()).max(0));
     let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
-    let (stage, bucket) = (Stage::of_work(work)?, Bucket::of_work(work));
-    let published =
-        if stage.uploads() { stage.uploaded()? } else { bucket.state(Series::Index)? };
+    let stage = Stage::of_work(work)?;
+    let (bucket, progress) = (Bucket::beside(&stage), stage.progress()?);
+    let published = if progress.uploads { progress.arrived } else { progress.indexed };
     let (published_sequence, published_timestamp) =
         published.map(|state| (state.sequence, state.timestamp)).unzip();
+    let comments = stage.review().comments_position()?.and_then(|state| state.timestamp.known());
     let count = |selection| select(&stage, selection).map(|changesets| json!(changesets.len()));
     let figures = [
         ("sequence", "Last sequence applied", json!(sequence)),
         ("timestamp", "Timestamp of that sequence", json!(timestamp.map(|time| time.to_string()))),
+        (
+            "age_seconds",
+            "Its age by the clock, in seconds",
+            json!(seconds(timestamp, Some(Time::now()))),
+        ),
         ("feed_up", "Whether the feed answered", json!(newest.is_some())),
         ("feed_sequence", "Newest sequence in the feed", json!(feed_sequence)),
         ("files_behind", "Change files waiting in the feed", json!(behind)),
@@ -134,6 +196,16 @@ fn measure(
             "published_age_seconds",
             "Its age by the clock, in seconds",
             json!(seconds(published_timestamp, Some(Time::now()))),
+        ),
+        (
+            "deletions_waiting",
+            "Files waiting to be deleted on the remote",
+            json!(bucket.deletions()?.len()),
+        ),
+        (
+            "comments_age_seconds",
+            "Age of the newest comments, in seconds",
+            json!(seconds(comments, Some(Time::now()))),
         ),
         ("changesets_left_out", "Changesets left out", json!(stage.left_out().count()?)),
         (

@@ -78,7 +78,11 @@ impl Client {
     }
 
     /// The outer error is one that another attempt cannot mend.
-    pub fn get(&self, name: &str) -> Result<Result<Response<Body>, ureq::Error>> {
+    pub fn get(
+        &self,
+        name: &str,
+        more: &[(HeaderName, String)],
+    ) -> Result<Result<Response<Body>, ureq::Error>> {
         let home: Uri = format!("{}/{name}", self.base).parse()?;
         let mut uri = home.clone();
         for _ in 0..=MAX_REDIRECTS {
@@ -87,6 +91,9 @@ impl Client {
                 for (name, value) in &self.headers {
                     request = request.header(name, value);
                 }
+            }
+            for (name, value) in more {
+                request = request.header(name, value);
             }
             let response = match request.call() {
                 Ok(response) if response.status().is_redirection() => response,

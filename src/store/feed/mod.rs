@@ -2,6 +2,7 @@
 
 mod http;
 mod search;
+mod snapshot;
 mod transport;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result, anyhow, ensure};
 
+pub use snapshot::download as download_snapshot;
 pub use transport::Patience;
 use transport::Transport;
 
@@ -103,6 +105,11 @@ impl Feed {
     pub fn state(&self, sequence: u64) -> Result<State> {
         let name = sequence_path(sequence, ".state.txt");
         self.read_state(&name, Some(sequence), true)?.ok_or_else(|| self.missing(sequence, &name))
+    }
+
+    /// Without any login, and the same from any folder.
+    pub fn address(&self) -> String {
+        self.transport.address()
     }
 
     pub fn change_url(&self, sequence: u64) -> String {

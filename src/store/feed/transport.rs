@@ -56,6 +56,11 @@ impl Transport {
         Ok(Transport { base, client, retries: access.patience.retries })
     }
 
+    pub fn address(&self) -> String {
+        let folder = std::path::absolute(&self.base).ok().filter(|_| self.client.is_none());
+        folder.map_or(self.base.clone(), |folder| folder.display().to_string())
+    }
+
     /// The URL or path of a file, without any password.
     pub fn locate(&self, name: &str) -> String {
         format!("{}/{name}", self.base)
@@ -111,7 +116,7 @@ impl Transport {
             )
         };
         let response =
-            client.get(name).map_err(|error| Failure::Final(anyhow!("{place}: {error:#}")))?;
+            client.get(name, &[]).map_err(|error| Failure::Final(anyhow!("{place}: {error:#}")))?;
         let mut response = response.map_err(|error| match error.to_string() {
             cause if cause.contains("certificate") => Failure::Final(anyhow!(
                 "{place}: {cause}; if you trust the server, set SSL_CERT_FILE to its authority's certificate"

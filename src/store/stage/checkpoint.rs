@@ -34,8 +34,12 @@ impl Checkpoint {
     /// Makes `draft` the checkpoint of all `parts`, unless gc has taken them meanwhile.
     pub fn replace(parts: &[Part], draft: &Path) -> Result<()> {
         let Some(path) = path_for(parts) else { return Ok(()) };
-        stored(parts)?.iter().try_for_each(|old| publish::remove(&old.path))?;
+        Checkpoint::remove(parts)?;
         if_present(fs::rename(draft, &path)).at(&path).map(drop)
+    }
+
+    pub fn remove(parts: &[Part]) -> Result<()> {
+        stored(parts)?.iter().try_for_each(|old| publish::remove(&old.path))
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Stage;
 use super::id_set::IdSet;
+use super::{Held, Stage};
 use crate::format::adiff::Partial;
 use crate::sys::log::note;
 use crate::sys::publish::Batch;
@@ -19,6 +19,29 @@ impl Stage {
     /// Those that had an edit which is not published.
     pub fn left_out(&self) -> IdSet {
         IdSet::new(self.path("changesets-left-out"))
+    }
+
+    /// Those whose published file may be only their beginning, and so must replace no other.
+    pub fn unsure(&self) -> IdSet {
+        IdSet::new(self.path("changesets-unsure"))
+    }
+
+    pub fn mark_unsure(
+        &self,
+        _: &Held,
+        changesets: impl Iterator<Item = u32>,
+        is_unsure: bool,
+    ) -> Result<()> {
+        let (mut marks, mut changed) = (self.unsure(), false);
+        for changeset in changesets {
+            changed |= marks.set(changeset, is_unsure)?;
+        }
+        if !changed {
+            return Ok(());
+        }
+        let mut batch = self.batch("unsure")?;
+        marks.save(&mut batch)?;
+        batch.commit()
     }
 
     /// Of the changesets in one change file, those that must get no part, which it records.
@@ -67,6 +90,7 @@ impl Stage {
         seen.save(&mut batch)?;
         self.count_left_out(&mut batch, left_out.into_iter())?;
         batch.commit()?;
+        self.mark_unsure(&self.hold()?, staged.iter().copied(), true)?;
         self.drop_parts(&staged, |_| Ok(true))
     }
 

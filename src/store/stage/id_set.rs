@@ -37,11 +37,16 @@ impl IdSet {
 
     /// Whether the id is new.
     pub fn insert(&mut self, id: u32) -> Result<bool> {
-        let ((byte, bit), is_new) = (place(id), !self.contains(id)?);
+        self.set(id, true)
+    }
+
+    /// Whether that changes the set.
+    pub fn set(&mut self, id: u32, is_in: bool) -> Result<bool> {
+        let ((byte, bit), changes) = (place(id), self.contains(id)? != is_in);
         let bitmap = self.bitmap(id)?;
-        bitmap.bytes[byte] |= bit;
-        bitmap.changed |= is_new;
-        Ok(is_new)
+        bitmap.bytes[byte] ^= if changes { bit } else { 0 };
+        bitmap.changed |= changes;
+        Ok(changes)
     }
 
     pub fn save(self, batch: &mut Batch) -> Result<()> {

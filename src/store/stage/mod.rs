@@ -10,30 +10,33 @@ mod coverage;
 mod id_set;
 mod parts;
 mod pending;
+mod progress;
 mod review;
 mod upgrade;
+mod withdrawn;
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::checkpoint::Checkpoint;
 pub use self::parts::Part;
 pub use self::pending::Pending;
+pub use self::progress::{Progress, Remote, Upload};
 pub use self::review::Review;
+pub use self::withdrawn::Withdrawals;
 use crate::format::state::State;
 use crate::format::zone;
 use crate::geometry::Zone;
 use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
 
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 const VERSION_FILE: &str = "version";
-const POSITION_FILE: &str = "position";
-const UPLOADED_FILE: &str = "uploaded";
+const PROGRESS_FILE: &str = "progress";
+const ORIGINAL_FILE: &str = "original-database";
 const ZONE_FILE: &str = "zone.geojson";
 /// There while a restore has replaced some files and not yet others.
 const RESTORING_FILE: &str = "restoring";
@@ -47,10 +50,45 @@ pub enum Lock {
     Run,
     /// Held by `review.sh`.
     Review,
-    /// Held by `upload.sh`.
+    /// Held by a tool that has the review's memory open.
+    Memory,
+    /// Held while the changeset feed is read.
+    Comments,
+    /// Held while the remote is changed.
     Upload,
-    /// Held briefly, while parts, stamps or merged files come or go.
+    /// Held briefly, while parts, stamps, published files or the progress change.
     Merge,
+}
+
+/// The merge lock, and the progress as it was when the lock was taken. A process that holds it
+/// must not ask for it again.
+pub struct Held<'a> {
+    stage: &'a Stage,
+    pub progress: Progress,
+    stored: Progress,
+    _lock: File,
+}
+
+impl Held<'_> {
+    /// Commits the batch, and after it the progress, if that has changed.
+    pub fn commit(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.progress != self.stored {
+            batch.then();
+            self.stage.write_progress(batch, &self.progress)?;
+        }
+        batch.commit()?;
+        self.stored = self.progress.clone();
+        Ok(())
+    }
+
+    /// Records the progress alone.
+    pub fn save(&mut self) -> Result<()> {
+        if self.progress == self.stored {
+            Ok(())
+        } else {
+            self.commit(&mut self.stage.batch("progress")?)
+        }
+    }
 }
 
 impl Stage {
@@ -93,6 +131,11 @@ impl Stage {
         &self.0
     }
 
+    /// The working folder.
+    pub fn work(&self) -> &Path {
+        publish::parent(&self.0)
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }
@@ -102,40 +145,125 @@ impl Stage {
         Batch::new(self.path("tmp").join(name))
     }
 
+    /// Removes the files that scripts have left in `tmp`. Hold the run lock.
+    pub fn drop_loose_drafts(&self) -> Result<()> {
+        let folder = self.path("tmp");
+        let entries =
+            if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten().flatten();
+        let is_loose = |path: &PathBuf| path.is_file() || path.ends_with("update");
+        entries
+            .map(|entry| entry.path())
+            .filter(is_loose)
+            .try_for_each(|path| publish::remove(&path))
+    }
+
     pub fn onramp_ledger(&self) -> PathBuf {
         self.path("onramp-ledger")
     }
 
+    pub fn deletions(&self) -> PathBuf {
+        self.path("deletions")
+    }
+
     /// Waits for the lock, which lasts as long as the file stays open.
     pub fn lock(&self, lock: Lock) -> Result<File> {
-        publish::create_folder(&self.0)?;
-        let path =
-            self.path(["run.lock", "review.lock", "upload.lock", "merge.lock"][lock as usize]);
-        let file = File::options().append(true).create(true).open(&path).at(&path)?;
+        let (file, path) = self.lock_file(lock)?;
         file.lock().at(&path)?;
         Ok(file)
     }
 
+    /// None if another process keeps the lock for longer than `patience`.
+    pub fn try_lock(&self, lock: Lock, patience: Duration) -> Result<Option<File>> {
+        let ((file, path), start) = (self.lock_file(lock)?, Instant::now());
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(fs::TryLockError::Error(error)) => return Err(error).at(&path),
+                Err(_) if start.elapsed() >= patience => return Ok(None),
+                Err(_) => std::thread::sleep(Duration::from_millis(50)),
+            }
+        }
+    }
+
+    fn lock_file(&self, lock: Lock) -> Result<(File, PathBuf)> {
+        publish::create_folder(&self.0)?;
+        let path = self.path(
+            [
+                "run.lock",
+                "review.lock",
+                "memory.lock",
+                "comments.lock",
+                "upload.lock",
+                "merge.lock",
+            ][lock as usize],
+        );
+        Ok((File::options().append(true).create(true).open(&path).at(&path)?, path))
+    }
+
+    pub fn hold(&self) -> Result<Held<'_>> {
+        let (lock, progress) = (self.lock(Lock::Merge)?, self.progress()?);
+        Ok(Held { stage: self, stored: progress.clone(), progress, _lock: lock })
+    }
+
+    /// Commits a batch that publishes something, together with its effect on the progress.
+    pub fn commit(&self, batch: &mut Batch, change: impl FnOnce(&mut Progress)) -> Result<()> {
+        batch.sync_drafts()?;
+        let mut held = self.hold()?;
+        change(&mut held.progress);
+        held.commit(batch)
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<()> {
+        let mut held = self.hold()?;
+        change(&mut held.progress);
+        held.save()
+    }
+
+    pub fn progress(&self) -> Result<Progress> {
+        let path = self.path(PROGRESS_FILE);
+        let Some(bytes) = if_present(fs::read(&path)).at(&path)? else {
+            return self.progress_of_format_2();
+        };
+        serde_json::from_slice(&bytes)
+            .map_err(|error| anyhow!("{}: {error}; run `make restore`", path.display()))
+    }
+
+    fn write_progress(&self, batch: &mut Batch, progress: &Progress) -> Result<()> {
+        let text = serde_json::to_string_pretty(progress)? + "\n";
+        batch.write(self.path(PROGRESS_FILE), text.as_bytes())
+    }
+
     /// The last change file that the stage has taken, or has passed over for good.
     pub fn position(&self) -> Result<Option<State>> {
-        State::read(&self.path(POSITION_FILE))
+        Ok(self.progress()?.staged)
     }
 
-    pub fn set_position(&self, batch: &mut Batch, state: State) -> Result<()> {
-        batch.write(self.path(POSITION_FILE), state.to_text().as_bytes())
+    /// The feed of the last run that could use it.
+    pub fn feed(&self) -> Result<Option<String>> {
+        Ok(self.text("feed")?.lines().next().map(String::from))
     }
 
-    /// Remembers the feed's address for the status. It may hold a password.
     pub fn note_feed(&self, location: &str) -> Result<()> {
-        let line = format!("{location}\n");
-        if self.text("feed")? == line {
+        if self.feed()?.as_deref() == Some(location) {
             return Ok(());
         }
-        let mut batch = self.batch("feed")?;
-        let draft = batch.draft(self.path("feed"));
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&draft);
-        file.and_then(|mut file| file.write_all(line.as_bytes())).at(&draft)?;
-        batch.commit()
+        publish::write(&self.path("feed"), format!("{location}\n").as_bytes())
+    }
+
+    /// Whether `database` is that of the folder from whose backup this one was restored.
+    pub fn is_originals_database(&self, database: &Path) -> Result<bool> {
+        let original = self.text(ORIGINAL_FILE)?;
+        Ok(!original.is_empty()
+            && publish::resolve(database).is_ok_and(|path| path == Path::new(&original)))
+    }
+
+    pub fn set_originals_database(&self, batch: &mut Batch, database: Option<&Path>) -> Result<()> {
+        let bytes = database.map(|path| path.as_os_str().as_encoded_bytes());
+        bytes.map_or(Ok(()), |bytes| batch.write(self.path(ORIGINAL_FILE), bytes))
+    }
+
+    pub fn zone_path(&self) -> PathBuf {
+        self.path(ZONE_FILE)
     }
 
     /// The zone to which change files are trimmed, as `format::zone` writes it.
@@ -152,20 +280,6 @@ impl Stage {
         publish::write(&self.path(ZONE_FILE), text.as_bytes())
     }
 
-    /// Whether `bucket-data` is moved on to a remote.
-    pub fn uploads(&self) -> bool {
-        self.path("upload.lock").exists()
-    }
-
-    /// The newest `index/state.txt` that has arrived at the remote.
-    pub fn uploaded(&self) -> Result<Option<State>> {
-        State::read(&self.path(UPLOADED_FILE))
-    }
-
-    pub fn set_uploaded(&self, state: State) -> Result<()> {
-        publish::write(&self.path(UPLOADED_FILE), state.to_text().as_bytes())
-    }
-
     /// The files and folders that a backup must hold: all but locks, drafts and downloads.
     pub fn contents(&self) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
@@ -180,11 +294,30 @@ impl Stage {
         Ok(paths)
     }
 
-    /// Empties the stage, and calls `fill`. Unless that ends well, the stage stays closed.
-    pub fn replace(&self, fill: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Empties the stage, and calls `fill`, which copies `saved` here. Unless that ends well, the
+    /// stage stays closed. What this folder has published, deleted and withdrawn since stays known.
+    pub fn replace(&self, saved: &Stage, fill: impl FnOnce() -> Result<()>) -> Result<()> {
         let mark = self.path(RESTORING_FILE);
-        publish::write(&mark, b"")?;
-        self.contents()?.iter().try_for_each(|path| publish::remove(path))?;
+        let (later, mut progress) = (self.progress().unwrap_or_default(), saved.progress()?);
+        let reach = later.staged_sequence().max(later.bucket_ahead);
+        progress.bucket_ahead = progress.bucket_ahead.max(reach);
+        progress.remote_ahead = progress.remote_ahead.max(later.remote_ahead).max(later.sent);
+        (progress.restored, progress.uploads) = (true, progress.uploads || later.uploads);
+        let mut batch = self.batch("replace")?;
+        batch.write(mark.clone(), b"")?;
+        batch.then();
+        self.add_withdrawals(&mut batch, &saved.withdrawals()?)?;
+        progress.purge_due = !self.withdrawals()?.is_empty() || !saved.withdrawals()?.is_empty();
+        self.write_progress(&mut batch, &progress)?;
+        batch.commit()?;
+        let outlasts = |path: &&PathBuf| {
+            [PROGRESS_FILE, withdrawn::FILE, "deletions"].iter().any(|name| path.ends_with(name))
+        };
+        let contents = self.contents()?;
+        contents
+            .iter()
+            .filter(|path| !outlasts(path))
+            .try_for_each(|path| publish::remove(path))?;
         fill()?;
         publish::remove(&mark)?;
         publish::sync(&self.0)

@@ -90,6 +90,24 @@ impl Stage {
         batch.commit()
     }
 
+    /// Puts `draft` in the place of a part, unless that has gone or changed meanwhile.
+    pub fn replace_part(
+        &self,
+        batch: &mut Batch,
+        changeset: u32,
+        part: &Part,
+        draft: PathBuf,
+    ) -> Result<()> {
+        let _merging = self.lock(Lock::Merge)?;
+        let parts = self.parts(changeset)?;
+        if parts.contains(part) {
+            super::Checkpoint::remove(&parts)?;
+            self.remove_stamps(&[changeset])?;
+            batch.add(draft, part.path.clone());
+        }
+        batch.commit()
+    }
+
     /// Drops those of `changesets` that are still `wanted` once nothing can be merged meanwhile.
     /// Each folder goes in one rename, so no kill leaves a changeset with some of its parts.
     pub fn drop_parts(

@@ -47,11 +47,4 @@ impl Stage {
     pub fn settle(&self, pending: &Pending) -> Result<()> {
         publish::remove(&self.pending_path(pending.sequence))
     }
-
-    /// The last sequence up to which all is merged.
-    pub fn last_settled(&self) -> Result<Option<u64>> {
-        let position = self.position()?.map(|position| position.sequence);
-        let first = numbered_entries(&self.path("pending"), "")?.first().map(|entry| entry.0);
-        Ok(first.map(|first| first.saturating_sub(1)).or(position))
-    }
 }

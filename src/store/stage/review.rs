@@ -12,10 +12,9 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::parts::numbered_entries;
-use super::{Lock, Stage};
+use super::{Held, Lock, Stage};
 use crate::format::state::State;
 use crate::model::Time;
-use crate::store::bucket::Bucket;
 use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
 
@@ -42,32 +41,18 @@ impl Review<'_> {
             .collect())
     }
 
-    /// A review begins with the changesets that the bucket folder still has.
-    pub fn set_enabled(&self, enabled: bool, bucket: &Bucket) -> Result<()> {
-        match (enabled, self.path("new").is_dir()) {
-            (true, false) => self.enqueue_all(bucket),
-            (false, true) => publish::remove(&self.path("new")),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn enqueue_all(&self, bucket: &Bucket) -> Result<()> {
-        let _merging = self.0.lock(Lock::Merge)?;
-        publish::create_folder(&self.path("new"))?;
-        let files = numbered_entries(&bucket.folder().join("changesets"), ".adiff")?;
-        self.enqueue(
-            files
-                .into_iter()
-                .filter_map(|(id, entry)| Some((id.try_into().ok()?, Some(entry.path())))),
-        )
-    }
-
-    /// Links each published file, or withdraws a changeset that has none. Hold the merge lock.
-    pub fn enqueue(&self, merged: impl Iterator<Item = (u32, Option<PathBuf>)>) -> Result<()> {
+    /// Links each published file, or withdraws a changeset that has none.
+    pub fn enqueue(
+        &self,
+        held: &Held,
+        merged: impl Iterator<Item = (u32, Option<PathBuf>)>,
+    ) -> Result<()> {
         let queue = self.path("new");
-        if !queue.is_dir() {
+        let mut merged = merged.peekable();
+        if !held.progress.review || merged.peek().is_none() {
             return Ok(());
         }
+        publish::create_folder(&queue)?;
         for (changeset, file) in merged {
             let path = queue.join(changeset.to_string());
             publish::remove(&path)?;

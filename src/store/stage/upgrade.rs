@@ -1,11 +1,12 @@
-//! Brings a stage of format 1, one of osmx-adiff-builder's or an empty one to the current format.
+//! Brings a stage of format 1 or 2, one of osmx-adiff-builder's or an empty one to the current format.
 //!
 //! Format 1 is written by scripts, which an operator may go on using with newer tools. So it is
 //! read as it is everywhere else, and changes only when the current scripts call for it.
 
 use anyhow::Result;
 
-use super::{FORMAT_VERSION, Stage, VERSION_FILE};
+use super::parts::numbered_entries;
+use super::{FORMAT_VERSION, Progress, Stage, VERSION_FILE};
 use crate::format::state::State;
 use crate::model::Time;
 use crate::sys::publish;
@@ -15,7 +16,29 @@ const LEFT_OUT_FILE: &str = "left-out";
 /// Format 1's note of that dump's time, there until the feed has passed it.
 const REPLAY_UNTIL_FILE: &str = "replay-until";
 
+const POSITION_FILE: &str = "position";
+const UPLOADED_FILE: &str = "uploaded";
+
 impl Stage {
+    /// Format 2 has no record, and tells these things by which files are there.
+    pub(super) fn progress_of_format_2(&self) -> Result<Progress> {
+        let staged = State::read(&self.path(POSITION_FILE))?;
+        let arrived = State::read(&self.path(UPLOADED_FILE))?;
+        let pending = numbered_entries(&self.path("pending"), "")?;
+        let merged = pending.first().map(|first| first.0.saturating_sub(1));
+        let indexed = State::read(&self.work().join("bucket-data/index/state.txt"))?;
+        Ok(Progress {
+            staged,
+            merged: merged.or(staged.map(|state| state.sequence)),
+            indexed: indexed.or(arrived),
+            sent: arrived.map(|state| state.sequence),
+            arrived,
+            uploads: arrived.is_some(),
+            review: self.path("review/new").is_dir(),
+            ..Progress::default()
+        })
+    }
+
     /// `database` is where the database stands in the feed, if it knows.
     pub fn upgrade(&self, database: Option<State>) -> Result<()> {
         // Format 1's scripts note a file just before they apply it.
@@ -46,14 +69,19 @@ impl Stage {
                 database.timestamp
             },
         });
-        if let Some(state) =
-            [staged, noted, position].into_iter().flatten().max_by_key(|state| state.sequence)
-        {
-            self.set_position(&mut batch, state)?;
+        let mut held = self.hold()?;
+        let reached = [staged, noted, position].into_iter().flatten();
+        held.progress.staged = reached.max_by_key(|state| state.sequence);
+        if self.pending()?.is_empty() {
+            held.progress.merged = held.progress.staged_sequence();
         }
+        self.write_progress(&mut batch, &held.progress)?;
+        batch.then();
         batch.write(self.path(VERSION_FILE), format!("{FORMAT_VERSION}\n").as_bytes())?;
         batch.commit()?;
-        publish::remove(&self.path(LEFT_OUT_FILE))
+        [LEFT_OUT_FILE, POSITION_FILE, UPLOADED_FILE]
+            .iter()
+            .try_for_each(|name| publish::remove(&self.path(name)))
     }
 
     /// The time of a dump whose overlap format 1's scripts were still replaying.

@@ -4,14 +4,14 @@
 mod drafts;
 mod unlabelled;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
-use crate::format::adiff::{Item, Partial, Reader, Verbatim};
-use crate::store::stage::Stage;
+use crate::format::adiff::{Item, Partial, Reader, Verbatim, Withdrawn};
+use crate::store::stage::{Stage, Withdrawals};
 use crate::sys::input::Input;
 use crate::sys::output::print;
 use crate::sys::publish::Batch;
@@ -47,6 +47,7 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) ->
 
     let mut drafts = drafts.finish()?;
     if let Some((stage, _)) = &stage {
+        hide_withdrawn(stage, &mut batch, &mut drafts)?;
         let left_out = stage.leave_out(&mut batch, drafts.iter().map(|(id, _)| *id), &partials)?;
         drafts.retain(|(id, _)| !left_out.contains(id));
     }
@@ -66,6 +67,25 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) ->
         None => batch.commit()?,
     }
     print(paths)
+}
+
+/// Withdrawn changesets get no part, and the others' parts do not show their versions.
+fn hide_withdrawn(
+    stage: &Stage,
+    batch: &mut Batch,
+    drafts: &mut Vec<(u32, PathBuf)>,
+) -> Result<()> {
+    let (known, mut more) = (stage.withdrawals()?, Withdrawals::new());
+    for (changeset, draft) in drafts.extract_if(.., |(id, _)| known.contains_key(id)) {
+        more.insert(changeset, Withdrawn::written_by(changeset, &[draft])?);
+    }
+    if !more.is_empty() {
+        let _held = stage.hold()?;
+        stage.add_withdrawals(batch, &more)?;
+        batch.commit()?;
+    }
+    let withdrawn = stage.withdrawn()?;
+    drafts.iter().try_for_each(|(_, draft)| withdrawn.hide_in_draft(draft))
 }
 
 fn distribute(

@@ -13,12 +13,14 @@ use super::zone;
 use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
-use crate::store::bucket::{Bucket, Series};
+use crate::ops::folder::withdraw;
+use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::{Access, Feed};
 use crate::store::osmx::Database;
-use crate::store::stage::Stage;
+use crate::store::stage::{Remote, Stage};
 use crate::sys::log::note;
 use crate::sys::output::print;
+use crate::sys::publish;
 
 /// The settings that the stage must know of.
 #[derive(Clone, Default)]
@@ -30,11 +32,18 @@ pub struct Settings {
     pub area: Option<Area>,
     /// Merged changesets are to wait for `stage-review`.
     pub review: bool,
+    /// Whether the bucket moves on to a remote, if the caller knows.
+    pub uploads: Option<bool>,
 }
 
 /// Prints the sequence after which to apply files, and the one after which to publish them too.
 /// It prints nothing while the feed has not reached the time of a snapshot without a sequence.
 pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> Result<()> {
+    ensure!(
+        !Stage::of_work(work)?.is_originals_database(database)?,
+        "{}: belongs to the folder that was backed up; remove DB=, to use the restored copy",
+        database.display()
+    );
     let (mut sequence, timestamp, stored_zone) = {
         let opened = Database::open(database)?;
         let snapshot = opened.snapshot()?;
@@ -42,22 +51,17 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
     };
     let mut stored =
         sequence.map(|sequence| State { sequence, timestamp: timestamp.unwrap_or_default() });
-    let (stage, bucket) = (Stage::of_work(work)?, Bucket::of_work(work));
+    let stage = Stage::of_work(work)?;
+    let bucket = Bucket::beside(&stage);
     stage.upgrade(stored)?;
-    stage.note_feed(feed)?;
-    zone::settle(
-        &stage,
-        database,
-        stored_zone,
-        settings.area.as_ref().map(Area::zone).transpose()?.as_ref(),
-    )?;
-    stage.review().set_enabled(settings.review, &bucket)?;
+    let zone = settings.area.as_ref().map(Area::zone).transpose()?;
+    let narrowing = zone::check(&stage, database, stored_zone, zone.as_ref())?;
 
     let feed = Feed::new(feed, &settings.access)?;
     let (newest, position) = (feed.newest()?, stage.position()?);
     let furthest = position
         .into_iter()
-        .chain(bucket.state(Series::Adiffs)?)
+        .chain(bucket.state(&Entry::AdiffState)?)
         .max_by_key(|state| state.sequence);
     if let Some(state) = furthest.filter(|state| Some(state.sequence) != sequence) {
         ensure!(
@@ -116,8 +120,20 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
             database.display()
         ),
     };
+    // A database is narrowed for good, so only once there is a sound file to trim.
+    let is_loss = narrowing.as_ref().is_some_and(|narrowing| narrowing.is_loss);
+    if is_loss && applied < newest.sequence {
+        feed.state(applied + 1).and_then(|_| feed.change(applied + 1))?;
+    }
+    stage.note_feed(&feed.address())?;
+    take_settings(&stage, &bucket, settings, newest)?;
+    if is_loss && applied >= newest.sequence {
+        return Ok(());
+    }
+    narrowing.map_or(Ok(()), |narrowing| narrowing.record(&stage, database))?;
+    let plan = stage.progress()?.decide(Some(covered.sequence), Remote::NotAsked);
     let staged = position.map(|position| position.sequence);
-    if staged < Some(covered.sequence) {
+    if plan.gap {
         begin_after(&stage, Lookback { feed: &feed, newest, staged, covered, dumped })?;
     } else if let Some(staged) = staged.filter(|&staged| staged > applied) {
         note!(
@@ -126,7 +142,34 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
     }
     stage.catch_up_clock()?;
     stage.finish_dump()?;
-    print(format!("{applied} {}\n", covered.sequence.max(staged.unwrap_or(0))))
+    print(format!("{applied} {}\n", plan.publish_after.unwrap_or(applied)))
+}
+
+fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: State) -> Result<()> {
+    let mut held = stage.hold()?;
+    let progress = &mut held.progress;
+    progress.uploads = settings.uploads.unwrap_or(progress.uploads);
+    // The original cannot have come further than the feed.
+    if std::mem::take(&mut progress.restored) && Some(newest.sequence) > progress.staged_sequence()
+    {
+        progress.remote_ahead = progress.remote_ahead.max(Some(newest.sequence));
+    }
+    // A stage that was copied back by hand knows nothing of what its bucket has got since.
+    let published = bucket.state(&Entry::AdiffState)?.map(|state| state.sequence);
+    if published > progress.staged_sequence() {
+        progress.bucket_ahead = progress.bucket_ahead.max(published);
+    }
+    let begins_review =
+        settings.review && !std::mem::replace(&mut progress.review, settings.review);
+    if begins_review {
+        let files = bucket.changesets()?.into_iter().map(|(id, path)| (id, Some(path)));
+        stage.review().enqueue(&held, files)?;
+    }
+    held.progress.review = settings.review;
+    held.save()?;
+    let purge_due = held.progress.purge_due;
+    drop(held);
+    if purge_due { withdraw::finish_purge(stage) } else { Ok(()) }
 }
 
 /// A feed may correct a timestamp after we have read it, so the reading before may vouch for it.
@@ -158,7 +201,14 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
         open.extend(stage.changesets()?);
     }
     stage.give_up(&open, &lacking)?;
-    let mut batch = stage.batch("begin")?;
-    stage.set_position(&mut batch, covered)?;
-    batch.commit()
+    let mut held = stage.hold()?;
+    let progress = &mut held.progress;
+    // Another copy has given out the ids of the gap's minutes, which must not get empty files.
+    if progress.uploads && progress.remote_ahead > lookback.staged {
+        publish::remove(&stage.onramp_ledger())?;
+        publish::remove(&Bucket::beside(stage).path(&Entry::OnrampStatus))?;
+    }
+    progress.gap_after = progress.gap_after.or(lookback.staged);
+    progress.staged = Some(covered);
+    held.save()
 }

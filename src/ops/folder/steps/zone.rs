@@ -12,13 +12,29 @@ use crate::geometry::Zone;
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 
-/// Records `wanted`, or refuses it. `stored` is the zone that the database records.
-pub fn settle(
+/// A zone that the database or the stage has yet to record.
+pub struct Narrowing {
+    text: String,
+    /// The database has been kept for more than this so far.
+    pub is_loss: bool,
+}
+
+impl Narrowing {
+    pub fn record(&self, stage: &Stage, database: &Path) -> Result<()> {
+        if self.is_loss {
+            Database::open_to_write(database)?.set_zone(&self.text)?;
+        }
+        stage.set_zone_text(&self.text)
+    }
+}
+
+/// Refuses a zone that cannot be served. `stored` is the one that the database records.
+pub fn check(
     stage: &Stage,
     database: &Path,
     stored: Option<String>,
     wanted: Option<&Zone>,
-) -> Result<()> {
+) -> Result<Option<Narrowing>> {
     let (text, staged) = (wanted.map(zone::to_text), stage.zone_text()?);
     for (place, recorded) in [(database, &stored), (stage.folder(), &staged)] {
         if let Some(recorded) =
@@ -39,9 +55,6 @@ pub fn settle(
             );
         }
     }
-    let Some(text) = text else { return Ok(()) };
-    if stored.as_ref() != Some(&text) {
-        Database::open_to_write(database)?.set_zone(&text)?;
-    }
-    if staged.as_ref() != Some(&text) { stage.set_zone_text(&text) } else { Ok(()) }
+    let is_news = |text: &String| stored.as_ref() != Some(text) || staged.as_ref() != Some(text);
+    Ok(text.filter(is_news).map(|text| Narrowing { is_loss: stored.as_ref() != Some(&text), text }))
 }

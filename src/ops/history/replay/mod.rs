@@ -22,7 +22,7 @@ use crate::sys::input::Input;
 use crate::sys::output::Output;
 use crate::sys::publish::{self, Batch};
 
-const BASE_SEQUENCE: u64 = 1;
+pub(crate) const BASE_SEQUENCE: u64 = 1;
 
 /// How to cut.
 #[derive(Clone, Debug)]

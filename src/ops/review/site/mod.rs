@@ -20,7 +20,7 @@ use crate::ops::adiffs::pick_actions::matches;
 use crate::ops::criteria::expression::Filter;
 use crate::ops::review::picture::Tiles;
 use crate::ops::review::summary::Summary;
-use crate::store::bucket::Bucket;
+use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Lock, Review, Stage};
 use crate::sys::log::note;
 use crate::sys::parallel::map_in_order;
@@ -56,7 +56,7 @@ impl Default for Options {
 struct Site<'a> {
     stage: &'a Stage,
     review: Review<'a>,
-    bucket: Bucket,
+    bucket: Bucket<'a>,
     options: &'a Options,
     filter: Filter,
 }
@@ -71,18 +71,23 @@ pub fn build(work: &Path, options: &Options) -> Result<()> {
     let site = Site {
         stage: &stage,
         review: stage.review(),
-        bucket: Bucket::of_work(work),
+        bucket: Bucket::beside(&stage),
         options,
         filter,
     };
     let (review, mut batch) = (&site.review, stage.batch("review")?);
     let settings = format!("{} {options:?}\n", crate::VERSION);
     let is_new = review.memo("settings")? != settings;
-    if is_new {
-        review.enqueue_all(&site.bucket)?
-    } else {
-        review.set_enabled(true, &site.bucket)?
+    let mut held = stage.hold()?;
+    if !std::mem::replace(&mut held.progress.review, true) || is_new {
+        review.enqueue(
+            &held,
+            site.bucket.changesets()?.into_iter().map(|(id, path)| (id, Some(path))),
+        )?;
     }
+    held.save()?;
+    let merged = held.progress.merged;
+    drop(held);
     let mut due = review.take()?;
     if is_new {
         due.extend(review.summarised()?);
@@ -119,6 +124,7 @@ pub fn build(work: &Path, options: &Options) -> Result<()> {
         review.set_memo(&mut batch, "settings", &settings)?;
         site.commit(&mut batch)?;
     }
+    stage.update(|progress| progress.reviewed = merged)?;
     ensure!(
         failed == 0,
         "{failed} changesets could not be reviewed; mend the cause above and run again"
@@ -132,8 +138,10 @@ impl Site<'_> {
         let (review, mut done) = (&self.review, Vec::new());
         let work = |changeset| Ok((changeset, self.render(changeset)));
         map_in_order(changesets.iter().copied().map(Ok), work, |(changeset, rendered)| {
-            let (summary_path, page_path) =
-                (self.bucket.summary(changeset), self.bucket.page(&format!("{changeset}.html")));
+            let (summary_path, page_path) = (
+                self.bucket.path(&Entry::Summary(changeset)),
+                self.bucket.path(&Entry::Page(changeset)),
+            );
             match rendered {
                 Err(error) => {
                     note!("{error:#}");
@@ -216,11 +224,14 @@ impl Site<'_> {
         listed.sort_by_cached_key(end_of);
         listed.reverse();
         batch.write(
-            self.bucket.page("index.html"),
+            self.bucket.path(&Entry::Site("index.html".into())),
             front::write(&listed, self.options.days, &self.options.filter).as_bytes(),
         )?;
         let identity = self.stage.zone_text()?.unwrap_or_default();
-        batch.write(self.bucket.page("feed.atom"), atom::write(&listed, &identity, now).as_bytes())
+        batch.write(
+            self.bucket.path(&Entry::Site("feed.atom".into())),
+            atom::write(&listed, &identity, now).as_bytes(),
+        )
     }
 
     /// Pages and summaries stay in the bucket; only what they were made from goes.
@@ -245,4 +256,17 @@ impl Site<'_> {
 
 fn end_of(summary: &Value) -> Time {
     summary["end"].as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+pub(crate) fn purge(_: &Stage, _: &crate::format::adiff::Withdrawn) -> Result<()> {
+    Ok(())
+}
+pub(crate) fn adopt(_: &Stage, _: &[u8]) -> Result<()> {
+    Ok(())
+}
+pub(crate) fn redo(_: &Stage, _: &crate::store::stage::Held, _: u32, _: &Path) -> Result<()> {
+    Ok(())
+}
+pub(crate) fn check_watches(_: &Path) -> Result<Vec<std::path::PathBuf>> {
+    Ok(Vec::new())
 }

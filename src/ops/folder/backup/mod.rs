@@ -1,0 +1,228 @@
+//! Backs up a working folder, restores one, and compacts its database.
+//!
+//! A backup is itself a working folder, with the database as `db.osmx`. The database is copied
+//! first and without stopping the pipeline; a stage that is ahead of its database is sound.
+
+mod compact;
+mod label;
+mod remote;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+pub use self::compact::{compact, compact_beside_runs};
+use self::label::Label;
+use self::remote::Shelf;
+use super::init;
+use super::settings::{ConfigFile, is_same_file};
+use crate::store::bucket::Bucket;
+use crate::store::osmx::Database;
+use crate::store::stage::{Lock, Stage};
+use crate::sys::AtPath;
+use crate::sys::copy::{Existing, copy_tree};
+use crate::sys::log::note;
+use crate::sys::publish::{self, Batch, parent};
+
+const DATABASE: &str = "db.osmx";
+const CONFIG: &str = "config.mk";
+const MENDED: &str = "mended";
+/// Copies of the files that settings name, which may lie anywhere.
+const FILES: &str = "files";
+
+/// What a backup needs to know beyond its three paths.
+#[derive(Default)]
+pub struct Options {
+    /// The file that `AREA` names.
+    pub area: Option<PathBuf>,
+    /// The file that `WATCHES` names.
+    pub watches: Option<PathBuf>,
+    /// For rclone, if the backup is on a remote.
+    pub rclone_flags: Vec<String>,
+}
+
+/// Makes `backup`, or replaces an earlier one in one step.
+pub fn save(work: &Path, database: &Path, backup: &Path) -> Result<()> {
+    save_with(work, database, backup, &Options::default())
+}
+
+pub fn save_with(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
+    let stage = Stage::of_work(work)?;
+    if let Some(shelf) = Shelf::configured(backup, &options.rclone_flags) {
+        let batch = Batch::beside(&publish::resolve(database)?.with_extension("backup"))?;
+        shelf.put(batch.scratch(), |draft| write(&stage, database, draft, options))?;
+        note!("{} is backed up on the remote", work.display());
+        return Ok(());
+    }
+    let backup = &publish::resolve(backup)?;
+    let is_empty =
+        backup.read_dir().map_or(!backup.exists(), |mut entries| entries.next().is_none());
+    ensure!(
+        is_empty || Label::read(backup)?.is_some() && !is_same_file(backup, work)?,
+        "{}: exists and is no backup, or is in use; give a new folder",
+        backup.display()
+    );
+    ensure!(
+        ![stage.folder(), Bucket::beside(&stage).folder()]
+            .iter()
+            .any(|own| publish::resolve(own).is_ok_and(|own| backup.starts_with(own))),
+        "{}: lies in a folder that is backed up; give another",
+        backup.display()
+    );
+    let mut batch = Batch::beside(backup)?;
+    write(&stage, database, &batch.draft(backup.to_owned()), options)?;
+    batch.commit()?;
+    note!("{} is backed up in {}", work.display(), backup.display());
+    Ok(())
+}
+
+fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Result<()> {
+    let (work, copy) = (stage.work(), Stage::to_restore(draft));
+    publish::create_folder(draft)?;
+    Database::open(database)?.copy_to(&draft.join(DATABASE))?;
+
+    let locks = lock_all(stage)?;
+    copy_stage(&Stage::of_work(work)?, &copy)?;
+    copy_tree(Bucket::beside(stage).folder(), Bucket::beside(&copy).folder(), Existing::Keep)?;
+    drop(locks);
+    for name in [CONFIG, MENDED] {
+        copy_tree(&work.join(name), &draft.join(name), Existing::Keep)?;
+    }
+    let mut label = Label::of(work, database)?;
+    for (setting, path) in [("AREA", &options.area), ("WATCHES", &options.watches)] {
+        let Some((path, name)) = path
+            .as_ref()
+            .filter(|path| path.is_file())
+            .and_then(|path| Some((path, path.file_name()?)))
+        else {
+            continue;
+        };
+        let beside = if setting == "WATCHES" {
+            crate::ops::review::site::check_watches(path)?
+        } else {
+            Vec::new()
+        };
+        for file in beside.iter().map(PathBuf::as_path).chain([Path::new(name)]) {
+            copy_tree(&parent(path).join(file), &draft.join(FILES).join(file), Existing::Keep)?;
+        }
+        label.files.push((setting.into(), name.into()));
+    }
+    label.write(draft)
+}
+
+/// Replaces the database and the stage. Published files that are newer than the backup's stay.
+pub fn restore(work: &Path, database: &Path, backup: &Path) -> Result<()> {
+    restore_with(work, database, backup, &Options::default())
+}
+
+pub fn restore_with(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
+    let is_shelved = Label::read(backup)?.is_some_and(|label| label.generation.is_some());
+    let shelf = Shelf::configured(backup, &options.rclone_flags);
+    if let Some(shelf) = shelf.or(is_shelved.then(|| Shelf::at(backup, &options.rclone_flags))) {
+        let batch = Batch::beside(&work.join("download"))?;
+        restore_folder(work, database, &shelf.get(batch.scratch())?)?;
+    } else {
+        restore_folder(work, database, backup)?;
+    }
+    note!("{} is restored", work.display());
+    Ok(())
+}
+
+fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
+    let label = Label::read(backup)?.filter(|_| !is_same_file(backup, work).unwrap_or(true));
+    let Some(label) = label else {
+        anyhow::bail!(
+            "{}: is no backup, or is the working folder; give a folder that `make backup` wrote",
+            backup.display()
+        );
+    };
+    let (saved, stage) = (Stage::of_work(backup)?, Stage::to_restore(work));
+    let (bucket, locks) = (Bucket::beside(&stage), lock_all(&stage)?);
+    let is_elsewhere =
+        label.work.as_ref().map_or(Ok(false), |was| is_same_file(was, work).map(|same| !same))?;
+    // On another machine the same path is another file, which is not there yet.
+    let spared = label.database.as_ref().filter(|was| {
+        is_elsewhere && was.exists() && !was.starts_with(publish::resolve(work).unwrap_or_default())
+    });
+    let own = publish::resolve(&work.join(DATABASE))?;
+    let mut database = publish::resolve(database)?;
+    if spared == Some(&database) {
+        note!(
+            "{} belongs to the original, so the database goes to {}",
+            database.display(),
+            own.display()
+        );
+        database = own.clone();
+    }
+    let mut batch = Batch::beside(&database)?;
+    let draft = batch.draft(database.clone());
+    fs::copy(backup.join(DATABASE), &draft).at(&backup.join(DATABASE))?;
+
+    stage.replace(&saved, || {
+        copy_stage(&saved, &stage)?;
+        let progress = stage.progress()?;
+        let is_ahead = progress.bucket_ahead >= progress.staged_sequence();
+        let mut files = stage.batch("restore")?;
+        let copy = files.scratch().join("bucket");
+        copy_tree(Bucket::beside(&saved).folder(), &copy, Existing::Keep)?;
+        files.add_tree(&copy, bucket.folder(), if is_ahead { Existing::Keep } else { Existing::Replace })?;
+        stage.set_originals_database(&mut files, spared.map(PathBuf::as_path))?;
+        let config = restore_settings(backup, work, &label, (database != own).then_some(&database), &mut files)?;
+        files.sync_file_system()?;
+        files.commit()?;
+        if config.sets("BUCKET") && (is_elsewhere || label.work.is_none()) {
+            note!("warning: it has the original's BUCKET; stop the original before the first run here, or set another BUCKET=");
+        }
+        Database::replace(&database, batch)
+    })?;
+    if !work.join("Makefile").exists() {
+        init::write_scripts(work)?;
+    }
+    drop(locks);
+    if stage.progress()?.purge_due { super::withdraw::purge(&stage) } else { Ok(()) }
+}
+
+/// Settings that the folder has of its own are kept. Returns those in force.
+fn restore_settings(
+    backup: &Path,
+    work: &Path,
+    label: &Label,
+    database: Option<&PathBuf>,
+    batch: &mut Batch,
+) -> Result<ConfigFile> {
+    copy_tree(&backup.join(MENDED), &work.join(MENDED), Existing::Keep)?;
+    let (present, mut saved) =
+        (ConfigFile::read(&work.join(CONFIG))?, ConfigFile::read(&backup.join(CONFIG))?);
+    copy_tree(&backup.join(FILES), work, Existing::Keep)?;
+    if !present.is_blank() {
+        if present.text() != saved.text() && !saved.is_blank() {
+            note!("{} is kept, and differs from the backup's", work.join(CONFIG).display());
+        }
+        return Ok(present);
+    }
+    saved.replace("DB", database.map(PathBuf::as_path));
+    for (setting, name) in &label.files {
+        if saved.sets(setting) {
+            saved.replace(setting, Some(&publish::resolve(&work.join(name))?));
+        }
+    }
+    if !saved.text().is_empty() {
+        let draft = batch.draft(work.join(CONFIG));
+        // It may hold passwords, so it keeps its permissions.
+        copy_tree(&backup.join(CONFIG), &draft, Existing::Replace)?;
+        fs::write(&draft, saved.text()).at(&draft)?;
+    }
+    Ok(saved)
+}
+
+fn lock_all(stage: &Stage) -> Result<Vec<File>> {
+    let locks = [Lock::Run, Lock::Review, Lock::Upload, Lock::Memory, Lock::Merge];
+    locks.into_iter().map(|lock| stage.lock(lock)).collect()
+}
+
+fn copy_stage(from: &Stage, to: &Stage) -> Result<()> {
+    from.contents()?.iter().try_for_each(|path| {
+        copy_tree(path, &to.folder().join(path.file_name().unwrap_or_default()), Existing::Keep)
+    })
+}

@@ -1,0 +1,138 @@
+//! One upload's view of the bucket: hard links to the files as they were at one moment.
+//!
+//! If rclone moved the files themselves, it could delete a changeset that was merged again during
+//! the upload, and that newer version would never be sent.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Bucket, Entry, Failure, Rclone};
+use crate::store::stage::Held;
+use crate::sys::publish::{self, Batch, parent};
+use crate::sys::{AtPath, if_present};
+
+/// Their space is freed before the next are sent.
+const FILES_PER_CALL: usize = 2000;
+
+/// A replaced file has the same path, but another inode or time.
+type Identity = (u64, i64, i64);
+
+pub struct Outbox<'a> {
+    bucket: &'a Bucket<'a>,
+    files: BTreeMap<Entry, Option<Identity>>,
+    deletions: BTreeMap<Entry, Option<Identity>>,
+    source: Source<'a>,
+}
+
+enum Source<'a> {
+    Links(Batch),
+    /// No room even for links, so none for a merge either: the files themselves go, under the lock.
+    InPlace {
+        _held: Held<'a>,
+    },
+}
+
+impl<'a> Outbox<'a> {
+    /// Takes the `wanted` ones of the files and deletions that wait.
+    pub fn take(
+        bucket: &'a Bucket,
+        held: Held<'a>,
+        wanted: impl Fn(&Entry) -> bool,
+    ) -> Result<Outbox<'a>> {
+        let (mut files, mut deletions) = (BTreeMap::new(), BTreeMap::new());
+        for entry in bucket.deletions()? {
+            let mark = bucket.stage.deletions().join(entry.path());
+            if bucket.path(&entry).exists() {
+                publish::remove(&mark)?;
+            } else if wanted(&entry) {
+                deletions.insert(entry, identity(&mark)?);
+            }
+        }
+        for entry in bucket.entries()?.into_iter().filter(wanted) {
+            let identity = identity(&bucket.path(&entry))?;
+            files.insert(entry, identity);
+        }
+        let links = bucket.stage.batch("outbox").and_then(|batch| {
+            for entry in files.keys() {
+                let link = batch.scratch().join(entry.path());
+                fs::create_dir_all(parent(&link))?;
+                fs::hard_link(bucket.path(entry), link)?;
+            }
+            Ok(batch)
+        });
+        let source = links.map_or(Source::InPlace { _held: held }, Source::Links);
+        Ok(Outbox { bucket, files, deletions, source })
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        self.files.keys().cloned().collect()
+    }
+
+    fn folder(&self) -> &Path {
+        match &self.source {
+            Source::Links(batch) => batch.scratch(),
+            Source::InPlace { .. } => self.bucket.folder(),
+        }
+    }
+
+    pub fn path(&self, entry: &Entry) -> PathBuf {
+        self.folder().join(entry.path())
+    }
+
+    /// Sends files of one wave, and removes those that have arrived. Returns whether all have.
+    pub fn send(&self, rclone: &Rclone, entries: &[Entry], replace: bool) -> Result<bool> {
+        for some in entries.chunks(FILES_PER_CALL) {
+            let all_gone = rclone.send(self.folder(), some[0].wave(), some, replace)?;
+            let arrived = some.iter().filter(|entry| all_gone || !self.path(entry).exists());
+            self.discard(&Vec::from_iter(arrived.cloned()))?;
+            if !all_gone {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Removes files here, unless they were published again meanwhile.
+    pub fn discard(&self, entries: &[Entry]) -> Result<()> {
+        entries.iter().try_for_each(|entry| publish::remove(&self.path(entry)))?;
+        self.remove_unchanged(
+            entries.iter().map(|entry| (self.bucket.path(entry), self.files[entry])),
+        )
+    }
+
+    /// Deletes on the remote what is deleted here.
+    pub fn delete(&self, rclone: &Rclone) -> Result<Result<(), Failure>> {
+        if self.deletions.is_empty() {
+            return Ok(Ok(()));
+        }
+        if let Err(failure) = rclone.delete(&Vec::from_iter(self.deletions.keys().cloned()))? {
+            return Ok(Err(failure));
+        }
+        let marks = self.bucket.stage.deletions();
+        let done = self.deletions.iter().map(|(entry, known)| (marks.join(entry.path()), *known));
+        self.remove_unchanged(done).map(Ok)
+    }
+
+    fn remove_unchanged(
+        &self,
+        files: impl Iterator<Item = (PathBuf, Option<Identity>)>,
+    ) -> Result<()> {
+        let is_linked = matches!(self.source, Source::Links(_));
+        let _held = is_linked.then(|| self.bucket.stage.hold()).transpose()?;
+        for (path, known) in files {
+            if identity(&path)? == known {
+                publish::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn identity(path: &Path) -> Result<Option<Identity>> {
+    let metadata = if_present(fs::metadata(path)).at(path)?;
+    Ok(metadata.map(|metadata| (metadata.ino(), metadata.mtime(), metadata.mtime_nsec())))
+}

@@ -1,0 +1,156 @@
+//! How far things have come, and what a run may therefore do.
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::state::State;
+
+/// The stage's one record, `stage-data/progress`. Numbers are the feed's sequences.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The last change file that the stage has taken, or has passed over for good.
+    pub staged: Option<State>,
+    /// Up to here every changeset is merged, or left out.
+    pub merged: Option<u64>,
+    /// What the newest `index/state.txt` says.
+    pub indexed: Option<State>,
+    /// Up to here every merged changeset has its summary and page.
+    pub reviewed: Option<u64>,
+    /// No upload from this folder has carried anything newer. It is written before the upload.
+    pub sent: Option<u64>,
+    /// The newest `index/state.txt` that has arrived at the remote.
+    pub arrived: Option<State>,
+    /// Before a restore, this folder had published up to here.
+    pub bucket_ahead: Option<u64>,
+    /// Another copy of this folder may have sent the remote files as new as this.
+    pub remote_ahead: Option<u64>,
+    /// Where the stage stood before it passed over files, until all from before that is sent.
+    pub gap_after: Option<u64>,
+    /// The folder is restored, and has not yet asked the feed how far the original can have come.
+    pub restored: bool,
+    /// The bucket moves on to a remote.
+    pub uploads: bool,
+    /// Merged changesets wait for the review.
+    pub review: bool,
+    /// The remote has refused a read, and the log has said so.
+    pub denied: bool,
+    /// A withdrawal has yet to reach all files in this folder.
+    pub purge_due: bool,
+}
+
+/// What a read of the remote's state files gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remote {
+    /// The newest sequence that they name, or None for "not found".
+    At(Option<u64>),
+    /// The credentials may only write.
+    Denied,
+    Failed,
+    NotAsked,
+}
+
+/// What a run may do.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// Change files up to this one are applied, and not published.
+    pub publish_after: Option<u64>,
+    /// The database has passed the stage, which must pass over the files between.
+    pub gap: bool,
+    pub merge: bool,
+    pub upload: Upload,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upload {
+    /// The remote's state is not known.
+    Blind,
+    /// The remote may be as new as this, and we are not.
+    Behind(Option<u64>),
+    Go {
+        /// Summaries and pages may go too.
+        site: bool,
+        /// What others may have sent. State files that name less must not go.
+        floor: Option<u64>,
+    },
+}
+
+impl Progress {
+    pub fn staged_sequence(&self) -> Option<u64> {
+        self.staged.map(|state| state.sequence)
+    }
+
+    /// `database` is the last change file that the database holds.
+    pub fn decide(&self, database: Option<u64>, remote: Remote) -> Plan {
+        let staged = self.staged_sequence();
+        let foreign = match remote {
+            Remote::At(theirs) if theirs > self.sent => theirs,
+            _ => None,
+        };
+        let floor = self.remote_ahead.max(foreign);
+        let upload = match remote {
+            Remote::Failed => Upload::Blind,
+            // A folder without a stage holds only what a backfill has handed over.
+            _ if staged.is_none() => Upload::Go { site: true, floor },
+            _ if self.restored => Upload::Behind(None),
+            _ if self.merged < floor => Upload::Behind(floor),
+            _ => Upload::Go { site: !self.review || self.reviewed >= floor, floor },
+        };
+        Plan {
+            publish_after: staged.max(database),
+            gap: staged < database,
+            merge: staged.is_none() || staged >= self.bucket_ahead,
+            upload,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Remote::*;
+    use super::Upload::*;
+    use super::*;
+    use crate::model::Time;
+
+    fn at(sequence: u64) -> Progress {
+        let (staged, reached) =
+            (Some(State { sequence, timestamp: Time::UNKNOWN }), Some(sequence));
+        Progress {
+            staged,
+            merged: reached,
+            reviewed: reached,
+            sent: reached,
+            ..Progress::default()
+        }
+    }
+
+    #[test]
+    fn each_situation_has_its_plan() {
+        let go = |floor| Go { site: true, floor };
+        let rewound = |sequence| Progress { remote_ahead: Some(9), sent: Some(5), ..at(sequence) };
+        let unreviewed = Progress { review: true, reviewed: Some(8), ..rewound(9) };
+        #[rustfmt::skip]
+        let rows = [
+            // situation, record, database, remote => publish after, gap, merge, upload
+            ("steady", at(5), 5, At(Some(5)), 5, false, true, go(None)),
+            ("empty remote", at(5), 5, At(None), 5, false, true, go(None)),
+            ("write-only", at(5), 5, Denied, 5, false, true, go(None)),
+            ("failed read", at(5), 5, Failed, 5, false, true, Blind),
+            ("older import", at(5), 2, At(Some(5)), 5, false, true, go(None)),
+            ("newer import", at(5), 8, At(Some(5)), 8, true, true, go(None)),
+            ("no stage", Progress::default(), 3, At(Some(9)), 3, true, true, go(Some(9))),
+            ("damaged part", Progress { merged: Some(3), ..at(5) }, 5, At(Some(5)), 5, false, true, go(None)),
+            ("copied folder", at(5), 5, At(Some(7)), 5, false, true, Behind(Some(7))),
+            ("copy caught up", Progress { sent: Some(5), ..at(7) }, 7, At(Some(7)), 7, false, true, go(Some(7))),
+            ("just restored", Progress { restored: true, ..at(5) }, 5, At(None), 5, false, true, Behind(None)),
+            ("restored in place", Progress { bucket_ahead: Some(9), ..at(5) }, 5, NotAsked, 5, false, false, go(None)),
+            ("restored, write-only", rewound(8), 8, Denied, 8, false, true, Behind(Some(9))),
+            ("staged, not merged", Progress { merged: Some(8), ..rewound(9) }, 9, Denied, 9, false, true, Behind(Some(9))),
+            ("merged, not reviewed", unreviewed, 9, Denied, 9, false, true, Go { site: false, floor: Some(9) }),
+            ("caught up", rewound(9), 9, Denied, 9, false, true, go(Some(9))),
+        ];
+        for (name, progress, database, remote, after, gap, merge, upload) in rows {
+            let expected = Plan { publish_after: Some(after), gap, merge, upload };
+            assert_eq!(progress.decide(Some(database), remote), expected, "{name}");
+        }
+    }
+}
