@@ -27,6 +27,8 @@ split_flags REPLAY_FLAGS
 [[ -d $replay ]] ||
   osh-replay "${flags[@]}" --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
 remote_flags
+review=()
+! wants_review || review_flags
 # Of the live import's options, only the memory is about the machine and not about its snapshot.
 split_flags IMPORT_FLAGS
 [[ " ${flags[*]}" =~ \ --memory[\ =][0-9]+ ]] || :
@@ -35,7 +37,12 @@ export IMPORT_FLAGS_WORDS="--packed${BASH_REMATCH[0]:-}" FETCH_FLAGS_WORDS='' BU
 export DB=$WORK/db.osmx BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_CHANGESETS=$replay/changesets.txt
 export KEEP_DAYS=$(($(<"$replay/longest-days.txt") + 2))
 
-hand_over() { stage-remote "${remote[@]}" --hand-over "$WORK" "$@" -- "$live"; }
+hand_over() {
+  stage-remote --hand-over "$WORK" ${review:+--review} "${remote[@]}" "$@" -- "$live"
+  ((${#review[@]} > 0)) || return 0
+  stage-review "${review[@]}" -- "$live"
+  ((${#remote[@]} == 0)) || stage-remote --wait "${remote[@]}" -- "$live"
+}
 
 bash "$scripts/import.sh"
 publishing=''

@@ -51,6 +51,15 @@ area_flags() {
 
 wants_review() { [[ $SUMMARY == yes || $REVIEW == yes ]]; }
 
+# Sets the array `review` to the options of stage-review.
+review_flags() {
+  review=(--days "$REVIEW_DAYS" --memory-days "$MEMORY_DAYS" "--filter=$REVIEW_FILTER" "--database=$DB")
+  review+=(${TILES:+"--tiles=$TILES"} ${TILES_CREDIT:+"--credit=$TILES_CREDIT"} ${WATCHES:+"--watches=$WATCHES"})
+  review+=(${SITE:+"--site=$SITE"} ${SITE_TITLE:+"--title=$SITE_TITLE"} ${CHANGESET_FEED:+--comments})
+  [[ $SUMMARY == no ]] || review+=(--summaries)
+  [[ $REVIEW == no ]] || review+=(--pages)
+}
+
 # The kernel holds the lock until this script and all its children are gone, however they end.
 lock_or_leave() {
   [[ ${OSM_ADIFF_LOCKED:-} != "$WORK" ]] || return 0

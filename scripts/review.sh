@@ -6,10 +6,7 @@
 source "${0%/*}/common.sh"
 
 wants_review || die "set SUMMARY=yes or REVIEW=yes"
-options=(--days "$REVIEW_DAYS" "--filter=$REVIEW_FILTER")
-options+=(${TILES:+"--tiles=$TILES"} ${TILES_CREDIT:+"--credit=$TILES_CREDIT"})
-[[ $SUMMARY == no ]] || options+=(--summaries)
-[[ $REVIEW == no ]] || options+=(--pages)
+review_flags
 make_folder "$stage"
 
 if [[ -n $CHANGESET_FEED && -z ${1:-} ]]; then
@@ -18,6 +15,6 @@ if [[ -n $CHANGESET_FEED && -z ${1:-} ]]; then
 fi
 exec 6>>"$stage/review.lock"
 try_lock 6 "another review is busy in $WORK" 20
-stage-review "${options[@]}" -- "$WORK"
+stage-review "${review[@]}" -- "$WORK"
 remote_flags
 [[ -z $BUCKET || -n ${1:-} ]] || stage-remote "${remote[@]}" -- "$WORK"

@@ -97,7 +97,8 @@ pub mod replay {
 
 /// Publishes a summary and a page for each merged changeset, a front page and an Atom feed.
 pub mod review {
-    pub use crate::ops::review::site::{Options, build, fetch_comments};
+    pub use crate::ops::review::comments::fetch as fetch_comments;
+    pub use crate::ops::review::site::{Options, build};
 }
 
 /// Splits an adiff into one file for each changeset.

@@ -15,7 +15,8 @@ Options:
   --bbox W,S,E,N    Either side meets a box
   --filter FILTER   Either side matches, in the language of osm-aggregate
   --action TYPE     It is a create, modify or delete; repeatable
-  --changed KEY     This tag was added, changed or removed; repeatable
+  --changed KEY     This tag was added, changed or removed. A star stands for
+                    any text, as in 'name:*'; repeatable
   --user NAME       This mapper made the edit, or the one that changed a
                     parent; repeatable
   --direct          It is an edit, and no mere parent

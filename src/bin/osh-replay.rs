@@ -19,7 +19,8 @@ Options:
   --whole-changesets   List the changesets that begin in the range in
                        DIR/changesets.txt, and go on until they have all ended.
                        DIR/open.txt has those of the history's last day, and a
-                       .changesets.txt beside each change file those in it
+                       .changesets.txt beside each change file those in it.
+                       DIR/mappers.txt has each changeset's uid, id and start
   --memory MIB         Memory for sorting (default 256)
 
 Example:

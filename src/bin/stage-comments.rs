@@ -7,7 +7,8 @@ Usage: stage-comments WORK FEED [OPTIONS]
 
 Fetch the mappers' comments that are new in a changeset feed, for stage-review.
 
-FEED is the URL or folder that holds state.yaml. One run takes up to 720 files.
+FEED is the URL or folder that holds state.yaml. A missing file is asked for
+again later, and a feed that starts again at a lower number is followed.
 It takes osc-fetch's options for reaching FEED.
 
 Example:

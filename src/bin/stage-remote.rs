@@ -16,8 +16,10 @@ for a remote whose index/state.txt is STATE, which may be empty.
 Options:
   --to REMOTE        Send and delete what waits, unless the remote is ahead
   --rclone WORD      Pass this to rclone; repeatable
+  --wait             With --to: wait for another upload, however long it takes
   --hand-over DIR    First publish what the backfill in DIR has finished
   --finished         With --hand-over: the backfill has read all its files
+  --review           With --hand-over: keep its changesets for stage-review
   --arrived          Only record for the status that STATE is uploaded
 
 Example:
@@ -28,12 +30,13 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let (remote, range) = (args.remote()?, args.value::<PathBuf>("--hand-over")?);
         let (finished, arrived) = (args.flag("--finished"), args.flag("--arrived"));
+        let (review, wait) = (args.flag("--review"), args.flag("--wait"));
         let [work, state] = args.named(["WORK", "[STATE]"])?;
         if let Some(range) = &range {
-            hand_over::run(&work, range, finished)?;
+            hand_over::run(&work, range, finished, review)?;
         }
         match remote {
-            Some(remote) => upload::run(&work, &remote, range.is_some()),
+            Some(remote) => upload::run(&work, &remote, wait || range.is_some()),
             None if range.is_some() => Ok(()),
             None if arrived => upload::note_upload(&work, &state),
             None => upload::check_remote(&work, &state),

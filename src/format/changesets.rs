@@ -1,74 +1,163 @@
-//! The files of the planet's changeset feed: what mappers say of their changesets.
+//! What mappers say of their changesets, in the planet's changeset feed and its dump.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
+use super::summary;
 use super::xml::{MEND, Reader};
 use crate::model::Time;
 use crate::sys::input::Input;
 
-/// Real files have a few hundred kilobytes.
+/// Real files of the feed have a few hundred kilobytes.
 const MAX_BYTES: u64 = 256 << 20;
-/// The fields of a comment that a summary takes over.
-pub const FIELDS: [&str; 4] = ["comment", "editor", "source", "hashtags"];
 
-/// Each changeset's id and its `FIELDS`, with `user` and `created_at`.
-pub fn read(input: Input) -> Result<Vec<(u32, Value)>> {
-    let (mut xml, mut comments) = (Reader::new(input), Vec::new());
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Comment {
+    pub user: Option<String>,
+    pub created_at: Option<Time>,
+    pub closed_at: Option<Time>,
+    /// Of its discussion.
+    pub comments_count: Option<u32>,
+    pub tags: BTreeMap<String, String>,
+}
+
+impl Comment {
+    pub fn tag(&self, key: &str) -> Option<&str> {
+        self.tags.get(key).map(String::as_str)
+    }
+
+    /// Some editors list them in a tag; with others they stand only in the comment.
+    pub fn hashtags(&self) -> Vec<String> {
+        let listed = self.tag("hashtags").unwrap_or_default().split(';').map(str::trim);
+        let bare = listed.clone().filter(|tag| !tag.contains('#'));
+        let words = listed.chain(self.tag("comment")).flat_map(str::split_whitespace);
+        let mut all: Vec<String> = Vec::new();
+        for tag in bare.map(String::from).chain(words.flat_map(hashtags_in)) {
+            if tag.chars().any(char::is_alphabetic) && !all.contains(&tag) {
+                all.push(tag);
+            }
+        }
+        all
+    }
+
+    /// What a published summary tells of it. Those of stage format 2 have only four of its tags.
+    pub fn of_summary(context: &summary::Context) -> Option<Comment> {
+        let hashtags = context.hashtags.as_ref().map(|tags| tags.join(";"));
+        let four = [
+            ("comment", &context.comment),
+            ("created_by", &context.editor),
+            ("source", &context.source),
+            ("hashtags", &hashtags),
+        ];
+        let known =
+            four.iter().filter_map(|(key, value)| Some((key.to_string(), (*value).clone()?)));
+        let tags =
+            context.tags.clone().unwrap_or_else(|| known.filter(|tag| !tag.1.is_empty()).collect());
+        (!tags.is_empty()).then(|| Comment {
+            tags,
+            comments_count: context.comments_count,
+            ..Comment::default()
+        })
+    }
+}
+
+/// A hashtag ends at punctuation or the next `#`. What follows a URL's `#` is none.
+fn hashtags_in(word: &str) -> impl Iterator<Item = String> {
+    let is_url = |before: &str| {
+        before.contains("://")
+            || before.contains("www.")
+            || before.split_once('/').is_some_and(|(host, _)| host.contains('.'))
+    };
+    let ends = |letter: char| match letter {
+        '-' | '_' | '&' | '+' | '\u{200c}' | '\u{200d}' => false,
+        '\u{2000}'..='\u{206f}'
+        | '\u{3000}'..='\u{3004}'
+        | '\u{3008}'..='\u{301f}'
+        | '\u{ff01}'..='\u{ff0f}' => true,
+        _ => letter.is_ascii_punctuation() || "«»¡¿،؛؟।：；？".contains(letter),
+    };
+    let pieces = word.split('#');
+    let tags = pieces.clone().zip(pieces.skip(1)).take_while(move |(before, _)| !is_url(before));
+    tags.map(move |(_, tag)| {
+        format!("#{}", tag.split(ends).next().unwrap_or_default().trim_end_matches(['-', '&', '+']))
+    })
+}
+
+/// A whole file of the feed.
+pub fn read(input: Input) -> Result<Vec<(u32, Comment)>> {
+    let mut comments = Vec::new();
+    for_each(input, MAX_BYTES, |_| true, |id, comment| comments.push((id, comment)))?;
+    Ok(comments)
+}
+
+/// Streams the changesets that are `wanted`.
+pub fn for_each(
+    input: Input,
+    max_bytes: u64,
+    wanted: impl Fn(u32) -> bool,
+    mut visit: impl FnMut(u32, Comment),
+) -> Result<()> {
+    let mut xml = Reader::new(input);
     let mut read_all = || {
-        xml.root("osm", "a file of the changeset feed")?;
+        xml.root("osm", "a file of changesets")?;
         while xml.child()? {
             anyhow::ensure!(
-                xml.input().offset() <= MAX_BYTES,
+                xml.input().offset() <= max_bytes,
                 "past the limit of {} MiB; {MEND}",
-                MAX_BYTES >> 20
+                max_bytes >> 20
             );
-            if xml.name() == "changeset" {
-                comments.push(changeset(&mut xml)?)
-            } else {
-                xml.skip()?
+            let id = (xml.name() == "changeset").then(|| {
+                let id = xml.attributes(["id"])?[0].as_ref().and_then(|id| id.parse().ok());
+                id.with_context(|| format!("a changeset has no id; {MEND}"))
+            });
+            match id.transpose()? {
+                Some(id) if wanted(id) => visit(id, comment(&mut xml)?),
+                _ => xml.skip()?,
             }
         }
         Ok(())
     };
-    read_all().map_err(|error| xml.input().locate(error))?;
-    Ok(comments)
+    read_all().map_err(|error| xml.input().locate(error))
 }
 
-fn changeset(xml: &mut Reader) -> Result<(u32, Value)> {
-    let [id, user, created] = xml.attributes(["id", "user", "created_at"])?;
-    let id = id
-        .and_then(|id| id.parse().ok())
-        .with_context(|| format!("a changeset has no id; {MEND}"))?;
-    let created =
-        created.and_then(|text| Time::parse_full(&text).ok()).map(|time| time.to_string());
-    let mut comment = json!({"user": user, "created_at": created, "comment": null, "editor": null, "source": null});
-    let mut listed = String::new();
+fn comment(xml: &mut Reader) -> Result<Comment> {
+    let [user, created, closed, count] =
+        xml.attributes(["user", "created_at", "closed_at", "comments_count"])?;
+    let [created_at, closed_at] = [created, closed].map(|text| Time::parse_full(&text?).ok());
+    let comments_count = count.and_then(|count| count.parse().ok());
+    let mut comment = Comment {
+        user: user.map(String::from),
+        created_at,
+        closed_at,
+        comments_count,
+        ..Comment::default()
+    };
     while xml.child()? {
         if let ("tag", [Some(key), Some(value)]) = (xml.name(), xml.attributes(["k", "v"])?) {
-            match &*key {
-                "comment" | "source" => comment[&*key] = value.into(),
-                "created_by" => comment["editor"] = value.into(),
-                "hashtags" => listed = value.into(),
-                _ => {}
-            }
+            comment.tags.insert(key.into(), value.into());
         }
         xml.skip()?;
     }
-    comment["hashtags"] = hashtags(&listed, comment["comment"].as_str().unwrap_or_default()).into();
-    Ok((id, comment))
+    Ok(comment)
 }
 
-/// Some editors list them in a tag; with others they stand only in the comment.
-fn hashtags(listed: &str, comment: &str) -> Vec<String> {
-    let in_comment = comment.split_whitespace().filter(|word| word.starts_with('#'));
-    let in_comment =
-        in_comment.map(|word| word.trim_end_matches(|last: char| last.is_ascii_punctuation()));
-    let mut all: Vec<String> = Vec::new();
-    for tag in listed.split(';').map(str::trim).chain(in_comment) {
-        if tag.chars().any(char::is_alphabetic) && !all.iter().any(|known| known == tag) {
-            all.push(tag.into());
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashtags_end_where_people_end_them() {
+        for (text, expected) in [
+            ("#town#task-12, (#é_1) see #12", "#town #task-12 #é_1"),
+            ("https://osm.org/#map=1/2/3 osm.org/way/1#top #real.", "#real"),
+            ("#地図、#نقشه،x #a&b's", "#地図 #نقشه #a&b"),
+        ] {
+            let comment =
+                Comment { tags: [("comment".into(), text.into())].into(), ..Comment::default() };
+            assert_eq!(comment.hashtags().join(" "), expected);
         }
     }
-    all
 }

@@ -17,6 +17,7 @@ pub mod poly;
 pub mod regions;
 pub mod shape_record;
 pub mod state;
+pub mod summary;
 pub mod svg;
 pub mod varint;
 pub mod xml;

@@ -89,6 +89,11 @@ impl Action {
             && self.old.as_ref().is_some_and(|old| is_same(&old.element))
     }
 
+    /// Whether a side is withdrawn, and so cut down to its id and version. What changed is then unknown.
+    pub fn has_hidden_side(&self) -> bool {
+        self.old.iter().chain([&self.new]).any(|side| side.element.is_hidden())
+    }
+
     /// Whether the element is on the map on neither side.
     pub fn is_void(&self) -> bool {
         self.old.is_none() && !self.new.element.visible

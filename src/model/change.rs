@@ -10,6 +10,11 @@ pub type TagChanges<'a> = BTreeMap<&'a str, [Option<&'a str>; 2]>;
 impl Action {
     pub fn tag_changes(&self) -> TagChanges<'_> {
         let mut changes = TagChanges::new();
+        let is_same =
+            self.old.as_ref().is_some_and(|old| old.element.tags == self.new.element.tags);
+        if is_same || self.has_hidden_side() {
+            return changes;
+        }
         for (index, side) in <[_; 2]>::from(self.sides()).into_iter().enumerate() {
             for (key, value) in side.iter().flat_map(|side| side.element.tags.iter()) {
                 changes.entry(key).or_default()[index] = Some(value);

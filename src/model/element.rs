@@ -105,6 +105,17 @@ impl Element {
         Element { id: key.id, version, visible: false, author, tags: Tags::default(), body }
     }
 
+    /// Whether it is withdrawn: on the map, with nothing known of it but its id and version.
+    pub fn is_hidden(&self) -> bool {
+        self.visible
+            && self.version != 0
+            && self.author.changeset == 0
+            && self.author.timestamp == Time::UNKNOWN
+            && self.tags.is_empty()
+            && self.location().is_none()
+            && self.children().next().is_none()
+    }
+
     pub fn kind(&self) -> Kind {
         match self.body {
             Body::Node(_) => Kind::Node,

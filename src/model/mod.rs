@@ -8,6 +8,7 @@ mod member;
 mod time;
 
 pub use action::{Action, Placed, Vertex};
+pub use change::TagChanges;
 pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, moments};
 pub use location::{Bounds, Location};
 pub use member::Member;

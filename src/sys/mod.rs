@@ -9,6 +9,7 @@ pub mod log;
 pub mod meter;
 pub mod output;
 pub mod parallel;
+pub mod pattern;
 pub mod publish;
 pub mod sort;
 pub mod tls;

@@ -1,18 +1,20 @@
 //! Picks actions out of adiffs. It streams, and a kept action's bytes are moved as they are.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::format::adiff::{Item, Reader, Verbatim, Writer};
 use crate::geometry::{Region, Shape};
-use crate::model::{Action, Author, Kind, Placed};
+use crate::model::{Action, Author, Bounds, Kind, Placed, TagChanges};
 use crate::ops::adiffs::attribution::Attribution;
 use crate::ops::criteria::area::Area;
 use crate::ops::criteria::expression::{Contribution, Filter, Object};
 use crate::sys::choice::choice;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
+use crate::sys::pattern;
 
 /// The type of an action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +31,7 @@ pub struct Options {
     pub filter: Filter,
     /// The action is of this type.
     pub verbs: Vec<Verb>,
-    /// This tag changed.
+    /// This tag changed. A star in it stands for any text.
     pub changed_keys: Vec<String>,
     /// This mapper made the edit, or changed a parent's member.
     pub users: Vec<String>,
@@ -47,7 +49,7 @@ pub struct Options {
 pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
     let region = options.area.as_ref().map(Area::region).transpose()?;
     let keeps = |action: &Action, author: &Author| {
-        passes(action, author, options, region.as_ref()) != options.invert
+        Candidate::new(action, author).passes(options, region.as_ref())
     };
     let mut output = Output::stdout(options.gzip)?;
     if options.list {
@@ -92,29 +94,65 @@ fn sides(action: &Action) -> impl Iterator<Item = &Placed> {
     <[_; 2]>::from(action.sides()).into_iter().flatten()
 }
 
-/// The cheap tests come first.
-fn passes(action: &Action, author: &Author, options: &Options, region: Option<&Region>) -> bool {
-    let Options { verbs, changed_keys, users, .. } = options;
-    let has_changed_key =
-        || action.tag_changes().keys().any(|key| changed_keys.iter().any(|wanted| wanted == key));
-    (verbs.is_empty() || verbs.contains(&Verb(action.verb())))
-        && !(options.direct && action.is_parent())
-        && (users.is_empty() || users.iter().any(|user| *user == author.user))
-        && (changed_keys.is_empty() || has_changed_key())
-        && matches(&options.filter, action, author)
-        && region.is_none_or(|region| sides(action).any(|side| region.meets(side)))
+/// An action under test. What is costly to find is found once, for any number of tests.
+pub(crate) struct Candidate<'a> {
+    action: &'a Action,
+    author: &'a Author,
+    objects: OnceCell<Vec<Object<'a>>>,
+    changes: OnceCell<TagChanges<'a>>,
+    bounds: OnceCell<Option<Bounds>>,
 }
 
-/// Whether either side matches.
-pub(crate) fn matches(filter: &Filter, action: &Action, author: &Author) -> bool {
-    let contribution = || match action.sides() {
-        (None, _) => Contribution::Creation,
-        (_, None) => Contribution::Deletion,
-        _ => Contribution::of_change(!action.tag_changes().is_empty(), action.geometry_changed()),
-    };
-    sides(action).any(|side| {
-        filter.matches(&Object::new(&side.element, || Shape::of(side)), author, &contribution)
-    })
+impl<'a> Candidate<'a> {
+    pub fn new(action: &'a Action, author: &'a Author) -> Candidate<'a> {
+        Candidate {
+            action,
+            author,
+            objects: OnceCell::new(),
+            changes: OnceCell::new(),
+            bounds: OnceCell::new(),
+        }
+    }
+
+    /// `region` is that of the options' area. The cheap tests come first.
+    pub fn passes(&self, options: &Options, region: Option<&Region>) -> bool {
+        let (Candidate { action, author, .. }, Options { verbs, changed_keys, users, .. }) =
+            (self, options);
+        let is_wanted =
+            |key: &&str| changed_keys.iter().any(|wanted| pattern::matches(wanted, key));
+        let bounds = || {
+            *self.bounds.get_or_init(|| Bounds::around(sides(action).flat_map(Placed::locations)))
+        };
+        let meets = |region: &Region| {
+            bounds().is_some_and(|bounds| region.may_meet(bounds))
+                && sides(action).any(|side| region.meets(side))
+        };
+        let passes = (verbs.is_empty() || verbs.contains(&Verb(action.verb())))
+            && !(options.direct && action.is_parent())
+            && (users.is_empty() || users.iter().any(|user| *user == author.user))
+            && (changed_keys.is_empty() || self.changes().keys().any(is_wanted))
+            && self.matches(&options.filter)
+            && region.is_none_or(meets);
+        passes != options.invert
+    }
+
+    fn changes(&self) -> &TagChanges<'a> {
+        self.changes.get_or_init(|| self.action.tag_changes())
+    }
+
+    /// Whether either side matches.
+    pub fn matches(&self, filter: &Filter) -> bool {
+        let contribution = || match self.action.sides() {
+            (None, _) => Contribution::Creation,
+            (_, None) => Contribution::Deletion,
+            _ => {
+                Contribution::of_change(!self.changes().is_empty(), self.action.geometry_changed())
+            }
+        };
+        let object = |side: &'a Placed| Object::new(&side.element, move || Shape::of(side));
+        let objects = self.objects.get_or_init(|| sides(self.action).map(object).collect());
+        objects.iter().any(|object| filter.matches(object, self.author, &contribution))
+    }
 }
 
 struct Copier {

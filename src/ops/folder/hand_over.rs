@@ -15,7 +15,8 @@ use crate::sys::log::note;
 use crate::sys::publish;
 
 /// `range` is the backfill's own working folder. Until it is `finished`, what it has staged may grow.
-pub fn run(work: &Path, range: &Path, finished: bool) -> Result<()> {
+/// With `review`, the live folder's review gets its changesets and mappers.
+pub fn run(work: &Path, range: &Path, finished: bool, review: bool) -> Result<()> {
     let (live, source) = (Stage::of_work(work)?, Stage::of_work(range)?);
     let (bucket, mut batch) = (Bucket::beside(&live), live.batch("hand-over")?);
     let open = BTreeSet::from_iter(read_ids(&range.join("replay/open.txt"))?);
@@ -45,11 +46,16 @@ pub fn run(work: &Path, range: &Path, finished: bool) -> Result<()> {
         ready.push(changeset);
         unsure.extend(is_open.then_some(changeset));
     }
+    let mappers = range.join("replay/mappers.txt");
+    if review && mappers.exists() {
+        batch.add(mappers, live.review().mapper_list(range.file_name().unwrap_or_default()));
+    }
     batch.sync_in_bulk()?;
     let mut held = live.hold()?;
     // A withdrawal may have come in between.
     held.progress.purge_due |= live.withdrawn()?.changesets != withdrawn.changesets;
     held.save()?;
+    held.progress.review |= review;
     commit_changesets(&live, &held, &bucket, &mut batch, &ready, &unsure)?;
     if finished {
         let listed = read_text(&range.join("replay/changesets.txt"), u64::MAX >> 1)?;

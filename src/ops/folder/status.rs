@@ -161,7 +161,7 @@ fn measure(
     let published = if progress.uploads { progress.arrived } else { progress.indexed };
     let (published_sequence, published_timestamp) =
         published.map(|state| (state.sequence, state.timestamp)).unzip();
-    let comments = stage.review().comments_position()?.and_then(|state| state.timestamp.known());
+    let comments = progress.commented;
     let count = |selection| select(&stage, selection).map(|changesets| json!(changesets.len()));
     let figures = [
         ("sequence", "Last sequence applied", json!(sequence)),

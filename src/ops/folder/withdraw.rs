@@ -4,7 +4,6 @@
 //! was written before is purged here, and then on the remote. Each step can be done again.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
@@ -19,7 +18,6 @@ use crate::sys::meter::Meter;
 use crate::sys::output::print;
 use crate::sys::parallel::map_in_order;
 use crate::sys::publish::{self, Batch};
-use crate::sys::{AtPath, if_present};
 
 /// Uploads get their turn between two chunks.
 const FILES_PER_CHUNK: usize = 500;
@@ -104,13 +102,16 @@ pub(super) fn purge(stage: &Stage) -> Result<()> {
 
     bucket.delete(&stage.hold()?, ids.iter().flat_map(|&id| Entry::of_changeset(id)))?;
     let shown = affected(&bucket.entries()?, bucket.folder(), &withdrawn)?;
+    let derived = Vec::from_iter(shown.iter().filter(|entry| !entry.is_adiff()).cloned());
+    site::adopt(stage, &located(&derived, bucket.folder()))?;
+    bucket.delete(&stage.hold()?, derived)?;
     for entry in shown.iter().filter(|entry| entry.is_adiff()) {
         let (path, mut held) = (bucket.path(entry), stage.hold()?);
         let draft = batch.scratch().join("adiff");
         if path.exists() && withdrawn.hide(&path, &draft)? {
-            if let Some(changeset) = entry.changeset() {
-                site::redo(stage, &held, changeset, &draft)?;
-            }
+            entry
+                .changeset()
+                .map_or(Ok(()), |changeset| stage.review().redo(&held, changeset, &draft))?;
             batch.add(draft, path);
             held.commit(&mut batch)?;
         }
@@ -186,7 +187,14 @@ fn sweep(
         if !dry_run && !shown.is_empty() {
             rclone.download(&derived, &folder)?.map_err(failed)?;
             shown.sort_unstable();
-            rewrite(stage, &folder, &shown, withdrawn)?;
+            site::adopt(stage, &located(&derived, &folder))?;
+            for entry in &shown {
+                let path = folder.join(entry.path());
+                withdrawn.hide_in_draft(&path)?;
+                entry.changeset().map_or(Ok(()), |changeset| {
+                    stage.review().redo(&stage.hold()?, changeset, &path)
+                })?;
+            }
             rclone.delete(&derived)?.map_err(failed)?;
             for group in shown.chunk_by(|a, b| a.wave() == b.wave()) {
                 if !rclone.send(&folder, group[0].wave(), group, true)? {
@@ -210,18 +218,9 @@ fn sweep(
     Ok(found)
 }
 
-/// Cuts downloaded adiffs, and has their summaries and pages written again.
-fn rewrite(stage: &Stage, folder: &Path, entries: &[Entry], withdrawn: &Withdrawn) -> Result<()> {
-    let path = |entry: &Entry| -> PathBuf { folder.join(entry.path()) };
-    for entry in entries {
-        withdrawn.hide_in_draft(&path(entry))?;
-        if let Some(changeset) = entry.changeset() {
-            let summary = path(&Entry::Summary(changeset));
-            if let Some(published) = if_present(fs::read(&summary)).at(&summary)? {
-                site::adopt(stage, &published)?;
-            }
-            site::redo(stage, &stage.hold()?, changeset, &path(entry))?;
-        }
-    }
-    Ok(())
+fn located(entries: &[Entry], folder: &Path) -> Vec<(u32, PathBuf)> {
+    entries
+        .iter()
+        .filter_map(|entry| Some((entry.changeset()?, folder.join(entry.path()))))
+        .collect()
 }

@@ -3,8 +3,8 @@
 //! Redirects are followed here and not by ureq, which would take our headers to another host and
 //! use one proxy for every scheme.
 
-use std::cell::OnceCell;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -31,7 +31,7 @@ pub struct Client {
     headers: HeaderMap,
     timeout: Duration,
     /// For http and https. The certificates are read only when they are needed.
-    agents: [OnceCell<Agent>; 2],
+    agents: [OnceLock<Agent>; 2],
 }
 
 impl Client {
@@ -95,10 +95,12 @@ impl Client {
             for (name, value) in more {
                 request = request.header(name, value);
             }
-            let response = match request.call() {
+            let mut response = match request.call() {
                 Ok(response) if response.status().is_redirection() => response,
                 other => return Ok(other),
             };
+            // A connection is used again only once its answer is read.
+            let _ = response.body_mut().with_config().limit(1 << 16).read_to_vec();
             let target =
                 response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
             uri = target
@@ -125,6 +127,8 @@ impl Client {
             .tls_config(tls.build())
             .http_status_as_error(false)
             .max_redirects(0)
+            .max_idle_connections(4 * super::CONNECTIONS)
+            .max_idle_connections_per_host(super::CONNECTIONS)
             .timeout_resolve(Some(self.timeout))
             .timeout_connect(Some(self.timeout))
             .timeout_per_read(Some(self.timeout))

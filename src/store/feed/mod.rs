@@ -22,6 +22,8 @@ use crate::model::{Element, Time};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 
+/// The most files that are asked for at once.
+pub const CONNECTIONS: usize = 6;
 /// More than a change file at the reader's limit could be.
 const MAX_DOWNLOAD_BYTES: u64 = 8 << 30;
 
@@ -49,12 +51,19 @@ struct Dialect {
     top_state: &'static str,
     suffix: &'static str,
     parse_state: fn(&str) -> Result<State>,
+    /// By how much a state file may seem ahead of its name: osm-seed writes the file's own number
+    /// where the planet writes one less.
+    slack: u64,
 }
 
 const EDITS: Dialect =
-    Dialect { top_state: "state.txt", suffix: ".osc.gz", parse_state: State::parse };
-const CHANGESETS: Dialect =
-    Dialect { top_state: "state.yaml", suffix: ".osm.gz", parse_state: State::parse_yaml };
+    Dialect { top_state: "state.txt", suffix: ".osc.gz", parse_state: State::parse, slack: 0 };
+const CHANGESETS: Dialect = Dialect {
+    top_state: "state.yaml",
+    suffix: ".osm.gz",
+    parse_state: State::parse_yaml,
+    slack: 1,
+};
 
 pub struct Feed {
     dialect: Dialect,
@@ -187,11 +196,11 @@ impl Feed {
                 (self.dialect.parse_state)(&String::from_utf8_lossy(&bytes)).and_then(|state| {
                     let wanted = sequence.unwrap_or(state.sequence);
                     ensure!(
-                        state.sequence == wanted,
+                        (wanted..=wanted + self.dialect.slack).contains(&state.sequence),
                         "it names sequence {}, not {wanted}",
                         state.sequence
                     );
-                    Ok(state)
+                    Ok(State { sequence: wanted, ..state })
                 });
             checked.map_err(|error| {
                 let error = anyhow!(

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
 
@@ -37,6 +38,8 @@ pub struct Transport {
     /// None for a folder.
     client: Option<Client>,
     retries: u32,
+    /// When a server wants a pause, all threads keep it.
+    quiet_until: Mutex<Instant>,
 }
 
 enum Failure {
@@ -53,7 +56,12 @@ impl Transport {
         let is_web = matches!(scheme.as_deref(), Some("http" | "https"));
         let client = is_web.then(|| Client::new(location, access)).transpose()?;
         let base = client.as_ref().map_or(location, |client| &client.base).to_owned();
-        Ok(Transport { base, client, retries: access.patience.retries })
+        Ok(Transport {
+            base,
+            client,
+            retries: access.patience.retries,
+            quiet_until: Mutex::new(Instant::now()),
+        })
     }
 
     pub fn address(&self) -> String {
@@ -84,6 +92,14 @@ impl Transport {
         };
         let mut pause = FIRST_PAUSE;
         for retries_left in (0..=self.retries).rev() {
+            while let Some(rest) = self
+                .quiet_until
+                .lock()
+                .ok()
+                .and_then(|end| end.checked_duration_since(Instant::now()))
+            {
+                std::thread::sleep(rest);
+            }
             let checked = self.download(client, name, max_bytes).and_then(|file| {
                 check(file).map_err(|error| Failure::Passing(error, Duration::ZERO))
             });
@@ -132,7 +148,13 @@ impl Transport {
             408 | 429 | 500.. => {
                 let header = response.headers().get("retry-after");
                 let seconds = header.and_then(|value| value.to_str().ok()?.parse().ok());
-                return Err(passing(&status, Duration::from_secs(seconds.unwrap_or(0))));
+                let asked = Duration::from_secs(seconds.unwrap_or(0));
+                if let (429 | 503, Ok(mut end)) =
+                    (response.status().as_u16(), self.quiet_until.lock())
+                {
+                    *end = (Instant::now() + asked.clamp(FIRST_PAUSE, LONGEST_PAUSE)).max(*end);
+                }
+                return Err(passing(&status, asked));
             }
             _ => {
                 return Err(Failure::Final(anyhow!(

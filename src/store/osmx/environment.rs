@@ -1,4 +1,4 @@
-//! LMDB, and the only module that names the `lmdb` crate. It knows tables of bytes, not OSM.
+//! The database in LMDB. It knows tables of bytes, not OSM.
 
 use std::ffi::c_uint;
 use std::fs::File;

@@ -29,6 +29,10 @@ impl Clock {
         &self.0[self.0.len().saturating_sub(2)..]
     }
 
+    pub fn first(&self) -> Option<Time> {
+        self.0.first().and_then(|state| state.timestamp.known())
+    }
+
     /// A time that the feed has surely reached.
     pub fn now(&self) -> Option<Time> {
         let [previous, last] = self.latest() else { return None };

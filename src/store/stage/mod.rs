@@ -8,6 +8,7 @@ mod checkpoint;
 mod clock;
 mod coverage;
 mod id_set;
+mod ledger;
 mod parts;
 mod pending;
 mod progress;
@@ -22,10 +23,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::checkpoint::Checkpoint;
+pub use self::ledger::{Direction, Ledger, Pages};
 pub use self::parts::Part;
 pub use self::pending::Pending;
-pub use self::progress::{Progress, Remote, Upload};
-pub use self::review::Review;
+pub use self::progress::{Comments, Progress, Remote, Upload};
 pub use self::withdrawn::Withdrawals;
 use crate::format::state::State;
 use crate::format::zone;
@@ -303,6 +304,7 @@ impl Stage {
         progress.bucket_ahead = progress.bucket_ahead.max(reach);
         progress.remote_ahead = progress.remote_ahead.max(later.remote_ahead).max(later.sent);
         (progress.restored, progress.uploads) = (true, progress.uploads || later.uploads);
+        progress.comments = Comments::Behind;
         let mut batch = self.batch("replace")?;
         batch.write(mark.clone(), b"")?;
         batch.then();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::format::state::State;
+use crate::model::Time;
 
 /// The stage's one record, `stage-data/progress`. Numbers are the feed's sequences.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +17,9 @@ pub struct Progress {
     pub indexed: Option<State>,
     /// Up to here every merged changeset has its summary and page.
     pub reviewed: Option<u64>,
+    /// The time of the newest file that was read of the changeset feed.
+    pub commented: Option<Time>,
+    pub comments: Comments,
     /// No upload from this folder has carried anything newer. It is written before the upload.
     pub sent: Option<u64>,
     /// The newest `index/state.txt` that has arrived at the remote.
@@ -32,10 +36,23 @@ pub struct Progress {
     pub uploads: bool,
     /// Merged changesets wait for the review.
     pub review: bool,
+    /// The review has been told of the snapshot's authors.
+    pub knows_authors: bool,
     /// The remote has refused a read, and the log has said so.
     pub denied: bool,
     /// A withdrawal has yet to reach all files in this folder.
     pub purge_due: bool,
+}
+
+/// After a restore, the site must not replace pages that have comments with pages that lack them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Comments {
+    #[default]
+    Current,
+    Behind,
+    /// And not yet in the pages.
+    Fetched,
 }
 
 /// What a read of the remote's state files gave.
@@ -93,7 +110,10 @@ impl Progress {
             _ if staged.is_none() => Upload::Go { site: true, floor },
             _ if self.restored => Upload::Behind(None),
             _ if self.merged < floor => Upload::Behind(floor),
-            _ => Upload::Go { site: !self.review || self.reviewed >= floor, floor },
+            _ => Upload::Go {
+                site: !self.review || self.reviewed >= floor && self.comments == Comments::Current,
+                floor,
+            },
         };
         Plan {
             publish_after: staged.max(database),
@@ -109,7 +129,6 @@ mod tests {
     use super::Remote::*;
     use super::Upload::*;
     use super::*;
-    use crate::model::Time;
 
     fn at(sequence: u64) -> Progress {
         let (staged, reached) =
@@ -146,6 +165,7 @@ mod tests {
             ("restored, write-only", rewound(8), 8, Denied, 8, false, true, Behind(Some(9))),
             ("staged, not merged", Progress { merged: Some(8), ..rewound(9) }, 9, Denied, 9, false, true, Behind(Some(9))),
             ("merged, not reviewed", unreviewed, 9, Denied, 9, false, true, Go { site: false, floor: Some(9) }),
+            ("without comments", Progress { review: true, comments: Comments::Fetched, ..at(9) }, 9, Denied, 9, false, true, Go { site: false, floor: None }),
             ("caught up", rewound(9), 9, Denied, 9, false, true, go(Some(9))),
         ];
         for (name, progress, database, remote, after, gap, merge, upload) in rows {

@@ -14,6 +14,7 @@ use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
 use crate::ops::folder::withdraw;
+use crate::ops::review::memory::mappers;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::{Access, Feed};
 use crate::store::osmx::Database;
@@ -126,6 +127,9 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
         feed.state(applied + 1).and_then(|_| feed.change(applied + 1))?;
     }
     stage.note_feed(&feed.address())?;
+    if settings.review && !stage.progress()?.knows_authors {
+        list_authors(&stage, database)?;
+    }
     take_settings(&stage, &bucket, settings, newest)?;
     if is_loss && applied >= newest.sequence {
         return Ok(());
@@ -143,6 +147,14 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
     stage.catch_up_clock()?;
     stage.finish_dump()?;
     print(format!("{applied} {}\n", plan.publish_after.unwrap_or(applied)))
+}
+
+/// For the review, before any change file overwrites them.
+fn list_authors(stage: &Stage, database: &Path) -> Result<()> {
+    let mut batch = stage.batch("authors")?;
+    let draft = batch.draft(stage.review().mapper_list("snapshot".as_ref()));
+    mappers::List::of_snapshot(&Database::open(database)?.snapshot()?)?.write(&draft)?;
+    stage.commit(&mut batch, |progress| progress.knows_authors = true)
 }
 
 fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: State) -> Result<()> {

@@ -15,7 +15,8 @@ use crate::sys::sort::Sorter;
 const DAY_SECONDS: u64 = 86_400;
 
 /// Returns their ids and a time by which all of them have ended. Into `folder` go `changesets.txt`,
-/// `open.txt` with those that may go on after the history ends, and `longest-days.txt`.
+/// `open.txt` with those that may go on after the history ends, `longest-days.txt`, and
+/// `mappers.txt` with the uid, id and start of all the history's changesets.
 pub fn list_changesets(
     history: &Path,
     folder: &Path,
@@ -31,6 +32,7 @@ pub fn list_changesets(
     );
     let (mut edits, mut previous) = (Sorter::new(folder, memory_bytes), None);
     let file = OsmFile::new(input)?;
+    let mut mappers = Sorter::new(folder, memory_bytes / 4);
     let (mut history_end, now) = (Time::UNKNOWN, Time::now());
     file.read_history(|versions| {
         for (version, (time, _)) in versions.iter().zip(moments(versions)) {
@@ -38,6 +40,7 @@ pub fn list_changesets(
             let edit = (u64::from(version.author.changeset), time.unix() as u64);
             if edit.0 != 0 && previous.replace(edit) != Some(edit) {
                 edits.push(edit)?;
+                mappers.push((edit.0 << 32 | u64::from(version.author.uid), edit.1))?;
             }
         }
         Ok(())
@@ -48,6 +51,7 @@ pub fn list_changesets(
         history.display()
     );
 
+    write_mappers(mappers, &folder.join("mappers.txt"))?;
     let (mut ids, mut longest_seconds, mut end) = (Bitmap::default(), 0, from);
     let (mut first, mut open) = ((0, 0), Bitmap::default());
     edits.drain(|(changeset, seconds)| {
@@ -72,6 +76,18 @@ pub fn list_changesets(
     write_numbers(&folder.join("longest-days.txt"), "", [days].into_iter())?;
     write_numbers(&folder.join("open.txt"), "", open.iter())?;
     Ok((ids, end))
+}
+
+/// `edits` has each one's changeset above its uid, and its time.
+fn write_mappers(edits: Sorter<(u64, u64)>, path: &Path) -> Result<()> {
+    let (mut output, mut buffer, mut last) = (Output::create(path, false)?, Vec::new(), 0);
+    edits.drain(|(ids, seconds)| {
+        if std::mem::replace(&mut last, ids) != ids && ids as u32 != 0 {
+            buffer.extend(format!("{} {} {seconds}\n", ids as u32, ids >> 32).bytes());
+        }
+        output.drain_if_full(&mut buffer)
+    })?;
+    output.finish(&buffer)
 }
 
 pub fn write_numbers(path: &Path, head: &str, numbers: impl Iterator<Item = u64>) -> Result<()> {

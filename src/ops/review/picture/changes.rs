@@ -20,16 +20,14 @@ pub struct Changes<'a> {
     pub objects: Vec<(&'a Action, Vec<Change>)>,
     /// Changes that several objects share, bookkeeping last.
     pub repeated: Vec<(Vec<Change>, Vec<&'a Action>)>,
-    /// The actions with nothing to list.
-    pub others: Vec<&'a Action>,
 }
 
 impl<'a> Changes<'a> {
     pub fn of(actions: &'a [Action], number_of: impl Fn(Key) -> Option<usize>) -> Changes<'a> {
-        let (mut alike, mut others) = (BTreeMap::<Vec<Change>, Vec<&Action>>::new(), Vec::new());
+        let mut alike = BTreeMap::<Vec<Change>, Vec<&Action>>::new();
         for action in actions {
             match changes_of(action) {
-                changes if changes.is_empty() => others.push(action),
+                changes if changes.is_empty() => {}
                 changes => alike.entry(changes).or_default().push(action),
             }
         }
@@ -47,7 +45,7 @@ impl<'a> Changes<'a> {
                 ["modify", "delete"].iter().position(|verb| *verb == action.verb()).unwrap_or(2);
             (number_of(action.key()).unwrap_or(usize::MAX), is_dull(changes), verb, action.key())
         });
-        Changes { objects, repeated, others }
+        Changes { objects, repeated }
     }
 }
 

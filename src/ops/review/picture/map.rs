@@ -38,6 +38,11 @@ impl Role {
         ["changed by its members", "modified", "deleted", "created"][self as usize]
     }
 
+    /// In a page's style.
+    pub fn class(self) -> &'static str {
+        ["parent", "modified", "deleted", "created"][self as usize]
+    }
+
     /// From Okabe and Ito's palette, which colour-blind readers can tell apart.
     pub fn colour(self) -> &'static str {
         ["#7d7d7d", "#0072b2", "#d55e00", "#009e73"][self as usize]

@@ -13,11 +13,11 @@ use std::path::Path;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use self::changes::Changes;
-pub(crate) use self::changes::{Change, title_of};
+use self::changes::{Change, Changes, title_of};
 use self::frame::Frame;
 pub(crate) use self::map::Role;
 use self::places::Place;
+pub(crate) use self::places::focus;
 pub use self::tiles::Tiles;
 use crate::format::adiff::for_each_action;
 use crate::model::{Action, Key};
@@ -41,8 +41,8 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], tiles: Option<&Tiles>) -> Result<()>
     print(sheet::draw(&Picture::new(&actions, tiles)))
 }
 
-/// What an SVG sheet and a web page both show.
-pub(crate) struct Picture<'a> {
+/// What an SVG sheet shows.
+struct Picture<'a> {
     actions: &'a [Action],
     tiles: Option<&'a Tiles>,
     /// Numbered from 1 in this order.

@@ -13,7 +13,7 @@ const TILE_PIXELS: f64 = 256.0;
 const MAX_ZOOM: f64 = 19.0;
 
 /// A tile server, parsed from a URL with `{z}`, `{x}` and `{y}`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Tiles {
     template: String,
     /// The attribution that the server asks for.
@@ -37,6 +37,22 @@ impl FromStr for Tiles {
 }
 
 impl Tiles {
+    pub(crate) fn template(&self) -> &str {
+        &self.template
+    }
+
+    /// The server, as a content security policy names it.
+    pub(crate) fn origin(&self) -> Option<String> {
+        let (scheme, rest) = self.template.split_once("//")?;
+        let host = rest.split(['/', '?']).next()?.rsplit('@').next()?;
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ".-:".contains(letter);
+        Some(if host.chars().all(is_plain) && !scheme.is_empty() {
+            format!("{scheme}//{host}")
+        } else {
+            "http: https:".into()
+        })
+    }
+
     pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
         let zoom = (frame.world_pixels / TILE_PIXELS).log2().round().clamp(0.0, MAX_ZOOM);
         let (count, [first, last]) = (zoom.exp2(), frame.corners(1.0));

@@ -1,130 +1,92 @@
-//! Publishes a summary and a page for each merged changeset, a front page and an Atom feed.
-//! Only what is out of date is written. `docs/review.md` describes the results.
+//! Publishes a summary and a page for each merged changeset, and the lists and feeds that lead to
+//! them. Only what is out of date is written. `docs/review.md` describes the results.
+//!
+//! What must be written is marked in the memory first and unmarked last, so a kill only repeats work.
 
-mod atom;
-mod comments;
-mod front;
-mod html;
+mod assets;
+mod changesets;
+mod context;
+mod digest;
+mod lists;
+mod options;
 mod page;
+mod watches;
+mod withdraw;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 
-pub use self::comments::fetch as fetch_comments;
-use crate::format::changesets::FIELDS;
+pub use self::options::Options;
+use self::options::Settings;
+pub(crate) use self::watches::check as check_watches;
+pub(crate) use self::withdraw::{adopt, purge};
+use super::memory::{self, Expiry, Memory, Table};
+use super::priority;
 use crate::model::Time;
-use crate::ops::adiffs::attribution::for_each_attributed;
-use crate::ops::adiffs::pick_actions::matches;
-use crate::ops::criteria::expression::Filter;
-use crate::ops::review::picture::Tiles;
-use crate::ops::review::summary::Summary;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::{Lock, Review, Stage};
-use crate::sys::log::note;
-use crate::sys::parallel::map_in_order;
+use crate::store::osmx::Database;
+use crate::store::stage::{Comments, Ledger, Stage};
+use crate::sys::output::print;
 use crate::sys::publish::{self, Batch};
 
 const DAY_SECONDS: i64 = 86_400;
-const CHANGESETS_PER_COMMIT: usize = 256;
-/// Beside a summary's own fields: whether the changeset has a page.
-const LISTED: &str = "listed";
-
-/// What to publish.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// `summaries/<id>.json`
-    pub summaries: bool,
-    /// The site in `review/`.
-    pub pages: bool,
-    /// How many days the front page and the feed reach back.
-    pub days: u16,
-    /// In the filter language: a changeset is on the site if one of its actions matches.
-    pub filter: String,
-    /// A map behind the pictures.
-    pub tiles: Option<Tiles>,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options { summaries: false, pages: false, days: 7, filter: String::new(), tiles: None }
-    }
-}
+/// Past the list's days, a page can still be written again if its adiff is this small.
+const SMALL_ADIFF_BYTES: u64 = 64 << 10;
 
 struct Site<'a> {
     stage: &'a Stage,
-    review: Review<'a>,
     bucket: Bucket<'a>,
-    options: &'a Options,
-    filter: Filter,
+    ledger: &'a Ledger,
+    settings: Settings<'a>,
+    batch: Batch,
+    /// To be deleted when the batch is published.
+    obsolete: Vec<Entry>,
+    /// From which the surroundings are drawn.
+    database: Option<Database>,
 }
 
 /// Brings the bucket of `work` up to date. A changeset that fails does not hold up the others.
 pub fn build(work: &Path, options: &Options) -> Result<()> {
-    let filter = options
-        .filter
-        .parse()
-        .map_err(|error| crate::sys::usage::usage(format_args!("bad --filter: {error}")))?;
-    let stage = Stage::of_work(work)?;
-    let site = Site {
-        stage: &stage,
-        review: stage.review(),
-        bucket: Bucket::beside(&stage),
-        options,
-        filter,
-    };
-    let (review, mut batch) = (&site.review, stage.batch("review")?);
-    let settings = format!("{} {options:?}\n", crate::VERSION);
-    let is_new = review.memo("settings")? != settings;
-    let mut held = stage.hold()?;
-    if !std::mem::replace(&mut held.progress.review, true) || is_new {
-        review.enqueue(
-            &held,
-            site.bucket.changesets()?.into_iter().map(|(id, path)| (id, Some(path))),
-        )?;
-    }
-    held.save()?;
-    let merged = held.progress.merged;
-    drop(held);
-    let mut due = review.take()?;
-    if is_new {
-        due.extend(review.summarised()?);
-        due.sort_unstable();
-        due.dedup();
-    }
+    let (stage, settings) = (Stage::of_work(work)?, Settings::new(options)?);
+    let ledger = memory::upgrade(&stage)?;
+    stage.update(|progress| progress.review = true)?;
+    update(&stage, &ledger, settings)?;
+    memory::scrub_if_due(ledger)
+}
 
-    // The front page is marked first, so that a kill cannot leave it behind.
-    if !due.is_empty() {
-        review.set_memo(&mut batch, "front", "")?;
-    }
-    let mut failed = 0;
-    for some in due.chunks(CHANGESETS_PER_COMMIT) {
-        failed += site.publish(&mut batch, some)?;
-    }
-    // The front page also changes as changesets leave it, which is looked into hourly.
-    let now = stage
-        .position()?
-        .and_then(|position| position.timestamp.known())
-        .unwrap_or(Time::now())
-        .min(Time::now());
-    let hour = (now.unix() / 3600).to_string();
-    let front = review.memo("front")?;
-    if front != hour || is_new {
-        if options.pages {
-            site.publish_front(&mut batch, now)?;
+/// Prints the priority's inputs for each remembered changeset, as lines of JSON.
+pub fn print_signs(work: &Path) -> Result<()> {
+    let ledger = memory::upgrade(&Stage::of_work(work)?)?;
+    let memory = Memory::begin(&ledger)?;
+    memory.ids(&Table::Records.key())?.into_iter().try_for_each(|changeset| {
+        let inputs = priority::inputs(&memory.record(changeset)?.unwrap_or_default().signs, None);
+        print(format!("{}\n", serde_json::json!({"changeset": changeset, "signs": inputs})))
+    })
+}
+
+fn update(stage: &Stage, ledger: &Ledger, settings: Settings) -> Result<()> {
+    let (progress, batch) = (stage.progress()?, stage.batch("review")?);
+    let mut site = Site {
+        stage,
+        bucket: Bucket::beside(stage),
+        ledger,
+        settings,
+        batch,
+        obsolete: Vec::new(),
+        database: None,
+    };
+    site.begin()?;
+    let failed = site.publish_changesets()?;
+    site.finish(progress.staged.and_then(|state| state.timestamp.known()))?;
+    let has_comments =
+        progress.comments != Comments::Behind || !site.settings.options.follows_comments;
+    stage.update(|now| {
+        now.reviewed = progress.merged;
+        if has_comments {
+            now.comments = Comments::Current;
         }
-        if review.memo("expired")? != hour {
-            site.expire()?;
-            review.set_memo(&mut batch, "expired", &hour)?;
-        }
-        batch.then();
-        review.set_memo(&mut batch, "front", &hour)?;
-        review.set_memo(&mut batch, "settings", &settings)?;
-        site.commit(&mut batch)?;
-    }
-    stage.update(|progress| progress.reviewed = merged)?;
+    })?;
     ensure!(
         failed == 0,
         "{failed} changesets could not be reviewed; mend the cause above and run again"
@@ -133,140 +95,102 @@ pub fn build(work: &Path, options: &Options) -> Result<()> {
 }
 
 impl Site<'_> {
-    /// Returns how many failed.
-    fn publish(&self, batch: &mut Batch, changesets: &[u32]) -> Result<usize> {
-        let (review, mut done) = (&self.review, Vec::new());
-        let work = |changeset| Ok((changeset, self.render(changeset)));
-        map_in_order(changesets.iter().copied().map(Ok), work, |(changeset, rendered)| {
-            let (summary_path, page_path) = (
-                self.bucket.path(&Entry::Summary(changeset)),
-                self.bucket.path(&Entry::Page(changeset)),
-            );
-            match rendered {
-                Err(error) => {
-                    note!("{error:#}");
-                    return Ok(());
-                }
-                Ok(None) => {
-                    [summary_path, page_path].iter().try_for_each(|path| publish::remove(path))?;
-                    review.forget(changeset)?;
-                    done.push((changeset, false));
-                }
-                Ok(Some((mut summary, page))) => {
-                    review.set_summary(batch, changeset, &summary)?;
-                    let is_listed =
-                        summary.as_object_mut().and_then(|fields| fields.shift_remove(LISTED))
-                            == Some(true.into());
-                    if self.options.summaries {
-                        batch.write(summary_path, format!("{summary}\n").as_bytes())?;
-                    }
-                    match page {
-                        Some(page) => batch.write(page_path, page.as_bytes())?,
-                        None if self.options.pages && !is_listed => publish::remove(&page_path)?,
-                        None => {}
-                    }
-                    done.push((changeset, self.options.pages));
-                }
-            }
-            Ok(())
+    /// Takes in the lists of mappers, and any change of the settings.
+    fn begin(&mut self) -> Result<()> {
+        let (review, options) = (self.stage.review(), self.settings.options);
+        let (mut memory, lists) = (Memory::begin(self.ledger)?, review.mapper_lists()?);
+        lists.iter().try_for_each(|list| memory.meet_all(list))?;
+        self.open_context(&mut memory)?;
+        let standing = memory.standing()?;
+        let before = Options::parse(&standing.options).unwrap_or_default();
+        // A review begins with the changesets that the bucket folder still has.
+        if options.summaries && !before.summaries || options.pages && !before.pages {
+            let held = self.stage.hold()?;
+            self.bucket
+                .changesets()?
+                .iter()
+                .try_for_each(|(changeset, path)| review.redo(&held, *changeset, path))?;
+        }
+        let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
+        if standing.checksum != checksum {
+            memory
+                .unexpired(Expiry::Window)?
+                .into_iter()
+                .try_for_each(|changeset| memory.mark_stale(changeset))?;
+        }
+        memory.update_standing(|standing| {
+            standing.shown.take_if(|_| standing.checksum != checksum || standing.options != text);
+            (standing.checksum, standing.options) = (checksum, text);
         })?;
-        self.commit(batch)?;
-        done.iter().try_for_each(|&(changeset, keep_adiff)| review.done(changeset, keep_adiff))?;
-        Ok(changesets.len() - done.len())
+        memory.commit()?;
+        lists.iter().try_for_each(|list| publish::remove(list))
     }
 
-    /// The summary and the page; None for a changeset that is withdrawn.
-    fn render(&self, changeset: u32) -> Result<Option<(Value, Option<String>)>> {
-        let (mut actions, mut is_listed) = (Vec::new(), false);
-        let adiff = self.review.adiff(changeset);
-        let mut summary = match &adiff {
-            Some(path) if path.metadata().is_ok_and(|metadata| metadata.len() == 0) => {
-                return Ok(None);
-            }
-            Some(path) => {
-                let mut summary = Summary::default();
-                for_each_attributed(&[path], |action, author| {
-                    summary.add(&action, &author);
-                    if self.options.pages {
-                        is_listed = is_listed || matches(&self.filter, &action, &author);
-                        actions.push(action);
-                    }
-                    Ok(())
+    /// Writes what depends on many changesets. `staged` is the feed's time.
+    fn finish(&mut self, staged: Option<Time>) -> Result<()> {
+        let mut memory = Memory::begin(self.ledger)?;
+        let standing = memory.standing()?;
+        let now = staged.or(standing.newest).unwrap_or_default().min(Time::now());
+        let hour = |time: Time| time.unix() / 3600;
+        let is_new_hour = standing.shown.map(hour) != Some(hour(now));
+        if self.settings.options.pages {
+            if is_new_hour {
+                assets::ALL.iter().try_for_each(|(name, text)| {
+                    self.write(Entry::Site(format!("assets/{name}")), text)
                 })?;
-                summary.to_json(changeset)
             }
-            None => match self.review.summary(changeset)? {
-                Some(summary) => summary,
-                None => return Ok(None),
-            },
-        };
-        let comment = self.review.comment(changeset)?.unwrap_or_default();
-        FIELDS.iter().for_each(|&field| summary[field] = comment[field].clone());
-        if summary["user"].is_null() {
-            summary["user"] = comment["user"].clone();
+            self.draw_context(&mut memory)?;
+            self.write_lists(&mut memory, now, standing.shown != Some(now), is_new_hour)?;
         }
-        if adiff.is_some() {
-            summary[LISTED] = is_listed.into();
+        if is_new_hour {
+            let reached =
+                if staged.is_some() { self.stage.clock()?.now() } else { standing.newest };
+            reached.map_or(Ok(()), |reached| self.expire(&mut memory, reached))?;
         }
-        let page = is_listed.then(|| page::write(&summary, &actions, self.options.tiles.as_ref()));
-        Ok(Some((summary, page)))
+        self.publish()?;
+        memory.update_standing(|standing| standing.shown = Some(now))?;
+        memory.commit()
     }
 
-    fn publish_front(&self, batch: &mut Batch, now: Time) -> Result<()> {
-        let since = now.plus(-i64::from(self.options.days) * DAY_SECONDS);
-        let mut listed = Vec::new();
-        for changeset in self.review.summarised()? {
-            let summary = self.review.summary(changeset)?;
-            listed.extend(
-                summary.filter(|summary| summary[LISTED] == true && end_of(summary) >= since),
-            );
-        }
-        listed.sort_by_cached_key(end_of);
-        listed.reverse();
-        batch.write(
-            self.bucket.path(&Entry::Site("index.html".into())),
-            front::write(&listed, self.options.days, &self.options.filter).as_bytes(),
-        )?;
-        let identity = self.stage.zone_text()?.unwrap_or_default();
-        batch.write(
-            self.bucket.path(&Entry::Site("feed.atom".into())),
-            atom::write(&listed, &identity, now).as_bytes(),
-        )
-    }
-
-    /// Pages and summaries stay in the bucket; only what they were made from goes.
-    fn expire(&self) -> Result<()> {
-        let Some(now) = self.stage.clock()?.now() else { return Ok(()) };
-        let limit = now.plus(-(i64::from(self.options.days) + 2) * DAY_SECONDS);
-        for changeset in self.review.summarised()? {
-            if self.review.summary(changeset)?.is_none_or(|summary| end_of(&summary) < limit) {
-                self.review.forget(changeset)?;
+    /// Published files, records and their comments stay; what is needed only to go on goes.
+    fn expire(&self, memory: &mut Memory, now: Time) -> Result<()> {
+        let (review, options) = (self.stage.review(), self.settings.options);
+        // A changeset stays open for a day, and its comment may take another.
+        let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
+        let window = limit(options.days.into());
+        for changeset in memory.expired(Expiry::Window, window)? {
+            let is_large = review
+                .adiff(changeset)
+                .and_then(|path| path.metadata().ok())
+                .is_some_and(|file| file.len() > SMALL_ADIFF_BYTES);
+            if is_large
+                && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))
+            {
+                review.drop_adiff(changeset)?;
             }
         }
-        self.review.drop_comments(limit)
+        let remembered = limit(options.memory_days.max(options.days.into()));
+        for changeset in memory.expired(Expiry::Edits, remembered)? {
+            if memory.expire_edits(changeset, remembered)? {
+                review.drop_adiff(changeset)?;
+            }
+        }
+        for changeset in memory.expired(Expiry::Comment, window)? {
+            if memory.record(changeset)?.is_none() {
+                memory.delete(&Table::Comments.of(changeset))?;
+            }
+        }
+        Ok(())
     }
 
-    /// Under the lock that the upload holds while it deletes what has arrived.
-    fn commit(&self, batch: &mut Batch) -> Result<()> {
-        batch.sync_drafts()?;
-        let _merging = self.stage.lock(Lock::Merge)?;
-        batch.commit()
+    fn write(&mut self, entry: Entry, text: &str) -> Result<()> {
+        self.batch.write(self.bucket.path(&entry), text.as_bytes())
     }
-}
 
-fn end_of(summary: &Value) -> Time {
-    summary["end"].as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
-}
-
-pub(crate) fn purge(_: &Stage, _: &crate::format::adiff::Withdrawn) -> Result<()> {
-    Ok(())
-}
-pub(crate) fn adopt(_: &Stage, _: &[u8]) -> Result<()> {
-    Ok(())
-}
-pub(crate) fn redo(_: &Stage, _: &crate::store::stage::Held, _: u32, _: &Path) -> Result<()> {
-    Ok(())
-}
-pub(crate) fn check_watches(_: &Path) -> Result<Vec<std::path::PathBuf>> {
-    Ok(Vec::new())
+    fn publish(&mut self) -> Result<()> {
+        self.batch.sync_drafts()?;
+        let mut held = self.stage.hold()?;
+        held.commit(&mut self.batch)?;
+        self.bucket.delete(&held, self.obsolete.drain(..))
+    }
 }

@@ -21,6 +21,7 @@ pub struct Flag {
 
 pub fn of(action: &Action) -> impl Iterator<Item = Flag> {
     let details = match action.sides() {
+        _ if action.has_hidden_side() => Default::default(),
         (Some(old), Some(new)) => [
             renamed(old, new),
             dragged(old, new),
@@ -59,6 +60,13 @@ pub fn is_bookkeeping(key: &str) -> bool {
         .any(|known| key.split(':').next().is_some_and(|stem| stem.eq_ignore_ascii_case(known)))
 }
 
+/// Whether a key says what kind of thing an object is.
+pub fn is_main_key(key: &str) -> bool {
+    const KEYS: &str = "amenity shop tourism place highway railway waterway aeroway route boundary leisure historic \
+        office craft man_made barrier natural landuse building";
+    KEYS.split(' ').any(|main| main == key)
+}
+
 pub fn moved_metres(old: &Placed, new: &Placed) -> Option<f64> {
     let point =
         |side: &Placed| side.element.location().map(|location| Point::from(location.degrees()));
@@ -93,6 +101,20 @@ fn ways(relation: &Placed, wanted: impl Fn(&str) -> bool) -> FxHashMap<u64, &[Ve
     let ways =
         members.filter(|(member, _)| member.key().kind == Kind::Way && wanted(member.role()));
     ways.map(|(member, line)| (member.key().id, &line[..])).collect()
+}
+
+/// Whether only nodes have moved, which parts no route. Most relations are such
+/// parents, and the largest would cost the most to check.
+fn has_same_nodes(old: &Placed, new: &Placed) -> bool {
+    let is_same = |(old, new): (&Vertex, &Vertex)| {
+        old.node.is_some()
+            && old.node == new.node
+            && old.location.is_some() == new.location.is_some()
+    };
+    let is_same_line = |(old, new): (&Vec<Vertex>, &Vec<Vertex>)| {
+        old.len() == new.len() && old.iter().zip(new).all(is_same)
+    };
+    old.element.body == new.element.body && old.lines.iter().zip(&new.lines).all(is_same_line)
 }
 
 fn broken_area(old: &Placed, new: &Placed) -> Option<String> {
@@ -130,7 +152,9 @@ fn loose_ends(area: &Placed) -> Option<Option<usize>> {
 }
 
 fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
-    if [old, new].iter().any(|side| side.element.tags.get("type") != Some("route")) {
+    if [old, new].iter().any(|side| side.element.tags.get("type") != Some("route"))
+        || has_same_nodes(old, new)
+    {
         return None;
     }
     let is_track = |role: &str| !role.contains("platform") && !role.contains("stop");

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
 
-use self::flags::Flag;
-use crate::model::{Action, Author, Bounds, Placed, Time};
+use crate::format::summary::{Flag, Summary};
+use crate::model::{Action, Author, Bounds, Placed};
 use crate::ops::adiffs::attribution::for_each_attributed;
 use crate::sys::output::Output;
 
@@ -20,7 +19,7 @@ pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
         let mut is_empty = true;
         for_each_attributed(&[path], |action, author| {
             is_empty = false;
-            summaries.entry(author.changeset).or_default().add(&action, &author);
+            add(summaries.entry(author.changeset).or_default(), &action, &author);
             Ok(())
         })?;
         // A changeset whose edits cancel out is known only by the name of its file.
@@ -33,68 +32,45 @@ pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
     }
     let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
     for (changeset, summary) in summaries {
-        serde_json::to_writer(&mut buffer, &summary.to_json(changeset))?;
+        let changeset = (changeset != 0).then_some(changeset);
+        serde_json::to_writer(&mut buffer, &Summary { changeset, ..summary })?;
         buffer.push(b'\n');
         output.drain_if_full(&mut buffer)?;
     }
     output.finish(&buffer)
 }
 
-#[derive(Default)]
-pub(crate) struct Summary {
-    author: Author,
-    times: Option<(Time, Time)>,
-    bounds: Option<Bounds>,
-    /// By the name of the field.
-    counts: BTreeMap<&'static str, u64>,
-    keys: BTreeMap<String, u64>,
-    flags: Vec<Flag>,
-}
-
-impl Summary {
-    pub fn add(&mut self, action: &Action, author: &Author) {
-        if self.author.user.is_empty() {
-            self.author = author.clone();
-        }
-        if let Some(time) = author.timestamp.known() {
-            self.times = Some(
-                self.times.map_or((time, time), |(start, end)| (start.min(time), end.max(time))),
-            );
-        }
-        let field = match action.sides() {
-            _ if action.is_parent() => "indirect",
-            (None, _) => "created",
-            (_, None) => "deleted",
-            _ => "modified",
-        };
-        *self.counts.entry(field).or_default() += 1;
-        if !action.is_parent() {
-            let own =
-                Bounds::around(action.old.iter().chain([&action.new]).flat_map(Placed::locations));
-            self.bounds = self.bounds.into_iter().chain(own).reduce(Bounds::union);
-        }
-        for key in action.tag_changes().into_keys() {
-            *self.keys.entry(key.into()).or_default() += 1;
-        }
-        self.flags.extend(flags::of(action));
+/// Returns the flags that the action has raised.
+pub(crate) fn add<'a>(summary: &'a mut Summary, action: &Action, author: &Author) -> &'a [Flag] {
+    if summary.user.is_none() {
+        summary.uid = Some(author.uid).filter(|uid| *uid != 0).or(summary.uid);
+        summary.user = Some(author.user.to_string()).filter(|user| !user.is_empty());
     }
-
-    pub fn to_json(&self, changeset: u32) -> Value {
-        let count = |field| self.counts.get(field).unwrap_or(&0);
-        let flag = |flag: &Flag| json!({"flag": flag.name, "type": flag.key.kind.name(), "id": flag.key.id, "detail": flag.detail});
-        json!({
-            "changeset": (changeset != 0).then_some(changeset),
-            "uid": (self.author.uid != 0).then_some(self.author.uid),
-            "user": Some(self.author.user.as_str()).filter(|user| !user.is_empty()),
-            "start": self.times.map(|(start, _)| start.to_string()),
-            "end": self.times.map(|(_, end)| end.to_string()),
-            "bbox": self.bounds.map(|Bounds { min, max }| [min.degrees(), max.degrees()].concat()),
-            "created": count("created"),
-            "modified": count("modified"),
-            "deleted": count("deleted"),
-            "indirect": count("indirect"),
-            "keys": self.keys.iter().map(|(key, &count)| (key.clone(), count.into())).collect::<Map<_, _>>(),
-            "flags": self.flags.iter().map(flag).collect::<Value>(),
-        })
+    if let Some(time) = author.timestamp.known() {
+        summary.start = Some(summary.start.map_or(time, |start| start.min(time)));
+        summary.end = summary.end.max(Some(time));
     }
+    *match action.sides() {
+        _ if action.is_parent() => &mut summary.indirect,
+        (None, _) => &mut summary.created,
+        (_, None) => &mut summary.deleted,
+        _ => &mut summary.modified,
+    } += 1;
+    let own = action.old.iter().chain([&action.new]).filter(|_| !action.is_parent());
+    if let Some(Bounds { min, max }) = Bounds::around(own.flat_map(Placed::locations)) {
+        let ([west, south], [east, north]) = (min.degrees(), max.degrees());
+        let [w, s, e, n] = summary.bbox.unwrap_or([west, south, east, north]);
+        summary.bbox = Some([w.min(west), s.min(south), e.max(east), n.max(north)]);
+    }
+    for key in action.tag_changes().into_keys() {
+        *summary.keys.entry(key.into()).or_default() += 1;
+    }
+    let known = summary.flags.len();
+    summary.flags.extend(flags::of(action).map(|flag| Flag {
+        flag: flag.name.into(),
+        kind: flag.key.kind.name().into(),
+        id: flag.key.id,
+        detail: flag.detail,
+    }));
+    &summary.flags[known..]
 }

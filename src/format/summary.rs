@@ -1,0 +1,51 @@
+//! A changeset's summary, as `docs/review.md` describes its JSON.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Time;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub changeset: Option<u32>,
+    pub uid: Option<u32>,
+    pub user: Option<String>,
+    pub start: Option<Time>,
+    pub end: Option<Time>,
+    pub bbox: Option<[f64; 4]>,
+    pub created: u64,
+    pub modified: u64,
+    pub deleted: u64,
+    pub indirect: u64,
+    pub keys: BTreeMap<String, u64>,
+    pub flags: Vec<Flag>,
+    /// Only a working folder's review knows these.
+    #[serde(flatten)]
+    pub context: Option<Context>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flag {
+    pub flag: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub id: u64,
+    pub detail: String,
+}
+
+/// What the mapper said, and what came before and after.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Context {
+    pub comment: Option<String>,
+    pub editor: Option<String>,
+    pub source: Option<String>,
+    pub hashtags: Option<Vec<String>>,
+    pub tags: Option<BTreeMap<String, String>>,
+    pub comments_count: Option<u32>,
+    pub priority: f64,
+    pub reasons: Vec<String>,
+    pub reverts: Vec<u32>,
+    pub reverted_by: Vec<u32>,
+}

@@ -1,0 +1,316 @@
+//! What the review remembers of changesets, mappers and objects. All of it is in one file, and
+//! changes in transactions. A run reads only what its changesets lead to, whatever the file's size.
+
+pub mod edits;
+pub mod mappers;
+mod upgrade;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::upgrade::upgrade;
+use super::priority::Signs;
+use crate::format::changesets::Comment;
+use crate::format::state::State;
+use crate::format::summary::Summary;
+use crate::model::Time;
+use crate::store::stage::{Direction, Ledger, Pages};
+
+/// The first byte of a key. These numbers are stored. Each says what follows it, and what it holds.
+#[derive(Clone, Copy)]
+pub enum Table {
+    /// Nothing: the `Standing`.
+    Standing = 1,
+    /// Changeset: its `Record`.
+    Records = 2,
+    /// Changeset: its `Said`.
+    Comments = 3,
+    /// Changeset, if its summary and page are out of date.
+    Stale = 4,
+    /// `Expiry`, time and changeset.
+    Expiries = 5,
+    /// Uid and changeset: when that began.
+    Mappers = 6,
+    /// Time: a uid higher than all before.
+    NewestMappers = 7,
+    /// Object and changeset: the edit.
+    Edits = 8,
+    /// Changeset: the objects that it edited.
+    Objects = 9,
+    /// Changeset and object: the changeset and uid that undid the edit.
+    Undone = 10,
+    /// Changeset: its row in the lists.
+    Rows = 11,
+    /// List, day and changeset.
+    Members = 12,
+    /// The same, for those whose sheet is out of date.
+    StaleMembers = 13,
+    /// List and day: its sheets.
+    Sheets = 14,
+    /// Tile and way.
+    TileWays = 15,
+    /// Tile: the checksum of its file.
+    Tiles = 16,
+    /// Tile, if its file is out of date.
+    StaleTiles = 17,
+}
+
+/// Numbers are big-endian, so that keys sort by them.
+#[derive(Clone)]
+pub struct Key(Vec<u8>);
+
+impl Table {
+    pub fn key(self) -> Key {
+        Key(vec![self as u8])
+    }
+
+    pub fn of(self, number: u32) -> Key {
+        self.key().and(number)
+    }
+}
+
+impl Key {
+    pub fn and(self, number: u32) -> Key {
+        self.and_bytes(&number.to_be_bytes())
+    }
+
+    pub fn and_bytes(mut self, bytes: &[u8]) -> Key {
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    /// Until 2106.
+    pub fn and_time(self, time: Time) -> Key {
+        self.and(seconds(time))
+    }
+}
+
+pub fn seconds(time: Time) -> u32 {
+    time.unix().clamp(0, u32::MAX.into()) as u32
+}
+
+/// The numbers in a key or a value.
+pub fn numbers(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.as_chunks().0.iter().map(|word| u32::from_be_bytes(*word))
+}
+
+/// The `index`th of them, or 0.
+pub fn number(bytes: &[u8], index: usize) -> u32 {
+    numbers(bytes).nth(index).unwrap_or(0)
+}
+
+/// How the review as a whole stands.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    /// The last run's, as JSON.
+    pub options: String,
+    /// Of all that a changeset's files depend on.
+    pub checksum: u32,
+    /// The feed's time that the front page shows.
+    pub shown: Option<Time>,
+    /// The newest edit, for a folder that has only been backfilled.
+    pub newest: Option<Time>,
+    /// From this time on, a mapper without changesets in the memory is new here.
+    pub knows_mappers_from: Option<Time>,
+    /// The id that a feed was released with.
+    pub feed_id: Option<String>,
+    /// The last file that was read of the changeset feed, and earlier ones that were not to be had.
+    pub comments: Option<State>,
+    pub missing_comments: Vec<u64>,
+    /// Those that have files.
+    pub watches: Vec<String>,
+    pub has_tile_ways: bool,
+    /// The file's free space holds withdrawn text.
+    pub scrub_due: bool,
+}
+
+/// What was found in a changeset's adiff, and what others have done to it since.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// Without its context.
+    pub summary: Summary,
+    /// Of the objects that it touched.
+    pub names: Vec<String>,
+    pub signs: Signs,
+    /// The lists that it is on.
+    pub lists: Vec<String>,
+    /// How many of its edits can be undone.
+    pub edits: u32,
+    pub reverts: Vec<u32>,
+    pub reverted_by: Vec<u32>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Said {
+    pub comment: Comment,
+    /// How often the comment has come or changed.
+    pub revisions: u32,
+}
+
+/// What is dropped when its time has come.
+#[derive(Clone, Copy)]
+pub enum Expiry {
+    /// A large adiff, when the changeset has left the list.
+    Window = 1,
+    /// The edits and a small adiff, after the memory's days.
+    Edits = 2,
+    /// A comment whose changeset never came.
+    Comment = 3,
+}
+
+/// One transaction.
+pub struct Memory<'a>(Pages<'a>);
+
+impl<'a> Memory<'a> {
+    pub fn begin(ledger: &'a Ledger) -> Result<Memory<'a>> {
+        ledger.begin().map(Memory)
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.0.commit()
+    }
+
+    pub fn bytes(&self, key: &Key) -> Result<Option<&[u8]>> {
+        self.0.get(&key.0)
+    }
+
+    pub fn put_bytes(&mut self, key: &Key, value: &[u8]) -> Result<bool> {
+        self.0.put(&key.0, value)
+    }
+
+    pub fn mark(&mut self, key: &Key) -> Result<bool> {
+        self.put_bytes(key, b"")
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>> {
+        self.bytes(key)?
+            .map(|bytes| serde_json::from_slice(bytes).map_err(|_| self.0.damaged()))
+            .transpose()
+    }
+
+    /// Returns whether that is a change.
+    pub fn put(&mut self, key: &Key, value: &impl Serialize) -> Result<bool> {
+        self.put_bytes(key, &serde_json::to_vec(value)?)
+    }
+
+    pub fn delete(&mut self, key: &Key) -> Result<bool> {
+        self.0.delete(&key.0)
+    }
+
+    /// Shows `visit` what follows `prefix` in each key, and its value, while it returns true.
+    pub fn scan(
+        &self,
+        prefix: &Key,
+        from: &Key,
+        direction: Direction,
+        mut visit: impl FnMut(&[u8], &[u8]) -> bool,
+    ) -> Result<()> {
+        self.0.scan(&from.0, direction, |key, value| {
+            Ok(key.strip_prefix(&prefix.0[..]).is_some_and(|rest| visit(rest, value)))
+        })
+    }
+
+    /// What `read` makes of each key with `prefix`, until it gives None.
+    pub fn collect<T>(
+        &self,
+        prefix: &Key,
+        mut read: impl FnMut(&[u8], &[u8]) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        self.scan(prefix, prefix, Direction::Up, |rest, value| {
+            read(rest, value).map(|item| found.push(item)).is_some()
+        })?;
+        Ok(found)
+    }
+
+    /// The number that follows `prefix` in each key.
+    pub fn ids(&self, prefix: &Key) -> Result<Vec<u32>> {
+        self.collect(prefix, |rest, _| numbers(rest).next())
+    }
+
+    pub fn delete_all(&mut self, prefix: &Key) -> Result<()> {
+        let keys = self.collect(prefix, |rest, _| Some(prefix.clone().and_bytes(rest)))?;
+        keys.iter().try_for_each(|key| self.delete(key).map(drop))
+    }
+
+    pub fn standing(&self) -> Result<Standing> {
+        Ok(self.get(&Table::Standing.key())?.unwrap_or_default())
+    }
+
+    pub fn update_standing(&mut self, change: impl FnOnce(&mut Standing)) -> Result<()> {
+        let mut standing = self.standing()?;
+        change(&mut standing);
+        self.put(&Table::Standing.key(), &standing).map(drop)
+    }
+
+    pub fn record(&self, changeset: u32) -> Result<Option<Record>> {
+        let record: Option<Record> = self.get(&Table::Records.of(changeset))?;
+        Ok(record.map(|record| Record {
+            summary: Summary { context: None, ..record.summary },
+            ..record
+        }))
+    }
+
+    /// Has a known changeset's files written again.
+    pub fn mark_stale(&mut self, changeset: u32) -> Result<()> {
+        if self.bytes(&Table::Records.of(changeset))?.is_some() {
+            self.mark(&Table::Stale.of(changeset))?;
+        }
+        Ok(())
+    }
+
+    pub fn said(&self, changeset: u32) -> Result<Option<Said>> {
+        self.get(&Table::Comments.of(changeset))
+    }
+
+    /// Stores a comment over an earlier one.
+    pub fn add_comment(&mut self, changeset: u32, comment: Comment) -> Result<()> {
+        let known = self.said(changeset)?;
+        let is_news = |known: &Said| {
+            (&known.comment.tags, known.comment.comments_count)
+                != (&comment.tags, comment.comments_count)
+        };
+        if known.as_ref().is_none_or(is_news) {
+            self.expire_at(Expiry::Comment, comment.created_at.unwrap_or_default(), changeset)?;
+            let revisions = known.map_or(0, |known| known.revisions) + 1;
+            self.put(&Table::Comments.of(changeset), &Said { comment, revisions })?;
+            self.mark_stale(changeset)?;
+        }
+        Ok(())
+    }
+
+    pub fn expire_at(&mut self, expiry: Expiry, time: Time, changeset: u32) -> Result<()> {
+        self.mark(&Table::Expiries.of(expiry as u32).and_time(time).and(changeset)).map(drop)
+    }
+
+    /// The changesets that have yet to expire.
+    pub fn unexpired(&self, expiry: Expiry) -> Result<Vec<u32>> {
+        self.collect(&Table::Expiries.of(expiry as u32), |rest, _| Some(number(rest, 1)))
+    }
+
+    /// Takes out those whose time is before `limit`.
+    pub fn expired(&mut self, expiry: Expiry, limit: Time) -> Result<Vec<u32>> {
+        let prefix = Table::Expiries.of(expiry as u32);
+        let due = self.collect(&prefix, |rest, _| {
+            (number(rest, 0) < seconds(limit)).then(|| (number(rest, 0), number(rest, 1)))
+        })?;
+        due.into_iter()
+            .map(|(time, changeset)| {
+                self.delete(&prefix.clone().and(time).and(changeset)).map(|_| changeset)
+            })
+            .collect()
+    }
+}
+
+/// Writes the file again if it holds withdrawn text.
+pub fn scrub_if_due(ledger: Ledger) -> Result<()> {
+    let standing = Memory::begin(&ledger)?.standing()?;
+    if !standing.scrub_due {
+        return Ok(());
+    }
+    let clean = serde_json::to_vec(&Standing { scrub_due: false, ..standing })?;
+    ledger.scrub(|pages| pages.put(&Table::Standing.key().0, &clean).map(drop))
+}

@@ -1,0 +1,68 @@
+//! Takes the review's files of stage format 2 into the memory.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Expiry, Memory, Record, Table};
+use crate::format::changesets::Comment;
+use crate::format::summary::{Context, Summary};
+use crate::model::Time;
+use crate::store::stage::{Ledger, Stage};
+
+#[derive(Deserialize)]
+struct OldComment {
+    user: Option<String>,
+    created_at: Option<Time>,
+    #[serde(flatten)]
+    said: Context,
+}
+
+/// Opens the memory.
+pub fn upgrade(stage: &Stage) -> Result<Ledger> {
+    let review = stage.review();
+    let ledger = review.ledger()?;
+    let Some(old) = review.format_2()? else { return Ok(ledger) };
+    let mut memory = Memory::begin(&ledger)?;
+    for summary in old.summaries.iter().filter_map(|path| read::<Summary>(path)) {
+        let Some(changeset) = summary.changeset else { continue };
+        if memory.record(changeset)?.is_some() {
+            continue;
+        }
+        let comment = summary.context.as_ref().and_then(Comment::of_summary);
+        memory.expire_at(Expiry::Window, summary.end.unwrap_or_default(), changeset)?;
+        let record = Record { summary: Summary { context: None, ..summary }, ..Record::default() };
+        memory.put(&Table::Records.of(changeset), &record)?;
+        comment.map_or(Ok(()), |comment| memory.add_comment(changeset, comment))?;
+        memory.mark_stale(changeset)?;
+    }
+    for (changeset, old) in
+        old.comments.iter().filter_map(|path| read::<BTreeMap<u32, OldComment>>(path)).flatten()
+    {
+        if let Some(comment) = Comment::of_summary(&old.said) {
+            memory.add_comment(
+                changeset,
+                Comment { user: old.user, created_at: old.created_at, ..comment },
+            )?;
+        }
+    }
+    let feed_id = old.had_pages.then(|| stage.zone_text()).transpose()?;
+    memory.update_standing(|standing| {
+        standing.comments = standing.comments.or(old.position);
+        if let Some(zone) = feed_id {
+            standing.feed_id = Some(crate::ops::review::feed_id(&zone.unwrap_or_default()));
+        }
+    })?;
+    memory.commit()?;
+    review.drop_format_2()?;
+    Ok(ledger)
+}
+
+/// Format 2 takes a damaged file for a missing one.
+fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}

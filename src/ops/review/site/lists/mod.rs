@@ -1,0 +1,179 @@
+//! The lists of changesets: all of them, each watch's and each mapper's. A list has a front page and
+//! an archive of sheets, and all but a mapper's have Atom feeds and data for the search.
+
+mod documents;
+mod row;
+mod sheets;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use self::documents::Writer;
+pub use self::row::Row;
+use super::Site;
+use crate::model::Time;
+use crate::ops::review::memory::{Key, Memory, Table, number, seconds};
+use crate::store::bucket::Entry;
+
+/// Bounds the drafts that wait.
+const LISTS_PER_COMMIT: usize = 1000;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum List {
+    All,
+    Watch(String),
+    Mapper(u32),
+}
+
+impl List {
+    /// As it is stored, and as its sheets' names begin.
+    pub fn name(&self) -> String {
+        match self {
+            List::All => String::new(),
+            List::Watch(name) => format!("watch.{name}."),
+            List::Mapper(uid) => format!("mapper.{uid}."),
+        }
+    }
+
+    fn parse(name: &str) -> List {
+        match name.trim_end_matches('.').split_once('.') {
+            Some(("watch", name)) => List::Watch(name.into()),
+            Some((_, uid)) => List::Mapper(uid.parse().unwrap_or(0)),
+            None => List::All,
+        }
+    }
+
+    pub fn front(&self) -> String {
+        match self {
+            List::All => "index.html".into(),
+            List::Watch(name) => format!("watch/{name}.html"),
+            List::Mapper(uid) => format!("mapper/{uid}.html"),
+        }
+    }
+
+    fn feed(&self) -> Option<String> {
+        match self {
+            List::All => Some("feed.atom".into()),
+            List::Watch(name) => Some(format!("watch/{name}.atom")),
+            List::Mapper(_) => None,
+        }
+    }
+
+    /// The page that links to all its days.
+    fn calendar(&self) -> Option<String> {
+        self.feed().map(|_| format!("archive/{}index.html", self.name()))
+    }
+
+    fn key(&self, table: Table) -> Key {
+        table.key().and_bytes(self.name().as_bytes()).and_bytes(&[0])
+    }
+
+    /// A mapper's changesets are few, and not parted by day.
+    fn day(&self, time: Time) -> u32 {
+        if matches!(self, List::Mapper(_)) { 0 } else { seconds(time) / 86_400 }
+    }
+
+    /// A minute writes the pages of many mappers, so theirs are short.
+    fn rows_per_sheet(&self) -> usize {
+        if matches!(self, List::Mapper(_)) { 40 } else { 200 }
+    }
+
+    /// A day's first sheet needs no changeset in its name.
+    fn sheet_name(&self, day: u32, first: Option<u32>) -> String {
+        let first = first.map(|id| format!(".{id}")).unwrap_or_default();
+        match self {
+            List::Mapper(_) => format!("{}first{first}", self.name()),
+            _ => format!("{}{}{first}", self.name(), date(day)),
+        }
+    }
+}
+
+fn date(day: u32) -> jiff::civil::Date {
+    Time::from_unix(i64::from(day) * 86_400).civil().date()
+}
+
+impl Site<'_> {
+    /// The front page shows the feed's time, and the window of all fronts moves by the hour.
+    pub(super) fn write_lists(
+        &mut self,
+        memory: &mut Memory,
+        now: Time,
+        is_new_time: bool,
+        is_new_hour: bool,
+    ) -> Result<()> {
+        let mut touched = BTreeMap::<List, BTreeMap<u32, BTreeSet<u32>>>::new();
+        let marks = memory.collect(&Table::StaleMembers.key(), |key, _| {
+            let (name, rest) = key.split_at(key.iter().position(|byte| *byte == 0)?);
+            Some((
+                List::parse(&String::from_utf8_lossy(name)),
+                number(&rest[1..], 0),
+                number(&rest[1..], 1),
+            ))
+        })?;
+        for (list, day, changeset) in marks {
+            touched.entry(list).or_default().entry(day).or_default().insert(changeset);
+        }
+        memory.delete_all(&Table::StaleMembers.key())?;
+        let watches = Vec::from_iter(self.settings.watches.iter().map(|watch| watch.name.clone()));
+        if is_new_hour {
+            for list in watches.iter().cloned().map(List::Watch).chain([List::All]) {
+                touched.entry(list).or_default();
+            }
+            self.drop_watches(memory, &watches)?;
+        }
+        touched.retain(|list, _| !matches!(list, List::Watch(name) if !watches.contains(name)));
+        let only_front = is_new_time && !touched.contains_key(&List::All);
+        let mut writer = Writer::new(
+            self.stage.zone_text()?.unwrap_or_default(),
+            memory.standing()?.feed_id,
+            now,
+        );
+        for (done, (list, touched)) in touched.iter().enumerate() {
+            let changes = list.cut_again(memory, touched)?;
+            writer.list(&self.settings, memory, list, &changes, is_new_hour)?;
+            self.take_files(&mut writer)?;
+            if done % LISTS_PER_COMMIT == LISTS_PER_COMMIT - 1 {
+                self.publish()?;
+            }
+        }
+        if only_front {
+            writer.front(&self.settings, memory, &List::All, false)?;
+        }
+        self.take_files(&mut writer)
+    }
+
+    fn take_files(&mut self, writer: &mut Writer) -> Result<()> {
+        for (name, text) in writer.files.drain(..) {
+            match text {
+                Some(text) => self.write(Entry::Site(name), &text)?,
+                None => self.obsolete.push(Entry::Site(name)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the files of the watches that are no longer `wanted`.
+    fn drop_watches(&mut self, memory: &mut Memory, wanted: &[String]) -> Result<()> {
+        for list in memory
+            .standing()?
+            .watches
+            .into_iter()
+            .filter(|name| !wanted.contains(name))
+            .map(List::Watch)
+        {
+            let sheets = list.sheets_since(memory, 0)?;
+            let archive = sheets.iter().flat_map(|sheet| documents::files_of(&list, &sheet.name));
+            self.obsolete.extend(
+                archive
+                    .chain([list.front()])
+                    .chain(list.feed())
+                    .chain(list.calendar())
+                    .map(Entry::Site),
+            );
+            memory.delete_all(&list.key(Table::Sheets))?;
+            memory.delete_all(&list.key(Table::Members))?;
+        }
+        memory.update_standing(|standing| standing.watches = wanted.to_vec())
+    }
+}

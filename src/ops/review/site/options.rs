@@ -1,0 +1,123 @@
+//! What the review is to publish, as given and as prepared for a run.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::watches::{self, Watch};
+use crate::format::zone;
+use crate::geometry::Zone;
+use crate::ops::criteria::expression::Filter;
+use crate::ops::review::picture::Tiles;
+use crate::sys::usage::usage;
+
+/// What to publish.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Options {
+    /// `summaries/<id>.json`
+    pub summaries: bool,
+    /// The site in `review/`.
+    pub pages: bool,
+    /// How many days the front page and the feed reach back.
+    pub days: u16,
+    /// In the filter language: a changeset is on the site if one of its actions matches.
+    pub filter: String,
+    /// A map behind the edits.
+    pub tiles: Option<Tiles>,
+    /// For how many days edits are remembered.
+    pub memory_days: u32,
+    /// A file of named tests, each of which gets a list and a feed.
+    pub watches: Option<PathBuf>,
+    /// The public address of the folder `review`.
+    pub address: Option<String>,
+    /// The site's name.
+    pub title: Option<String>,
+    /// From which the surroundings are drawn; by default `db.osmx` in the working folder.
+    pub database: Option<PathBuf>,
+    /// Whether `stage-comments` runs too.
+    pub follows_comments: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            summaries: false,
+            pages: false,
+            days: 7,
+            filter: String::new(),
+            tiles: None,
+            memory_days: 90,
+            watches: None,
+            address: None,
+            title: None,
+            database: None,
+            follows_comments: false,
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn parse(json: &str) -> Option<Options> {
+        serde_json::from_str(json).ok()
+    }
+
+    /// For a withdrawal, which may be started from another folder.
+    pub(super) fn to_json(&self) -> Result<String> {
+        let watches = self.watches.as_ref().map(std::path::absolute).transpose()?;
+        let database = self.database.as_ref().map(std::path::absolute).transpose()?;
+        Ok(serde_json::to_string(&Options {
+            watches,
+            database,
+            follows_comments: false,
+            ..self.clone()
+        })?)
+    }
+}
+
+pub(super) struct Settings<'a> {
+    pub options: &'a Options,
+    pub filter: Filter,
+    pub watches: Vec<Watch>,
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(options: &'a Options) -> Result<Settings<'a>> {
+        let filter =
+            options.filter.parse().map_err(|error| usage(format_args!("bad --filter: {error}")))?;
+        let file = options.watches.as_deref().filter(|_| options.pages);
+        Ok(Settings {
+            options,
+            filter,
+            watches: file.map(watches::read).transpose()?.unwrap_or_default(),
+        })
+    }
+
+    pub fn title(&self) -> &str {
+        self.options.title.as_deref().unwrap_or("Recent changesets")
+    }
+
+    /// With a slash at its end.
+    pub fn address(&self) -> Option<String> {
+        let address = self.options.address.as_ref()?;
+        Some(format!("{}/", address.trim_end_matches("index.html").trim_end_matches('/')))
+    }
+
+    /// Of all that a changeset's files depend on.
+    pub fn checksum(&self) -> Result<u32> {
+        let mut sum = flate2::Crc::new();
+        sum.update(crate::VERSION.as_bytes());
+        sum.update(
+            Options { watches: None, database: None, ..self.options.clone() }.to_json()?.as_bytes(),
+        );
+        for watch in &self.watches {
+            sum.update(watch.line.as_bytes());
+            let area =
+                watch.region.as_ref().map(|region| Zone::new(region.polygons().0.clone(), 0));
+            sum.update(area.as_ref().map(zone::to_text).unwrap_or_default().as_bytes());
+        }
+        Ok(sum.sum())
+    }
+}

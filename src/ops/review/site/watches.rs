@@ -1,0 +1,102 @@
+//! The file of watches. Each line has a name and `adiff-filter`'s tests, quoted as for a shell.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use crate::geometry::Region;
+use crate::ops::adiffs::pick_actions::Options;
+use crate::ops::criteria::area::Area;
+use crate::sys::input::read_text;
+use crate::sys::publish::parent;
+
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_NAME_BYTES: usize = 100;
+
+pub(super) struct Watch {
+    pub name: String,
+    pub line: String,
+    pub tests: Options,
+    pub region: Option<Region>,
+    /// Its area's file, if that is named from the folder of the watches.
+    beside: Option<PathBuf>,
+}
+
+/// Returns the files that it names from its own folder.
+pub(crate) fn check(path: &Path) -> Result<Vec<PathBuf>> {
+    Ok(read(path)?.into_iter().filter_map(|watch| watch.beside).collect())
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<Watch>> {
+    let (text, mut watches) =
+        (read_text(path, MAX_BYTES)?.replace("\r\n", "\n"), Vec::<Watch>::new());
+    for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let place = || format!("{}:{number}", path.display());
+        let watch = parse(line, parent(path)).with_context(place)?;
+        let is_taken =
+            watches.iter().any(|other| other.name.to_lowercase() == watch.name.to_lowercase());
+        ensure!(!is_taken, "{}: the name {} is used twice; choose another", place(), watch.name);
+        watches.push(watch);
+    }
+    Ok(watches)
+}
+
+fn parse(line: &str, folder: &Path) -> Result<Watch> {
+    let mut words = shlex::split(line).context("a quote is not closed; close it")?.into_iter();
+    let name = words.next().unwrap_or_default();
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
+    ensure!(
+        name.chars().all(is_plain)
+            && !name.starts_with('-')
+            && (1..=MAX_NAME_BYTES).contains(&name.len()),
+        "{name:.40?} is no name; begin the line with a short word of letters, digits, - and _"
+    );
+    let (mut tests, mut bbox, mut file, mut filter) =
+        (Options::default(), None, None::<PathBuf>, None);
+    while let Some(word) = words.next() {
+        let (option, mut joined) = word
+            .split_once('=')
+            .map_or((&*word, None), |(option, value)| (option, Some(value.to_owned())));
+        let mut value = || {
+            joined
+                .take()
+                .or_else(|| words.next())
+                .with_context(|| format!("{option} has no value; add one"))
+        };
+        let is_repeated = match option {
+            "--filter" => filter
+                .replace(value()?.parse().map_err(|error| anyhow!("bad --filter: {error}"))?)
+                .is_some(),
+            "--bbox" => bbox.replace(value()?.parse()?).is_some(),
+            "--area" => file.replace(value()?.into()).is_some(),
+            _ => {
+                match option {
+                    "--action" => tests
+                        .verbs
+                        .push(value()?.parse().map_err(|error| anyhow!("bad --action: {error}"))?),
+                    "--changed" => tests.changed_keys.push(value()?),
+                    "--user" => tests.users.push(value()?),
+                    "--direct" => tests.direct = true,
+                    "--invert" => tests.invert = true,
+                    _ => bail!(
+                        "{word:.40?} is none of adiff-filter's tests; see its --help, and put straight quotes around a value with spaces"
+                    ),
+                }
+                false
+            }
+        };
+        ensure!(!is_repeated, "{option} is given twice; give it once");
+    }
+    tests.filter = filter.unwrap_or_default();
+    let is_within = |file: &PathBuf| {
+        file.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    };
+    let beside = file.clone().filter(|file| folder.join(file).exists());
+    let file = beside.as_ref().map(|file| folder.join(file)).or(file);
+    let area = Area::new(bbox, file).map_err(|error| anyhow!("{error}"))?;
+    let region = area.map(|area| area.region()).transpose()?;
+    Ok(Watch { name, line: line.to_owned(), tests, region, beside: beside.filter(is_within) })
+}

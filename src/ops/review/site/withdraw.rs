@@ -1,0 +1,118 @@
+//! Takes changesets out of the review, and keeps the comments of those that are written again.
+
+use std::fs;
+
+use anyhow::Result;
+
+use super::lists::Row;
+use super::options::{Options, Settings};
+use crate::format::adiff::Withdrawn;
+use crate::format::changesets::Comment;
+use crate::format::summary::Summary;
+use crate::ops::review::memory::{self, Memory, Table};
+use crate::store::bucket::{Bucket, Entry};
+use crate::store::stage::Stage;
+use crate::sys::AtPath;
+
+/// Hides what is withdrawn in the kept adiffs and the memory, and publishes again what showed it,
+/// with the options of the last review.
+pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
+    let review = stage.review();
+    if !review.has_begun() {
+        return Ok(());
+    }
+    let (ledger, mut batch) = (memory::upgrade(stage)?, stage.batch("purge-review")?);
+    let (mut memory, draft) = (Memory::begin(&ledger)?, batch.scratch().join("adiff"));
+    let mut is_changed = !review.take()?.is_empty();
+    for (changeset, path) in review.adiffs()? {
+        if withdrawn.changesets.contains(&changeset) {
+            fs::remove_file(&path).at(&path)?;
+        } else if withdrawn.is_shown_in(&path).unwrap_or(false) {
+            let held = stage.hold()?;
+            if withdrawn.hide(&path, &draft)? {
+                batch.add(draft.clone(), path.clone());
+                batch.commit()?;
+                review.redo(&held, changeset, &path)?;
+            }
+            is_changed = true;
+        }
+    }
+    for &changeset in &withdrawn.changesets {
+        is_changed |=
+            memory.record(changeset)?.is_some() | memory.delete(&Table::Comments.of(changeset))?;
+        forget(&mut memory, changeset)?;
+    }
+    if is_changed {
+        for tile in memory.ids(&Table::Tiles.key())? {
+            memory.mark(&Table::StaleTiles.of(tile))?;
+        }
+        memory.update_standing(|standing| (standing.scrub_due, standing.shown) = (true, None))?;
+    }
+    let options = Options::parse(&memory.standing()?.options);
+    memory.commit()?;
+    match options {
+        Some(options) => super::update(
+            stage,
+            &ledger,
+            Settings::new(&Options { follows_comments: true, ..options })?,
+        )?,
+        None => {
+            let lists = ["index.html", "feed.atom"].map(|name| Entry::Site(name.into()));
+            Bucket::beside(stage).delete(&stage.hold()?, lists)?;
+        }
+    }
+    memory::scrub_if_due(ledger)
+}
+
+pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
+    let Some(record) = memory.record(changeset)? else { return Ok(()) };
+    memory.set_edits(changeset, &[], None)?;
+    Row::remove(memory, changeset)?;
+    // What was concluded before its edits expired is known only from the records.
+    for &other in record.reverts.iter().chain(&record.reverted_by) {
+        if let Some(mut linked) = memory.record(other)? {
+            linked.reverts.retain(|id| *id != changeset);
+            linked.reverted_by.retain(|id| *id != changeset);
+            memory.put(&Table::Records.of(other), &linked)?;
+            memory.mark_stale(other)?;
+        }
+    }
+    let mapper = Table::Mappers.of(record.summary.uid.unwrap_or(0)).and(changeset);
+    let own = [Table::Records, Table::Objects, Table::Stale].map(|table| table.of(changeset));
+    own.iter().chain([&mapper]).try_for_each(|key| memory.delete(key).map(drop))
+}
+
+/// Remembers the comments in summaries and pages that are about to be deleted.
+pub(crate) fn adopt(stage: &Stage, published: &[(u32, std::path::PathBuf)]) -> Result<()> {
+    if published.is_empty() || !stage.review().has_begun() {
+        return Ok(());
+    }
+    let ledger = memory::upgrade(stage)?;
+    let mut memory = Memory::begin(&ledger)?;
+    for (changeset, path) in published {
+        fs::read(path).map_or(Ok(()), |bytes| adopt_comment(&mut memory, *changeset, &bytes))?;
+    }
+    memory.commit()
+}
+
+/// Stage format 2 has forgotten the comments of its older summaries and pages.
+pub(super) fn adopt_comment(memory: &mut Memory, changeset: u32, published: &[u8]) -> Result<()> {
+    let of_summary =
+        || Comment::of_summary(&serde_json::from_slice::<Summary>(published).ok()?.context?);
+    let of_page = || {
+        let text = str::from_utf8(published)
+            .ok()?
+            .split_once("</h1>\n<p dir=\"auto\">")?
+            .1
+            .split_once("</p>")?
+            .0;
+        let text = quick_xml::escape::unescape(text).ok().filter(|text| !text.is_empty())?;
+        Some(Comment { tags: [("comment".into(), text.into())].into(), ..Comment::default() })
+    };
+    match of_summary().or_else(of_page) {
+        Some(comment) if memory.said(changeset)?.is_none() => {
+            memory.add_comment(changeset, comment)
+        }
+        _ => Ok(()),
+    }
+}
