@@ -9,8 +9,13 @@ lock_or_leave
 download=$stage/tmp/snapshot
 if [[ ${BASE,,} =~ ^https?://([^/]*@)?([^/]*) ]]; then
   split_flags FETCH_FLAGS
-  # They may hold the feed's secrets.
-  [[ -z $FEED || ${FEED,,}/ == *[/@]"${BASH_REMATCH[2]}"/* ]] || flags=()
+  # The headers may hold the feed's secrets, which another host must not see.
+  if [[ -n $FEED && ${FEED,,}/ != *[/@]"${BASH_REMATCH[2]}"/* ]]; then
+    for i in "${!flags[@]}"; do
+      [[ ${flags[i]:-} != --header ]] || unset 'flags[i + 1]'
+      [[ ${flags[i]:-} != --header* ]] || unset 'flags[i]'
+    done
+  fi
   name=${BASE%%\?*} url=$BASE
   BASE=$download/${name##*/}
   [[ -e $BASE ]] || osc-fetch "${flags[@]}" --snapshot "$BASE" -- "$url"

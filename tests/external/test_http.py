@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import need, out, run, tree
+from support import ROOT, need, out, run, tree
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
@@ -114,3 +114,27 @@ def test_each_scheme_takes_its_own_proxy(serve):
         for feed in feeds.values():
             out(f"{setting}={proxy.url} osc-fetch {feed.url} --after 1001")
         assert proxy.requests == [f"localhost:{feeds[scheme].server_port}" for scheme in expected]
+
+
+def test_a_broken_download_of_a_snapshot_goes_on_where_it_ended():
+    content, starts = (ROOT / "docs/demo/town.osm").read_bytes(), []
+
+    class Breaking(Handler):
+        def do_GET(self):
+            if self.path.endswith(".md5"):
+                return self.send_error(404)
+            is_same = self.headers["If-Range"] == '"one"'
+            starts.append(int(self.headers["Range"][6:-1]) if is_same else 0)
+            self.send_response(206 if is_same else 200)
+            self.send_header("ETag", '"one"')
+            self.send_header("Content-Length", str(len(content) - starts[-1]))
+            self.end_headers()
+            return self.wfile.write(content[starts[-1] :][:10_000])
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Breaking) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        fetch = f"osc-fetch --snapshot town.osm http://127.0.0.1:{server.server_port}/town.osm"
+        assert "run again" in run(f"{fetch} --retries 0", code=1).stderr and not Path("town.osm").exists()
+        out(fetch)
+        server.shutdown()
+    assert Path("town.osm").read_bytes() == content and starts == list(range(0, len(content), 10_000))

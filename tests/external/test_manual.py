@@ -64,8 +64,8 @@ def test_the_readmes_commands():
 
 def test_a_withdrawn_changeset_stays_away():
     out("make demo WORK=.")
-    [commands] = [block for block in blocks("docs/operating.md", "sh") if "rm -rf" in block]
-    out(commands.replace("/srv/adiffs", "demo"))
+    [commands] = [block for block in blocks("docs/operating.md", "sh") if "withdraw" in block]
+    out(commands.replace("-C /srv/adiffs", "WORK=demo"))
     out("make merge WORK=demo; make review WORK=demo REVIEW=yes SUMMARY=yes REVIEW_DAYS=8")
     assert [name for name in tree("demo/bucket-data") if "103" in name] == []
     assert "102.html" in Path("demo/bucket-data/review/index.html").read_text()

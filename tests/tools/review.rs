@@ -67,7 +67,7 @@ fn a_summary_and_a_feature_credit_a_parent_to_who_moved_its_node() {
 }
 
 /// Adds file `number` to the changeset feed, with one comment, and announces it.
-fn comment(sandbox: &Sandbox, number: u32, changeset: u32, text: &str) {
+pub fn comment(sandbox: &Sandbox, number: u32, changeset: u32, text: &str) {
     let record = format!(
         r#"<osm><changeset id="{changeset}" created_at="{}"><tag k="comment" v="{text}"/><tag k="created_by" v="iD"/><discussion><comment><text>Hi</text></comment></discussion></changeset></osm>"#,
         osm::time(0)
@@ -105,13 +105,11 @@ fn comments_come_early_late_or_again_and_only_what_is_out_of_date_is_written() {
     sandbox.publish(1002, 240, "n2 v2 c13 t200 @1,1");
     sandbox.ok(&run);
     assert_eq!([field(11, "comment"), field(13, "comment")], ["<script>Later", "Early"]);
-    assert_eq!(
-        sandbox.names("w/bucket-data/review"),
-        ["11.html", "13.html", "feed.atom", "index.html"]
-    );
+    assert_eq!(sandbox.names("w/bucket-data/summaries"), ["11.json", "13.json"]);
+    assert!(!sandbox.path("w/bucket-data/review/12.html").exists());
     let front = sandbox.read("w/bucket-data/review/index.html");
     assert!(
-        front.contains("&lt;script&gt;Later")
+        front.contains("&#60;script&#62;Later")
             && front.contains("Survey #walk")
             && front.find("13.html") < front.find("12.html")
     );

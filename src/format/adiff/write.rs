@@ -10,6 +10,9 @@ use crate::format::xml::escape;
 use crate::model::{Action, Author, Element, Placed, Time};
 use crate::sys::output::{BLOCK_BYTES, Output};
 
+/// The release that fixed this layout. A later one writes the same bytes, so that parts and
+/// published files compare equal across an upgrade.
+const FORMAT_VERSION: &str = "0.1.0";
 const CREATED_DEPTH: usize = 2;
 const WRAPPED_DEPTH: usize = 3;
 
@@ -33,7 +36,7 @@ impl Meta {
              <note>Map data © OpenStreetMap contributors, under the Open Database License (ODbL): \
              https://www.openstreetmap.org/copyright</note>\n  \
              <meta osm_base=\"{}\"",
-            crate::VERSION,
+            FORMAT_VERSION,
             self.osm_base.unwrap_or(Time::UNKNOWN)
         );
         if let Some(id) = self.replication_id {

@@ -13,3 +13,4 @@ fn feed_id(choice: &str) -> String {
     checksum.update(choice.as_bytes());
     format!("urn:osm-adiff:review:{:08x}", checksum.sum())
 }
+pub mod revert;

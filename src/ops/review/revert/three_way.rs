@@ -1,0 +1,91 @@
+//! Takes one edit out of an object and keeps what others have done to it since.
+
+use std::collections::BTreeSet;
+use std::hash::Hash;
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::model::{Body, Element, Member, TagsBuilder};
+
+/// The API's limit.
+const MAX_WAY_NODES: usize = 2000;
+
+/// Undoes on `now` what turned `old` into `new`. Returns what it had to leave.
+pub fn undo(now: &mut Element, new: &Element, old: &Element) -> Vec<String> {
+    let (mut conflicts, mut tags, mut done) = (Vec::new(), TagsBuilder::default(), BTreeSet::new());
+    for (key, _) in old.tags.iter().chain(now.tags.iter()).filter(|(key, _)| done.insert(*key)) {
+        let [now, new, old] = [&*now, new, old].map(|state| state.tags.get(key));
+        if now != new && new != old && now != old {
+            conflicts.push(format!("its tag {key:?} has been changed since, and stays"));
+        }
+        (if now == new { old } else { now }).into_iter().for_each(|value| tags.push(key, value));
+    }
+    now.tags = tags.take();
+    match body(&now.body, &new.body, &old.body) {
+        Some(body) => now.body = body,
+        None => conflicts.push(format!(
+            "its {} been changed since, which is left alone",
+            ["position has", "nodes have", "members have"][now.kind() as usize]
+        )),
+    }
+    conflicts
+}
+
+fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
+    match (now, new, old) {
+        _ if now == new => Some(old.clone()),
+        _ if new == old || now == old => Some(now.clone()),
+        (Body::Way(now), Body::Way(new), Body::Way(old)) => {
+            let nodes = list(now, new, old)?;
+            let is_ring = |nodes: &[u64]| nodes.first() == nodes.last();
+            let is_sound = (2..=MAX_WAY_NODES).contains(&nodes.len())
+                && nodes.windows(2).all(|pair| pair[0] != pair[1])
+                && (!is_ring(now) || !is_ring(old) || is_ring(&nodes) && nodes.len() > 3);
+            is_sound.then(|| Body::Way(nodes.into()))
+        }
+        (Body::Relation(now), Body::Relation(new), Body::Relation(old)) => {
+            let [now, new, old] = [now, new, old].map(|members| {
+                Vec::from_iter(members.iter().map(|member| (member.key(), member.role())))
+            });
+            Some(Body::Relation(
+                list(&now, &new, &old)?
+                    .into_iter()
+                    .map(|(key, role)| Member::new(key, role))
+                    .collect(),
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// Applies to `base` what leads to either of the others. None where both change one stretch.
+fn list<T: Clone + Ord + Hash>(now: &[T], base: &[T], old: &[T]) -> Option<Vec<T>> {
+    fn hunks<'a, T: Ord + Hash>(base: &[T], other: &'a [T]) -> Vec<(Range<usize>, &'a [T])> {
+        let steps = capture_diff_slices(Algorithm::Myers, base, other)
+            .into_iter()
+            .map(|step| step.as_tag_tuple());
+        steps
+            .filter(|step| step.0 != DiffTag::Equal)
+            .map(|(_, from, to)| (from, &other[to]))
+            .collect()
+    }
+    let mut all = [hunks(base, now), hunks(base, old)].concat();
+    all.sort_by_key(|(from, to)| (from.start, from.end, *to));
+    all.dedup();
+    let (mut merged, mut done, mut inserted_at) = (Vec::new(), 0, None);
+    for (from, to) in all {
+        // Two insertions at one place have no order.
+        if from.start < done
+            || from.is_empty() && inserted_at.replace(from.start) == Some(from.start)
+        {
+            return None;
+        }
+        merged.extend(base[done..from.start].iter().chain(to).cloned());
+        done = from.end;
+    }
+    merged.extend_from_slice(&base[done..]);
+    // Both may have put back the same member, at different places.
+    let repeats = |list: &[T]| list.len() - BTreeSet::from_iter(list).len();
+    (repeats(&merged) <= repeats(now).max(repeats(old))).then_some(merged)
+}

@@ -1,0 +1,140 @@
+//! Settings, and setting up, stopping and watching a working folder.
+
+use crate::support::server::{Fault, Server};
+use crate::support::{RUN, town};
+
+#[test]
+fn a_bad_value_is_refused_before_anything_changes() {
+    let sandbox = town();
+    sandbox.write("watches", "# Mine\nroads --filter highway=*\nshops --fliter shop=*\n");
+    for (setting, words) in [
+        ("REVIEW=maybe", "give yes or no"),
+        ("KEEP_DAYS=1", "at least 2"),
+        ("CONTEXT=all", "one of geometry, any, none"),
+        ("AREA=1,2,3", "WEST,SOUTH,EAST,NORTH"),
+        ("AREA=nowhere.geojson", "nowhere.geojson"),
+        ("TILES=https://host/tiles", "{z}"),
+        ("SITE=example.org", "https://"),
+        ("WATCHES=watches", "watches:3:"),
+    ] {
+        sandbox.fails(&format!("{RUN} {setting}"), words);
+        assert!(!sandbox.path("w").exists(), "{setting}");
+    }
+    sandbox.fails(
+        &format!("mkdir few; ln -s $(type -P make bash) few; PATH=$PWD/few; {RUN}"),
+        "flock is not on PATH; install util-linux",
+    );
+}
+
+#[test]
+fn a_mistyped_name_is_named_with_the_nearest_and_a_folders_own_are_not() {
+    let sandbox = town();
+    sandbox.write("w/config.mk", "area = 5,5,6,6\nREVIEW: yes\nBATCH\u{a0}= 1\nHERE = .\nFEED = $(HERE)/feed\nexport RCLONE_CONFIG = x\nSUMMARY = On\n");
+    let log = sandbox.run("make run WORK=w BASE=base.osm").stderr;
+    let warnings = Vec::from_iter(log.lines().filter(|line| line.contains("config.mk:")));
+    assert_eq!(warnings.len(), 3, "{log}");
+    assert!(
+        warnings
+            .iter()
+            .zip(["is AREA", "REVIEW =", "is BATCH"])
+            .all(|(line, words)| line.contains(words)),
+        "{log}"
+    );
+    assert!(sandbox.path("w/bucket-data/summaries/10.json").exists());
+}
+
+#[test]
+fn a_folder_remembers_its_feed_and_area_and_no_password() {
+    let sandbox = town();
+    let server = Server::new(sandbox.path("feed"));
+    let feed = server.url.replace("://", "://me:secret@");
+    sandbox.ok("make import WORK=w BASE=base.osm AREA=4,4,6,6 AREA_MARGIN=50");
+    sandbox.ok(&format!("make run WORK=w FEED={feed}"));
+    sandbox.publish(1002, 240, "n7 v1 c13 t200 @5,5; n8 v1 c14 t200 @9,9");
+    sandbox.ok("make run WORK=w; ! grep -r secret w");
+    assert_eq!(sandbox.names("w/bucket-data/changesets"), ["12.adiff", "13.adiff"]);
+    sandbox.write("w/config.mk", format!("CHANGESET_FEED = {feed}\nFETCH_FLAGS = --header 'Cookie: secret'\nBUCKET = :s3,key=secret:adiffs\n"));
+    let shown = sandbox.ok("make config WORK=w BATCH=2");
+    assert!(!shown.contains("secret"), "{shown}");
+    for (start, origin) in [
+        ("FEED = http", "remembered"),
+        ("AREA_MARGIN = 50", "remembered"),
+        ("BATCH = 2", "command line"),
+        ("BUCKET", "config.mk"),
+        ("KEEP_DAYS = 3", "default"),
+    ] {
+        assert!(
+            shown.lines().any(|line| line.starts_with(start) && line.ends_with(origin)),
+            "{start}\n{shown}"
+        );
+    }
+}
+
+#[test]
+fn a_snapshot_is_downloaded_and_checked() {
+    let sandbox = town();
+    let server = Server::new(sandbox.path(""));
+    let run =
+        format!("make run WORK=w FEED=feed BASE={}/base.osm FETCH_FLAGS='--retries 0'", server.url);
+    sandbox.fails(&format!("md5sum < db > base.osm.md5; {run}"), "differs from its .md5");
+    server.fail("base.osm", Fault::Status(503), 1);
+    sandbox.fails(&format!("md5sum base.osm > base.osm.md5; {run}"), "run again");
+    sandbox.ok(&run);
+    assert!(
+        sandbox.published(12).len() == 1 && !sandbox.path("w/stage-data/tmp/snapshot").exists()
+    );
+}
+
+#[test]
+fn the_status_is_a_health_check() {
+    let sandbox = town();
+    sandbox.ok(RUN);
+    sandbox.fails("make status WORK=w MAX_LAG=600", "the feed itself is late");
+    let now: i64 =
+        sandbox.ok("echo $(( $(date +%s) - $(date -ud 2024-05-01 +%s) ))").trim().parse().unwrap();
+    sandbox.publish(1002, now, "");
+    sandbox.fails("make status WORK=w MAX_LAG=6000", "we are behind the feed");
+    sandbox.fails("make update status WORK=w MAX_LAG=6000", "the merge or the upload is late");
+    sandbox.ok("make run status WORK=w MAX_LAG=6000");
+    sandbox.fails(
+        "make status WORK=w MAX_LAG=6000 SUMMARY=yes CHANGESET_FEED=none",
+        "the comments are late",
+    );
+}
+
+#[test]
+fn a_signal_to_make_alone_ends_its_children_and_frees_the_locks() {
+    for signal in ["TERM", "INT", "KILL"] {
+        let sandbox = town();
+        // The feed's state is a pipe that nobody writes to. Job control keeps SIGINT from being ignored.
+        sandbox.ok(&format!(
+            "make import WORK=w BASE=base.osm; mv feed/state.txt state; mkfifo feed/state.txt; set -m
+            (exec make -f \"$ROOT/Makefile\" run WORK=w FEED=feed) & exec 3> feed/state.txt; kill -{signal} $!
+            flock -w 60 w/stage-data/run.lock true; mv state feed/state.txt; {RUN}"
+        ));
+        assert_eq!(sandbox.published(12).len(), 1);
+    }
+}
+
+#[test]
+fn a_restored_folder_has_its_settings_and_files_and_spares_the_originals_database() {
+    let sandbox = town();
+    sandbox.write("far/town.poly", "town\n1\n-1 -1\n9 -1\n9 9\n-1 9\nEND\nEND\n");
+    sandbox.write("far/watches", "all --area town.poly\n");
+    sandbox.ok("adiff-init w; mkdir w/mended; printf '%s\\n' {AREA=$PWD/far/town.poly,WATCHES=$PWD/far/watches,DB=$PWD/far/db,REVIEW=yes} >> w/config.mk");
+    sandbox.ok(&format!(
+        "{RUN}; make backup WORK=w BACKUP=saved; make restore WORK=moved BACKUP=saved DB=far/db"
+    ));
+    sandbox.publish(1002, 240, "n2 v2 c10 t200 @1,1");
+    sandbox.ok("mv far/town.poly far/watches .; command make -C moved run; make run WORK=moved DB=far/db; test -d moved/mended");
+    assert_eq!(sandbox.ok("osmx-query far/db seqnum"), "1001\n");
+    sandbox.ok(&format!("mv town.poly watches far; {RUN}"));
+    assert!(sandbox.tree("w/bucket-data") == sandbox.tree("moved/bucket-data"));
+    sandbox.ok("echo BUCKET = far:away >> w/config.mk; make backup WORK=w BACKUP=saved");
+    assert!(
+        sandbox
+            .run("make restore WORK=third BACKUP=saved")
+            .stderr
+            .contains("the original's BUCKET")
+    );
+}
