@@ -7,9 +7,10 @@ use osm_adiff::{cli, merge, staged};
 const HELP: &str = "\
 Usage: merge-adiffs [FILE...] [OPTIONS]
 
-Merge adiffs, oldest first, into one on stdout.
+Merge adiffs into one on stdout.
 
-Each element gets one action, from its first old side to its last new one.
+Each element gets one action, from its first old side to its last new one, by
+version and time. It warns where versions are missing between two inputs.
 Memory holds an index of the elements; past 16 MiB their text waits in TMPDIR.
 
 Options:

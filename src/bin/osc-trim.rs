@@ -1,6 +1,7 @@
 //! A change file to the part that one zone needs.
 
-use osm_adiff::{cli, trim};
+use osm_adiff::cli;
+use osm_adiff::ops::database::trim;
 
 const HELP: &str = "\
 Usage: osc-trim DB [OSC] (--area FILE | --bbox W,S,E,N) [OPTIONS]
@@ -8,13 +9,15 @@ Usage: osc-trim DB [OSC] (--area FILE | --bbox W,S,E,N) [OPTIONS]
 Write the part of a change file that concerns a database of one zone.
 
 The zone is the area and its margin. Every version of an element is kept if DB
-has the element, if it is in the zone, or if it is a node of a kept way. OSC
-is held in memory, and DB is only read.
+has the element, if it is in the zone or crosses it, or if it is a node of a
+kept way. OSC is streamed, and DB is only read.
 
 Options:
   --area FILE        The area, as a GeoJSON or .poly file
   --bbox W,S,E,N     Or as a box
   --margin METRES    Around the area (default 1000)
+  --nearby FILE      Remember there, for a day, the nodes within 100 km that are
+                     not kept, in case a later file makes a way of them
 
 Example:
   osc-trim town.osmx 815.osc.gz --area town.poly > town.osc
@@ -23,7 +26,13 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let area = args.area_with_margin()?;
+        let nearby: Option<std::path::PathBuf> = args.value("--nearby")?;
         let [database, change] = args.named(["DB", "[OSC]"])?;
-        trim::run(&database, &change, &area.ok_or_else(|| cli::usage("expected --area or --bbox"))?)
+        trim::run_remembering(
+            &database,
+            &change,
+            &area.ok_or_else(|| cli::usage("expected --area or --bbox"))?,
+            nearby.as_deref(),
+        )
     })
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use geo::{Coord, LineString, Polygon};
+use geo::{BooleanOps, BoundingRect, Coord, LineString, MapCoords, Polygon};
 use serde_json::Value;
 
 use super::foreign::instead_of_area;
@@ -11,6 +11,8 @@ use super::poly;
 use crate::sys::input::{Input, text_of};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// A web map repeats the world, and a shape may be drawn on any of the copies.
+pub(super) const MAX_LONGITUDE: f64 = 1260.0;
 
 /// The polygons of each feature, with its name: the property `key` if that is given, or else its
 /// `name`, its id or its number from 1.
@@ -24,7 +26,7 @@ pub fn read_regions(path: &Path, key: Option<&str>) -> Result<Vec<(String, Vec<P
     if text.trim_start().starts_with(['{', '[']) {
         parse_geojson(&text, key).with_context(|| name.to_string())
     } else {
-        Ok(vec![poly::parse(&text).map_err(|error| anyhow!("{name}:{error:#}"))?])
+        poly::parse(&text).map_err(|error| anyhow!("{name}:{error:#}"))
     }
 }
 
@@ -33,17 +35,43 @@ pub fn parse_geojson(text: &str, key: Option<&str>) -> Result<Vec<(String, Vec<P
         .map_err(|error| anyhow!("not JSON ({error}); save it as GeoJSON"))?;
     let features =
         document["features"].as_array().map_or(std::slice::from_ref(&document), Vec::as_slice);
-    ensure!(!features.is_empty(), "has no features; give at least one polygon");
-    let region = |number: usize, feature: &Value| {
-        let polygons = polygons(feature.get("geometry").unwrap_or(feature))?;
-        anyhow::Ok((name_of(feature, key)?.unwrap_or_else(|| number.to_string()), polygons))
+    let mut regions = Vec::new();
+    for (number, feature) in (1..).zip(features) {
+        let place = || format!("feature {number}");
+        let polygons = polygons(feature.get("geometry").unwrap_or(feature)).with_context(place)?;
+        if !polygons.is_empty() {
+            regions.push((
+                name_of(feature, key).with_context(place)?.unwrap_or_else(|| number.to_string()),
+                polygons,
+            ));
+        }
+    }
+    ensure!(!regions.is_empty(), "has no feature that is an area; give a Polygon or MultiPolygon");
+    Ok(regions)
+}
+
+/// A polygon moved onto the one world, and parted where it crosses the antimeridian.
+pub(super) fn wrapped(polygon: Polygon) -> Vec<Polygon> {
+    let Some(bounds) = polygon
+        .bounding_rect()
+        .filter(|bounds| bounds.min().x < -180.001 || bounds.max().x > 180.001)
+    else {
+        return vec![polygon];
     };
-    (1..)
-        .zip(features)
-        .map(|(number, feature)| {
-            region(number, feature).with_context(|| format!("feature {number}"))
-        })
-        .collect()
+    let copy = |x: f64| ((x + 180.0) / 360.0).floor() as i32;
+    let (first, last) = (copy(bounds.min().x), copy(bounds.max().x));
+    let on_world = |copy: i32| {
+        let moved = polygon.map_coords(|at| Coord {
+            x: ((at.x - 360.0 * f64::from(copy)) * 1e9).round() / 1e9,
+            ..at
+        });
+        if first == last {
+            vec![moved]
+        } else {
+            moved.intersection(&geo::Rect::new((-180.0, -91.0), (180.0, 91.0)).to_polygon()).0
+        }
+    };
+    (first..=last).flat_map(on_world).collect()
 }
 
 fn name_of(feature: &Value, key: Option<&str>) -> Result<Option<String>> {
@@ -69,8 +97,15 @@ fn name_of(feature: &Value, key: Option<&str>) -> Result<Option<String>> {
 
 fn polygons(geometry: &Value) -> Result<Vec<Polygon>> {
     match geometry["type"].as_str() {
-        Some("Polygon") => Ok(vec![polygon(&geometry["coordinates"])?]),
-        Some("MultiPolygon") => list(&geometry["coordinates"])?.iter().map(polygon).collect(),
+        Some("Polygon") => polygon(&geometry["coordinates"]).map(wrapped),
+        Some("MultiPolygon") => {
+            let parts =
+                list(&geometry["coordinates"])?.iter().map(|rings| polygon(rings).map(wrapped));
+            Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        }
+        // Such as a boundary's centre and label.
+        Some("Point" | "MultiPoint" | "LineString" | "MultiLineString") => Ok(Vec::new()),
+        None if geometry.is_null() => Ok(Vec::new()),
         Some("GeometryCollection") => {
             let parts = list(&geometry["geometries"])?.iter().map(polygons);
             Ok(parts.collect::<Result<Vec<_>>>()?.concat())
@@ -94,7 +129,7 @@ fn polygon(rings: &Value) -> Result<Polygon> {
 
 fn coordinate(position: &Value) -> Result<Coord> {
     match (position[0].as_f64(), position[1].as_f64()) {
-        (Some(x), Some(y)) if x.abs() <= 180.001 && y.abs() <= 90.001 => Ok(Coord { x, y }),
+        (Some(x), Some(y)) if x.abs() <= MAX_LONGITUDE && y.abs() <= 90.001 => Ok(Coord { x, y }),
         _ => bail!(
             "{:.60} is not a longitude and latitude; reproject the file to WGS 84",
             position.to_string()

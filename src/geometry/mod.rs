@@ -15,7 +15,7 @@ mod zone;
 pub use area_rules::{is_area_relation, is_area_way, is_closed};
 pub use assemble::{Flaw, assemble};
 pub use grid::{Cell, Grid};
-pub use region::{METRES_PER_DEGREE, Region};
+pub use region::{METRES_PER_DEGREE, Region, union};
 pub use regions::Regions;
 pub use segment::{Polygon, Ring};
 pub use shape::{Class, Shape};

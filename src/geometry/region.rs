@@ -7,6 +7,7 @@ use geo::{
     BooleanOps, BoundingRect, Coord, Distance, Euclidean, Intersects, Line, LineString,
     MultiPolygon, Polygon, Rect,
 };
+use rstar::primitives::GeomWithData;
 use rstar::{AABB, Envelope, RTree, RTreeObject};
 
 use super::shape::{Class, Shape};
@@ -21,14 +22,47 @@ pub struct Region {
     extent: AABB<geo::Point>,
 }
 
+pub fn union(polygons: &[Polygon]) -> MultiPolygon {
+    use geo::orient::{Direction, Orient};
+    geo::unary_union(&Vec::from_iter(
+        polygons.iter().map(|polygon| polygon.orient(Direction::Default)),
+    ))
+}
+
+/// Whether two of them touch, cross, or lie one in the other. It looks only at edges that are near each other.
+fn any_meet(polygons: &[Polygon]) -> bool {
+    let edges = polygons.iter().enumerate().flat_map(|(index, polygon)| {
+        let rings = [polygon.exterior()].into_iter().chain(polygon.interiors());
+        rings.flat_map(LineString::lines).map(move |edge| GeomWithData::new(edge, index))
+    });
+    let edges = RTree::bulk_load(edges.collect());
+    let is_in_another = |(index, polygon): (usize, &Polygon)| {
+        let Some(&point) = polygon.exterior().0.first() else { return false };
+        let ray = AABB::from_corners(
+            point.into(),
+            geo::Point::new(edges.root().envelope().upper().x(), point.y),
+        );
+        let crossed = edges
+            .locate_in_envelope_intersecting(ray)
+            .filter(|edge| edge.data != index && is_east_of(edge.geom(), point));
+        crossed.count() % 2 == 1
+    };
+    let mut near = edges.intersection_candidates_with_other_tree(&edges);
+    near.any(|(a, b)| a.data < b.data && a.geom().intersects(b.geom()))
+        || polygons.iter().enumerate().any(is_in_another)
+}
+
+/// Whether a ray from `point` to the east crosses the edge.
+fn is_east_of(edge: &Line, point: Coord) -> bool {
+    (edge.start.y > point.y) != (edge.end.y > point.y)
+        && point.x < edge.start.x + (point.y - edge.start.y) * edge.dx() / edge.dy()
+}
+
 impl Region {
     /// Polygons that overlap or touch are joined.
     pub fn new(mut polygons: Vec<Polygon>) -> Region {
-        use geo::orient::{Direction, Orient};
-        if polygons.len() > 1 && !geo::Validation::is_valid(&MultiPolygon(polygons.clone())) {
-            let oriented: Vec<_> =
-                polygons.iter().map(|polygon| polygon.orient(Direction::Default)).collect();
-            polygons = geo::unary_union(&oriented).0;
+        if polygons.len() > 1 && any_meet(&polygons) {
+            polygons = union(&polygons).0;
         }
         let rings = polygons
             .iter()
@@ -66,6 +100,21 @@ impl Region {
         };
         let around = AABB::from_corners((point - reach).into(), (point + reach).into());
         self.contains(point) || self.border.locate_in_envelope_intersecting(around).any(is_near)
+    }
+
+    /// Whether `segment` comes within `metres` of the border.
+    pub fn is_border_within(&self, segment: Line, metres: f64) -> bool {
+        let (y, squeeze) =
+            (metres / METRES_PER_DEGREE, self.extent().center().y.to_radians().cos().max(0.001));
+        let (reach, bounds) = (Coord { x: y / squeeze, y }, segment.bounding_rect());
+        let flat = |line: &Line| {
+            Line::new((line.start.x * squeeze, line.start.y), (line.end.x * squeeze, line.end.y))
+        };
+        let around =
+            AABB::from_corners((bounds.min() - reach).into(), (bounds.max() + reach).into());
+        self.border
+            .locate_in_envelope_intersecting(around)
+            .any(|edge| Euclidean.distance(&flat(edge), &flat(&segment)) <= y)
     }
 
     /// Whether anything within `bounds` can touch the region.
@@ -136,9 +185,7 @@ impl Region {
             if edge.intersects(&point) {
                 return true;
             }
-            let straddles = (edge.start.y > point.y) != (edge.end.y > point.y);
-            inside ^= straddles
-                && point.x < edge.start.x + (point.y - edge.start.y) * edge.dx() / edge.dy();
+            inside ^= is_east_of(edge, point);
         }
         inside
     }

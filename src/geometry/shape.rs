@@ -77,8 +77,8 @@ impl Shape {
             }
         }
         shape.class = match element.kind() {
-            Kind::Way if shape.points.is_empty() => Class::Line,
-            Kind::Node | Kind::Way => Class::Point,
+            Kind::Node => Class::Point,
+            Kind::Way => Class::Line,
             Kind::Relation => Class::Other,
         };
         shape

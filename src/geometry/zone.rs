@@ -24,6 +24,24 @@ impl Zone {
             && self.area.is_within(point, self.margin_metres.into())
     }
 
+    /// Whether a segment whose ends lie outside passes through.
+    pub fn is_crossed(&self, from: Location, to: Location) -> bool {
+        let segment = geo::Line::new(from.degrees(), to.degrees());
+        // One that seems to go around the world crosses the antimeridian.
+        segment.dx().abs() <= 180.0
+            && geo::Intersects::intersects(&self.extent, &segment.bounding_rect())
+            && self.area.is_border_within(segment, self.margin_metres.into())
+    }
+
+    pub fn extent(&self) -> Rect {
+        self.extent
+    }
+
+    /// The box that reaches so far beyond the zone.
+    pub fn surroundings(&self, metres: f64) -> Rect {
+        widened(&self.area, f64::from(self.margin_metres) + metres)
+    }
+
     /// Whether `bounds` reach around the zone, but for a tenth of its margin.
     pub fn is_covered_by(&self, bounds: Bounds) -> bool {
         let inner = widened(&self.area, 0.9 * f64::from(self.margin_metres));

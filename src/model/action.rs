@@ -1,6 +1,6 @@
 //! Elements with their geometry, and the before-and-after pair of an augmented diff.
 
-use super::{Body, Element, Key, Kind, Location};
+use super::{Author, Body, Element, Key, Kind, Location};
 
 /// A node as a way or relation sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,8 @@ pub struct Action {
     /// Overpass's `delete` of an element that is still on the map, but no longer in its query.
     /// `new` then has only the metadata.
     pub left_query: bool,
+    /// Who is behind a parent, where the document says so since its other actions cannot tell.
+    pub by: Option<Box<Author>>,
 }
 
 impl Action {

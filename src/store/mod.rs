@@ -4,5 +4,7 @@
 pub mod apidb;
 pub mod bucket;
 pub mod feed;
+pub mod ledger;
+mod mapping;
 pub mod osmx;
 pub mod stage;

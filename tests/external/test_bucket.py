@@ -129,7 +129,7 @@ def test_nothing_on_the_remote_goes_back_or_shows_what_is_withdrawn(seed):
     log = run(world.make("run")).stderr
     world.check()
     assert world.best["index/state.txt"] == world.sequence and not tree("w/bucket-data"), log
-    status = json.loads(out(world.make("status FORMAT=json")))
+    status = json.loads(out(world.make("-s status FORMAT=json")))
     whole = [c for c, count in world.edits.items() if world.best.get(f"changesets/{c}.adiff") == count + 1]
     assert len(world.edits.keys() - whole - world.withdrawn) <= status["changesets_left_out"]
 

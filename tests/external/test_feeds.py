@@ -144,7 +144,7 @@ def test_two_ranges_through_gnu_parallel_equal_one():
     assert tree("one/bucket-data") == tree("two/bucket-data")
 
 
-@pytest.mark.parametrize("kind", ["stage", "input", "aggregate", "bucket", "folder", "review", "patrol"])
+@pytest.mark.parametrize("kind", ["stage", "input", "aggregate", "bucket", "folder", "review", "patrol", "edges"])
 def test_the_shared_cases_hold(kind):
     need("osmium", "rclone")
     cases = data("../cases")

@@ -54,10 +54,13 @@ def published():
 
 
 def test_the_exact_change_file(db):
+    # A protocol, and no mere message: osmdbt's own test matches this line, and so may an operator's script.
+    assert "There are no changes in your configured replication slot." in run("osmdbt-testdb").stderr
     assert "The slot holds no pending messages." in run("osmdbt-testdb").stderr
     db.sql(f"{BASIC}; INSERT INTO ways VALUES (20, 2, 1, true, {NOON}), (20, 3, 1, false, {NOON});")
     db.sql(f"INSERT INTO relations VALUES (30, 2, 1, true, {NOON}), (30, 3, 1, false, {NOON})")
     report = run("osmdbt-testdb").stderr
+    assert "There are 19 changes in your configured replication slot." in report
     assert "holds 19 pending" in report and "20240101000000" in report and "wal_level: logical" in report
     assert run("osmdbt-get-log -q --catchup; osmdbt-create-diff -q --with-comment").stderr == ""
     who = 'timestamp="2020-03-06T12:00:02Z" uid="1" user="a &amp; b" changeset="1"'

@@ -171,7 +171,9 @@ def test_on_a_real_history_every_flagged_object_is_on_the_map_and_the_search_rea
     flagged = [(summary["changeset"], flag) for summary in summaries for flag in summary["flags"]]
     assert len(flagged) > 50
     for changeset, flag in flagged:
-        assert f'data-object="{flag["type"]}-{flag["id"]}"' in Path(f"w/bucket-data/review/{changeset}.html").read_text()
+        if f'data-object="{flag["type"]}-{flag["id"]}"' not in Path(f"w/bucket-data/review/{changeset}.html").read_text():
+            only = f"--filter id:{flag['type']}/{flag['id']}"
+            assert " lat=" not in out(f"adiff-filter w/bucket-data/changesets/{changeset}.adiff {only}")
     page = visit(Path("w/bucket-data/review/index.html").resolve().as_uri() + "#order=priority")
     expect(page.locator("#shown")).to_have_text(f"{len(summaries)} changesets")
     first = max(summaries, key=lambda summary: (summary["priority"], summary["end"]))

@@ -7,6 +7,7 @@ mod conventions;
 mod converters;
 mod crashes;
 mod database;
+mod edges;
 mod export;
 mod feed;
 mod foreign;

@@ -75,6 +75,8 @@ pub struct Reader {
     /// Of the action being read.
     left_query: bool,
     author: Option<Author>,
+    /// For the next action.
+    by: Option<Box<Author>>,
     /// If the actions' bytes are kept: where the last one begins, from the input's mark.
     action_start: Option<usize>,
 }
@@ -85,6 +87,7 @@ impl Reader {
         Reader {
             xml: xml::Reader::new(input).with_instructions(&[
                 "author",
+                "by",
                 "changeset",
                 "gone",
                 "partial",
@@ -95,6 +98,7 @@ impl Reader {
             inside: false,
             left_query: false,
             author: None,
+            by: None,
             action_start: None,
         }
     }
@@ -196,7 +200,7 @@ impl Reader {
     }
 
     fn recognise(&mut self, verbatim: Verbatim) -> Result<Option<Layout>> {
-        if verbatim == Verbatim::Never || self.xml.is_self_closed() {
+        if verbatim == Verbatim::Never || self.by.is_some() || self.xml.is_self_closed() {
             return Ok(None);
         }
         let input = self.xml.input_mut();
@@ -244,6 +248,7 @@ impl Reader {
                     new,
                     changeset,
                     left_query: false,
+                    by: None,
                 })));
             }
             "meta" => {
@@ -260,15 +265,21 @@ impl Reader {
                 let osm_base = time(base.as_deref())?;
                 item = changeset_id(id.as_deref())?.map(|id| Item::Changeset { id, osm_base });
             }
-            "author" => {
+            name @ ("author" | "by") => {
+                let is_for_all = name == "author";
                 let [timestamp, changeset, uid, user] =
                     xml.attributes(["timestamp", "changeset", "uid", "user"])?;
-                self.author = Some(Author {
+                let author = Author {
                     timestamp: time(timestamp.as_deref())?.unwrap_or_default(),
                     changeset: changeset_id(changeset.as_deref())?.unwrap_or(0),
                     uid: uid.and_then(|uid| uid.parse().ok()).unwrap_or(0),
                     user: user.unwrap_or_default().into(),
-                });
+                };
+                if is_for_all {
+                    self.author = Some(author)
+                } else {
+                    self.by = Some(Box::new(author))
+                }
             }
             "partial" => {
                 let [id, late] = xml.attributes(["changeset", "late"])?;
@@ -321,6 +332,7 @@ impl Reader {
             new,
             changeset,
             left_query: self.left_query,
+            by: self.by.take(),
         }))
     }
 

@@ -90,7 +90,16 @@ impl Writer {
 
     /// Says who is behind a document that shows parents and none of the edits.
     pub fn author(&mut self, author: &Author) -> Result<()> {
-        self.buffer.extend_from_slice(b"  <?author of=\"parents");
+        self.instruction("author of=\"parents", author)
+    }
+
+    /// Says who is behind the next action.
+    pub fn by(&mut self, author: &Author) -> Result<()> {
+        self.instruction("by of=\"next", author)
+    }
+
+    fn instruction(&mut self, start: &str, author: &Author) -> Result<()> {
+        self.buffer.extend(["  <?", start].concat().bytes());
         push_author(&mut self.buffer, author, self.style);
         self.buffer.extend_from_slice(b"\"?>\n");
         self.output.drain_if_full(&mut self.buffer)
@@ -138,6 +147,7 @@ impl Writer {
         fn side(side: &Placed) -> (&Element, &Placed) {
             (&side.element, side)
         }
+        action.by.as_ref().map_or(Ok(()), |author| self.by(author))?;
         if action.left_query {
             return self.text(&ActionText::render(action, &mut Vec::new())?);
         }

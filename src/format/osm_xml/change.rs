@@ -26,12 +26,25 @@ pub fn read_change(path: &Path) -> Result<Vec<Element>> {
 }
 
 /// Streams the versions. Only an `Ok` at the end says that the file was whole.
-pub fn scan_change(input: Input, sink: impl FnMut(Element)) -> Result<()> {
-    let mut xml = Reader::new(input);
-    scan(&mut xml, sink).map_err(|error| xml.input().locate(error))
+pub fn scan_change(input: Input, mut sink: impl FnMut(Element)) -> Result<()> {
+    try_scan_change(input, |version| {
+        sink(version);
+        Ok(())
+    })
 }
 
-fn scan(xml: &mut Reader, mut sink: impl FnMut(Element)) -> Result<()> {
+/// The same for a sink that can fail.
+pub fn try_scan_change(input: Input, mut sink: impl FnMut(Element) -> Result<()>) -> Result<()> {
+    let (mut xml, mut refusal) = (Reader::new(input), Ok(()));
+    let scanned = scan(&mut xml, |version| {
+        refusal = sink(version);
+        refusal.is_ok()
+    });
+    refusal.and(scanned.map_err(|error| xml.input().locate(error)))
+}
+
+/// Goes on while `sink` returns true.
+fn scan(xml: &mut Reader, mut sink: impl FnMut(Element) -> bool) -> Result<()> {
     xml.root("osmChange", "a change file (.osc or .osc.gz)")?;
     check_format_version(xml, false)?;
     let mut parser =
@@ -53,7 +66,9 @@ fn scan(xml: &mut Reader, mut sink: impl FnMut(Element)) -> Result<()> {
                 Some(kind) => {
                     let element = parser.element(xml, kind, deleted)?;
                     ensure!(element.version > 0, "{} has no version; {MEND}", element.key());
-                    sink(element);
+                    if !sink(element) {
+                        return Ok(());
+                    }
                 }
                 None if xml.name() == "bounds" => xml.leave()?,
                 None => return Err(xml.unexpected("a create, modify or delete section")),

@@ -31,6 +31,8 @@ pub struct ElementParser {
     negative_id_remedy: &'static str,
     /// Whether any member had a position.
     pub has_met_positions: bool,
+    /// The last element has JOSM's `action="delete"`, and is no version of a history.
+    pub is_deleted_in_editor: bool,
 }
 
 impl ElementParser {
@@ -67,6 +69,16 @@ impl ElementParser {
         mut lines: Option<&mut Vec<Vec<Vertex>>>,
     ) -> Result<Element> {
         let mut element = head(xml, kind, deleted, self.negative_id_remedy)?;
+        // An adiff's withdrawn side has none.
+        if element.visible
+            && element.body == Body::Node(None)
+            && !(lines.is_some() && element.is_hidden())
+        {
+            xml.warn(format_args!("{}: {NO_POSITION}", element.key()));
+        }
+        self.is_deleted_in_editor = !element.visible
+            && !deleted
+            && xml.attributes(["action"])?[0].as_deref() == Some("delete");
         self.nodes.clear();
         self.members.clear();
         (self.vertex_count, self.role_bytes) = (0, 0);
@@ -210,9 +222,6 @@ fn head(xml: &Reader, kind: Kind, deleted: bool, remedy: &str) -> Result<Element
     };
     if element.visible && kind == Kind::Node {
         element.body = Body::Node(location(lat, lon));
-        if element.location().is_none() {
-            xml.warn(format_args!("{key}: {NO_POSITION}"));
-        }
     }
     Ok(element)
 }

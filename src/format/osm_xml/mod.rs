@@ -5,7 +5,7 @@ mod element;
 mod snapshot;
 mod write;
 
-pub use change::{read_change, scan_change};
+pub use change::{read_change, scan_change, try_scan_change};
 pub use element::{ElementParser, MAX_CHILDREN, MAX_POINTS, MAX_TEXT_BYTES};
 pub use snapshot::{NEGATIVE_ID_IN_SNAPSHOT, SnapshotReader};
 pub use write::{

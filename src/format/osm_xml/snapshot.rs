@@ -99,7 +99,10 @@ impl SnapshotReader {
                 .element(&mut self.xml, kind, false)
                 .map(|element| Placed { element, lines: Vec::new() })
         };
-        let read = placed.and_then(sink).and_then(|()| self.enter_element());
+        let is_wanted = !std::mem::take(&mut self.parser.is_deleted_in_editor);
+        let read = placed
+            .and_then(|placed| if is_wanted { sink(placed) } else { Ok(()) })
+            .and_then(|()| self.enter_element());
         read.map(|()| true).map_err(|error| self.xml.input().locate(error))
     }
 

@@ -9,6 +9,7 @@ use prost::bytes::Bytes;
 use super::messages::{Blob, BlobHeader, HeaderBlock};
 use super::{HISTORY_FEATURE, REMEDY, decode};
 use crate::format::header::Header;
+use crate::format::odd;
 use crate::model::{Bounds, Element, Location, Time};
 use crate::sys::input::Input;
 
@@ -34,6 +35,17 @@ impl BlockReader {
     pub fn next(&mut self) -> Result<Option<Block>> {
         let place = format!("{}: block at byte {}", self.0.name(), self.0.offset());
         let framed = self.frame().with_context(|| place.clone())?;
+        // The format has readers pass over it, but no checksum covers the type.
+        if let Some((kind, _)) =
+            framed.as_ref().filter(|(kind, _)| kind != "OSMData" && kind != "OSMHeader")
+        {
+            odd::warn(
+                || &place,
+                format_args!(
+                    "its type {kind:.40?} is unknown, so it is passed over; if the file is damaged, get it again"
+                ),
+            );
+        }
         Ok(framed.map(|(kind, blob)| Block { is_data: kind == "OSMData", blob, place }))
     }
 

@@ -46,36 +46,58 @@ impl Attribution {
 
     /// Give every action, in order. What cannot be traced is unknown.
     pub fn author(&mut self, action: &Action, reader: &Reader) -> Author {
-        if self.is_new_group(action, reader) {
-            *self = Attribution {
-                group: Some((reader.documents(), action.changeset)),
-                ..Attribution::default()
-            };
+        let author = self.guess(action, reader.documents(), reader.author());
+        self.note(action, author.clone());
+        author
+    }
+
+    /// For a document that is being written, whose `fallback` is the author that it names.
+    /// Returns whether it must say that `author` is behind `action`, since no reader could tell.
+    pub fn must_name(
+        &mut self,
+        action: &mut Action,
+        author: &Author,
+        fallback: Option<&Author>,
+    ) -> bool {
+        action.by = None;
+        let guess = self.guess(action, 1, fallback);
+        let is_wrong = (guess.changeset, guess.uid, &guess.user)
+            != (author.changeset, author.uid, &author.user);
+        self.note(action, if is_wrong { author.clone() } else { guess });
+        is_wrong
+    }
+
+    fn guess(&mut self, action: &Action, document: usize, fallback: Option<&Author>) -> Author {
+        if self.group != Some((document, action.changeset)) {
+            *self =
+                Attribution { group: Some((document, action.changeset)), ..Attribution::default() };
         }
         let editor = &action.new.element.author;
         // Another changeset edited a parent between two edits of ours to its members.
         let is_interleaved = editor.changeset != 0
             && action.changeset.is_some_and(|changeset| changeset != editor.changeset);
-        let author = if action.is_parent() || is_interleaved {
-            self.behind(action, reader)
-        } else {
-            editor.clone()
-        };
+        match &action.by {
+            Some(author) => Author::clone(author),
+            None if action.is_parent() || is_interleaved => self.behind(action, fallback),
+            None => editor.clone(),
+        }
+    }
+
+    fn note(&mut self, action: &Action, author: Author) {
         if author.changeset != 0 {
             self.changesets.entry(author.changeset).or_insert_with(|| author.clone());
         }
-        self.authors.insert(action.key(), author.clone());
-        author
+        self.authors.insert(action.key(), author);
     }
 
-    fn behind(&self, parent: &Action, reader: &Reader) -> Author {
+    fn behind(&self, parent: &Action, fallback: Option<&Author>) -> Author {
         let members = parent.old.iter().chain([&parent.new]).flat_map(Placed::descendants);
         let newest = members
             .filter_map(|member| self.authors.get(&member))
             .max_by_key(|author| author.timestamp);
         // The member's edit may have been filtered out, or be unnamed as in Overpass's relations.
         let sole = || self.changesets.values().next().filter(|_| self.changesets.len() == 1);
-        let found = newest.or_else(sole).or(reader.author());
+        let found = newest.or_else(sole).or(fallback);
         found
             .cloned()
             .unwrap_or(Author { changeset: parent.changeset.unwrap_or(0), ..Author::default() })

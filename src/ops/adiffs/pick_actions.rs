@@ -161,11 +161,20 @@ struct Copier {
     writer: Option<Writer>,
     /// Say who is behind a first kept action that is a parent, since no kept edit may tell.
     names_author: bool,
+    named: Option<Author>,
+    /// What a reader will make of the output.
+    written: Attribution,
 }
 
 impl Copier {
     fn new(output: Output) -> Copier {
-        Copier { output: Some(output), writer: None, names_author: false }
+        Copier {
+            output: Some(output),
+            writer: None,
+            names_author: false,
+            named: None,
+            written: Attribution::default(),
+        }
     }
 
     fn writer(&mut self, reader: &Reader) -> Option<&mut Writer> {
@@ -183,7 +192,7 @@ impl Copier {
         let mut reader = Reader::new(Input::open(adiff)?).keeping_bytes();
         let (mut attribution, mut announced) = (Attribution::default(), None);
         while let Some((item, meta)) = reader.next(Verbatim::Never)? {
-            let action = match item {
+            let mut action = match item {
                 Item::Changeset { id, osm_base } => {
                     announced = osm_base.or(meta.osm_base).map(|osm_base| (id, osm_base));
                     continue;
@@ -200,6 +209,10 @@ impl Copier {
                 continue;
             }
             let names_author = std::mem::take(&mut self.names_author) && action.is_parent();
+            if names_author {
+                self.named = Some(author.clone());
+            }
+            let must_name = self.written.must_name(&mut action, &author, self.named.as_ref());
             let Some(writer) = self.writer(&reader) else { continue };
             if let Some((id, osm_base)) = announced.take_if(|(id, _)| action.changeset == Some(*id))
             {
@@ -207,6 +220,9 @@ impl Copier {
             }
             if names_author {
                 writer.author(&author)?;
+            }
+            if must_name {
+                writer.by(&author)?;
             }
             writer.bytes(reader.action_bytes())?;
         }

@@ -52,6 +52,8 @@ impl Osmdbt {
         }
         let count = database.count_pending()?;
         let count = if count == 0 { "no".to_owned() } else { count.to_string() };
+        // Scripts match these lines, osmdbt's own tests the first. Neither may be reworded.
+        self.say(format_args!("There are {count} changes in your configured replication slot."));
         self.say(format_args!("The slot holds {count} pending messages."));
         Ok(())
     }

@@ -24,6 +24,16 @@ impl FromStr for Bbox {
             text.split(',').map(|number| number.trim().parse()).collect();
         let is_span =
             |low: f64, high: f64, limit: f64| -limit <= low && low < high && high <= limit;
+        // A web map repeats the world.
+        let numbers = numbers.map(|mut numbers| {
+            if let [west, _, east, _] = &mut numbers[..]
+                && west.abs().max(east.abs()) <= 1260.0
+            {
+                let shift = 360.0 * (west.midpoint(*east) / 360.0).round();
+                (*west, *east) = (*west - shift, *east - shift);
+            }
+            numbers
+        });
         match numbers.as_deref() {
             Ok(&[west, south, east, north])
                 if is_span(west, east, 180.0) && is_span(south, north, 90.0) =>

@@ -66,7 +66,12 @@ pub fn run(snapshot: &Path, database: &Path, options: &Options) -> Result<()> {
     );
     let mut extract = None;
     if let Some(zone) = &zone {
-        extract = Some(Extract::of(file, &Input::name_of(snapshot), zone)?);
+        drop(file);
+        extract = Some(Extract::of(
+            || OsmFile::new(Input::open(snapshot)?),
+            &Input::name_of(snapshot),
+            zone,
+        )?);
         file = OsmFile::new(Input::open(snapshot)?)?;
     }
     let plan = Plan {

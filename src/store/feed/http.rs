@@ -17,7 +17,7 @@ use ureq::{Agent, Body, Proxy, ProxyProtocol};
 
 use super::Access;
 use crate::sys::input::read_text;
-use crate::sys::tls;
+use crate::sys::{pattern, tls};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_HEADER_FILE_BYTES: u64 = 1 << 20;
@@ -181,8 +181,23 @@ fn roots() -> Result<RootCerts> {
     Ok(if found.certs.is_empty() { RootCerts::WebPki } else { certificates.into() })
 }
 
+/// An entry of `no_proxy` is a host with its subdomains, perhaps with a port or stars.
+fn is_exempt(entry: &str, uri: &Uri) -> bool {
+    let entry = entry.trim_start_matches("*.").trim_start_matches('.').to_ascii_lowercase();
+    let host = uri.host().unwrap_or_default().to_ascii_lowercase();
+    let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
+    let names = [format!("{host}:{port}"), host.trim_matches(['[', ']']).to_owned(), host];
+    !entry.is_empty()
+        && names
+            .iter()
+            .any(|name| pattern::matches(&entry, name) || name.ends_with(&format!(".{entry}")))
+}
+
 fn proxy_for(uri: &Uri) -> Result<Option<Proxy>> {
-    if Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri)) {
+    let exempt = ["no_proxy", "NO_PROXY"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|list| !list.trim().is_empty()));
+    if exempt.is_some_and(|list| list.split([',', ' ', '\t']).any(|entry| is_exempt(entry, uri))) {
         return Ok(None);
     }
     let own = format!("{}_proxy", uri.scheme_str().unwrap_or_default());

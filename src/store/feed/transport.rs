@@ -147,7 +147,7 @@ impl Transport {
             403 if name.contains('/') => return Err(Failure::NotFound),
             408 | 429 | 500.. => {
                 let header = response.headers().get("retry-after");
-                let seconds = header.and_then(|value| value.to_str().ok()?.parse().ok());
+                let seconds = header.and_then(|value| seconds_until(value.to_str().ok()?));
                 let asked = Duration::from_secs(seconds.unwrap_or(0));
                 if let (429 | 503, Ok(mut end)) =
                     (response.status().as_u16(), self.quiet_until.lock())
@@ -180,4 +180,13 @@ impl Transport {
         file.rewind().at(&std::env::temp_dir()).map_err(Failure::Final)?;
         Ok(file)
     }
+}
+
+/// `Retry-After` is a number of seconds, or a date.
+fn seconds_until(text: &str) -> Option<u64> {
+    let of_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+        (date.as_second() - jiff::Timestamp::now().as_second()).try_into().ok()
+    };
+    text.trim().parse().ok().or_else(of_date)
 }

@@ -12,9 +12,9 @@ use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags
 
 use super::prefetch::Readahead;
 use super::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
-use crate::sys::{AtPath, io_failure, log};
+use crate::store::mapping;
+use crate::sys::{AtPath, log};
 
-const MAP_BYTES: usize = 2 << 40;
 const MAGIC_OFFSET: u64 = 16;
 const MAGIC: u32 = 0xbeef_c0de;
 const RESTORE: &str = "restore the database or import it again";
@@ -97,12 +97,9 @@ impl Environment {
         let always = EnvironmentFlags::NO_SUB_DIR
             | EnvironmentFlags::NO_READAHEAD
             | EnvironmentFlags::NO_TLS;
-        let lmdb = lmdb::Environment::new()
-            .set_flags(flags | always)
-            .set_max_dbs(Table::COUNT as c_uint)
-            .set_map_size(MAP_BYTES)
-            .open_with_permissions(path, 0o664)
-            .map_err(|error| explain(path, error))?;
+        let mut builder = lmdb::Environment::new();
+        builder.set_flags(flags | always).set_max_dbs(Table::COUNT as c_uint);
+        let lmdb = mapping::open(&mut builder, path).map_err(|error| explain(path, error))?;
         Ok(Environment {
             path: path.to_owned(),
             lmdb,
@@ -204,21 +201,8 @@ fn open_shared(path: &Path) -> std::io::Result<File> {
     }
 }
 
-#[cold]
 fn explain(path: &Path, error: lmdb::Error) -> Error {
-    let path = path.display();
-    match error {
-        lmdb::Error::Other(libc::ENOMEM) => {
-            anyhow!("{path}: cannot reserve 2 TiB of address space; lift `ulimit -v`")
-        }
-        // LMDB reports a short write so.
-        lmdb::Error::Other(libc::EIO) => {
-            anyhow!("{path}: {error}; check the disk and its free space")
-        }
-        lmdb::Error::Other(code) => io_failure(path, &std::io::Error::from_raw_os_error(code)),
-        lmdb::Error::ReadersFull => anyhow!("{path}: too many readers; stop some and run again"),
-        _ => anyhow!("{path}: {error}; {RESTORE}"),
-    }
+    mapping::explain(path, error, RESTORE)
 }
 
 /// A read through the map fails with SIGBUS. This turns it into the usual line and exit code.

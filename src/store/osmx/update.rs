@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::environment::{Environment, Writer};
-use super::tables::{JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY};
+use super::tables::{FEED_URL_KEY, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY};
 use super::{Database, Snapshot};
 use crate::format::state::State;
 use crate::model::{Element, Key};
@@ -22,6 +22,11 @@ impl Database {
     /// For a snapshot whose sequence is another feed's.
     pub fn forget_sequence(&self) -> Result<()> {
         self.set_metadata(SEQUENCE_KEY, "")
+    }
+
+    /// Empty for none.
+    pub fn set_feed_url(&self, url: &str) -> Result<()> {
+        self.set_metadata(FEED_URL_KEY, url)
     }
 
     fn set_metadata(&self, key: &str, value: &str) -> Result<()> {

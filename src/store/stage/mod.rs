@@ -8,7 +8,6 @@ mod checkpoint;
 mod clock;
 mod coverage;
 mod id_set;
-mod ledger;
 mod parts;
 mod pending;
 mod progress;
@@ -23,7 +22,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::checkpoint::Checkpoint;
-pub use self::ledger::{Direction, Ledger, Pages};
 pub use self::parts::Part;
 pub use self::pending::Pending;
 pub use self::progress::{Comments, Progress, Remote, Upload};

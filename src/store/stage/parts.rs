@@ -125,12 +125,14 @@ impl Stage {
             dropped.extend(wanted(changeset)?.then_some(changeset));
         }
         self.remove_stamps(&dropped)?;
+        let mut any = false;
         for changeset in dropped {
             let folder = self.path(&format!("split-adiffs/{changeset}"));
-            if_present(fs::rename(&folder, trash.scratch().join(changeset.to_string())))
-                .at(&folder)?;
+            any |= if_present(fs::rename(&folder, trash.scratch().join(changeset.to_string())))
+                .at(&folder)?
+                .is_some();
         }
-        publish::sync(&self.path("split-adiffs"))
+        if any { publish::sync(&self.path("split-adiffs")) } else { Ok(()) }
     }
 
     fn remove_stamps(&self, changesets: &[u32]) -> Result<()> {

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::ledger::Ledger;
 use super::parts::numbered_entries;
 use super::{Held, Lock, Stage};
 use crate::format::state::State;
+use crate::store::ledger::Ledger;
 use crate::sys::publish;
 use crate::sys::{AtPath, if_present};
 

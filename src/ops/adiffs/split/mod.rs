@@ -104,12 +104,17 @@ fn distribute(
                 let changeset = action.changeset.unwrap_or_default();
                 drafts.writer(changeset, action.key, meta.osm_base)?.text(&action)?;
             }
-            Item::Parsed(action) => match action.changeset {
+            Item::Parsed(mut action) => match action.changeset {
                 Some(id) if action.is_void() => {
                     drafts.writer(id, action.key(), meta.osm_base)?.gone(&action.new.element)?
                 }
                 Some(id) => drafts.writer(id, action.key(), meta.osm_base)?.parsed(&action)?,
-                None => unlabelled.hold(&action)?,
+                None => {
+                    // The files that it goes to do not name this document's author.
+                    let named = reader.author().filter(|_| action.is_parent()).cloned();
+                    action.by = action.by.or(named.map(Box::new));
+                    unlabelled.hold(&action)?
+                }
             },
         }
     }

@@ -39,6 +39,10 @@ impl Unlabelled {
             let newest = self.newest.entry(author.changeset).or_default();
             *newest = author.timestamp.max(*newest);
         }
+        for author in action.by.iter().filter(|author| author.changeset != 0) {
+            self.editors.entry(action.key()).or_default().insert(author.changeset);
+            self.newest.entry(author.changeset).or_insert(author.timestamp);
+        }
         if action.key().kind == Kind::Way {
             self.way_nodes.entry(action.key()).or_default().extend(descendants(action));
         }
@@ -86,6 +90,9 @@ impl Unlabelled {
     }
 
     fn changesets_of(&self, action: &Action) -> BTreeSet<u32> {
+        if let Some(author) = action.by.as_ref().filter(|author| author.changeset != 0) {
+            return [author.changeset].into();
+        }
         if !action.is_parent() {
             return Some(action.new.element.author.changeset)
                 .into_iter()

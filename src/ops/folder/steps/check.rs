@@ -45,10 +45,10 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
         "{}: belongs to the folder that was backed up; remove DB=, to use the restored copy",
         database.display()
     );
-    let (mut sequence, timestamp, stored_zone) = {
+    let (mut sequence, timestamp, stored_zone, named_feed) = {
         let opened = Database::open(database)?;
         let snapshot = opened.snapshot()?;
-        (snapshot.sequence()?, snapshot.timestamp()?, snapshot.zone()?)
+        (snapshot.sequence()?, snapshot.timestamp()?, snapshot.zone()?, snapshot.feed_url()?)
     };
     let mut stored =
         sequence.map(|sequence| State { sequence, timestamp: timestamp.unwrap_or_default() });
@@ -73,6 +73,7 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
             state.sequence
         );
     }
+    let mut is_foreign = false;
     if let Some(state) = stored {
         let misfit = misfit(&feed, newest, state, &stage)?;
         let may_be_foreign = settings.area.is_some()
@@ -83,7 +84,7 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
                 "the snapshot's sequence {} is not this feed's, so its time decides where to start",
                 state.sequence
             );
-            Database::open_to_write(database)?.forget_sequence()?;
+            is_foreign = true;
             (stored, sequence) = (None, None);
         } else if let Some(misfit) = misfit {
             return Err(misfit);
@@ -121,7 +122,7 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
             database.display()
         ),
     };
-    // A database is narrowed for good, so only once there is a sound file to trim.
+    // A database is narrowed for good, so not by a run that cannot even get its first file.
     let is_loss = narrowing.as_ref().is_some_and(|narrowing| narrowing.is_loss);
     if is_loss && applied < newest.sequence {
         feed.state(applied + 1).and_then(|_| feed.change(applied + 1))?;
@@ -131,10 +132,18 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
         list_authors(&stage, database)?;
     }
     take_settings(&stage, &bucket, settings, newest)?;
-    if is_loss && applied >= newest.sequence {
-        return Ok(());
-    }
     narrowing.map_or(Ok(()), |narrowing| narrowing.record(&stage, database))?;
+    // A dump's header must name the feed that its sequence belongs to, or none.
+    let (address, may_be_mirror) = (feed.address(), stored.is_some() && zone.is_none());
+    let url = if address.starts_with("http") { &address } else { "" };
+    if named_feed.is_some_and(|named| {
+        named.trim_end_matches('/') != address && !(url.is_empty() && may_be_mirror)
+    }) {
+        Database::open_to_write(database)?.set_feed_url(url)?;
+    }
+    if is_foreign {
+        Database::open_to_write(database)?.forget_sequence()?;
+    }
     let plan = stage.progress()?.decide(Some(covered.sequence), Remote::NotAsked);
     let staged = position.map(|position| position.sequence);
     if plan.gap {

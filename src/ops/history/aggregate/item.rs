@@ -42,10 +42,22 @@ pub struct Item<'a> {
 #[derive(Clone, Copy)]
 pub struct Change<'a> {
     pub time: Time,
-    /// When the object changed next, if that is known.
-    pub next: Option<Time>,
+    pub place: Place,
     /// Whether two present sides differ in geometry. It may cost building both.
     pub is_reshaped: &'a dyn Fn() -> bool,
+}
+
+/// Where a change stands among its object's, as far as that is known.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub previous: Option<Time>,
+    pub next: Option<Time>,
+    /// From 1.
+    pub number: Option<u32>,
+    /// How many changes members have caused since the object's own last one.
+    pub minor_version: Option<u32>,
+    /// The object's version after it, even if that is a deletion.
+    pub version: u32,
 }
 
 impl<'a> Item<'a> {

@@ -153,6 +153,7 @@ pub fn run(inputs: &[PathBuf], options: &Options) -> Result<()> {
     let times = times::resolve(options.times.as_ref(), view, || source.time_range())?;
     let question = Question { columns: &columns, view, times: &times };
     if options.format == Format::Items {
+        source.link_changes()?;
         let mut output = Output::stdout(false)?;
         let push = |text: &mut Vec<u8>, keys: &[Datum], item: &Item| {
             output::push_item(text, &columns, &times, keys, item)

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Memory, Table, number, seconds};
 use crate::model::{Author, Kind, Time};
+use crate::store::ledger::Direction;
 use crate::store::osmx::Snapshot;
-use crate::store::stage::Direction;
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::output::Output;

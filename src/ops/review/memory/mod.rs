@@ -15,7 +15,7 @@ use crate::format::changesets::Comment;
 use crate::format::state::State;
 use crate::format::summary::Summary;
 use crate::model::Time;
-use crate::store::stage::{Direction, Ledger, Pages};
+use crate::store::ledger::{Direction, Ledger, Pages};
 
 /// The first byte of a key. These numbers are stored. Each says what follows it, and what it holds.
 #[derive(Clone, Copy)]

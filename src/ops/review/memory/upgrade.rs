@@ -12,7 +12,8 @@ use super::{Expiry, Memory, Record, Table};
 use crate::format::changesets::Comment;
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
-use crate::store::stage::{Ledger, Stage};
+use crate::store::ledger::Ledger;
+use crate::store::stage::Stage;
 
 #[derive(Deserialize)]
 struct OldComment {

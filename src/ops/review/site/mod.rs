@@ -25,8 +25,9 @@ use super::memory::{self, Expiry, Memory, Table};
 use super::priority;
 use crate::model::Time;
 use crate::store::bucket::{Bucket, Entry};
+use crate::store::ledger::Ledger;
 use crate::store::osmx::Database;
-use crate::store::stage::{Comments, Ledger, Stage};
+use crate::store::stage::{Comments, Stage};
 use crate::sys::output::print;
 use crate::sys::publish::{self, Batch};
 

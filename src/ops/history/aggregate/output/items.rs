@@ -33,7 +33,7 @@ pub fn push_item(
     if let Some(change) = item.change {
         properties["contribution"] = item.contribution().name().into();
         properties["valid_from"] = change.time.to_string().into();
-        properties["valid_to"] = change.next.map(|time| time.to_string()).into();
+        properties["valid_to"] = change.place.next.map(|time| time.to_string()).into();
     }
     let mut feature = feature(properties, shape_geometry(shape));
     for &time in &times[item.slots.clone()] {

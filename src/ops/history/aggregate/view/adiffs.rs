@@ -4,21 +4,23 @@ use anyhow::Result;
 use std::collections::BTreeMap;
 
 use super::query::{Edit, Present, Query};
+use super::succession::{Succession, dated_author};
 use crate::format::adiff::Reader;
 use crate::geometry::Shape;
 use crate::model::{Action, Author, Key, Kind, Placed, Time};
 use crate::ops::adiffs::attribution::Attribution;
-use crate::ops::history::aggregate::item::Sink;
+use crate::ops::history::aggregate::item::{Place, Sink};
 
 #[derive(Default)]
 struct Group {
     /// Untagged nodes, which count only if no parent turns up.
-    bare_nodes: BTreeMap<Key, Vec<Action>>,
+    bare_nodes: BTreeMap<Key, Vec<(Action, Place)>>,
 }
 
 /// `see` gets every action, with its time.
 pub fn read(
     mut reader: Reader,
+    mut succession: Option<&mut Succession>,
     query: &Query,
     see: &mut dyn FnMut(&Action, Time),
     sink: &mut Sink,
@@ -29,8 +31,11 @@ pub fn read(
             std::mem::take(&mut group).finish(query, sink)?;
         }
         let sides = || action.old.iter().chain([&action.new]);
-        let mut author = attribution.author(&action, &reader);
-        author.timestamp = author.timestamp.known().or(reader.meta().osm_base).unwrap_or_default();
+        let author = dated_author(&mut attribution, &action, &reader);
+        let [previous, next] = succession.as_mut().map_or(Ok([None; 2]), |times| times.next())?;
+        let (minor_version, version) =
+            ((!action.is_parent()).then_some(0), action.new.element.version);
+        let place = Place { previous, next, number: None, minor_version, version };
         see(&action, author.timestamp);
         if !group.bare_nodes.is_empty() {
             sides()
@@ -41,10 +46,10 @@ pub fn read(
             if sides().any(|side| query.scope.admits(&side.element)) {
                 let mut action = action;
                 action.new.element.author = author;
-                group.bare_nodes.entry(action.key()).or_default().push(action);
+                group.bare_nodes.entry(action.key()).or_default().push((action, place));
             }
         } else {
-            contribute(&action, &author, query, sink)?;
+            contribute(&action, &author, place, query, sink)?;
         }
     }
     group.finish(query, sink)
@@ -52,19 +57,24 @@ pub fn read(
 
 impl Group {
     fn finish(self, query: &Query, sink: &mut Sink) -> Result<()> {
-        self.bare_nodes
-            .values()
-            .flatten()
-            .try_for_each(|node| contribute(node, &node.new.element.author, query, sink))
+        self.bare_nodes.values().flatten().try_for_each(|(node, place)| {
+            contribute(node, &node.new.element.author, *place, query, sink)
+        })
     }
 }
 
-fn contribute(action: &Action, author: &Author, query: &Query, sink: &mut Sink) -> Result<()> {
+fn contribute(
+    action: &Action,
+    author: &Author,
+    place: Place,
+    query: &Query,
+    sink: &mut Sink,
+) -> Result<()> {
     let Some(slot) = query.interval(author.timestamp) else { return Ok(()) };
     let [before, after] = <[_; 2]>::from(action.sides()).map(|side| {
         side.and_then(|side| query.scope.present(&side.element, || Shape::of(side)))
             .filter(Present::meets_area)
     });
-    let edit = Edit { author, time: author.timestamp, next: None, is_remote: false };
+    let edit = Edit { author, time: author.timestamp, place, is_remote: false };
     query.contribution([before.as_ref(), after.as_ref()], slot, edit, sink)
 }

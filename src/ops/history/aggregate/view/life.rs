@@ -16,7 +16,7 @@ use super::query::{Edit, Present, Query};
 use crate::geometry::Shape;
 use crate::model::{Author, Bounds, Element, Key, Kind, Placed, Time};
 use crate::ops::history::aggregate::View;
-use crate::ops::history::aggregate::item::Sink;
+use crate::ops::history::aggregate::item::{Place, Sink};
 
 /// Of nodes and of ways.
 pub type Stores = [OnceLock<Members>; 2];
@@ -93,8 +93,20 @@ impl<'a> Life<'a> {
         join(&mut events, |a, b| a.changeset == b.changeset && a.changeset != 0);
         events.reverse();
         let (mut previous, mut meets_area) = (None, None);
+        let (mut rows, mut minor_version, mut last_version) = (0, 0, None);
         for (index, event) in events.iter().enumerate() {
-            let Some(slot) = self.query.interval(event.time) else { continue };
+            let version = self.element_at(event.time).map_or(0, |element| element.version);
+            minor_version = if std::mem::replace(&mut last_version, Some(version)) == Some(version)
+                && event.member.is_some()
+            {
+                minor_version + 1
+            } else {
+                0
+            };
+            let Some(slot) = self.query.interval(event.time) else {
+                rows += 1;
+                continue;
+            };
             let before = previous.take().unwrap_or_else(|| {
                 self.present(events[index.checked_sub(1)?].time, &mut meets_area)
             });
@@ -103,10 +115,24 @@ impl<'a> Life<'a> {
             let edit = Edit {
                 author: &self.author(event),
                 time: event.time,
-                next: events.get(index + 1).map(|next| next.time),
+                place: Place {
+                    previous: index.checked_sub(1).map(|before| events[before].time),
+                    next: events.get(index + 1).map(|next| next.time),
+                    number: Some(rows + 1),
+                    minor_version: Some(minor_version),
+                    version,
+                },
                 is_remote: event.effect == Effect::Nothing,
             };
-            self.query.contribution([before.as_ref(), after.as_ref()], slot, edit, sink)?;
+            self.query.contribution(
+                [before.as_ref(), after.as_ref()],
+                slot,
+                edit,
+                &mut |item| {
+                    rows += 1;
+                    sink(item)
+                },
+            )?;
             previous = Some(after);
         }
         Ok(())

@@ -5,6 +5,7 @@ mod history;
 mod life;
 mod members;
 mod query;
+mod succession;
 mod survey;
 
 use std::fs::File;
@@ -16,6 +17,7 @@ use anyhow::{Result, bail};
 
 use self::query::Query;
 pub use self::query::Scope;
+use self::succession::Succession;
 use self::survey::Survey;
 use super::View;
 use super::item::Item;
@@ -37,6 +39,7 @@ pub struct Source<'a> {
     is_history: bool,
     /// Of a history, once it is made.
     survey: Option<Survey>,
+    succession: Option<Succession>,
 }
 
 struct Inputs {
@@ -87,11 +90,22 @@ impl<'a> Source<'a> {
             scope,
             is_history,
             survey: None,
+            succession: None,
         })
     }
 
     pub fn is_history(&self) -> bool {
         self.is_history
+    }
+
+    /// Has each item tell when its object changed before and after. For adiffs it takes a pass of its own.
+    pub fn link_changes(&mut self) -> Result<()> {
+        if !self.is_history {
+            let readers = (0..self.inputs.paths.len())
+                .map(|index| self.inputs.open(index, true).map(Reader::new));
+            self.succession = Some(Succession::of(readers)?);
+        }
+        Ok(())
     }
 
     fn take_survey(&mut self) -> Result<Survey> {
@@ -151,6 +165,7 @@ impl<'a> Source<'a> {
             for index in 0..self.inputs.paths.len() {
                 adiffs::read(
                     Reader::new(self.inputs.open(index, false)?),
+                    self.succession.as_mut(),
                     &query,
                     &mut see,
                     &mut |item| {

@@ -10,7 +10,7 @@ use crate::geometry::{Region, Shape};
 use crate::model::{Author, Element, Kind, Time};
 use crate::ops::criteria::expression::{Filter, Object};
 use crate::ops::history::aggregate::View;
-use crate::ops::history::aggregate::item::{Change, Clipped, Item, Sink};
+use crate::ops::history::aggregate::item::{Change, Clipped, Item, Place, Sink};
 
 /// Which objects a question is about.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub struct Present<'a> {
 pub struct Edit<'a> {
     pub author: &'a Author,
     pub time: Time,
-    pub next: Option<Time>,
+    pub place: Place,
     /// All of it happened far from the area of interest.
     pub is_remote: bool,
 }
@@ -110,7 +110,7 @@ impl Query<'_> {
                     .area
                     .is_none_or(|area| area.clip_outline(old) != area.clip_outline(new))
         });
-        let change = Change { time: edit.time, next: edit.next, is_reshaped: &|| *is_reshaped };
+        let change = Change { time: edit.time, place: edit.place, is_reshaped: &|| *is_reshaped };
         let item = Item {
             before,
             after,

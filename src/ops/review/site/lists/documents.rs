@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::row::{Row, Shown};
 use super::sheets::{Changes, Sheet};
 use super::{List, date};
+use crate::format::odd;
 use crate::model::Time;
 use crate::ops::review::feed_id;
 use crate::ops::review::memory::{Memory, Table};
@@ -360,13 +361,7 @@ impl Item {
             let text =
                 RowAtom { root: address.as_deref().unwrap_or(root), id, row: &row }.render()?;
             // XML cannot hold these, even escaped.
-            anyhow::Ok(text.replace(
-                |letter: char| {
-                    letter < ' ' && !"\t\n\r".contains(letter)
-                        || "\u{fffe}\u{ffff}".contains(letter)
-                },
-                "\u{fffd}",
-            ))
+            anyhow::Ok(text.replace(odd::is_forbidden, "\u{fffd}"))
         };
         Ok(Item {
             html: [html("")?, html("../")?],

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::List;
 use crate::ops::review::memory::{Memory, Table, number};
-use crate::store::stage::Direction;
+use crate::store::ledger::Direction;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sheet {

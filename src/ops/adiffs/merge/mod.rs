@@ -5,6 +5,8 @@
 //! place of the one that it replaces, so the spool is about as large as the output, however many
 //! parts there are. Memory holds an index of the elements, and one action.
 
+mod any_order;
+
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -12,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tempfile::SpooledTempFile;
 
+pub use self::any_order::run;
 use crate::format::adiff::{ActionText, Item, Meta, Reader, Verbatim, Writer};
 use crate::model::{Author, Element, Key, Time};
 use crate::sys::AtPath;
@@ -19,11 +22,6 @@ use crate::sys::input::Input;
 use crate::sys::output::Output;
 
 const SPOOL_MEMORY_BYTES: usize = 16 << 20;
-
-/// Writes `parts`, oldest first, to stdout as one adiff.
-pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
-    Merged::read(parts, &std::env::temp_dir())?.write(Output::stdout(gzip)?)
-}
 
 pub(crate) struct Merged {
     spool: Spool,
@@ -35,24 +33,34 @@ struct Sides {
     old: Option<Slot>,
     new: Slot,
     visible: bool,
+    by: Option<Box<Author>>,
 }
 
 impl Merged {
-    pub fn read(parts: &[impl AsRef<Path>], spool_folder: &Path) -> Result<Merged> {
+    fn new(spool_folder: &Path) -> Merged {
         let file = SpooledTempFile::new_in(SPOOL_MEMORY_BYTES, spool_folder);
         let spool = Spool { file, folder: spool_folder.to_owned(), end: 0 };
-        let mut merged = Merged { spool, elements: BTreeMap::new(), osm_base: None };
+        Merged { spool, elements: BTreeMap::new(), osm_base: None }
+    }
+
+    /// Of parts that are known to be in order.
+    pub fn read(parts: &[impl AsRef<Path>], spool_folder: &Path) -> Result<Merged> {
+        let mut merged = Merged::new(spool_folder);
         let mut buffer = Vec::new();
         for part in parts {
             let mut reader = Reader::new(Input::open(part.as_ref())?);
             while let Some((item, _)) = reader.next(Verbatim::Always)? {
                 match item {
-                    Item::Text(action) => merged.add(&action)?,
+                    Item::Text(action) => merged.add(&action, [false, true], None)?,
                     Item::Parsed(action) => {
                         // Files that have no <meta> still get a time.
                         merged.osm_base =
                             merged.osm_base.max(action.new.element.author.timestamp.known());
-                        merged.add(&ActionText::render(&action, &mut buffer)?)?;
+                        merged.add(
+                            &ActionText::render(&action, &mut buffer)?,
+                            [false, true],
+                            action.by,
+                        )?;
                     }
                     Item::Changeset { .. } | Item::Partial(_) => {}
                 }
@@ -62,15 +70,26 @@ impl Merged {
         Ok(merged)
     }
 
-    fn add(&mut self, action: &ActionText) -> Result<()> {
+    /// Of an element that is known, it takes the old side, the new one, or both.
+    fn add(
+        &mut self,
+        action: &ActionText,
+        [takes_old, takes_new]: [bool; 2],
+        by: Option<Box<Author>>,
+    ) -> Result<()> {
         let Merged { spool, elements, .. } = self;
         if let Some(sides) = elements.get_mut(&action.key) {
-            sides.new = spool.put(action.new, Some(sides.new))?;
-            sides.visible = action.visible;
+            if takes_old {
+                sides.old = action.old.map(|old| spool.put(old, sides.old)).transpose()?;
+            }
+            if takes_new {
+                (sides.new, sides.visible, sides.by) =
+                    (spool.put(action.new, Some(sides.new))?, action.visible, by);
+            }
         } else {
             let old = action.old.map(|old| spool.put(old, None)).transpose()?;
             let new = spool.put(action.new, None)?;
-            elements.insert(action.key, Sides { old, new, visible: action.visible });
+            elements.insert(action.key, Sides { old, new, visible: action.visible, by });
         }
         Ok(())
     }
@@ -92,12 +111,13 @@ impl Merged {
     fn write_actions(&mut self, output: Output, with_gone: bool) -> Result<()> {
         let mut writer = Writer::new(output, &Meta::at(self.osm_base));
         let (mut old_text, mut new_text) = (Vec::new(), Vec::new());
-        for (&key, &Sides { old, new, visible }) in &self.elements {
+        for (&key, &Sides { old, new, visible, ref by }) in &self.elements {
             if with_gone && old.is_none() && !visible {
                 writer.gone(&Element::tombstone(key, 0, Author::default()))?;
             }
             let old = old.map(|old| self.spool.get(old, &mut old_text)).transpose()?;
             let new = self.spool.get(new, &mut new_text)?;
+            by.as_ref().map_or(Ok(()), |author| writer.by(author))?;
             writer.text(&ActionText { key, changeset: None, visible, old, new })?;
         }
         writer.finish()

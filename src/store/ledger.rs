@@ -1,16 +1,15 @@
-//! The file that holds the review's memory: sorted keys and their bytes, in LMDB. One process has
+//! A file of sorted keys and their bytes, in LMDB. One process has
 //! it at a time, so it needs none of LMDB's own locks, and a copy made under ours is sound.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use lmdb::{Cursor, EnvironmentFlags, Transaction, WriteFlags};
 
-use crate::sys::io_failure;
+use super::mapping;
 use crate::sys::publish::Batch;
 
-const MAP_BYTES: usize = 2 << 40;
 /// Bounds the memory of a rewrite.
 const KEYS_PER_COMMIT: usize = 100_000;
 
@@ -28,7 +27,7 @@ pub struct Pages<'a> {
 }
 
 impl Ledger {
-    pub(super) fn open(path: PathBuf, lock: File) -> Result<Ledger> {
+    pub fn open(path: PathBuf, lock: File) -> Result<Ledger> {
         // LMDB's first write is not atomic.
         if !path.exists() {
             let mut batch = Batch::beside(&path)?;
@@ -42,8 +41,7 @@ impl Ledger {
         let always = EnvironmentFlags::NO_SUB_DIR
             | EnvironmentFlags::NO_LOCK
             | EnvironmentFlags::NO_READAHEAD;
-        let opened =
-            lmdb::Environment::new().set_flags(flags | always).set_map_size(MAP_BYTES).open(path);
+        let opened = mapping::open(lmdb::Environment::new().set_flags(flags | always), path);
         let environment = opened.map_err(|error| explain(path, error))?;
         let table = environment.open_db(None).map_err(|error| explain(path, error))?;
         Ok(Ledger { path: path.to_owned(), environment, table, _lock: None })
@@ -153,13 +151,9 @@ impl Pages<'_> {
 }
 
 fn explain(path: &Path, error: lmdb::Error) -> anyhow::Error {
-    match error {
-        lmdb::Error::Other(code) => {
-            io_failure(path.display(), &std::io::Error::from_raw_os_error(code))
-        }
-        _ => anyhow!(
-            "{}: {error}; run `make restore`, or remove it to begin the review afresh",
-            path.display()
-        ),
-    }
+    mapping::explain(
+        path,
+        error,
+        "run `make restore`, or remove it to do without what it remembers",
+    )
 }

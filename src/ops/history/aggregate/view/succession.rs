@@ -1,0 +1,77 @@
+//! When each action's object changed before and after it, which takes a pass over all the adiffs.
+//! The times are sorted on disk, so memory does not grow with them.
+
+use std::fs::File;
+use std::io::{BufReader, Seek};
+
+use anyhow::Result;
+
+use crate::format::adiff::Reader;
+use crate::model::{Action, Author, Time};
+use crate::ops::adiffs::attribution::Attribution;
+use crate::sys::AtPath;
+use crate::sys::output::Output;
+use crate::sys::sort::{Record, Sorter};
+
+const SORT_BYTES: usize = 8 << 20;
+
+/// Gives the two times for one action after another.
+pub struct Succession(BufReader<File>);
+
+/// Who made the action, and when.
+pub fn dated_author(attribution: &mut Attribution, action: &Action, reader: &Reader) -> Author {
+    let author = attribution.author(action, reader);
+    Author {
+        timestamp: author.timestamp.known().or(reader.meta().osm_base).unwrap_or_default(),
+        ..author
+    }
+}
+
+impl Succession {
+    pub fn of(readers: impl Iterator<Item = Result<Reader>>) -> Result<Succession> {
+        let folder = std::env::temp_dir();
+        let (mut by_object, mut by_place) =
+            (Sorter::new(&folder, SORT_BYTES), Sorter::new(&folder, SORT_BYTES));
+        for reader in readers {
+            let (mut reader, mut attribution) = (reader?, Attribution::default());
+            while let Some(action) = reader.next_action()? {
+                let (key, time) =
+                    (action.key(), dated_author(&mut attribution, &action, &reader).timestamp);
+                let rank =
+                    u64::from(action.new.element.version) << 1 | u64::from(action.is_parent());
+                by_object.push((
+                    ((key.kind as u64, key.id), (time.unix() as u64, rank)),
+                    by_object.count(),
+                ))?;
+            }
+        }
+        // The object, its time, the time before, and its place in the input.
+        let mut last = None;
+        by_object.drain(|((object, (time, _)), place)| {
+            let earlier = last.map_or(
+                0,
+                |(other, other_time, _, _)| if other == object { other_time } else { 0 },
+            );
+            let Some((other, _, before, other_place)) =
+                last.replace((object, time, earlier, place))
+            else {
+                return Ok(());
+            };
+            by_place.push((other_place, (before, if other == object { time } else { 0 })))
+        })?;
+        last.map_or(Ok(()), |(_, _, before, place)| by_place.push((place, (before, 0))))?;
+        let ((mut output, mut file), mut buffer) = (Output::temporary()?, Vec::new());
+        by_place.drain(|(_, times)| {
+            times.write(&mut buffer)?;
+            output.drain_if_full(&mut buffer)
+        })?;
+        output.finish(&buffer)?;
+        file.rewind().at(&folder)?;
+        Ok(Succession(BufReader::new(file)))
+    }
+
+    pub fn next(&mut self) -> Result<[Option<Time>; 2]> {
+        let times = <(u64, u64)>::read(&mut self.0).at(&std::env::temp_dir())?;
+        Ok(<[u64; 2]>::from(times).map(|seconds| Time::from_unix(seconds as i64).known()))
+    }
+}
