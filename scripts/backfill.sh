@@ -3,6 +3,7 @@
 # A range has a working folder of its own, so ranges can run side by side, and a killed one resumes.
 # shellcheck source=scripts/common.sh
 source "${0%/*}/common.sh"
+shopt -s extglob
 
 [[ -n $HISTORY && -n $FROM ]] || die "set HISTORY= to a full-history file and FROM= to a date"
 [[ -f $HISTORY && -r $HISTORY ]] || die "$HISTORY: is no readable file; check HISTORY="
@@ -23,6 +24,15 @@ if [[ -e $WORK/done ]]; then
   exit 0
 fi
 
+# Nothing in here is synced, so after a restart of the machine the range begins again.
+boot=$(</proc/sys/kernel/random/boot_id)
+if [[ ! -e $WORK/boot || $(<"$WORK/boot") != "$boot" ]]; then
+  rm -rf -- "$replay" "$WORK"/{db.osmx*,bucket-data} "$stage"/!(*.lock)
+  mkdir -p -- "$stage/tmp"
+  echo "$boot" >"$WORK/boot"
+fi
+export OSM_ADIFF_VOLATILE=yes
+
 split_flags REPLAY_FLAGS
 [[ -d $replay ]] ||
   osh-replay "${flags[@]}" --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
@@ -38,6 +48,7 @@ export DB=$WORK/db.osmx BASE=$replay/base.osm.pbf FEED=$replay/replication ONLY_
 export KEEP_DAYS=$(($(<"$replay/longest-days.txt") + 2))
 
 hand_over() {
+  local -x OSM_ADIFF_VOLATILE=''
   stage-remote --hand-over "$WORK" ${review:+--review} "${remote[@]}" "$@" -- "$live"
   ((${#review[@]} > 0)) || return 0
   stage-review "${review[@]}" -- "$live"

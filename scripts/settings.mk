@@ -4,7 +4,7 @@
 
 SETTINGS := $(patsubst [%],%,$(filter [%],$(file <$(HOME_DIR)/scripts/settings.txt)))
 export OSM_ADIFF_GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
-unexport OSM_ADIFF_CHECKED
+unexport OSM_ADIFF_CHECKED OSM_ADIFF_VOLATILE
 
 # A dollar sign given from outside is part of the value, so make must not expand it.
 define keep_dollars

@@ -14,6 +14,7 @@ import growth
 import neighbours
 import pipeline
 import planet
+import waiting
 from measure import shell
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,6 +35,11 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "size": (planet.large, "osmium prlimit"),
     "largest": (planet.largest, "osmium prlimit"),
     "backfill": (neighbours.backfill, "osmium"),
+    "ranges": (waiting.ranges, ""),
+    "far": (waiting.far, ""),
+    "day": (waiting.day, "osmium jq"),
+    "review": (waiting.review, ""),
+    "ways": (waiting.ways, "osmium"),
     "export": (neighbours.export, "osmium"),
     "aggregate": (neighbours.aggregate, "osmium"),
     "questions": (neighbours.questions, "osmium taskset"),

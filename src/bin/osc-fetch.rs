@@ -17,6 +17,10 @@ A download waits in TMPDIR until then.
 Options:
   --after SEQUENCE    Print SEQUENCE TIMESTAMP URL for each newer file
   --limit N           With --after: stop after N files
+  --into DIR          With --after: download them to DIR/<sequence>.osc.gz, six at
+                      once, and print the number of later files before each URL.
+                      Remove or empty each when you are done, to get more
+  --unchecked         With --into: do not read them through first
   --timestamp TIME    With --after: the time of SEQUENCE; refuse a feed in
                       which it has another
   --at TIME           Print the last sequence stamped before TIME
@@ -44,8 +48,12 @@ fn main() -> std::process::ExitCode {
             download_snapshot(&url.to_string_lossy(), &access, &file)
         } else if let Some(sequence) = args.value("--after")? {
             let (stamped, limit) = (args.value("--timestamp")?, args.value("--limit")?);
+            let (folder, checked) = (args.value::<PathBuf>("--into")?, !args.flag("--unchecked"));
             let [feed] = args.named(["FEED"])?;
-            open(feed)?.list_after(sequence, stamped, limit)
+            match folder {
+                Some(folder) => open(feed)?.download_after(sequence, limit, &folder, checked),
+                None => open(feed)?.list_after(sequence, stamped, limit),
+            }
         } else if let Some(time) = args.value("--at")? {
             let overlap = args.value("--overlap")?.unwrap_or(0);
             let [feed] = args.named(["FEED"])?;

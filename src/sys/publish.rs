@@ -154,6 +154,9 @@ impl Batch {
     /// For the many files of a bulk job. It also waits for every other writer on the file system,
     /// which the live pipeline must not.
     pub fn sync_file_system(&self) -> Result<()> {
+        if is_volatile() {
+            return Ok(());
+        }
         rustix::fs::syncfs(&self.lock).map_err(std::io::Error::from).at(&self.scratch)
     }
 }
@@ -166,6 +169,9 @@ impl Drop for Batch {
 }
 
 fn sync_all(paths: &[&Path]) -> Result<()> {
+    if is_volatile() {
+        return Ok(());
+    }
     let sync_each = |paths: &[&Path]| paths.iter().try_for_each(|path| sync(path));
     let mut shares = paths.chunks(paths.len().div_ceil(SYNCS_IN_FLIGHT).max(1));
     std::thread::scope(|scope| {
@@ -229,13 +235,24 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 /// Lets the disk work on a large file while we go on, so that its sync has less to wait for.
 pub fn start_writeback(file: &File) {
     const WORTHWHILE_BYTES: u64 = 64 << 10;
-    if file.metadata().is_ok_and(|metadata| metadata.len() >= WORTHWHILE_BYTES) {
+    if !is_volatile() && file.metadata().is_ok_and(|metadata| metadata.len() >= WORTHWHILE_BYTES) {
         // SAFETY: the descriptor is open, and no memory is involved. The sync reports any error.
         unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
     }
 }
 
+/// Whether this tool works in a folder that is begun again after a power cut, as a backfill's is.
+pub fn is_volatile() -> bool {
+    static IS_VOLATILE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        std::env::var_os("OSM_ADIFF_VOLATILE").is_some_and(|value| !value.is_empty())
+    });
+    *IS_VOLATILE
+}
+
 pub fn sync(path: &Path) -> Result<()> {
+    if is_volatile() {
+        return Ok(());
+    }
     File::open(path).and_then(|file| file.sync_all()).at(path)
 }
 

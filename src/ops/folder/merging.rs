@@ -11,7 +11,7 @@ use crate::geometry::Zone;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::ops::adiffs::pick_actions::clip_changeset;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::{Checkpoint, Held, Part, Remote, Stage};
+use crate::store::stage::{Checkpoint, Held, Part, Remote, Stage, is_sealed};
 use crate::sys::AtPath;
 use crate::sys::input::{Input, read_text};
 use crate::sys::log::note;
@@ -229,6 +229,9 @@ impl Draft {
         let mut is_wanted = true;
         match (parts, zone) {
             ([], _) => return Ok(None),
+            ([only], None) if is_sealed(&only.path)? => {
+                fs::hard_link(&only.path, &path).at(&path)?
+            }
             ([only], None) if is_final(&only.path)? => _ = fs::copy(&only.path, &path).at(&path)?,
             (_, None) => read_parts(parts, &path)?.write(Output::create(&path, true)?)?,
             // Only the merged sides can tell, or the result would depend on where the feed was cut.

@@ -132,6 +132,18 @@ impl Feed {
         file.map(|(file, ())| file).ok_or_else(|| self.missing(sequence, &name))
     }
 
+    /// The same, for a feed that we have written ourselves.
+    pub fn unchecked_change(&self, sequence: u64) -> Result<File> {
+        let name = sequence_path(sequence, ".osc.gz");
+        self.transport
+            .fetch(&name, true, MAX_DOWNLOAD_BYTES, Ok)?
+            .ok_or_else(|| self.missing(sequence, &name))
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.transport.is_remote()
+    }
+
     /// The changesets with an edit in a file, stamped no later than `until`; 0 for those unnamed.
     pub fn changesets_if_kept(
         &self,

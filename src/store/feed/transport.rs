@@ -64,6 +64,10 @@ impl Transport {
         })
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.client.is_some()
+    }
+
     pub fn address(&self) -> String {
         let folder = std::path::absolute(&self.base).ok().filter(|_| self.client.is_none());
         folder.map_or(self.base.clone(), |folder| folder.display().to_string())

@@ -13,7 +13,7 @@ use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags
 use super::prefetch::Readahead;
 use super::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
 use crate::store::mapping;
-use crate::sys::{AtPath, log};
+use crate::sys::{AtPath, log, publish};
 
 const MAGIC_OFFSET: u64 = 16;
 const MAGIC: u32 = 0xbeef_c0de;
@@ -38,7 +38,9 @@ impl Environment {
             bail!("{}: not an OSMExpress database; make one with osmx-import", path.display());
         }
         report_failed_reads(path);
-        let flags = if writable { EnvironmentFlags::empty() } else { EnvironmentFlags::READ_ONLY };
+        let mut flags = EnvironmentFlags::empty();
+        flags.set(EnvironmentFlags::READ_ONLY, !writable);
+        flags.set(EnvironmentFlags::NO_SYNC, writable && publish::is_volatile());
         let mut environment = Environment::map(path, flags)?;
         environment.clear_stale_readers()?;
         environment.open_tables()?;

@@ -12,6 +12,7 @@ mod parts;
 mod pending;
 mod progress;
 mod review;
+mod seal;
 mod upgrade;
 mod withdrawn;
 
@@ -25,6 +26,7 @@ pub use self::checkpoint::Checkpoint;
 pub use self::parts::Part;
 pub use self::pending::Pending;
 pub use self::progress::{Comments, Progress, Remote, Upload};
+pub use self::seal::{is_sealed, seal};
 pub use self::withdrawn::Withdrawals;
 use crate::format::state::State;
 use crate::format::zone;

@@ -4,6 +4,7 @@
 mod drafts;
 mod unlabelled;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use anyhow::Result;
 use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
 use crate::format::adiff::{Item, Partial, Reader, Verbatim, Withdrawn};
-use crate::store::stage::{Stage, Withdrawals};
+use crate::store::stage::{Stage, Withdrawals, seal};
 use crate::sys::input::Input;
 use crate::sys::output::print;
 use crate::sys::publish::Batch;
@@ -39,10 +40,10 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) ->
         Some((stage, _)) => stage.batch("split")?,
         None => Batch::beside(&folder.join("split-adiff"))?,
     };
-    let mut partials = Vec::new();
+    let (mut partials, mut unfinished) = (Vec::new(), BTreeSet::new());
     let mut drafts = Drafts::new(batch.scratch(), options.gzip);
     for adiff in adiffs {
-        distribute(adiff.as_ref(), batch.scratch(), &mut drafts, &mut partials)?;
+        distribute(adiff.as_ref(), batch.scratch(), &mut drafts, &mut partials, &mut unfinished)?;
     }
 
     let mut drafts = drafts.finish()?;
@@ -63,7 +64,11 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) ->
         batch.add(draft, path);
     }
     match &stage {
-        Some((stage, _)) => stage.add_parts(&mut batch, &changesets)?,
+        Some((stage, sequence)) => {
+            stage.add_parts(&mut batch, &changesets)?;
+            let finished = changesets.iter().filter(|id| options.gzip && !unfinished.contains(id));
+            finished.for_each(|&id| seal(&stage.part_path(id, *sequence)));
+        }
         None => batch.commit()?,
     }
     print(paths)
@@ -88,11 +93,13 @@ fn hide_withdrawn(
     drafts.iter().try_for_each(|(_, draft)| withdrawn.hide_in_draft(draft))
 }
 
+/// The parts of `unfinished` changesets hold what only a merge needs.
 fn distribute(
     adiff: &Path,
     scratch: &Path,
     drafts: &mut Drafts,
     partials: &mut Vec<Partial>,
+    unfinished: &mut BTreeSet<u32>,
 ) -> Result<()> {
     let mut reader = Reader::new(Input::open(adiff)?);
     let mut unlabelled = Unlabelled::new(scratch);
@@ -106,6 +113,7 @@ fn distribute(
             }
             Item::Parsed(mut action) => match action.changeset {
                 Some(id) if action.is_void() => {
+                    unfinished.insert(id);
                     drafts.writer(id, action.key(), meta.osm_base)?.gone(&action.new.element)?
                 }
                 Some(id) => drafts.writer(id, action.key(), meta.osm_base)?.parsed(&action)?,
