@@ -19,22 +19,26 @@ Options:
   --bbox W,S,E,N    Clip to a box
   --area FILE       Clip to the polygons of a GeoJSON or .poly file
   --by KEY          Group by timestamp, type, id, tag:KEY, user, user-name,
-                    changeset, contribution, region:FILE, grid:DEGREES or
-                    filter:NAME=FILTER; repeatable. All filters share a column.
-                    KEY=A,B also gives A and B a row when they are empty
+                    changeset, hashtag, editor, contribution, region:FILE,
+                    grid:DEGREES or filter:NAME=FILTER; repeatable. All filters
+                    share a column. KEY=A,B also gives A and B a row when they
+                    are empty
+  --changesets FILE The planet's dump of changesets, a file of their feed, our
+                    summaries, or a folder of those; repeatable
   --region-key KEY  The property that names a region (default: name)
   --reduce HOW      count (default); sum:V, density:V, average:V, min:V, max:V,
                     median:V, quantile:V,Q or weighted-average:V,V where V is
                     length, area, perimeter, one of those with -change, count,
                     age, version or tag:KEY; share:V,FILTER where V is count,
                     length, area or perimeter; uniq:A, count-uniq:A or collect:A
-                    where A is id, user, user-name, changeset or tag:KEY;
-                    repeatable
+                    where A is id, user, user-name, changeset, editor or
+                    tag:KEY; repeatable
   --no-empty        Leave out the rows that no item went into
   --format FORMAT   csv (default), json, geojson of regions or cells, or svg: a
                     chart by timestamp, or a shaded map
   --nest            JSON with one level of objects for each --by
-  --items           No table, but each item as a GeoJSON feature on a line
+  --items           No table, but each item as a GeoJSON feature on a line, or
+                    with --format parquet as a row of GeoParquet
 
 Example:
   osm-aggregate andorra.osh.pbf --time 2014/2017/P1Y --filter 'building=*' --by timestamp
@@ -50,15 +54,22 @@ fn main() -> std::process::ExitCode {
         options.area = args.value("--area")?;
         options.by = args.values("--by")?;
         options.region_key = args.value("--region-key")?;
+        options.changesets = args.values("--changesets")?;
         options.no_empty = args.flag("--no-empty");
         options.reducers = args.values("--reduce")?;
         options.format = match (args.value("--format")?, args.flag("--nest"), args.flag("--items"))
         {
+            (Some(Format::Parquet), false, true) => Format::Parquet,
+            (Some(Format::Parquet), ..) => {
+                return Err(cli::usage("--format parquet needs --items, and takes no --nest"));
+            }
             (format, false, false) => format.unwrap_or_default(),
             (None | Some(Format::Json), true, false) => Format::NestedJson,
             (None | Some(Format::GeoJson), false, true) => Format::Items,
             (_, _, true) => {
-                return Err(cli::usage("--items is GeoJSON, so leave out --format and --nest"));
+                return Err(cli::usage(
+                    "--items is GeoJSON or --format parquet, and takes no --nest",
+                ));
             }
             _ => return Err(cli::usage("--nest is a form of --format json")),
         };

@@ -1,27 +1,30 @@
 //! The database to a snapshot.
 
-use std::io::IsTerminal;
-
-use osm_adiff::{cli, dump};
+use osm_adiff::cli;
+use osm_adiff::ops::database::dump;
 
 const HELP: &str = "\
-Usage: osmx-dump DB
+Usage: osmx-dump DB [OPTIONS]
 
-Write a database of either layout to stdout as a sorted PBF.
+Write a database of either layout, or an area of it, to stdout as a sorted PBF.
 
 It shows one state, while updates go on, and its header has that state's
-sequence and time. Untagged nodes have an author only if DB keeps it.
+sequence and time. Untagged nodes have an author only if DB keeps it. An area
+has the nodes in it, their ways and relations, and all that completes those
+ways and multipolygons, as with osmium extract -s smart.
+
+Options:
+  --bbox W,S,E,N  Only this box
+  --area FILE     Only the polygons of a GeoJSON or .poly file
 
 Example:
   osmx-dump db.osmx | osmx-import --packed packed.osmx
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run(HELP, |args| {
+    cli::run(HELP, |mut args| {
+        let area = args.area()?;
         let [database] = args.named(["DB"])?;
-        if std::io::stdout().is_terminal() {
-            return Err(cli::usage("a PBF is not for a terminal: redirect it to a file"));
-        }
-        dump::run(&database)
+        dump::write(&database, area.as_ref())
     })
 }

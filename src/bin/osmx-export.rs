@@ -1,9 +1,11 @@
-//! The database to CSV.
+//! The database to CSV or GeoParquet.
 
-use osm_adiff::{cli, export};
+use osm_adiff::cli;
+use osm_adiff::ops::database::export::{self, Form};
 
 const HELP: &str = "\
 Usage: osmx-export DB DIR [OPTIONS]
+       osmx-export DB [FILE] --format parquet [OPTIONS]
 
 Export a database as nodes.csv, ways.csv, polygons.csv and rels.csv in DIR.
 
@@ -11,6 +13,8 @@ All four show one state of the database, while updates go on, and appear only
 when they are whole. Memory does not grow with the database.
 
 Options:
+  --format FORMAT     csv (default), or parquet: one GeoParquet file, by default
+                      on stdout. It takes --untagged, --only and --overwrite
   --untagged          Also the nodes and ways without tags
   --areas             Closed ways are polygons by their tags, such as building,
                       and not only with area=yes
@@ -33,13 +37,17 @@ fn main() -> std::process::ExitCode {
         let mut options = export::Options::default();
         options.untagged = args.flag("--untagged");
         options.areas = args.flag("--areas");
-        options.typed_ids = args.flag("--typed-ids");
         options.only = args.value("--only")?;
+        options.overwrite = args.flag("--overwrite");
+        if args.value("--format")? == Some(Form::Parquet) {
+            let [database, file] = args.named(["DB", "[FILE]"])?;
+            return export::write_parquet(&database, &file, &options);
+        }
+        options.typed_ids = args.flag("--typed-ids");
         options.geometry = args.value("--geometry")?.unwrap_or_default();
         options.tags = args.value("--tags")?.unwrap_or_default();
         options.header = args.flag("--header");
         options.chunks = args.value("--chunks")?;
-        options.overwrite = args.flag("--overwrite");
         options.incomplete = args.value("--incomplete")?;
         let [database, folder] = args.named(["DB", "DIR"])?;
         if folder == *"-" && (options.only.is_none() || options.chunks.is_some()) {

@@ -29,6 +29,17 @@ impl Comment {
         self.tags.get(key).map(String::as_str)
     }
 
+    /// The program without its version: `JOSM` for `JOSM/1.5 (18822 en)`.
+    pub fn editor(&self) -> Option<&str> {
+        let text = self.tag("created_by")?;
+        let is_version = |rest: &str| {
+            let rest = rest.strip_prefix(['v', 'V']).unwrap_or(rest);
+            rest.starts_with(|letter: char| letter.is_ascii_digit() || letter == '(')
+        };
+        let mut gaps = text.match_indices([' ', '/', '-', '_']).map(|(index, _)| index);
+        Some(text[..gaps.find(|gap| is_version(&text[gap + 1..])).unwrap_or(text.len())].trim())
+    }
+
     /// Some editors list them in a tag; with others they stand only in the comment.
     pub fn hashtags(&self) -> Vec<String> {
         let listed = self.tag("hashtags").unwrap_or_default().split(';').map(str::trim);
@@ -147,6 +158,21 @@ fn comment(xml: &mut Reader) -> Result<Comment> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_editor_loses_its_version() {
+        for (text, expected) in [
+            ("JOSM/1.5 (18822 en) Linux", "JOSM"),
+            ("Go Map!! 4.1", "Go Map!!"),
+            ("Level0 v1.2", "Level0"),
+            ("bulk_upload.py/22614 Python/2.6", "bulk_upload.py"),
+            ("osm-revert", "osm-revert"),
+        ] {
+            let comment =
+                Comment { tags: [("created_by".into(), text.into())].into(), ..Comment::default() };
+            assert_eq!(comment.editor(), Some(expected));
+        }
+    }
 
     #[test]
     fn hashtags_end_where_people_end_them() {

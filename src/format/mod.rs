@@ -12,6 +12,8 @@ pub mod osm_file;
 pub mod osm_xml;
 #[cfg(feature = "postgres")]
 pub mod osmdbt;
+#[cfg(feature = "parquet")]
+pub mod parquet;
 pub mod pbf;
 pub mod poly;
 pub mod regions;
@@ -22,3 +24,6 @@ pub mod svg;
 pub mod varint;
 pub mod xml;
 pub mod zone;
+
+#[cfg(not(feature = "parquet"))]
+pub const NO_PARQUET: &str = "this build writes no Parquet; build it with --features parquet";

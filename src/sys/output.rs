@@ -4,7 +4,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
@@ -15,6 +15,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::publish::start_writeback;
+use super::usage::usage;
 use super::{AtPath, io_failure};
 
 /// A caller's buffer is worth writing at this size, and still fits the processor's cache.
@@ -75,6 +76,16 @@ impl Output {
         // Fewer wake-ups. It fails, harmlessly, on anything but a pipe.
         let _ = rustix::pipe::fcntl_setpipe_size(&descriptor, PIPE_BYTES);
         Ok(Output { name: None, ..Output::new(Path::new(""), descriptor.into(), gzip) })
+    }
+
+    /// For a format that is no text.
+    pub fn binary_stdout(format: &str) -> Result<Output> {
+        if io::stdout().is_terminal() {
+            return Err(usage(format_args!(
+                "{format} is not for a terminal: redirect it to a file"
+            )));
+        }
+        Output::stdout(false)
     }
 
     pub fn create(path: &Path, gzip: bool) -> Result<Output> {

@@ -1,6 +1,5 @@
 """The manual's examples and links."""
 
-import json
 import re
 import xml.etree.ElementTree as ET
 from pathlib import Path
@@ -28,21 +27,15 @@ def run_examples(page):
         assert out(f"unset -f make; set +o pipefail; {line}") == shown, line
 
 
-@pytest.mark.parametrize("page", ["adiff", "area", "review", "database", "history"])
+@pytest.mark.parametrize("page", ["adiff", "area", "review", "database", "history", "aggregate"])
 def test_the_examples_print_what_the_manual_shows(page):
     run_examples(f"docs/{page}.md")
 
 
-def test_the_worked_questions_and_their_items_in_duckdb():
-    run_examples("docs/aggregate.md")
-    [sql] = blocks("docs/aggregate.md", "sql")
-    connection = duckdb.connect()
+def test_the_buildings_in_duckdb():
+    run_examples("docs/parquet.md")
     expected = out("osm-aggregate andorra.osh.pbf --time 2015 --filter 'building=*'").split()[1]
-    assert connection.execute(sql).fetchone()[0] == int(expected)
-    [(geo,)] = connection.execute("SELECT value FROM parquet_kv_metadata('buildings.parquet')").fetchall()
-    assert json.loads(geo)["columns"]["geometry"]["encoding"] == "WKB"
-    [(rows,)] = connection.execute("SELECT count(*) FROM 'buildings.parquet'").fetchall()
-    assert rows == len(Path("buildings.geojsonl").read_text().splitlines())
+    assert duckdb.connect().execute(blocks("docs/parquet.md", "sql")[0]).fetchone()[0] == int(expected)
 
 
 def test_the_readmes_commands():

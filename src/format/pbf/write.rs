@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::HISTORY_FEATURE;
 use super::messages::{
-    self, Blob, BlobHeader, DataBlock, DenseInfo, DenseNodes, Group, HeaderBlock, Info,
+    self, Blob, BlobHeader, DataBlock, DenseInfo, DenseNodes, Group, HeaderBlock, HeaderBounds,
+    Info,
 };
 use crate::format::header::Header;
-use crate::model::{Element, Kind, Location};
+use crate::model::{Bounds, Element, Kind, Location};
 use crate::sys::output::{GZIP_LEVEL, Output};
 
 const MAX_BLOCK_ELEMENTS: usize = 8000;
@@ -49,7 +50,11 @@ pub fn encode_header(header: &Header) -> Result<Vec<u8>> {
         .into_iter()
         .chain(header.history.then_some(HISTORY_FEATURE));
     let block = HeaderBlock {
-        bounds: None,
+        bounds: header.bounds.map(|Bounds { min, max }| {
+            let [west, east, south, north] =
+                [min.lon, max.lon, min.lat, max.lat].map(|units| i64::from(units) * 100);
+            HeaderBounds { west, east, north, south }
+        }),
         required_features: features.map(String::from).collect(),
         optional_features: vec!["Sort.Type_then_ID".into()],
         program: Some(format!("osm-adiff/{}", crate::VERSION).into()),

@@ -47,6 +47,7 @@ pub struct Options {
 
 /// Writes the kept actions of all `adiffs` to stdout as one adiff, with the first one's `<meta>`.
 pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
+    options.filter.refuse_metadata()?;
     let region = options.area.as_ref().map(Area::region).transpose()?;
     let keeps = |action: &Action, author: &Author| {
         Candidate::new(action, author).passes(options, region.as_ref())
@@ -151,7 +152,7 @@ impl<'a> Candidate<'a> {
         };
         let object = |side: &'a Placed| Object::new(&side.element, move || Shape::of(side));
         let objects = self.objects.get_or_init(|| sides(self.action).map(object).collect());
-        objects.iter().any(|object| filter.matches(object, self.author, &contribution))
+        objects.iter().any(|object| filter.matches(object, self.author, None, &contribution))
     }
 }
 

@@ -47,6 +47,11 @@ pub trait Layout {
         untagged_nodes: bool,
     ) -> Result<(u64, Ids<'txn>)>;
 
+    /// Sorted ids, among which are all the nodes in `extent`.
+    fn nodes_near<'txn>(&self, reader: &'txn Reader, _extent: geo::Rect) -> Result<Ids<'txn>> {
+        Ok(self.ids(reader, Kind::Node, true)?.1)
+    }
+
     /// Names and numbers for a person to read.
     fn counts(&self, reader: &Reader) -> Result<Vec<(&'static str, u64)>>;
 

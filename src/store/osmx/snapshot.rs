@@ -123,6 +123,11 @@ impl Snapshot<'_> {
         self.layout().ids(&self.0, kind, untagged_nodes)
     }
 
+    /// Sorted ids, among which are all the nodes in `extent`. Only OSMExpress's layout has an index.
+    pub fn nodes_near(&self, extent: geo::Rect) -> Result<Ids<'_>> {
+        self.layout().nodes_near(&self.0, extent)
+    }
+
     /// Looks up the members of all `elements` at once.
     pub fn members<'a>(&self, elements: impl Iterator<Item = &'a Element>) -> Result<Members> {
         let mut ids = [const { Vec::new() }; Kind::ALL.len()];

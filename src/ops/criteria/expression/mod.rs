@@ -5,9 +5,10 @@ mod parse;
 
 use std::ops::RangeInclusive;
 
-pub use self::object::{Contribution, Object};
+pub use self::object::{Contribution, Metadata, Object};
 use crate::geometry::{Class, Shape, is_area_relation, is_closed};
 use crate::model::{Author, Element, Kind};
+use crate::sys::pattern;
 
 /// A parsed filter. The empty one matches everything.
 #[derive(Clone, Debug)]
@@ -26,8 +27,14 @@ enum Term {
     All(Vec<Term>),
     Any(Vec<Term>),
     Not(Box<Term>),
-    /// None is any value.
-    Tag(String, Option<Vec<String>>),
+    /// No `values` are any value.
+    Tag {
+        key: String,
+        is_pattern: bool,
+        values: Option<Vec<String>>,
+    },
+    /// Of a key and of a value.
+    Pattern(String, String),
     Type(Kind),
     Id(Ids),
     Geometry(Class),
@@ -35,6 +42,10 @@ enum Term {
     Author(fn(&Author) -> u32, Ids),
     UserName(Vec<String>),
     Contribution(Contribution),
+    /// Patterns in lower case, without `#`.
+    Hashtag(Vec<String>),
+    /// Patterns in lower case.
+    Editor(Vec<String>),
 }
 
 /// What is known of an object so far. Geometry and the type of a change cost work to find.
@@ -42,6 +53,7 @@ enum Term {
 struct Facts<'a> {
     element: &'a Element,
     author: Option<&'a Author>,
+    metadata: Option<&'a Metadata>,
     shape: Option<&'a dyn Fn() -> &'a Shape>,
     contribution: Option<&'a dyn Fn() -> Contribution>,
 }
@@ -49,36 +61,60 @@ struct Facts<'a> {
 impl Filter {
     /// Whether the element can match, going by its tags, type and id alone.
     pub(crate) fn admits(&self, element: &Element) -> bool {
-        self.0.test(Facts { element, author: None, shape: None, contribution: None }) != Some(false)
+        let facts =
+            Facts { element, author: None, metadata: None, shape: None, contribution: None };
+        self.0.test(facts) != Some(false)
     }
 
-    /// Whether the object matches. Geometry terms see its unclipped shape.
+    /// Whether the object matches. Geometry terms see its unclipped shape. Without
+    /// `metadata`, whether it can match.
     pub(crate) fn matches(
         &self,
         object: &Object,
         author: &Author,
+        metadata: Option<&Metadata>,
         contribution: &dyn Fn() -> Contribution,
     ) -> bool {
         let cheap = Facts {
             element: object.element,
             author: Some(author),
+            metadata,
             shape: None,
             contribution: None,
         };
         let shape = || object.shape();
         let all = Facts { shape: Some(&shape), contribution: Some(contribution), ..cheap };
-        self.0.test(cheap).or_else(|| self.0.test(all)) == Some(true)
+        self.0.test(cheap).or_else(|| self.0.test(all)) != Some(false)
     }
 
     pub(crate) fn needs_contributions(&self) -> bool {
-        self.0.needs_contributions()
+        self.needs_metadata()
+            || self.0.has(|term| {
+                matches!(term, Term::Author(..) | Term::UserName(_) | Term::Contribution(_))
+            })
+    }
+
+    pub(crate) fn needs_metadata(&self) -> bool {
+        self.0.has(|term| matches!(term, Term::Hashtag(_) | Term::Editor(_)))
+    }
+
+    /// For those who have adiffs alone.
+    pub(crate) fn refuse_metadata(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            !self.needs_metadata(),
+            "an adiff has no hashtags or editors; leave out hashtag: and editor:, or use osm-aggregate --changesets"
+        );
+        Ok(())
     }
 }
 
 impl Term {
     /// None if the answer depends on what was not given.
     fn test(&self, facts: Facts) -> Option<bool> {
-        let Facts { element, author, shape, contribution } = facts;
+        let Facts { element, author, metadata, shape, contribution } = facts;
+        let fits = |patterns: &[String], text: &str| {
+            patterns.iter().any(|wanted| pattern::matches(wanted, &text.to_lowercase()))
+        };
         let among = |ids: &Ids, id: u64| {
             ids.iter().any(|(kind, range)| {
                 range.contains(&id) && kind.is_none_or(|kind| kind == element.kind())
@@ -88,9 +124,24 @@ impl Term {
             Term::All(terms) => until(terms, false, |term| term.test(facts))?,
             Term::Any(terms) => until(terms, true, |term| term.test(facts))?,
             Term::Not(term) => !term.test(facts)?,
-            Term::Tag(key, values) => element.tags.get(key).is_some_and(|value| {
-                values.as_ref().is_none_or(|values| values.iter().any(|wanted| wanted == value))
-            }),
+            Term::Tag { key, is_pattern, values } => {
+                let is_wanted = |value: &str| {
+                    values.as_ref().is_none_or(|values| values.iter().any(|wanted| wanted == value))
+                };
+                if *is_pattern {
+                    element.tags.iter().any(|tag| pattern::matches(key, tag.0) && is_wanted(tag.1))
+                } else {
+                    element.tags.get(key).is_some_and(is_wanted)
+                }
+            }
+            Term::Pattern(keys, values) => element
+                .tags
+                .iter()
+                .any(|(key, value)| pattern::matches(keys, key) && pattern::matches(values, value)),
+            Term::Hashtag(wanted) => {
+                metadata?.hashtags.iter().any(|tag| fits(wanted, tag.trim_start_matches('#')))
+            }
+            Term::Editor(wanted) => metadata?.editor().is_some_and(|editor| fits(wanted, editor)),
             Term::Type(kind) => element.kind() == *kind,
             Term::Id(ids) => among(ids, element.id),
             Term::Geometry(Class::Point) => element.kind() == Kind::Node,
@@ -107,11 +158,11 @@ impl Term {
         })
     }
 
-    fn needs_contributions(&self) -> bool {
+    fn has(&self, test: fn(&Term) -> bool) -> bool {
         match self {
-            Term::All(terms) | Term::Any(terms) => terms.iter().any(Term::needs_contributions),
-            Term::Not(term) => term.needs_contributions(),
-            other => matches!(other, Term::Author(..) | Term::UserName(_) | Term::Contribution(_)),
+            Term::All(terms) | Term::Any(terms) => terms.iter().any(|term| term.has(test)),
+            Term::Not(term) => term.has(test),
+            other => test(other),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use crate::format::changesets::Comment;
 use crate::geometry::Shape;
 use crate::model::Element;
 
@@ -10,11 +11,17 @@ pub struct Object<'a> {
     pub element: &'a Element,
     build: Box<dyn Fn() -> Shape + 'a>,
     shape: OnceCell<Shape>,
+    measures: OnceCell<[f64; 2]>,
 }
 
 impl<'a> Object<'a> {
     pub fn new(element: &'a Element, build: impl Fn() -> Shape + 'a) -> Object<'a> {
-        Object { element, build: Box::new(build), shape: OnceCell::new() }
+        Object {
+            element,
+            build: Box::new(build),
+            shape: OnceCell::new(),
+            measures: OnceCell::new(),
+        }
     }
 
     pub fn built(element: &'a Element, shape: Shape) -> Object<'a> {
@@ -24,6 +31,28 @@ impl<'a> Object<'a> {
 
     pub fn shape(&self) -> &Shape {
         self.shape.get_or_init(&self.build)
+    }
+
+    /// Area and length.
+    pub fn measures(&self) -> [f64; 2] {
+        *self.measures.get_or_init(|| [self.shape().area_m2(), self.shape().length_m()])
+    }
+}
+
+/// What is known of a changeset beside its edits.
+#[derive(Default)]
+pub struct Metadata {
+    pub comment: Option<Comment>,
+    pub hashtags: Vec<String>,
+}
+
+impl Metadata {
+    pub fn of(comment: Comment) -> Metadata {
+        Metadata { hashtags: comment.hashtags(), comment: Some(comment) }
+    }
+
+    pub fn editor(&self) -> Option<&str> {
+        self.comment.as_ref()?.editor()
     }
 }
 

@@ -57,6 +57,10 @@ fn is_bare(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | ':' | '-')
 }
 
+fn is_in_pattern(character: char) -> bool {
+    is_bare(character) || character == '*'
+}
+
 impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Error {
         let (before, after) = self.text.split_at(self.text.len() - self.rest.trim_start().len());
@@ -82,7 +86,7 @@ impl<'a> Parser<'a> {
     /// A whole word that is not itself a tag's key, so that `note=*` and `not=*` are tags.
     fn keyword(&mut self, word: &str) -> bool {
         let mut ahead = *self;
-        (ahead.take(is_bare) == word && !ahead.rest.trim_start().starts_with(['=', '!']))
+        (ahead.take(is_in_pattern) == word && !ahead.rest.trim_start().starts_with(['=', '!', '~']))
             .then(|| *self = ahead)
             .is_some()
     }
@@ -90,8 +94,9 @@ impl<'a> Parser<'a> {
     /// `name:`, unless it only begins a tag's key, as in `type:de=*`.
     fn selector(&mut self, name: &str) -> bool {
         let (mut ahead, mut as_tag) = (*self, *self);
-        as_tag.take(is_bare);
-        let is_tag = as_tag.eat("=") || as_tag.eat("!=") || as_tag.keyword("in");
+        as_tag.take(is_in_pattern);
+        let is_tag =
+            ["=", "!=", "~", "!~"].iter().any(|sign| as_tag.eat(sign)) || as_tag.keyword("in");
         (!is_tag && ahead.eat(name) && ahead.eat(":")).then(|| *self = ahead).is_some()
     }
 
@@ -150,6 +155,10 @@ impl<'a> Parser<'a> {
             Ok(Term::Author(|author| author.changeset, self.ids(false)?))
         } else if self.selector("contributor") {
             self.contributors()
+        } else if self.selector("hashtag") {
+            self.patterns("a hashtag").map(Term::Hashtag)
+        } else if self.selector("editor") {
+            self.patterns("an editor's name").map(Term::Editor)
         } else if self.selector("contribution") {
             let types =
                 "creation, deletion, tag_change, geometry_change, tag_and_geometry_change or other";
@@ -183,23 +192,45 @@ impl<'a> Parser<'a> {
         found.map(|(_, value)| value).ok_or_else(|| self.expected(what))
     }
 
-    fn tag(&mut self) -> Result<Term> {
-        let key = self.string("a test such as highway=* or type:way")?;
-        let value = |parser: &mut Self| {
-            parser.string("a value, in double quotes if it has special characters")
+    /// One, or several in brackets.
+    fn patterns(&mut self, what: &str) -> Result<Vec<String>> {
+        let bracketed = self.eat("(");
+        let one = |parser: &mut Self| {
+            parser.eat("#");
+            Ok(parser.pattern(what)?.trim_start_matches('#').to_lowercase())
         };
+        let patterns = self.list(one, |parser| bracketed && parser.eat(","))?;
+        if bracketed { self.expect(")").map(|()| patterns) } else { Ok(patterns) }
+    }
+
+    /// A star in a key is a pattern only without quotes, or before `~`.
+    fn tag(&mut self) -> Result<Term> {
+        const VALUE: &str = "a value, in double quotes if it has special characters";
+        let is_quoted = { *self }.eat("\"");
+        let key = self.pattern("a test such as highway=* or type:way")?;
+        let is_pattern = !is_quoted && key.contains('*');
+        let term = |values| Term::Tag { key: key.clone(), is_pattern, values };
         if self.keyword("in") {
             self.expect("(")?;
-            let values = self.list(value, |parser| parser.eat(","))?;
-            return self.expect(")").map(|()| Term::Tag(key, Some(values)));
+            let values = self.list(|parser| parser.string(VALUE), |parser| parser.eat(","))?;
+            return self.expect(")").map(|()| term(Some(values)));
         }
-        let negated = self.eat("!=");
-        if !negated && !self.eat("=") {
-            return Err(self.expected("=, != or in"));
+        let sign = ["=", "!=", "~", "!~"].into_iter().find(|sign| self.eat(sign));
+        let sign = sign.ok_or_else(|| self.expected("=, !=, ~, !~ or in"))?;
+        let term = if sign.ends_with('~') {
+            Term::Pattern(key.clone(), self.pattern(VALUE)?)
+        } else {
+            let value = if self.eat("*") { "*".into() } else { self.string(VALUE)? };
+            term((value != "*").then(|| vec![value]))
+        };
+        Ok(if sign.starts_with('!') { Term::Not(Box::new(term)) } else { term })
+    }
+
+    fn pattern(&mut self, what: &str) -> Result<String> {
+        match self.take(is_in_pattern) {
+            "" => self.string(what),
+            word => Ok(word.into()),
         }
-        let value = if self.eat("*") { "*".into() } else { value(self)? };
-        let term = Term::Tag(key, (value != "*").then(|| vec![value]));
-        Ok(if negated { Term::Not(Box::new(term)) } else { term })
     }
 
     fn string(&mut self, what: &str) -> Result<String> {

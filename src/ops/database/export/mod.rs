@@ -4,6 +4,8 @@
 //! them see the same state of the database. The heap holds a few batches, at any database size.
 
 mod files;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod rows;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::files::Files;
+#[cfg(feature = "parquet")]
+pub use self::parquet::write_parquet;
 use self::rows::CsvText;
 use crate::model::Kind;
 use crate::store::osmx::{Database, Snapshot};
@@ -78,6 +82,22 @@ pub enum TagForm {
     Json,
 }
 choice!(TagForm { "pipes" => TagForm::Pipes, "json" => TagForm::Json });
+
+/// The kind of output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Four files in a folder.
+    Csv,
+    /// One GeoParquet file.
+    Parquet,
+}
+choice!(Form { "csv" => Form::Csv, "parquet" => Form::Parquet });
+
+/// This build has no Parquet writer.
+#[cfg(not(feature = "parquet"))]
+pub fn write_parquet(_database: &Path, _file: &Path, _options: &Options) -> Result<()> {
+    anyhow::bail!(crate::format::NO_PARQUET)
+}
 
 /// What to export.
 #[derive(Clone, Debug, Default)]

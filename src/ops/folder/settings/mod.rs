@@ -209,7 +209,9 @@ fn normalise(kind: &str, text: &str) -> Result<String> {
         ("area", _) if is_box(text) => drop(text.parse::<crate::ops::criteria::area::Bbox>()?),
         ("words", _) => drop(words(text)?),
         ("time", _) => drop(text.parse::<Time>()?),
-        ("filter", _) => drop(text.parse::<Filter>().map_err(|error| anyhow!("{error}"))?),
+        ("filter", _) => {
+            text.parse::<Filter>().map_err(|error| anyhow!("{error}"))?.refuse_metadata()?
+        }
         ("tiles", _) => drop(text.parse::<Tiles>()?),
         ("url", _) => ensure!(
             text.starts_with("http://") || text.starts_with("https://"),

@@ -129,6 +129,11 @@ fn descend(
     };
     match column {
         Column::Timestamp => under(None, item),
+        Column::Attribute(Attribute::Hashtag, _)
+            if let Some(tags @ [_, ..]) = item.metadata.map(|metadata| &metadata.hashtags[..]) =>
+        {
+            tags.iter().try_for_each(|tag| under(Some(Datum::Text(tag.into())), item))
+        }
         Column::Attribute(attribute, _) => {
             under(attribute.of(item).or(Some(Datum::Text("".into()))), item)
         }

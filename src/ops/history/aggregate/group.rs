@@ -47,6 +47,9 @@ pub enum Attribute {
     UserName,
     Changeset,
     Contribution,
+    Editor,
+    /// An item can have several, so it only groups.
+    Hashtag,
 }
 
 impl Attribute {
@@ -57,6 +60,7 @@ impl Attribute {
             "user" => Attribute::User,
             "user-name" => Attribute::UserName,
             "changeset" => Attribute::Changeset,
+            "editor" => Attribute::Editor,
             "contribution" => Attribute::Contribution,
             _ => Attribute::Tag(text.strip_prefix("tag:").filter(|key| !key.is_empty())?.into()),
         })
@@ -77,10 +81,16 @@ impl Attribute {
             Attribute::User => number(item.author.uid),
             Attribute::UserName => Datum::Text(item.author.user.clone()),
             Attribute::Changeset => number(item.author.changeset),
+            Attribute::Editor => Datum::Text(item.metadata?.editor()?.into()),
+            Attribute::Hashtag => return None,
             Attribute::Contribution => {
                 Datum::Text(item.change.map_or("", |_| item.contribution().name()).into())
             }
         })
+    }
+
+    pub fn needs_metadata(&self) -> bool {
+        matches!(self, Attribute::Editor | Attribute::Hashtag)
     }
 
     fn declared(&self, text: &str) -> Result<Datum> {
@@ -122,6 +132,13 @@ impl Grouping {
         }
     }
 
+    pub(super) fn needs_metadata(&self) -> bool {
+        match &self.by {
+            By::Filter(_, filter) => filter.needs_metadata(),
+            by => matches!(by, By::Attribute(attribute, _) if attribute.needs_metadata()),
+        }
+    }
+
     pub(super) fn is_place(&self) -> bool {
         matches!(self.by, By::Region(_) | By::Grid(_))
     }
@@ -146,7 +163,8 @@ impl FromStr for Grouping {
             });
         }
         let (name, declared) = text.split_once('=').unwrap_or((text, ""));
-        let by = match Attribute::parse(name) {
+        let by = match Attribute::parse(name).or((name == "hashtag").then_some(Attribute::Hashtag))
+        {
             Some(attribute) => {
                 let declared =
                     declared.split_terminator(',').map(|key| attribute.declared(key.trim()));
@@ -155,7 +173,7 @@ impl FromStr for Grouping {
             }
             None if text == "timestamp" => By::Timestamp,
             None => bail!(
-                "use timestamp, type, id, tag:KEY, user, user-name, changeset, contribution, region:FILE, grid:DEGREES or filter:NAME=EXPR"
+                "use timestamp, type, id, tag:KEY, user, user-name, changeset, hashtag, editor, contribution, region:FILE, grid:DEGREES or filter:NAME=EXPR"
             ),
         };
         Ok(Grouping { name: name.into(), by })

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::geometry::Shape;
 use crate::model::{Author, Element, Time};
-use crate::ops::criteria::expression::{Contribution, Filter, Object};
+use crate::ops::criteria::expression::{Contribution, Filter, Metadata, Object};
 
 /// An object on one side of an item.
 #[derive(Clone, Copy)]
@@ -35,6 +35,8 @@ pub struct Item<'a> {
     /// The timestamps at which a snapshot holds, or the interval of a contribution.
     pub slots: Range<usize>,
     pub author: &'a Author,
+    /// Of the author's changeset, once `--changesets` is read.
+    pub metadata: Option<&'a Metadata>,
     /// None for a snapshot.
     pub change: Option<Change<'a>>,
 }
@@ -49,6 +51,7 @@ pub struct Change<'a> {
 
 /// Where a change stands among its object's, as far as that is known.
 #[derive(Clone, Copy, Default)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
 pub struct Place {
     pub previous: Option<Time>,
     pub next: Option<Time>,
@@ -77,8 +80,9 @@ impl<'a> Item<'a> {
         let [before, after] =
             [self.before, self.after].map(|side| side.filter(|side| filter.admits(side.element())));
         let item = Item { before, after, latest: after.or(before)?, ..self.clone() };
-        let matches =
-            |side: Clipped| filter.matches(side.whole, self.author, &|| item.contribution());
+        let matches = |side: Clipped| {
+            filter.matches(side.whole, self.author, self.metadata, &|| item.contribution())
+        };
         before.into_iter().chain(after).any(matches).then_some(item)
     }
 }

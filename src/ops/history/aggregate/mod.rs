@@ -3,6 +3,7 @@
 //! A view turns the input into items, the grouping gives each item its keys, the reducers fold
 //! each group, and the output writes the table. Each knows only the one before it.
 
+mod changesets;
 mod columns;
 mod group;
 mod item;
@@ -18,6 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 
+use self::changesets::Changesets;
 use self::columns::{Column, Columns};
 use self::group::Datum;
 pub use self::group::Grouping;
@@ -64,8 +66,10 @@ pub enum Format {
     GeoJson,
     /// No table, but a GeoJSON feature for each item, one to a line.
     Items,
+    /// No table, but a row of GeoParquet for each item.
+    Parquet,
 }
-choice!(Format { "csv" => Format::Csv, "json" => Format::Json, "geojson" => Format::GeoJson, "svg" => Format::Svg });
+choice!(Format { "csv" => Format::Csv, "json" => Format::Json, "geojson" => Format::GeoJson, "svg" => Format::Svg, "parquet" => Format::Parquet });
 
 /// The question. `docs/aggregate.md` explains each part.
 #[derive(Debug, Default)]
@@ -89,6 +93,8 @@ pub struct Options {
     pub no_empty: bool,
     /// The result columns; by default the count.
     pub reducers: Vec<Reducer>,
+    /// Files or folders with the changesets' metadata.
+    pub changesets: Vec<PathBuf>,
     /// The form of the output.
     pub format: Format,
 }
@@ -106,7 +112,15 @@ impl Options {
     fn check(&self) -> Result<()> {
         let by_place = self.has_grouping(Grouping::is_place);
         let has_place = by_place || self.bbox.is_some() || self.area.is_some();
+        let needs_metadata = self.filter.needs_metadata()
+            || self.has_grouping(Grouping::needs_metadata)
+            || self.reducers.iter().any(Reducer::needs_metadata);
         refuse(match self.format {
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => crate::format::NO_PARQUET,
+            _ if needs_metadata && self.changesets.is_empty() => {
+                "hashtags and editors need --changesets FILE"
+            }
             Format::Svg if !by_place && !self.has_grouping(Grouping::is_timestamp) => {
                 "a chart needs --by timestamp, and a map --by region:FILE or --by grid:DEGREES"
             }
@@ -116,7 +130,7 @@ impl Options {
             Format::GeoJson if !by_place => {
                 "--format geojson needs --by region:FILE or --by grid:DEGREES; for the objects, use --items"
             }
-            Format::Items if !self.reducers.is_empty() => {
+            Format::Items | Format::Parquet if !self.reducers.is_empty() => {
                 "--items makes no table, so leave out --reduce"
             }
             _ if !has_place && self.reducers.iter().any(Reducer::is_density) => {
@@ -135,7 +149,7 @@ impl Options {
             (Some(View::Contribution), _) | (None, false) => Ok(View::Contribution),
             (_, false) => refuse("adiffs hold only changes; use --view contribution"),
             _ if of_changes => refuse(
-                "changeset:, contributor:, contribution:, --by contribution and -change values need --view contribution",
+                "changeset:, contributor:, hashtag:, editor:, contribution:, --by contribution and -change values need --view contribution",
             ),
             _ => Ok(View::Snapshot),
         }
@@ -145,16 +159,29 @@ impl Options {
 /// Answers the question for one history file or any number of adiffs, on stdout.
 pub fn run(inputs: &[PathBuf], options: &Options) -> Result<()> {
     options.check()?;
+    let mut output = match options.format {
+        Format::Parquet => Output::binary_stdout("Parquet")?,
+        _ => Output::stdout(false)?,
+    };
     let area =
         Area::new(options.bbox, options.area.clone())?.map(|area| area.region()).transpose()?;
     let columns = Columns::new(&options.by, options.region_key.as_deref())?;
-    let mut source = Source::open(inputs, Scope { filter: &options.filter, area: area.as_ref() })?;
+    let changesets = &Changesets::default();
+    let scope = Scope { filter: &options.filter, area: area.as_ref(), changesets };
+    let mut source = Source::open(inputs, scope)?;
     let view = options.view(source.is_history())?;
     let times = times::resolve(options.times.as_ref(), view, || source.time_range())?;
     let question = Question { columns: &columns, view, times: &times };
+    if !options.changesets.is_empty() {
+        changesets.load(&options.changesets, source.changesets(view, &times)?)?;
+    }
+    #[cfg(feature = "parquet")]
+    if options.format == Format::Parquet {
+        source.link_changes()?;
+        return output::write_parquet(&question, source, output);
+    }
     if options.format == Format::Items {
         source.link_changes()?;
-        let mut output = Output::stdout(false)?;
         let push = |text: &mut Vec<u8>, keys: &[Datum], item: &Item| {
             output::push_item(text, &columns, &times, keys, item)
         };

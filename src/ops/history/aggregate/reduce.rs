@@ -81,6 +81,14 @@ impl Reducer {
         }
     }
 
+    pub(super) fn needs_metadata(&self) -> bool {
+        match &self.how {
+            How::Share(_, filter) => filter.needs_metadata(),
+            How::Uniq(of) | How::CountUniq(of) | How::Collect(of) => of.needs_metadata(),
+            _ => false,
+        }
+    }
+
     pub(super) fn is_density(&self) -> bool {
         matches!(self.how, How::Density(_))
     }
@@ -168,7 +176,7 @@ impl FromStr for Reducer {
         let (name, of) = text.split_once(':').unwrap_or((text, ""));
         let attribute = || {
             Attribute::parse(of)
-                .context("after the colon, give id, user, user-name, changeset or tag:KEY")
+                .context("after the colon, give id, user, user-name, changeset, editor or tag:KEY")
         };
         let how = match name {
             "count" if of.is_empty() => How::Sum(Quantity::One),

@@ -85,8 +85,9 @@ pub(super) struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn new(options: &'a Options) -> Result<Settings<'a>> {
-        let filter =
+        let filter: Filter =
             options.filter.parse().map_err(|error| usage(format_args!("bad --filter: {error}")))?;
+        filter.refuse_metadata()?;
         let file = options.watches.as_deref().filter(|_| options.pages);
         Ok(Settings {
             options,

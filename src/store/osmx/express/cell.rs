@@ -3,6 +3,8 @@
 //! The `s2` crate breaks ties between cube faces the other way (at longitude ±45 and ±135), and
 //! a wrong cell would leave a stale row in `cell_node` when the node moves.
 
+use std::ops::Range;
+
 use crate::model::Location;
 
 const LEVEL: u32 = 16;
@@ -29,8 +31,36 @@ const FOUR_LEVELS: [u16; 1024] = {
     table
 };
 
+/// Sorted ranges of ids that hold every cell that meets `extent`.
+///
+/// At level L a cell is at most 2.44 / 2^L radians across, and holds a disc whose radius is
+/// 0.31 / 2^L. So a lattice 0.4 / 2^L apart, over the extent and that far around, hits each.
+pub fn covering(extent: geo::Rect) -> Vec<Range<u64>> {
+    const MAX_STEPS: f64 = 400.0;
+    let [min, max] = [extent.min(), extent.max()].map(|at| [at.x, at.y].map(f64::to_radians));
+    let longer_side = (max[0] - min[0]).max(max[1] - min[1]);
+    let level = ((0.4 * MAX_STEPS / longer_side).log2() as u32).min(LEVEL);
+    let [step, across] = [0.4, 2.44].map(|size| size / f64::from(1 << level));
+    let lattice = |from: f64, to: f64| {
+        (0..=((to - from) / step).ceil() as u32).map(move |index| from + f64::from(index) * step)
+    };
+    let (south, north) = (min[1] - across, max[1] + across);
+    let narrowest = south.abs().max(north.abs()).cos().max(0.0);
+    let margin = (across / narrowest).min(std::f64::consts::PI);
+    let length = 2 << (60 - 2 * level);
+    let mut starts = std::collections::BTreeSet::new();
+    for lat in lattice(south, north) {
+        let row = lattice(min[0] - margin, max[0] + margin);
+        starts.extend(row.map(|lon| cell_at([lon, lat]) & !(length - 1)));
+    }
+    starts.into_iter().map(|start| start..start + length).collect()
+}
+
 pub fn cell_of(location: Location) -> u64 {
-    let [lon, lat] = location.degrees().map(f64::to_radians);
+    cell_at(location.degrees().map(f64::to_radians))
+}
+
+fn cell_at([lon, lat]: [f64; 2]) -> u64 {
     let point @ [x, y, z] = [lon.cos() * lat.cos(), lon.sin() * lat.cos(), lat.sin()];
     let flat_axis = if x.abs() > y.abs() { 0 } else { 1 };
     let axis = if point[flat_axis].abs() > z.abs() { flat_axis } else { 2 };
@@ -60,6 +90,23 @@ pub fn cell_of(location: Location) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_covering_holds_every_point_of_its_box() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (lon, lat, size) in
+            [(1.5, 42.5, 0.01), (44.9, 35.2, 0.2), (179.0, 89.0, 1.0), (-170.0, -80.0, 160.0)]
+        {
+            let ranges = covering(geo::Rect::new((lon, lat), (lon + size, lat + size)));
+            for _ in 0..2000 {
+                let at =
+                    [lon, lat].map(|low| low + size * (1.2 * random.f64() - 0.1).clamp(0.0, 1.0));
+                let cell = cell_at(at.map(f64::to_radians));
+                let range = &ranges[ranges.partition_point(|range| range.end <= cell)];
+                assert!(range.contains(&cell), "{at:?}");
+            }
+        }
+    }
 
     #[test]
     fn ties_between_faces_fall_as_in_cpp() {

@@ -85,6 +85,23 @@ impl Layout for Express {
         Ok((reader.count(table)?, Box::new(reader.cursor(table)?.scan().map(|row| Ok(row?.0)))))
     }
 
+    fn nodes_near<'txn>(&self, reader: &'txn Reader, extent: geo::Rect) -> Result<Ids<'txn>> {
+        let (mut cursor, mut nodes) = (reader.cursor(Table::CellNode)?, Vec::new());
+        for cells in cell::covering(extent) {
+            let mut from = cells.start;
+            while let Some((cell, first)) = cursor.seek_from(from)?.filter(|row| row.0 < cells.end)
+            {
+                nodes.push(cursor.id(first)?);
+                while let Some(bytes) = cursor.next_value()? {
+                    nodes.push(cursor.id(bytes)?);
+                }
+                from = cell + 1;
+            }
+        }
+        nodes.sort_unstable();
+        Ok(Box::new(nodes.into_iter().map(Ok)))
+    }
+
     fn counts(&self, reader: &Reader) -> Result<Vec<(&'static str, u64)>> {
         let tables = &reader.environment().format().tables()[1..];
         tables.iter().map(|&(table, name)| Ok((name, reader.count(table)?))).collect()

@@ -19,6 +19,7 @@ pub fn push_item(
     item: &Item,
 ) -> Result<()> {
     let (element, shape) = (item.latest.element(), item.latest.shape());
+    let [area, length] = item.latest.inside.measures();
     let mut properties = json!({
         "type": element.kind().name(),
         "id": element.id,
@@ -27,8 +28,8 @@ pub fn push_item(
         "uid": known(item.author.uid),
         "user": user_name(item.author),
         "tags": tags_object(&element.tags),
-        "length": rounded(shape.length_m()),
-        "area": rounded(shape.area_m2()),
+        "length": rounded(length),
+        "area": rounded(area),
     });
     if let Some(change) = item.change {
         properties["contribution"] = item.contribution().name().into();

@@ -3,11 +3,15 @@
 mod chart;
 mod items;
 mod map;
+#[cfg(feature = "parquet")]
+mod parquet;
 
 use anyhow::Result;
 use serde_json::Value;
 
 pub use self::items::push_item;
+#[cfg(feature = "parquet")]
+pub(super) use self::parquet::write_parquet;
 use super::Format;
 use super::columns::{Column, Columns};
 use super::group::Datum;
@@ -29,7 +33,7 @@ pub fn write(
     let is_chart = has(|column| matches!(column, Column::Timestamp))
         && !has(|column| matches!(column, Column::Grid(_)));
     match format {
-        Format::Csv | Format::Items => csv(results),
+        Format::Csv | Format::Items | Format::Parquet => csv(results),
         Format::Json => json_list(results, ["[", "]"], |row| row_json(results, row)),
         Format::NestedJson => print(format!("{:#}\n", nested_json(results, &results.rows, 0))),
         Format::GeoJson => {

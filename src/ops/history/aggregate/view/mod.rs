@@ -20,6 +20,7 @@ pub use self::query::Scope;
 use self::succession::Succession;
 use self::survey::Survey;
 use super::View;
+use super::changesets::ById;
 use super::item::Item;
 use crate::format::adiff::{Reader, is_adiff};
 use crate::format::osm_file::OsmFile;
@@ -129,6 +130,33 @@ impl<'a> Source<'a> {
             }
         }
         Ok(era.range())
+    }
+
+    /// The changesets of the items that the question may have, by a pass of its own.
+    pub fn changesets(&mut self, view: View, times: &[Time]) -> Result<ById> {
+        let (query, mut met) = (Query { scope: self.scope, view, times }, ById::default());
+        let mut add = |id| _ = met.entry(id).or_default();
+        if self.is_history {
+            let survey = self.take_survey()?;
+            let gather = |ids: &mut Vec<u32>, item: &Item| {
+                ids.push(item.author.changeset);
+                Ok(())
+            };
+            let file = OsmFile::new(self.inputs.open(0, true)?)?;
+            history::read(file, self.survey.insert(survey), &query, gather, |ids| {
+                ids.into_iter().for_each(&mut add);
+                Ok(())
+            })?;
+        } else {
+            for index in 0..self.inputs.paths.len() {
+                let reader = Reader::new(self.inputs.open(index, true)?);
+                adiffs::read(reader, None, &query, &mut |_, _| {}, &mut |item| {
+                    add(item.author.changeset);
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(met)
     }
 
     /// Workers `gather` the items into batches, which `sink` gets in order.

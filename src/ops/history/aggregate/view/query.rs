@@ -10,6 +10,7 @@ use crate::geometry::{Region, Shape};
 use crate::model::{Author, Element, Kind, Time};
 use crate::ops::criteria::expression::{Filter, Object};
 use crate::ops::history::aggregate::View;
+use crate::ops::history::aggregate::changesets::Changesets;
 use crate::ops::history::aggregate::item::{Change, Clipped, Item, Place, Sink};
 
 /// Which objects a question is about.
@@ -17,6 +18,7 @@ use crate::ops::history::aggregate::item::{Change, Clipped, Item, Place, Sink};
 pub struct Scope<'a> {
     pub filter: &'a Filter,
     pub area: Option<&'a Region>,
+    pub changesets: &'a Changesets,
 }
 
 pub struct Query<'a> {
@@ -86,7 +88,16 @@ impl Query<'_> {
 
     pub fn snapshot(&self, present: &Present, slots: Range<usize>, sink: &mut Sink) -> Result<()> {
         let (latest, author) = (present.clipped(), &present.whole.element.author);
-        let item = Item { before: None, after: Some(latest), latest, slots, author, change: None };
+        let metadata = self.scope.changesets.get(author.changeset);
+        let item = Item {
+            before: None,
+            after: Some(latest),
+            latest,
+            slots,
+            author,
+            metadata,
+            change: None,
+        };
         item.narrowed(self.scope.filter).map_or(Ok(()), |item| sink(&item))
     }
 
@@ -117,6 +128,7 @@ impl Query<'_> {
             latest,
             slots: slot..slot + 1,
             author: edit.author,
+            metadata: self.scope.changesets.get(edit.author.changeset),
             change: Some(change),
         };
         item.narrowed(self.scope.filter).map_or(Ok(()), |item| sink(&item))

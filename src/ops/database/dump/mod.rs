@@ -1,13 +1,17 @@
 //! Writes the database as a snapshot.
 
+mod smart;
+
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::format::header::Header;
 use crate::format::pbf::{encode_block, encode_header};
-use crate::model::Kind;
+use crate::model::{Bounds, Kind, Location};
+use crate::ops::criteria::area::Area;
 use crate::store::osmx::{Database, Snapshot};
+use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::Output;
 use crate::sys::parallel::{batches, map_in_order_with, workers};
@@ -17,20 +21,34 @@ const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];
 
 /// Writes one state of `database` to stdout as a sorted PBF, while updates go on.
 pub fn run(database: &Path) -> Result<()> {
-    let database = Database::open(database)?;
+    write(database, None)
+}
+
+/// The same for an area, if one is given: a smart extract.
+pub fn write(database: &Path, area: Option<&Area>) -> Result<()> {
+    let mut output = Output::binary_stdout("a PBF")?;
+    let (database, region) = (Database::open(database)?, area.map(Area::region).transpose()?);
     let mut snapshots = database.snapshots(workers() + 1)?;
     let scanner = snapshots.remove(0);
     let header = Header {
         sequence: scanner.sequence()?,
         timestamp: scanner.timestamp()?,
         feed_url: scanner.feed_url()?,
+        bounds: region.as_ref().and_then(|region| bounds(region.extent())),
         ..Header::default()
     };
-    let mut output = Output::stdout(false)?;
+    let chosen =
+        region.map(|region| smart::choose(&scanner, &mut snapshots, &region)).transpose()?;
+    if chosen.as_ref().is_some_and(|[nodes, ..]| nodes.is_empty()) {
+        note!("warning: the area meets no data; check that longitude comes before latitude");
+    }
     output.write(&encode_header(&header)?)?;
     let (mut total, mut scans) = (0, Vec::new());
     for kind in Kind::ALL {
-        let (count, ids) = scanner.ids(kind, true)?;
+        let (count, ids) = match chosen.as_ref().map(|chosen| &chosen[kind as usize]) {
+            Some(ids) => (ids.iter().count() as u64, Box::new(ids.iter().map(Ok)) as _),
+            None => scanner.ids(kind, true)?,
+        };
         total += count;
         scans.push(batches(ids, BATCH_ELEMENTS[kind as usize]).map(move |ids| Ok((kind, ids?))));
     }
@@ -44,4 +62,10 @@ pub fn run(database: &Path) -> Result<()> {
         output.write(&bytes)
     })?;
     output.finish(&[])
+}
+
+fn bounds(extent: geo::Rect) -> Option<Bounds> {
+    let corner =
+        |at: geo::Coord| Location::new((at.x * 1e7).round() as i64, (at.y * 1e7).round() as i64);
+    Some(Bounds { min: corner(extent.min())?, max: corner(extent.max())? })
 }

@@ -1,0 +1,72 @@
+//! The current map as one GeoParquet file.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{CsvFile, Options, batch_size};
+use crate::format::parquet::{Cells, Row, Table, Writer};
+use crate::geometry::{Class, Shape};
+use crate::model::{Element, Kind};
+use crate::store::osmx::{Database, Snapshot};
+use crate::sys::input::is_stdin;
+use crate::sys::meter::Meter;
+use crate::sys::output::Output;
+use crate::sys::parallel::{batches, map_in_order_with, workers};
+use crate::sys::publish::Batch;
+
+/// Writes `file`, or stdout for `-`. Of the options, `untagged`, `only` and `overwrite` apply.
+pub fn write_parquet(database: &Path, file: &Path, options: &Options) -> Result<()> {
+    let database = Database::open(database)?;
+    if is_stdin(file) {
+        return write(&database, Output::binary_stdout("Parquet")?, options);
+    }
+    anyhow::ensure!(
+        !file.is_dir() && (options.overwrite || !file.exists()),
+        "{}: exists already; name a new file, or give --overwrite to replace one",
+        file.display()
+    );
+    let mut batch = Batch::beside(file)?;
+    write(&database, Output::create(&batch.draft(file.into()), false)?, options)?;
+    batch.commit()
+}
+
+fn write(database: &Database, output: Output, options: &Options) -> Result<()> {
+    let mut snapshots = database.snapshots(workers() + 1)?;
+    let (scanner, mut total, mut scans) = (snapshots.remove(0), 0, Vec::new());
+    for &kind in options.only.map_or(&Kind::ALL[..], CsvFile::kinds) {
+        let (count, ids) = scanner.ids(kind, options.untagged)?;
+        total += count;
+        scans.push(batches(ids, batch_size(kind, count, options)).map(move |ids| Ok((kind, ids?))));
+    }
+    let (mut writer, mut meter, mut done) =
+        (Writer::new(output, Table::Map, &[])?, Meter::new("exporting", Some(total)), 0);
+    let work = |snapshot: &mut Snapshot, (kind, ids): (Kind, Vec<u64>)| {
+        Ok((ids.len() as u64, rows(snapshot.elements(kind, &ids)?, snapshot, options)?))
+    };
+    map_in_order_with(snapshots, scans.into_iter().flatten(), work, |(count, cells)| {
+        done += count;
+        meter.set(done);
+        writer.write(cells)
+    })?;
+    writer.finish()
+}
+
+fn rows(mut elements: Vec<Element>, snapshot: &Snapshot, options: &Options) -> Result<Cells> {
+    elements.retain(|element| {
+        options.untagged || element.kind() == Kind::Relation || !element.tags.is_empty()
+    });
+    let (members, mut cells) = (snapshot.members(elements.iter())?, Cells::default());
+    for placed in elements.into_iter().map(|element| members.place(element)) {
+        let (element, shape) = (&placed.element, &Shape::of(&placed));
+        let is_polygon = shape.class == Class::Polygon;
+        if options.only == Some(if is_polygon { CsvFile::Ways } else { CsvFile::Polygons }) {
+            continue;
+        }
+        let (author, measures) = (&element.author, [shape.area_m2(), shape.length_m()]);
+        let time = author.timestamp.known();
+        let row = Row { element, shape, measures, time, author, comment: None, change: None };
+        row.push(Table::Map, std::iter::empty(), &mut cells);
+    }
+    Ok(cells)
+}
