@@ -6,9 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use prost::Message;
 use prost::bytes::Bytes;
 
-use super::REMEDY;
 use super::messages::{DataBlock, DenseNodes, Group, Info, Node, Relation, Way};
-use super::read::damaged;
+use super::{REMEDY, damaged};
 use crate::format::odd::{self, NO_POSITION, ODD_TEXT};
 use crate::format::osm_xml::{MAX_CHILDREN, MAX_TEXT_BYTES, NEGATIVE_ID_IN_SNAPSHOT};
 use crate::model::{Author, Body, Element, Key, Kind, Location, Member, TagsBuilder, Time};

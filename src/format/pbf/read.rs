@@ -2,12 +2,12 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
 use prost::bytes::Bytes;
 
 use super::messages::{Blob, BlobHeader, HeaderBlock};
-use super::{HISTORY_FEATURE, REMEDY, decode};
+use super::{HISTORY_FEATURE, REMEDY, damaged, decode};
 use crate::format::header::Header;
 use crate::format::odd;
 use crate::model::{Bounds, Element, Location, Time};
@@ -72,10 +72,6 @@ impl BlockReader {
             Err(error) => Err(self.0.explain(&error)),
         }
     }
-}
-
-pub(super) fn damaged(cause: impl std::fmt::Display) -> anyhow::Error {
-    anyhow!("damaged or cut short ({cause}); {REMEDY}")
 }
 
 pub struct Block {

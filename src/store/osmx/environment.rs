@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags};
 
-use super::prefetch::Readahead;
+use super::readahead::Readahead;
 use super::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
 use crate::store::mapping;
 use crate::sys::{AtPath, log, publish};

@@ -7,6 +7,7 @@ mod express;
 mod layout;
 mod packed;
 mod prefetch;
+mod readahead;
 mod replace;
 mod snapshot;
 mod tables;

@@ -4,9 +4,11 @@ use std::f64::consts::TAU;
 
 use geo::Coord;
 
-use super::map::{PANEL_HEIGHT, PANEL_WIDTH};
 use crate::geometry::METRES_PER_DEGREE;
 use crate::model::Bounds;
+
+pub const PANEL_WIDTH: f64 = 480.0;
+pub const PANEL_HEIGHT: f64 = 380.0;
 
 /// One moved node still gets a neighbourhood.
 const LEAST_HEIGHT_METRES: f64 = 60.0;

@@ -4,54 +4,12 @@ use geo::LineString;
 use rustc_hash::FxHashSet;
 
 use super::Picture;
-use super::frame::Frame;
+use super::frame::{Frame, PANEL_HEIGHT, PANEL_WIDTH};
 use super::marks::{self, RIMMED};
+use super::role::Role;
 use crate::format::svg::{FAINT_INK, INK, Svg, distance_text, round_step};
 use crate::geometry::{Region, Shape};
 use crate::model::{Action, Author, Bounds, Element, Key, Kind, Member, Placed};
-
-pub const PANEL_WIDTH: f64 = 480.0;
-pub const PANEL_HEIGHT: f64 = 380.0;
-
-/// What happened to an element, in the order of drawing.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
-    Parent,
-    Modified,
-    Deleted,
-    Created,
-}
-
-impl Role {
-    pub const LEGEND: [Role; 4] = [Role::Created, Role::Modified, Role::Deleted, Role::Parent];
-
-    pub fn of(action: &Action) -> Role {
-        match action.sides() {
-            (_, None) => Role::Deleted,
-            (None, _) => Role::Created,
-            _ if action.is_parent() => Role::Parent,
-            _ => Role::Modified,
-        }
-    }
-
-    pub fn label(self) -> &'static str {
-        ["changed by its members", "modified", "deleted", "created"][self as usize]
-    }
-
-    /// In a page's style.
-    pub fn class(self) -> &'static str {
-        ["parent", "modified", "deleted", "created"][self as usize]
-    }
-
-    /// From Okabe and Ito's palette, which colour-blind readers can tell apart.
-    pub fn colour(self) -> &'static str {
-        ["#7d7d7d", "#0072b2", "#d55e00", "#009e73"][self as usize]
-    }
-
-    pub fn stroke(self) -> String {
-        format!("stroke=\"{}\" stroke-width=\"2.2\"", self.colour())
-    }
-}
 
 pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &str) -> String {
     let mut svg = Svg::inner(PANEL_WIDTH, PANEL_HEIGHT, attributes);

@@ -3,9 +3,9 @@
 use geo::Coord;
 
 use super::Picture;
-use super::frame::Frame;
-use super::map::{PANEL_HEIGHT, PANEL_WIDTH, Role};
+use super::frame::{Frame, PANEL_HEIGHT, PANEL_WIDTH};
 use super::places::focus;
+use super::role::Role;
 use crate::format::svg::{INK, Svg, distance_text, shorten};
 use crate::model::{Action, Location};
 use crate::ops::review::summary::flags::moved_metres;

@@ -5,6 +5,7 @@ mod frame;
 mod map;
 mod marks;
 mod places;
+mod role;
 mod sheet;
 mod tiles;
 
@@ -15,9 +16,9 @@ use rustc_hash::FxHashMap;
 
 use self::changes::{Change, Changes, title_of};
 use self::frame::Frame;
-pub(crate) use self::map::Role;
 use self::places::Place;
 pub(crate) use self::places::focus;
+pub(crate) use self::role::Role;
 pub use self::tiles::Tiles;
 use crate::format::adiff::for_each_action;
 use crate::model::{Action, Key};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::map::{PANEL_HEIGHT, PANEL_WIDTH, Role};
+use super::frame::{PANEL_HEIGHT, PANEL_WIDTH};
+use super::role::Role;
 use super::{Change, Picture, title_of};
 use crate::format::svg::{FAINT_INK, INK, Svg, shorten};
 use crate::model::Action;
