@@ -4,35 +4,8 @@ use geo::orient::{Direction, Orient};
 use geo::{Coord, LineString};
 use serde_json::{Map, Value, json};
 
-use crate::geometry::{Ring, Shape, assemble, is_area_relation, is_area_way};
-use crate::model::{Author, Kind, Location, Placed, Tags, Vertex};
-
-/// The geometry of a side, and whether it is all there. A line is broken where nodes are missing,
-/// and an area that does not assemble is given as its lines.
-pub fn geometry(placed: &Placed) -> (Value, bool) {
-    let element = &placed.element;
-    let is_area = is_area_way(element) || is_area_relation(element);
-    if is_area && let Ok(polygons) = assemble(placed) {
-        let rings = |rings: &Vec<Ring>| rings.iter().map(|ring| positions(ring)).collect();
-        return (one_or_many("Polygon", polygons.iter().map(rings).collect()), true);
-    }
-    let (mut points, mut lines) = (Vec::from_iter(element.location().map(position)), Vec::new());
-    let runs = placed.lines.iter().flat_map(|line| line.split(|vertex| vertex.location.is_none()));
-    for run in
-        runs.map(|run| run.iter().filter_map(|vertex: &Vertex| vertex.location).collect::<Vec<_>>())
-    {
-        match run[..] {
-            [] => {}
-            [first, ..] if run.iter().all(|&other| other == first) => points.push(position(first)),
-            _ => lines.push(positions(&run)),
-        }
-    }
-    let geometry = collection([("Point", points), ("LineString", lines)]);
-    let mut members = element.members().iter().zip(&placed.lines);
-    let whole = placed.lines.iter().flatten().all(|vertex| vertex.location.is_some())
-        && members.all(|(member, line)| member.key().kind == Kind::Relation || !line.is_empty());
-    (geometry, whole && !is_area)
-}
+use crate::geometry::Shape;
+use crate::model::{Author, Tags};
 
 /// To seven decimals, as OSM has them.
 pub fn shape_geometry(shape: &Shape) -> Value {
@@ -80,14 +53,6 @@ fn collection<const N: usize>(kinds: [(&str, Vec<Value>); N]) -> Value {
         0 | 1 => geometries.pop().into(),
         _ => json!({"type": "GeometryCollection", "geometries": geometries}),
     }
-}
-
-fn position(location: Location) -> Value {
-    json!(location.degrees())
-}
-
-fn positions(locations: &[Location]) -> Value {
-    locations.iter().copied().map(position).collect()
 }
 
 fn one_or_many(kind: &str, mut parts: Vec<Value>) -> Value {

@@ -1,4 +1,4 @@
-//! An element's geometry in degrees, built leniently as OSHDB does, with geodesic measures.
+//! An element's geometry in degrees, with geodesic measures.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -10,7 +10,7 @@ use geo::{
 use rstar::RTree;
 
 use super::area_rules::{is_area_relation, is_area_way};
-use super::assemble::{boundary_ways, located, salvage};
+use super::assemble::{assemble, boundary_ways, located, salvage};
 use super::segment::{Ring, is_counter_clockwise};
 use crate::model::{Key, Kind, Location, Placed, Vertex};
 use crate::sys::log::note;
@@ -34,6 +34,15 @@ pub struct Shape {
     pub polygons: Vec<Polygon>,
 }
 
+/// What becomes of a line where nodes are missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gaps {
+    /// As in OSHDB, which also salvages what it can of a broken area.
+    Bridged,
+    /// Nothing is bent to fit.
+    Open,
+}
+
 fn coordinate(location: Location) -> Coord {
     location.degrees().into()
 }
@@ -54,11 +63,31 @@ impl Shape {
 
     /// The same, where the tags of member ways are known: those that `is_area` names stay polygons.
     pub fn with_area_members(placed: &Placed, is_area: impl Fn(Key) -> bool) -> Shape {
+        Shape::build(placed, Gaps::Bridged, is_area)
+    }
+
+    /// A line is broken where nodes are missing, and an area that does not assemble is its lines.
+    /// Also tells whether neither happened.
+    pub fn exact(placed: &Placed) -> (Shape, bool) {
+        let (element, shape) = (&placed.element, Shape::build(placed, Gaps::Open, |_| false));
+        let mut members = element.members().iter().zip(&placed.lines);
+        let is_whole = shape.class == Class::Polygon
+            || !(is_area_way(element) || is_area_relation(element))
+                && placed.lines.iter().flatten().all(|vertex| vertex.location.is_some())
+                && members
+                    .all(|(member, line)| member.key().kind == Kind::Relation || !line.is_empty());
+        (shape, is_whole)
+    }
+
+    fn build(placed: &Placed, gaps: Gaps, is_area: impl Fn(Key) -> bool) -> Shape {
         let (element, key) = (&placed.element, placed.element.key());
         let polygons = match &placed.lines[..] {
-            [line] if is_area_way(element) => way_polygons(key, line),
-            _ if is_area_relation(element) => polygons(key, &boundary_ways(placed, false)),
-            _ => Vec::new(),
+            _ if !is_area_way(element) && !is_area_relation(element) => Vec::new(),
+            _ if gaps == Gaps::Open => {
+                assemble(placed).iter().flatten().map(|rings| polygon(rings)).collect()
+            }
+            [line] if element.kind() == Kind::Way => way_polygons(key, line),
+            _ => polygons(key, &boundary_ways(placed, false)),
         };
         if !polygons.is_empty() {
             return Shape { polygons, ..Shape::empty(Class::Polygon) };
@@ -69,11 +98,21 @@ impl Shape {
             let area =
                 element.members().get(index).map(|member| member.key()).filter(|&key| is_area(key));
             let polygons = area.map_or(Vec::new(), |key| way_polygons(key, line));
-            match &located(line)[..] {
-                _ if !polygons.is_empty() => shape.polygons.extend(polygons),
-                [] => {}
-                &[only] => shape.points.push(coordinate(only)),
-                line => shape.lines.push(line_string(line)),
+            if !polygons.is_empty() {
+                shape.polygons.extend(polygons);
+                continue;
+            }
+            for run in line.split(|vertex| gaps == Gaps::Open && vertex.location.is_none()) {
+                match &located(run)[..] {
+                    [] => {}
+                    [first, rest @ ..]
+                        if rest.is_empty()
+                            || gaps == Gaps::Open && rest.iter().all(|other| other == first) =>
+                    {
+                        shape.points.push(coordinate(*first))
+                    }
+                    run => shape.lines.push(line_string(run)),
+                }
             }
         }
         shape.class = match element.kind() {

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::format::geojson::{self, geometry, known, tags_object, user_name};
+use crate::format::geojson::{self, known, shape_geometry, tags_object, user_name};
+use crate::geometry::Shape;
 use crate::model::{Action, Author, Placed};
 use crate::ops::adiffs::attribution::for_each_attributed;
 use crate::sys::output::Output;
@@ -53,7 +54,8 @@ fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {
     let tag_changes = tag_changes
         .into_iter()
         .map(|(key, [old, new])| (key.into(), json!({"old": old, "new": new})));
-    let (geometry, complete) = geometry(side);
+    let (shape, complete) = Shape::exact(side);
+    let geometry = shape_geometry(&shape);
     let properties = json!({
         "action": action.verb(),
         "side": name,
