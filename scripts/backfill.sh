@@ -27,7 +27,7 @@ fi
 # Nothing in here is synced, so after a restart of the machine the range begins again.
 boot=$(</proc/sys/kernel/random/boot_id)
 if [[ ! -e $WORK/boot || $(<"$WORK/boot") != "$boot" ]]; then
-  rm -rf -- "$replay" "$WORK"/{db.osmx*,bucket-data} "$stage"/!(*.lock)
+  rm -rf -- "$replay" "$WORK"/{db.osmx*,bucket-data} "${stage:?}"/!(*.lock)
   mkdir -p -- "$stage/tmp"
   echo "$boot" >"$WORK/boot"
 fi

@@ -49,7 +49,7 @@ area_flags() {
   [[ -z $AREA ]] || area=("$AREA_OPTION=$AREA") zone=("$AREA_OPTION=$AREA" --margin "$AREA_MARGIN")
 }
 
-wants_review() { [[ $SUMMARY == yes || $REVIEW == yes ]]; }
+wants_review() { [[ $SUMMARY == yes || ${REVIEW?} == yes ]]; }
 
 # Sets the array `review` to the options of stage-review.
 review_flags() {

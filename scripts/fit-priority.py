@@ -75,7 +75,9 @@ def figures(scored: list[tuple[float, bool]]) -> str:
         good_below -= len(tie) - sum(tie)
         area += sum(tie) * (good_below + (len(tie) - sum(tie)) / 2)
         above += len(tie)
-    return f"{total} changesets, {bad} reverted, {caught / bad:.0%} in the top fifth, AUC {area / bad / (total - bad):.3f}"
+    return (
+        f"{total} changesets, {bad} reverted, {caught / bad:.0%} in the top fifth, AUC {area / bad / (total - bad):.3f}"
+    )
 
 
 def main() -> None:

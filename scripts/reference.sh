@@ -39,11 +39,24 @@ TIME is UTC, from \`2024\` down to \`2024-05-01T10:00:59Z\`.
 The exit code is $exit_codes.
 For the \`osmdbt-\` tools it is $osmdbt_codes.
 END
+  section() {
+    printf '\n## %s\n' "$1"
+    for tool in "${@:2}"; do
+      help=$("$tool" --help)
+      printf '\n### %s\n\n%s\n%s\n%s\n' "$tool" '```text' "$help" '```'
+    done
+  }
+  core=(osc-fetch augment split-adiff osmx-apply merge-adiffs) others=() helpers=()
   for source in "$(dirname "$0")"/../src/bin/*.rs; do
     tool=$(basename "$source" .rs)
-    help=$("$tool" --help)
-    printf '\n## %s\n\n%s\n%s\n%s\n' "$tool" '```text' "$help" '```'
+    case $tool in
+      stage-* | *-staged | onramp-publish) helpers+=("$tool") ;;
+      *) [[ " ${core[*]} " == *" $tool "* ]] || others+=("$tool") ;;
+    esac
   done
+  section 'The core' "${core[@]}"
+  section 'The other tools' "${others[@]}"
+  section "Make's helpers" "${helpers[@]}"
   exit
 fi
 

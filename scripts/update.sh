@@ -48,7 +48,8 @@ while :; do
       osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"
     fi
     # Emptied, it makes room for the next download.
-    : >"$osc" >"$TMPDIR/$number.osc.gz"
+    : >"$osc"
+    : >"$TMPDIR/$number.osc.gz"
     left=$waiting
   done
   wait "$fetching" || { fetching='' && exit 1; }

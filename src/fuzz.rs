@@ -7,7 +7,7 @@ use std::io::Cursor;
 use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
 use crate::format::osm_file::OsmFile;
 use crate::format::osmdbt::{log, pgoutput};
-use crate::format::{osm_xml, state};
+use crate::format::{changesets, osm_xml, state, summary};
 use crate::geometry::{Shape, assemble};
 use crate::sys::input::Input;
 
@@ -48,10 +48,14 @@ pub fn adiff(bytes: &[u8]) {
     assert_eq!(keys(Verbatim::Always).ok(), keys(Verbatim::Never).ok());
 }
 
-/// State files, osmdbt logs, pgoutput messages, filters and times.
+/// State files, osmdbt logs, pgoutput messages, filters, times, changesets, summaries and areas.
 pub fn small(bytes: &[u8]) {
     let mut decoder = pgoutput::Decoder::default();
     bytes.split(|&byte| byte == 0xff).for_each(|message| _ = decoder.decode(message));
+    for (_, comment) in input(bytes).and_then(changesets::read).unwrap_or_default() {
+        let _ = (comment.hashtags(), comment.editor());
+    }
+    let _ = serde_json::from_slice::<summary::Summary>(bytes);
     if let Ok(text) = str::from_utf8(bytes) {
         let _ = (state::State::parse(text), log::parse(text, "fuzz"));
         let _ = text.parse::<crate::aggregate::Filter>();

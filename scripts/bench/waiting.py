@@ -50,7 +50,10 @@ def far() -> None:
         line = f"no_proxy=127.0.0.1 {RUN} {TOWN} FEED=http://127.0.0.1:{server.server_port}/front/replication"
         results = measure(line, fresh, 1), baseline(line, fresh)
         server.shutdown()
-    more = [f"{1000 * (a.seconds - b.seconds) / count:.0f} ms" if a and b else "" for a, b in zip(results, near, strict=True)]
+    more = [
+        f"{1000 * (a.seconds - b.seconds) / count:.0f} ms" if a and b else ""
+        for a, b in zip(results, near, strict=True)
+    ]
     figure("the same from a server 50 ms away: more for each file", more[0], more[1] and f"baseline: {more[1]}")
 
 
@@ -106,7 +109,9 @@ def add_file(sequence: int, changesets: range) -> None:
     )
     folder = Path("shops/000/000")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{sequence:03}.osc.gz").write_bytes(gzip.compress(f"<osmChange><create>{nodes}</create></osmChange>".encode()))
+    (folder / f"{sequence:03}.osc.gz").write_bytes(
+        gzip.compress(f"<osmChange><create>{nodes}</create></osmChange>".encode())
+    )
     for path in (folder / f"{sequence:03}.state.txt", Path("shops/state.txt")):
         path.write_text(f"sequenceNumber={sequence}\ntimestamp={stamp}\n")
 
@@ -125,7 +130,9 @@ def minutes(before: int, settings: str) -> tuple[Result, float]:
         add_file(sequence, range(before + 50 * sequence, before + 50 * sequence + 50))
 
     result = measure(line, next_minute, 7)
-    return result, sum(map(int, shell("find w/bucket-data/review -type f -newer shops/state.txt -printf '%s\n'").split())) / 1e6
+    return result, sum(
+        map(int, shell("find w/bucket-data/review -type f -newer shops/state.txt -printf '%s\n'").split())
+    ) / 1e6
 
 
 def review() -> None:
@@ -135,14 +142,20 @@ def review() -> None:
     report("make run with SUMMARY and REVIEW", reviewed, "without", plain)
     count, edits = len(os.listdir("w/bucket-data/summaries")), int(shell("cat *.osc | grep -c ' changeset='"))
     site = int(shell("du -sb w/bucket-data/review").split()[0])
-    figure("its site for each changeset, and its memory for each edit", f"{site / count / 1e3:.0f} kB, {size_mb('w/stage-data/review/memory') * 1e6 / edits:.0f} bytes")
+    figure(
+        "its site for each changeset, and its memory for each edit",
+        f"{site / count / 1e3:.0f} kB, {size_mb('w/stage-data/review/memory') * 1e6 / edits:.0f} bytes",
+    )
     few, _ = minutes(1000, "")
     many, written = minutes(100_000, "")
     report(f"a minute beside 100,000 changesets, rewriting {written:.2f} MB", many, "beside 1,000", few)
     results = []
     for watches in (1, 100):
         keys = ["highway", "building", "amenity", "name", "natural"]
-        tests = (f"w{n} --filter '{keys[n % 5]}=*' --bbox 1.{40 + n % 20},42.{44 + n // 20 * 4},1.{44 + n % 20},42.{48 + n // 20 * 4}\n" for n in range(watches))
+        tests = (
+            f"w{n} --filter '{keys[n % 5]}=*' --bbox 1.{40 + n % 20},42.{44 + n // 20 * 4},1.{44 + n % 20},42.{48 + n // 20 * 4}\n"
+            for n in range(watches)
+        )
         Path(f"watches{watches}").write_text("".join(tests))
         results.append(measure(f"{line} REVIEW=yes WATCHES=watches{watches}", fresh, 3))
     report("make run with 100 watches", results[1], "with one", results[0])
@@ -160,4 +173,9 @@ def ways() -> None:
 def ranges() -> None:
     line = "make -f $ROOT/Makefile backfill WORK=past HISTORY=$COUNTRY"
     both = measure(f"{line} FROM=2005 TO=2014 & {line} FROM=2014; wait $!", "rm -rf past", 3)
-    report("backfill the country in two ranges side by side", both, "in one", measure(f"{line} FROM=2005", "rm -rf past", 3))
+    report(
+        "backfill the country in two ranges side by side",
+        both,
+        "in one",
+        measure(f"{line} FROM=2005", "rm -rf past", 3),
+    )

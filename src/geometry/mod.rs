@@ -17,6 +17,6 @@ pub use assemble::{Flaw, assemble};
 pub use grid::{Cell, Grid};
 pub use region::{METRES_PER_DEGREE, Region, union};
 pub use regions::Regions;
-pub use segment::{Polygon, Ring};
+pub use segment::Polygon;
 pub use shape::{Class, Shape};
 pub use zone::Zone;

@@ -59,13 +59,25 @@ class World:
 
     def snapshot(self):
         header = f'osmosis_replication_sequence_number="{self.sequence}" osmosis_replication_timestamp="{self.time()}"'
-        Path("base.osm").write_text(f'<osm version="0.6" {header}><node id="1" version="{self.version}" lat="1" lon="1"/></osm>')
+        Path("base.osm").write_text(
+            f'<osm version="0.6" {header}><node id="1" version="{self.version}" lat="1" lon="1"/></osm>'
+        )
 
     def make(self, words):
         return f"PATH=$PWD/bin:$PATH; command make -C w {words}"
 
     def step(self):
-        kinds = ["run"] * 4 + ["kill", "kill", "weather", "weather", "backup", "restore", "restore", "import", "withdraw"]
+        kinds = ["run"] * 4 + [
+            "kill",
+            "kill",
+            "weather",
+            "weather",
+            "backup",
+            "restore",
+            "restore",
+            "import",
+            "withdraw",
+        ]
         kind = self.random.choice(kinds)
         for _ in range(self.random.randrange(3)):
             self.publish()
@@ -154,7 +166,9 @@ def test_a_long_catch_up_with_review_frees_its_files_round_by_round():
     with Path("bin/rclone").open("r+") as script:
         head, rest = script.read().split("\n", 1)
         script.seek(0)
-        script.write(f"{head}\nfind {Path.cwd()}/w/stage-data/review -links +1 -type f | wc -l >> {Path.cwd()}/links\n{rest}")
+        script.write(
+            f"{head}\nfind {Path.cwd()}/w/stage-data/review -links +1 -type f | wc -l >> {Path.cwd()}/links\n{rest}"
+        )
     out(world.make("run"))
     counts = Path("links").read_text().split()
     assert len(counts) > 10 and max(map(int, counts)) <= 4

@@ -25,6 +25,12 @@ def test_osmchas_parser_and_map_see_every_action():
         located = {f"{e.tag}/{e.get('id')}" for e in sides if e.tag != "relation" and e.find("nd[@lat]") is not None}
         assert located <= set(file["drawn"]), file["path"]
 
+    # The later changesets now have sides that are cut down to an id and a version.
+    out("make demo WORK=.; make withdraw WORK=demo CHANGESETS=101")
+    [file] = map(json.loads, out("node bundle.mjs demo/bucket-data/changesets/103.adiff").splitlines())
+    assert b'<node id="11" version="2"/>' in unpacked(file["path"])
+    assert file["actions"] == 2
+
 
 def test_pypis_osmx_reads_our_database():
     members = "".join(f'<member type="way" ref="{n}" role="r{n}"/>' for n in range(1, 3001))

@@ -42,15 +42,16 @@ def test_the_readmes_commands():
     """In a likeness of the checkout, with folders in place of the planet's server. This is run by `make test`."""
     feed = data("feeds/busy")
     links = {name: ROOT / name for name in ("Cargo.toml", "Makefile", "merge.mk", "scripts", "docs", "src")}
-    links |= dict.fromkeys(("andorra-latest.osm.pbf", "planet.osm.pbf"), feed / "base.osm.pbf")
+    links |= dict.fromkeys(("andorra-latest.osm.pbf", "planet-latest.osm.pbf"), feed / "base.osm.pbf")
     links |= {"target": TARGET, "andorra.osh.pbf": data("history/andorra.osh.pbf"), "minute": feed / "replication"}
     for name, source in (links | {"changesets": "demo/changeset-feed"}).items():
         Path(name).symlink_to(source)
     commands = "".join(blocks("README.md", "sh")).replace("make test\n", "")
-    printed = out("unset -f make\n" + commands.replace("https://planet.openstreetmap.org/replication/", ""))
+    printed = out("unset -f make\n" + re.sub(r"https://\S+/", "", commands))
     assert Path(re.search("file://(.*)", printed)[1]).exists()
     assert 'class="mapper"' in Path("town/bucket-data/review/index.html").read_text()
     assert 100 < len(tree("town/bucket-data/changesets")) < 200 < len(tree("planet/bucket-data/changesets"))
+    assert 'changeset="101"' in Path("101.adiff").read_text()
     assert tree("moved/bucket-data") == tree("town/bucket-data")
     assert len(ET.parse("buildings.svg").findall(".//{*}path")) > 20
 
@@ -71,7 +72,11 @@ def test_the_export_loads_into_duckdb():
     assert duckdb.connect().execute(sql).fetchone()[0] > 1000
 
 
-def test_every_link_leads_to_a_file():
+def test_every_link_leads_to_a_file_and_a_heading():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page}: {link}"
+        for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / link if link else page
+            assert target.exists(), f"{page}: {link}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings], page

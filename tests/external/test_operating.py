@@ -12,7 +12,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from support import LONG, TARGET, command, free_port, lacking, need, out, run, tree, wait_until
+from support import LONG, TARGET, any_feed, check_adiffs, command, free_port, lacking, need, out, run, tree, wait_until
 
 RUN = "make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=$PWD/demo/feed"
 DEMO = "make demo WORK=. SUMMARY=no REVIEW=no"
@@ -110,6 +110,14 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
         "review/feed.atom": "application/atom+xml",
     }.items():
         assert get(path)[1:] == (kind, None)
+
+
+def test_what_arrives_on_s3_in_several_rounds_is_exact(s3):
+    feed = any_feed("minutely")
+    out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication BATCH=100 BUCKET=s3:adiffs")
+    out("rclone copy s3:adiffs/changesets arrived --s3-decompress --ignore-size --ignore-checksum")
+    assert len(tree("arrived")) > 100 and not tree("w/bucket-data")
+    check_adiffs(feed, "arrived")
 
 
 def test_a_long_catch_up_uploads_as_it_goes():

@@ -78,7 +78,9 @@ def test_the_schema_does_not_depend_on_the_data(tiny):
 
 def test_a_terminal_is_refused_and_a_failed_run_leaves_no_whole_file(tiny):
     ours, theirs = pty.openpty()
-    done = subprocess.run(f"{CHANGES} --items --format parquet".split(), stdout=theirs, stderr=subprocess.PIPE, check=False)
+    done = subprocess.run(
+        f"{CHANGES} --items --format parquet".split(), stdout=theirs, stderr=subprocess.PIPE, check=False
+    )
     os.close(ours)
     assert done.returncode and b"not for a terminal" in done.stderr
     out("make demo WORK=.; gzip -dc demo/bucket-data/changesets/103.adiff | head -c 900 > cut.adiff || :")
@@ -100,7 +102,10 @@ def test_a_terminal_is_refused_and_a_failed_run_leaves_no_whole_file(tiny):
     ],
 )
 def test_hashtags_editors_and_patterns(tiny, question, expected):
-    assert out(f"cat h.osh.pbf | osm-aggregate --view contribution --changesets c.osm.gz {question}").split()[1:] == expected
+    assert (
+        out(f"cat h.osh.pbf | osm-aggregate --view contribution --changesets c.osm.gz {question}").split()[1:]
+        == expected
+    )
 
 
 def test_metadata_that_is_missing_or_broken_is_named(tiny):
@@ -115,12 +120,19 @@ def test_metadata_that_is_missing_or_broken_is_named(tiny):
 
 def test_sql_agrees_with_our_sums_and_with_osmium():
     need("osmium")
-    question, moment = f"osm-aggregate '{history()}' --filter 'type:way and highway=*'", f"{last_year(history()) - 1}-01-01"
+    question, moment = (
+        f"osm-aggregate '{history()}' --filter 'type:way and highway=*'",
+        f"{last_year(history()) - 1}-01-01",
+    )
     out(f"{question} --view contribution --items --format parquet > t.parquet")
     [ours] = csv.DictReader(out(f"{question} --time {moment} --reduce count --reduce sum:length").splitlines())
-    roads = out(f"osmium time-filter '{history()}' {moment}T00:00:00Z -f pbf | osmium tags-filter -R -F pbf - w/highway -f opl")
-    [(count, length)] = sql(f"""SELECT count(*) FILTER (valid_to > '{moment}' AND status <> 'deleted'), sum(length_delta)
+    roads = out(
+        f"osmium time-filter '{history()}' {moment}T00:00:00Z -f pbf | osmium tags-filter -R -F pbf - w/highway -f opl"
+    )
+    [(count, length)] = (
+        sql(f"""SELECT count(*) FILTER (valid_to > '{moment}' AND status <> 'deleted'), sum(length_delta)
         FROM 't.parquet' WHERE valid_from <= '{moment}'""")
+    )
     assert count == int(ours["count"]) == sum(not line.endswith(" N") for line in roads.splitlines())
     assert length == pytest.approx(float(ours["sum:length"]))
 
@@ -149,7 +161,9 @@ def test_the_manuals_table_stays_current():
     Path("table.mk").write_text(blocks("docs/parquet.md", "make")[0])
     assert "osm-aggregate" in out("command make -f table.mk") and "osm-aggregate" not in out("command make -f table.mk")
     answer = sql(blocks("docs/parquet.md", "sql")[1])
-    ours = out("osm-aggregate bucket-data/replication/minute/*.adiff --by type --reduce count --reduce sum:length-change")
+    ours = out(
+        "osm-aggregate bucket-data/replication/minute/*.adiff --by type --reduce count --reduce sum:length-change"
+    )
     assert answer == sorted((kind, int(n), round(float(m))) for kind, n, m in csv.reader(ours.splitlines()[1:]))
     if LONG:
         need("java")

@@ -44,7 +44,12 @@ def visit(browser):
 
     def visit(address, **options):
         page = browser.new_context(**options).new_page()
-        page.on("request", lambda request: request.url.startswith(address[:16 if address[0] == "h" else 5]) or errors.append(request.url))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(address[: 16 if address[0] == "h" else 5]) or errors.append(request.url)
+            ),
+        )
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: "Failed to load" in message.text or errors.append(message.text))
         page.goto(address)
@@ -90,7 +95,14 @@ def test_a_reviewer_narrows_the_list_and_opens_a_changeset_by_keyboard(site, vis
         assert page.locator(".flags .flag").all_inner_texts() == ["deleted-feature", "renamed"]
         assert page.locator("td.new").all_text_contents() == [NASTY]
         links = " ".join(link.get_attribute("href") for link in page.locator("a").all())
-        for target in ("changeset/103#map=", "user/%3C", "way/20/history#map=", "osmcha.org", "revert.", "102.html#way-20"):
+        for target in (
+            "changeset/103#map=",
+            "user/%3C",
+            "way/20/history#map=",
+            "osmcha.org",
+            "revert.",
+            "102.html#way-20",
+        ):
             assert target in links
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         is_light = page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
@@ -171,7 +183,10 @@ def test_on_a_real_history_every_flagged_object_is_on_the_map_and_the_search_rea
     flagged = [(summary["changeset"], flag) for summary in summaries for flag in summary["flags"]]
     assert len(flagged) > 50
     for changeset, flag in flagged:
-        if f'data-object="{flag["type"]}-{flag["id"]}"' not in Path(f"w/bucket-data/review/{changeset}.html").read_text():
+        if (
+            f'data-object="{flag["type"]}-{flag["id"]}"'
+            not in Path(f"w/bucket-data/review/{changeset}.html").read_text()
+        ):
             only = f"--filter id:{flag['type']}/{flag['id']}"
             assert " lat=" not in out(f"adiff-filter w/bucket-data/changesets/{changeset}.adiff {only}")
     page = visit(Path("w/bucket-data/review/index.html").resolve().as_uri() + "#order=priority")

@@ -123,6 +123,13 @@ impl Snapshot<'_> {
         self.layout().ids(&self.0, kind, untagged_nodes)
     }
 
+    /// Reads the pages that hold the nodes' positions, in order, until `is_enough`.
+    pub fn warm_positions(&self, is_enough: impl Fn() -> bool) -> Result<()> {
+        let is_packed = self.0.environment().format() == Format::Packed;
+        let rows = self.0.cursor(if is_packed { Table::Nodes } else { Table::Locations })?.scan();
+        rows.take_while(|_| !is_enough()).try_for_each(|row| row.map(drop))
+    }
+
     /// Sorted ids, among which are all the nodes in `extent`. Only OSMExpress's layout has an index.
     pub fn nodes_near(&self, extent: geo::Rect) -> Result<Ids<'_>> {
         self.layout().nodes_near(&self.0, extent)

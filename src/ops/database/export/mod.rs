@@ -11,6 +11,7 @@ mod rows;
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 
@@ -169,7 +170,7 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
         rows.add_all(snapshot.elements(kind, &batch)?, snapshot)?;
         Ok((kind, batch.len() as u64, rows))
     };
-    map_in_order_with(snapshots, scans.into_iter().flatten(), work, |(kind, scanned, rows)| {
+    let write = |(kind, scanned, rows): (Kind, u64, CsvText)| {
         for csv in CsvFile::ALL {
             let sum = |numbers: &[u64]| {
                 csv.kinds().iter().map(|&kind| numbers[kind as usize]).sum::<u64>()
@@ -192,6 +193,9 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
         done[kind as usize] += scanned;
         progress.set(done.iter().sum());
         Ok(())
+    };
+    beside_node_scan(&database, options, || {
+        map_in_order_with(snapshots, scans.into_iter().flatten(), work, write)
     })?;
     drop(progress);
     files.commit()?;
@@ -204,6 +208,23 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
         );
     }
     list.map_or(Ok(()), |(_, mut batch)| batch.commit())
+}
+
+/// Ways look their nodes up all over the file, one page at a time. A scan brings the same pages in at
+/// the disk's full speed. An export of the nodes is such a scan; any other gets one beside it.
+fn beside_node_scan(
+    database: &Database,
+    options: &Options,
+    export: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let is_done = AtomicBool::new(!matches!(options.only, Some(CsvFile::Ways | CsvFile::Polygons)));
+    std::thread::scope(|scope| {
+        // Its failure costs only time: the export meets any real fault.
+        scope.spawn(|| database.snapshot()?.warm_positions(|| is_done.load(Relaxed)));
+        let exported = export();
+        is_done.store(true, Relaxed);
+        exported
+    })
 }
 
 /// A relation can be a whole country's border, so few go into a batch. A chunk is whole batches.

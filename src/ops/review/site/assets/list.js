@@ -1,6 +1,6 @@
 // Narrows, orders and marks a list of changesets. The view lives in the address, after the #.
 // The page holds only the newest rows; the others come as scripts, which even file:// can load.
-/* global seen, visited, lastList, element, find, folded */
+/* global seen, visited, lastList, element, pagePart, folded */
 /* exported addRows */
 "use strict";
 
@@ -53,14 +53,14 @@ function loadRows() {
     new Promise((resolve) => {
       /** @param {boolean} isLost */
       const end = (isLost) => () => {
-        if (++done % 50 === 0) find("#shown").textContent = `Loading: ${done} of ${sheetNames.length}`;
+        if (++done % 50 === 0) pagePart("#shown").textContent = `Loading: ${done} of ${sheetNames.length}`;
         resolve(isLost);
       };
       document.head.append(element("script", { src: `${root}archive/${name}.js`, onload: end(false), onerror: end(true) }));
     });
   loading ??= Promise.all(sheetNames.map(load)).then((lost) => {
     const names = [...new Set(Array.from(rows.values(), (row) => row.user))].sort();
-    if (names.length <= 2000) find("#mappers").append(...names.map((value) => element("option", { value })));
+    if (names.length <= 2000) pagePart("#mappers").append(...names.map((value) => element("option", { value })));
     return lost.filter(Boolean).length;
   });
   return loading;
@@ -134,9 +134,10 @@ function rowElement(row, withDate) {
 }
 
 function markRows() {
-  for (const item of find("#rows").querySelectorAll("li")) {
+  for (const item of pagePart("#rows").querySelectorAll("li")) {
     const id = Number(item.dataset.id);
-    const box = item.querySelector("input") ?? element("input", { type: "checkbox", ariaLabel: `Seen: changeset ${id}` });
+    const box = item.querySelector("input") ?? element("input", { type: "checkbox" });
+    box.ariaLabel = `Seen: changeset ${id}`;
     if (!box.isConnected) item.append(element("label", {}, box, " Seen"));
     box.checked = seen.ids.has(id);
     item.classList.toggle("seen", box.checked);
@@ -161,10 +162,10 @@ async function show() {
     const heading = element("h2", {}, day ? dayFormat.format(new Date(day)) : "Look first");
     return element("section", { className: "day" }, heading, element("ul", {}, ...items));
   };
-  find("#rows").replaceChildren(...Array.from(days, section));
+  pagePart("#rows").replaceChildren(...Array.from(days, section));
   const count = passing.length === rows.size ? `${rows.size}` : `${passing.length} of ${rows.size}`;
-  find("#shown").textContent = `${count} changesets${lost ? "; some could not be loaded, so reload the page" : ""}`;
-  find("#more").hidden = shown.length === passing.length;
+  pagePart("#shown").textContent = `${count} changesets${lost ? "; some could not be loaded, so reload the page" : ""}`;
+  pagePart("#more").hidden = shown.length === passing.length;
   markRows();
 }
 
@@ -183,7 +184,7 @@ async function restore() {
   if (link instanceof HTMLElement) link.focus({ preventScroll: true });
 }
 
-find("#rows").addEventListener("click", ({ target }) => {
+pagePart("#rows").addEventListener("click", ({ target }) => {
   const item = target instanceof Element ? target.closest("li") : null;
   if (!item) return;
   const id = Number(item.dataset.id);
@@ -192,12 +193,12 @@ find("#rows").addEventListener("click", ({ target }) => {
     if (view().has("unseen")) show();
     else markRows();
   } else if (target instanceof Element && target.closest("a")) {
-    const before = [...find("#rows").querySelectorAll("li")].indexOf(item);
+    const before = [...pagePart("#rows").querySelectorAll("li")].indexOf(item);
     changeView({ at: String(id), n: before < PAGE_ROWS ? (view().get("n") ?? "") : String(before + PAGE_ROWS) });
   }
 });
-find("#more").addEventListener("click", () => {
-  changeView({ n: String(find("#rows").querySelectorAll("li").length + 3 * PAGE_ROWS), at: "" });
+pagePart("#more").addEventListener("click", () => {
+  changeView({ n: String(pagePart("#rows").querySelectorAll("li").length + 3 * PAGE_ROWS), at: "" });
   show();
 });
 if (form) {

@@ -1,6 +1,6 @@
 // A changeset's map on a canvas. It takes the shapes from the page's SVG, which it replaces.
 // Positions are in Web Mercator with the world 2^32 wide, counted from the page's own origin.
-/* global element, find */
+/* global element, pagePart */
 /* exported EditMap, addContext */
 "use strict";
 
@@ -13,7 +13,7 @@ const WORLD = 2 ** 32;
 /** For each class of the surroundings: its colour's name, and its width in metres or 0 for an area. */
 const SURROUNDINGS = /** @type {const} */ ([["major", 10], ["road", 6], ["water", 0], ["water", 3], ["path", 1.2], ["building", 0]]);
 const ROLES = ["parent", "modified", "deleted", "created"];
-const mapOrigin = (find("#map").dataset.origin ?? "").split(" ").map(Number);
+const mapOrigin = (pagePart("#map").dataset.origin ?? "").split(" ").map(Number);
 /** @type {Surrounding[]} */
 const surroundings = [];
 
@@ -80,7 +80,7 @@ function isInside([x, y], ring) {
 class EditMap {
   /** @param {(object: string) => void} onChoose */
   constructor(onChoose) {
-    this.figure = find("#map");
+    this.figure = pagePart("#map");
     /** @type {Shape[]} */
     this.shapes = Array.from(this.figure.querySelectorAll("path"), shapeOf);
     /** @type {Map<string, Shape[]>} */
@@ -294,7 +294,7 @@ class EditMap {
     for (let x = first[0]; x <= last[0]; x++) {
       for (let y = first[1]; y <= last[1]; y++) {
         const src = template.replace("{z}", String(zoom)).replace("{x}", String(x)).replace("{y}", String(y));
-        const onerror = () => (find("#no-tiles").hidden = location.protocol !== "file:");
+        const onerror = () => (pagePart("#no-tiles").hidden = location.protocol !== "file:");
         const image = this.tiles.get(src) ?? element("img", { src, onload: () => this.redraw(), onerror });
         this.tiles.set(src, image);
         const corner = this.project([x * width - mapOrigin[0], y * width - mapOrigin[1]]);

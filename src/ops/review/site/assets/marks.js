@@ -37,7 +37,7 @@ class Marks {
   }
 }
 
-/* exported seen, visited, lastList, element, find, folded */
+/* exported seen, visited, lastList, element, pagePart, folded */
 const seen = new Marks("seen");
 const visited = new Marks("visited");
 
@@ -60,6 +60,7 @@ function lastList(address) {
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
  * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -71,7 +72,7 @@ function element(tag, properties, ...children) {
  * An element that the page is known to have.
  * @param {string} selector
  */
-function find(selector) {
+function pagePart(selector) {
   return /** @type {HTMLElement} */ (document.querySelector(selector));
 }
 

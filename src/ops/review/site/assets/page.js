@@ -1,12 +1,12 @@
 // Ties a changeset's map to its objects. The address names the chosen object after the #, and
 // the side that the map shows as ?view=.
-/* global seen, visited, lastList, element, find, folded, EditMap */
+/* global seen, visited, lastList, element, pagePart, folded, EditMap */
 "use strict";
 
 const MAX_FOUND = 200;
 const changeset = Number(document.body.dataset.changeset);
 const objects = [...document.querySelectorAll(".object")];
-const chosenBox = find("#chosen");
+const chosenBox = pagePart("#chosen");
 const foundBox = element("div", { id: "found", hidden: true });
 const editMap = new EditMap((object) => choose(object, false));
 /** @type {string[] | undefined} What the search reads of each object. */
@@ -61,15 +61,15 @@ function search(query) {
   const found = words.length ? objects.filter((_, index) => words.every((word) => texts?.[index].includes(word))) : [];
   foundBox.replaceChildren(...found.slice(0, MAX_FOUND).map(copyOf));
   foundBox.hidden = !words.length;
-  find("#objects").hidden = words.length > 0;
+  pagePart("#objects").hidden = words.length > 0;
   const rest = found.length > MAX_FOUND ? `; the first ${MAX_FOUND} are listed` : "";
-  find("#find [role=status]").textContent = words.length ? `${found.length} of ${objects.length} objects${rest}` : "";
+  pagePart("#find [role=status]").textContent = words.length ? `${found.length} of ${objects.length} objects${rest}` : "";
   editMap.found = words.length ? new Set(found.map((object) => object.id)) : null;
   editMap.redraw();
 }
 
-find(".controls").hidden = false;
-find(".controls").addEventListener("click", ({ target }) => {
+pagePart(".controls").hidden = false;
+pagePart(".controls").addEventListener("click", ({ target }) => {
   const { view, zoom } = target instanceof HTMLElement ? target.dataset : { view: "", zoom: "" };
   if (zoom === "fit") editMap.fitAll();
   else if (zoom) editMap.zoom(Number(zoom));
@@ -77,25 +77,25 @@ find(".controls").addEventListener("click", ({ target }) => {
   showSide(view);
   history.replaceState(null, "", `${location.pathname}${view === "both" ? "" : `?view=${view}`}${location.hash}`);
 });
-find("#side").addEventListener("click", (event) => {
+pagePart("#side").addEventListener("click", (event) => {
   const address = event.target instanceof Element && event.target.closest("a")?.getAttribute("href");
   if (!address || !address.startsWith("#") || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   choose(address.slice(1), true);
 });
-find("#find").hidden = false;
-find("#find").after(foundBox);
-find("#find input").addEventListener("input", ({ target }) => search(/** @type {HTMLInputElement} */ (target).value));
+pagePart("#find").hidden = false;
+pagePart("#find").after(foundBox);
+pagePart("#find input").addEventListener("input", ({ target }) => search(/** @type {HTMLInputElement} */ (target).value));
 addEventListener("hashchange", () => choose(location.hash.slice(1), true));
 addEventListener("keydown", ({ key }) => key === "Escape" && choose("", false));
 
-const seenBox = /** @type {HTMLInputElement} */ (find("#seen"));
+const seenBox = /** @type {HTMLInputElement} */ (pagePart("#seen"));
 seenBox.checked = seen.ids.has(changeset);
 seenBox.addEventListener("change", () => seen.set(changeset, seenBox.checked));
-find(".tools label").hidden = false;
+pagePart(".tools label").hidden = false;
 visited.set(changeset, true);
 // Other sites may share this browser's storage.
 const list = lastList();
-if (list?.startsWith(new URL(".", location.href).href)) find("#back").setAttribute("href", list);
+if (list?.startsWith(new URL(".", location.href).href)) pagePart("#back").setAttribute("href", list);
 showSide(new URLSearchParams(location.search).get("view") ?? "");
 if (location.hash) choose(location.hash.slice(1), true);
