@@ -14,6 +14,7 @@ import growth
 import neighbours
 import pipeline
 import planet
+import tables
 import waiting
 from measure import shell
 
@@ -41,6 +42,8 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "review": (waiting.review, ""),
     "ways": (waiting.ways, "osmium"),
     "export": (neighbours.export, "osmium"),
+    "parquet": (tables.parquet, "osmium prlimit"),
+    "extract": (tables.extract, ""),
     "aggregate": (neighbours.aggregate, "osmium"),
     "questions": (neighbours.questions, "osmium taskset"),
     "feed": (neighbours.feed, "psql pg_config"),

@@ -146,16 +146,16 @@ impl Stage {
         Batch::new(self.path("tmp").join(name))
     }
 
-    /// Removes the files that scripts have left in `tmp`. Hold the run lock.
+    /// Removes the files that scripts have left in `tmp`. Hold the run lock. The folder `update`
+    /// stays, since it may be the caller's TMPDIR.
     pub fn drop_loose_drafts(&self) -> Result<()> {
-        let folder = self.path("tmp");
-        let entries =
-            if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten().flatten();
-        let is_loose = |path: &PathBuf| path.is_file() || path.ends_with("update");
-        entries
-            .map(|entry| entry.path())
-            .filter(is_loose)
-            .try_for_each(|path| publish::remove(&path))
+        for folder in [self.path("tmp"), self.path("tmp/update")] {
+            let entries =
+                if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten().flatten();
+            let mut files = entries.map(|entry| entry.path()).filter(|path| path.is_file());
+            files.try_for_each(|path| publish::remove(&path))?;
+        }
+        Ok(())
     }
 
     pub fn onramp_ledger(&self) -> PathBuf {

@@ -1,0 +1,28 @@
+"""GeoParquet beside GeoJSON lines, and an extract beside OSMExpress's."""
+
+from measure import beside, figure, in_turn, measure, report, shell, size_mb
+from planet import enlarge
+
+
+def parquet() -> None:
+    for name, question in (("buildings", "--filter 'building=*'"), ("contributions", "")):
+        line = f"osm-aggregate $COUNTRY --view contribution {question} --items"
+        table, lines = in_turn((f"{line} --format parquet > t", ":"), (f"{line} > l", ":"), runs=1 + 2 * bool(question))
+        report(f"the country's {name} as Parquet", table, "GeoJSON lines", lines)
+        figure("their size", f"{size_mb('t'):.1f} MB", f"{size_mb('l'):.1f} MB")
+    shell("rm t l")
+    for copies in (1, 10):
+        shell(f"osmx-import --packed {enlarge(copies)} map.db")
+        line = "prlimit --data=200000000 osmx-export map.db --untagged --format parquet"
+        report(f"{copies} times the base as Parquet, with the heap capped at 200 MB", measure(line, runs=1))
+        shell("rm map.db*")
+
+
+def extract() -> None:
+    box, base = "1.50,42.495,1.55,42.515", "$BUSY/base.osm.pbf"
+    shell(f"osmx-import {base} express.db; osmx-import --packed {base} packed.db")
+    peer = beside(
+        "osmx", "osmx extract express.db town.osm.pbf --bbox 42.495,1.50,42.515,1.55", "rm -f town.osm.pbf", 5
+    )
+    for layout in ("express", "packed"):
+        report(f"osmx-dump --bbox, {layout}", measure(f"osmx-dump {layout}.db --bbox {box}"), "osmx extract", peer)
