@@ -7,7 +7,7 @@ use std::io::Cursor;
 use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
 use crate::format::osm_file::OsmFile;
 use crate::format::osmdbt::{log, pgoutput};
-use crate::format::{changesets, osm_xml, state, summary};
+use crate::format::{changesets, osm_xml, poly, regions, state, summary};
 use crate::geometry::{Shape, assemble};
 use crate::sys::input::Input;
 
@@ -58,6 +58,7 @@ pub fn small(bytes: &[u8]) {
     let _ = serde_json::from_slice::<summary::Summary>(bytes);
     if let Ok(text) = str::from_utf8(bytes) {
         let _ = (state::State::parse(text), log::parse(text, "fuzz"));
+        let _ = (poly::parse(text), regions::parse_geojson(text, None));
         let _ = text.parse::<crate::aggregate::Filter>();
         let _ = text.parse::<crate::aggregate::Times>();
         let _ = text.parse::<crate::aggregate::Reducer>();

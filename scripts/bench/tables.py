@@ -11,8 +11,8 @@ def parquet() -> None:
         report(f"the country's {name} as Parquet", table, "GeoJSON lines", lines)
         figure("their size", f"{size_mb('t'):.1f} MB", f"{size_mb('l'):.1f} MB")
     shell("rm t l")
-    for copies in (1, 10):
-        shell(f"osmx-import --packed {enlarge(copies)} map.db")
+    for copies, source in ((1, "$BUSY/base.osm.pbf"), (10, enlarge(10))):
+        shell(f"osmx-import --packed {source} map.db")
         line = "prlimit --data=200000000 osmx-export map.db --untagged --format parquet"
         report(f"{copies} times the base as Parquet, with the heap capped at 200 MB", measure(line, runs=1))
         shell("rm map.db*")

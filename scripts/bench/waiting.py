@@ -76,14 +76,14 @@ def together(line: str, prepare: str) -> str:
 
 
 def day() -> None:
-    """Renumbered copies of the town's history: the first part as the base, and the rest as one file."""
+    """Renumbered copies of the town's nodes and ways: the first part as the base, and the rest as one file."""
     shell(r"""osh-replay $TOWN one --from 2010 --to 2016 --edits 9999999
         osmium cat one/base.osm.pbf -o base.opl; osmium cat one/replication/000/000/002.osc.gz -o day.opl
-        copies() { for type in n w r; do for copy in $(seq 10 $((10 + 4000000 / $(wc -l < day.opl)))); do
+        copies() { for type in n w; do for copy in $(seq 10 $((10 + 4000000 / $(grep -c "^[nw]" day.opl)))); do
           grep ^$type $1 | sed -E "s/(^| N| M|,)([nwr])([0-9])/\1\2${copy}0000\3/g; s/ c([0-9]+) / c$((copy - 9))\1 /"
         done; done; }
-        copies base.opl | osmium sort -F opl - -f pbf | osmx-import --packed --sequence 1 --timestamp 2010 day.db
-        copies day.opl | osmium sort -F opl - -O -o one/replication/000/000/002.osc.gz""")
+        copies base.opl > all.opl; osmium sort all.opl -f pbf | osmx-import --packed --sequence 1 --timestamp 2010 day.db
+        copies day.opl > all.opl; osmium sort all.opl -O -o one/replication/000/000/002.osc.gz""")
     osc = "one/replication/000/000/002.osc.gz"
     count = int(shell(f"osmium fileinfo -ej {osc} | jq '.data.count | add'"))
     line, fresh = f"{RUN} FEED=one/replication", "rm -rf w; mkdir w; cp day.db w/db.osmx"
@@ -96,7 +96,7 @@ def day() -> None:
     shell(f"""{{ echo '<osmChange>'; for _ in {{1..10}}; do gzip -dc {osc} | sed '1,2d; $d'; done; echo '</osmChange>'; }} |
         gzip -1 > ten.osc.gz""")
     report("the same at ten times the size", measure(trim.replace(osc, "ten.osc.gz"), runs=1))
-    shell("rm -r one day.* base.opl ten.osc.gz w")
+    shell("rm -r one all.opl day.* base.opl ten.osc.gz w")
 
 
 def add_file(sequence: int, changesets: range) -> None:

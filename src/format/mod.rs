@@ -25,5 +25,4 @@ pub mod varint;
 pub mod xml;
 pub mod zone;
 
-#[cfg(not(feature = "parquet"))]
 pub const NO_PARQUET: &str = "this build writes no Parquet; build it with --features parquet";

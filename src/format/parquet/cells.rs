@@ -49,14 +49,14 @@ impl<'a, T: Into<Scalar<'a>>> From<Option<T>> for Scalar<'a> {
 pub(super) enum Content {
     /// How many of the column's definition levels are missing.
     Absent(i16),
-    Integer(i64),
-    Double(f64),
-    /// How many of the next bytes.
-    Bytes(usize),
+    /// These three take the next bytes: eight, eight, and so many.
+    Integer,
+    Double,
+    Bytes(u32),
 }
 
 pub(super) struct Cell {
-    pub leaf: usize,
+    pub leaf: u16,
     /// It goes on with the list of the cell before it in that leaf.
     pub is_repeated: bool,
     pub content: Content,
@@ -67,7 +67,7 @@ pub(super) struct Cell {
 pub struct Cells {
     pub(super) all: Vec<Cell>,
     pub(super) bytes: Vec<u8>,
-    next_leaf: usize,
+    next_leaf: u16,
 }
 
 impl Cells {
@@ -90,7 +90,7 @@ impl Cells {
         &mut self,
         entries: Option<impl IntoIterator<Item = [Scalar<'a>; N]>>,
     ) {
-        let (leaves, start) = (self.next_leaf..self.next_leaf + N, self.all.len());
+        let (leaves, start) = (self.next_leaf..self.next_leaf + N as u16, self.all.len());
         let missing_levels = if entries.is_some() { 1 } else { 2 };
         for (index, entry) in entries.into_iter().flatten().enumerate() {
             leaves.clone().zip(entry).for_each(|(leaf, value)| self.push(leaf, index > 0, value));
@@ -103,16 +103,15 @@ impl Cells {
         self.next_leaf = leaves.end;
     }
 
-    fn push(&mut self, leaf: usize, is_repeated: bool, value: Scalar) {
-        let content = match value {
-            Scalar::Null => Content::Absent(1),
-            Scalar::Integer(number) => Content::Integer(number),
-            Scalar::Double(number) => Content::Double(number),
-            Scalar::Bytes(bytes) => {
-                self.bytes.extend_from_slice(bytes);
-                Content::Bytes(bytes.len())
-            }
+    fn push(&mut self, leaf: u16, is_repeated: bool, value: Scalar) {
+        let (content, bytes) = match value {
+            Scalar::Null => (Content::Absent(1), &[][..]),
+            Scalar::Integer(number) => (Content::Integer, &number.to_ne_bytes()[..]),
+            Scalar::Double(number) => (Content::Double, &number.to_ne_bytes()[..]),
+            // An element's limits keep its geometry under 2 GiB.
+            Scalar::Bytes(bytes) => (Content::Bytes(bytes.len() as u32), bytes),
         };
+        self.bytes.extend_from_slice(bytes);
         self.all.push(Cell { leaf, is_repeated, content });
     }
 }

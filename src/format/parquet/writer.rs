@@ -1,5 +1,6 @@
 //! Gathers cells into row groups. The footer comes last, so an unfinished file cannot be read.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -75,16 +76,25 @@ impl Writer {
             if leaf == 0 && self.held_bytes >= ROW_GROUP_BYTES {
                 self.end_row_group()?;
             }
-            let (leaf, mut missing_levels) = (&mut self.leaves[leaf], 0);
+            let (leaf, mut missing_levels) = (&mut self.leaves[usize::from(leaf)], 0);
+            let mut number = [0; 8];
             match content {
                 Content::Absent(levels) => missing_levels = levels,
-                Content::Integer(number) => leaf.integers.push(number),
-                Content::Double(number) => leaf.doubles.push(number),
+                Content::Integer => {
+                    bytes.read_exact(&mut number)?;
+                    leaf.integers.push(i64::from_ne_bytes(number));
+                }
+                Content::Double => {
+                    bytes.read_exact(&mut number)?;
+                    leaf.doubles.push(f64::from_ne_bytes(number));
+                }
                 Content::Bytes(length) => {
-                    leaf.bytes.extend_from_slice(&bytes[..length]);
-                    leaf.lengths.push(length);
-                    bytes = &bytes[length..];
-                    self.held_bytes += length;
+                    let value;
+                    (value, bytes) = bytes.split_at(length as usize);
+                    leaf.bytes.extend_from_slice(value);
+                    leaf.lengths.push(value.len());
+                    // It needs a `ByteArray` of its own when the row group is written.
+                    self.held_bytes += value.len() + size_of::<ByteArray>();
                 }
             }
             leaf.definitions.push(leaf.full_level - missing_levels);

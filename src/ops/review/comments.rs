@@ -143,7 +143,8 @@ fn store(
     let (mut memory, withdrawn) = (Memory::begin(&ledger)?, stage.withdrawn()?.changesets);
     for (is_late, comments) in files {
         for (changeset, comment) in comments {
-            if !withdrawn.contains(&changeset) && !(is_late && memory.said(changeset)?.is_some()) {
+            let is_outdated = is_late && memory.said(changeset)?.is_some();
+            if !withdrawn.contains(&changeset) && !is_outdated {
                 memory.add_comment(changeset, comment)?;
             }
         }

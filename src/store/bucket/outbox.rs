@@ -32,7 +32,7 @@ enum Source<'a> {
     Links(Batch),
     /// No room even for links, so none for a merge either: the files themselves go, under the lock.
     InPlace {
-        _held: Held<'a>,
+        _held: Box<Held<'a>>,
     },
 }
 
@@ -64,7 +64,7 @@ impl<'a> Outbox<'a> {
             }
             Ok(batch)
         });
-        let source = links.map_or(Source::InPlace { _held: held }, Source::Links);
+        let source = links.map_or(Source::InPlace { _held: Box::new(held) }, Source::Links);
         Ok(Outbox { bucket, files, deletions, source })
     }
 

@@ -116,8 +116,7 @@ impl Options {
             || self.has_grouping(Grouping::needs_metadata)
             || self.reducers.iter().any(Reducer::needs_metadata);
         refuse(match self.format {
-            #[cfg(not(feature = "parquet"))]
-            Format::Parquet => crate::format::NO_PARQUET,
+            Format::Parquet if !cfg!(feature = "parquet") => crate::format::NO_PARQUET,
             _ if needs_metadata && self.changesets.is_empty() => {
                 "hashtags and editors need --changesets FILE"
             }

@@ -96,13 +96,12 @@ impl<'a> Life<'a> {
         let (mut rows, mut minor_version, mut last_version) = (0, 0, None);
         for (index, event) in events.iter().enumerate() {
             let version = self.element_at(event.time).map_or(0, |element| element.version);
-            minor_version = if std::mem::replace(&mut last_version, Some(version)) == Some(version)
-                && event.member.is_some()
-            {
-                minor_version + 1
-            } else {
-                0
-            };
+            minor_version =
+                if last_version.replace(version) == Some(version) && event.member.is_some() {
+                    minor_version + 1
+                } else {
+                    0
+                };
             let Some(slot) = self.query.interval(event.time) else {
                 rows += 1;
                 continue;

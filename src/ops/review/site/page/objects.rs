@@ -41,10 +41,12 @@ pub struct Body {
     pub places: Vec<Point>,
 }
 
+/// An object whose notes must be seen is like no other, by its key.
+type Likeness = (Role, Kind, Vec<Row>, Option<Key>);
+
 #[derive(Default)]
 pub struct BodyBuilder {
-    /// An object whose notes must be seen is like no other, by its key.
-    alike: BTreeMap<(Role, Kind, Vec<Row>, Option<Key>), Vec<Object>>,
+    alike: BTreeMap<Likeness, Vec<Object>>,
     shapes: Shapes,
 }
 
