@@ -15,6 +15,8 @@ def test_the_priority_finds_reverted_changesets_and_ranges_agree():
     figures = json.loads(shared_tool("judge-review", f"{history} one/bucket-data/summaries"))
     assert figures["in_top_fifth"] >= 0.55 and figures["auc"] >= 0.78
     assert figures["named"] == figures["named_rightly"] == figures["reverted"] > 20
+    summaries = map(json.loads, tree("one/bucket-data/summaries").values())
+    assert all(summary["reasons"] for summary in summaries if summary["priority"] >= 0.5)
     for span in ("FROM=2016-03", "FROM=2005 TO=2016-03"):
         out(f"make backfill WORK=two HISTORY={history} {span} SUMMARY=yes")
     assert tree("one/bucket-data") == tree("two/bucket-data")

@@ -88,5 +88,8 @@ pub fn rate(signs: &Signs, comment: Option<&Comment>) -> (f64, Vec<String>) {
     reasons.retain(|(effect, _)| *effect >= LEAST_EFFECT);
     reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
     let priority = (1e4 / (1.0 + (-score).exp())).round() / 1e4;
+    if priority >= LOOK_FIRST && reasons.is_empty() {
+        reasons.push((of_mapper, "few of their changesets are known here".into()));
+    }
     (priority, reasons.into_iter().take(MAX_REASONS).map(|(_, reason)| reason).collect())
 }
