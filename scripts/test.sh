@@ -25,4 +25,4 @@ if ! cmp -s tests/external/requirements.txt "$venv/requirements.txt"; then
   fi
 fi
 [[ -z ${LONG:-} ]] || "$venv/bin/pip" install --quiet pyspark==4.3.0
-PYTHONDONTWRITEBYTECODE=1 "$venv/bin/python" -m pytest -q -rs -n "$workers" --dist worksteal -p no:cacheprovider tests/external
+PYTHONDONTWRITEBYTECODE=1 "$venv/bin/python" -m pytest -q -rsf --durations=10 -n "$workers" --dist worksteal -p no:cacheprovider tests/external

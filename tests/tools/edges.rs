@@ -162,7 +162,7 @@ fn who_caused_an_action_survives_any_pipe() {
                 "adiff-filter --filter 'not id:way/1'",
                 "adiff-filter",
                 "merge-adiffs",
-                "{ rm -rf s; split-adiff s > /dev/null; cat s/*; }",
+                "{ s=$(mktemp -dp .); split-adiff $s > /dev/null; cat $s/*; }",
             ];
             line = format!("{line} | {}", random.choice(steps).unwrap());
             let seen = credits(&sandbox, &line);

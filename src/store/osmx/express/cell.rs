@@ -36,22 +36,26 @@ const FOUR_LEVELS: [u16; 1024] = {
 /// At level L a cell is at most 2.44 / 2^L radians across, and holds a disc whose radius is
 /// 0.31 / 2^L. So a lattice 0.4 / 2^L apart, over the extent and that far around, hits each.
 pub fn covering(extent: geo::Rect) -> Vec<Range<u64>> {
-    const MAX_STEPS: f64 = 400.0;
+    const MAX_POINTS: usize = 200_000;
     let [min, max] = [extent.min(), extent.max()].map(|at| [at.x, at.y].map(f64::to_radians));
-    let longer_side = (max[0] - min[0]).max(max[1] - min[1]);
-    let level = ((0.4 * MAX_STEPS / longer_side).log2() as u32).min(LEVEL);
-    let [step, across] = [0.4, 2.44].map(|size| size / f64::from(1 << level));
-    let lattice = |from: f64, to: f64| {
-        (0..=((to - from) / step).ceil() as u32).map(move |index| from + f64::from(index) * step)
+    let lattice = |level: u32| {
+        let [step, across] = [0.4, 2.44].map(|size| size / f64::from(1 << level));
+        let (south, north) = (min[1] - across, max[1] + across);
+        let narrowest = south.abs().max(north.abs()).cos().max(0.0);
+        let margin = (across / narrowest).min(std::f64::consts::PI);
+        [(min[0] - margin, max[0] + margin), (south, north)].map(|(from, to)| {
+            (0..((to - from) / step) as u32 + 2).map(move |index| from + f64::from(index) * step)
+        })
     };
-    let (south, north) = (min[1] - across, max[1] + across);
-    let narrowest = south.abs().max(north.abs()).cos().max(0.0);
-    let margin = (across / narrowest).min(std::f64::consts::PI);
-    let length = 2 << (60 - 2 * level);
+    let is_bearable = |level: &u32| {
+        let [lons, lats] = lattice(*level);
+        lons.len() * lats.len() <= MAX_POINTS
+    };
+    let level = (0..=LEVEL).rfind(is_bearable).unwrap_or(0);
+    let ([lons, lats], length) = (lattice(level), 2 << (60 - 2 * level));
     let mut starts = std::collections::BTreeSet::new();
-    for lat in lattice(south, north) {
-        let row = lattice(min[0] - margin, max[0] + margin);
-        starts.extend(row.map(|lon| cell_at([lon, lat]) & !(length - 1)));
+    for lat in lats {
+        starts.extend(lons.clone().map(|lon| cell_at([lon, lat]) & !(length - 1)));
     }
     starts.into_iter().map(|start| start..start + length).collect()
 }
