@@ -87,7 +87,7 @@ fn filters_follow_the_grammar_and_errors_point_at_their_place() {
     sandbox.refuses(
         "osm-aggregate osh --filter 'a=b and (c'",
         2,
-        "column 11, expected =, != or in: a=b and (c>>>",
+        "column 11, expected =, !=, ~, !~ or in: a=b and (c>>>",
     );
     sandbox.refuses(
         &format!("osm-aggregate osh --filter '{}a=b'", "(".repeat(500)),

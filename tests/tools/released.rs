@@ -97,13 +97,15 @@ fn every_released_flag_target_variable_and_field_is_there() {
                 let help = sandbox.ok(&format!("{tool} --help"));
                 let is_unknown = |flag: &str| {
                     // Some options count only beside another.
-                    ["", "--after 1", "--at 2024"]
-                        .iter()
-                        .filter(|other| other.is_empty() || tool == "osc-fetch")
-                        .all(|other| {
-                            let message = sandbox.run(&format!("{tool} {flag} 1 {other}")).stderr;
-                            message.contains(&format!("unknown option {flag}"))
-                        })
+                    let others: &[&str] = match tool {
+                        "osc-fetch" => &["", "--after 1", "--at 2024"],
+                        "osmdbt-fake-log" if flag == "--tpyo" => &["-t 2024-01-01T00:00:00Z"],
+                        _ => &[""],
+                    };
+                    others.iter().all(|other| {
+                        let message = sandbox.run(&format!("{tool} {flag} 1 {other}")).stderr;
+                        message.contains(&format!("unknown option {flag}"))
+                    })
                 };
                 assert!(is_unknown("--tpyo"), "{tool}");
                 for flag in words {

@@ -106,10 +106,10 @@ fn the_status_is_a_health_check() {
 fn a_signal_to_make_alone_ends_its_children_and_frees_the_locks() {
     for signal in ["TERM", "INT", "KILL"] {
         let sandbox = town();
-        // The feed's state is a pipe that nobody writes to. Job control keeps SIGINT from being ignored.
+        // The feed's state is a pipe that nobody writes to. A job in the background may ignore SIGINT.
         sandbox.ok(&format!(
             "make import WORK=w BASE=base.osm; mv feed/state.txt state; mkfifo feed/state.txt; set -m
-            (exec make -f \"$ROOT/Makefile\" run WORK=w FEED=feed) & exec 3> feed/state.txt; kill -{signal} $!
+            (exec env --default-signal=INT make -f \"$ROOT/Makefile\" run WORK=w FEED=feed) & exec 3> feed/state.txt; kill -{signal} $!
             flock -w 60 w/stage-data/run.lock true; mv state feed/state.txt; {RUN}"
         ));
         assert_eq!(sandbox.published(12).len(), 1);
