@@ -146,6 +146,20 @@ def test_nothing_on_the_remote_goes_back_or_shows_what_is_withdrawn(seed):
     assert len(world.edits.keys() - whole - world.withdrawn) <= status["changesets_left_out"]
 
 
+def test_onramp_ids_stay_after_a_restore_from_before_the_first_file():
+    need("rclone")
+    world = World(0)
+    out(world.make("run backup BACKUP=../saved"))
+    for _ in range(3):
+        world.publish()
+    out(world.make("run"))
+    before = tree("remote/onramp")
+    # As a kill leaves it, between the upload of the files and that of their status.
+    out("mkdir -p w/bucket-data/onramp; cp remote/onramp/status.txt w/bucket-data/onramp")
+    out(world.make("restore run BACKUP=../saved"))
+    assert tree("remote/onramp") == before
+
+
 def test_a_steady_minute_starts_few_programs_and_lists_nothing():
     need("rclone", "strace")
     world = World(0)

@@ -44,7 +44,7 @@ def test_the_readmes_commands():
     links = {name: ROOT / name for name in ("Cargo.toml", "Makefile", "merge.mk", "scripts", "docs", "src")}
     links |= dict.fromkeys(("andorra-latest.osm.pbf", "planet-latest.osm.pbf"), feed / "base.osm.pbf")
     links |= {"target": TARGET, "andorra.osh.pbf": data("history/andorra.osh.pbf"), "minute": feed / "replication"}
-    for name, source in (links | {"changesets": "demo/changeset-feed"}).items():
+    for name, source in (links | {"changesets": "work/demo/changeset-feed"}).items():
         Path(name).symlink_to(source)
     commands = "".join(blocks("README.md", "sh")).replace("make test\n", "")
     printed = out("unset -f make\n" + re.sub(r"https://\S+/", "", commands))

@@ -46,6 +46,8 @@ pub fn publish(adiff: &Path, stage: &Path, folder: &Path, max_gap: u64) -> Resul
         (&[last, first, id], _) if first <= id && last > sequence => return Ok(()),
         (&[_, first, id], _) if first <= id => Some(id + 1),
         (_, Some(id)) if sequence_of(&path(id)) >= Some(sequence) => return Ok(()),
+        // Restored from before its first file, the stage must not count on from the status that it left.
+        (&[], _) if stage.progress()?.bucket_ahead >= Some(sequence) => None,
         // An operator may have written the last id there; a torn ledger has a sequence instead.
         (&[id], None) if id.abs_diff(last_finished_minute(timestamp)) <= max_gap => Some(id + 1),
         (_, announced) => announced.map(|id| id + 1),
