@@ -128,7 +128,7 @@ class World:
             assert not list(Path("remote").glob(f"[cs]*/{changeset}.*"))
 
 
-@pytest.mark.parametrize("seed", range(40 if LONG else 4))
+@pytest.mark.parametrize("seed", range(40 if LONG else 3))
 def test_nothing_on_the_remote_goes_back_or_shows_what_is_withdrawn(seed):
     need("rclone")
     world = World(seed)
