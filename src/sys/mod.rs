@@ -4,6 +4,7 @@ pub mod bitmap;
 pub mod choice;
 pub mod copy;
 pub mod family;
+pub mod gzip;
 pub mod input;
 pub mod log;
 pub mod meter;

@@ -11,9 +11,8 @@ use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
-use flate2::Compression;
-use flate2::write::GzEncoder;
 
+use super::gzip::Gzip;
 use super::publish::start_writeback;
 use super::usage::usage;
 use super::{AtPath, io_failure};
@@ -22,8 +21,6 @@ use super::{AtPath, io_failure};
 pub const BLOCK_BYTES: usize = 128 << 10;
 const QUEUED_BLOCKS: usize = 4;
 const PIPE_BYTES: usize = 1 << 20;
-/// Level 1 is half as large again; higher levels take far longer for a few percent.
-pub const GZIP_LEVEL: Compression = Compression::new(2);
 
 /// The reader of stdout went away, which ends a tool quietly.
 #[derive(Debug)]
@@ -39,7 +36,7 @@ impl std::error::Error for StdoutClosed {}
 
 enum Stream {
     Plain(File),
-    Gzip(Box<GzEncoder<File>>),
+    Gzip(Box<Gzip>),
     Background(Background),
 }
 
@@ -105,11 +102,19 @@ impl Output {
 
     fn new(path: &Path, file: File, gzip: bool) -> Output {
         let stream = if gzip {
-            Stream::Gzip(Box::new(GzEncoder::new(file, GZIP_LEVEL)))
+            Stream::Gzip(Box::new(Gzip::new(file)))
         } else {
             Stream::Plain(file)
         };
         Output { name: Some(path.display().to_string()), stream }
+    }
+
+    /// Tells gzip that long stretches of records, each ending so, will come again and again.
+    pub fn repeating(mut self, record_end: &'static [u8]) -> Output {
+        if let Stream::Gzip(encoder) = &mut self.stream {
+            encoder.record_end = Some(record_end);
+        }
+        self
     }
 
     /// Leaves gzip and the kernel's copying to another core.
@@ -157,7 +162,7 @@ impl Output {
         self.write(rest)?;
         let finished = match &mut self.stream {
             Stream::Plain(_) => Ok(()),
-            Stream::Gzip(encoder) => encoder.try_finish(),
+            Stream::Gzip(encoder) => encoder.finish(),
             Stream::Background(background) => return background.finish(),
         };
         self.start_writeback();
@@ -168,7 +173,7 @@ impl Output {
     pub fn start_writeback(&self) {
         match &self.stream {
             Stream::Plain(file) if self.name.is_some() => start_writeback(file),
-            Stream::Gzip(encoder) if self.name.is_some() => start_writeback(encoder.get_ref()),
+            Stream::Gzip(encoder) if self.name.is_some() => start_writeback(&encoder.file),
             _ => {}
         }
     }

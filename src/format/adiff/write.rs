@@ -72,7 +72,13 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(output: Output, meta: &Meta) -> Writer {
+        // Most of the bytes are relations shown as parents, twice in each changeset that touches them.
+        let output = output.repeating(b"</member>\n");
         Writer { output, buffer: meta.head().into_bytes(), style: Style::Overpass }
+    }
+
+    pub fn in_background(self) -> Writer {
+        Writer { output: self.output.in_background(), ..self }
     }
 
     /// Writes libosmium's defaults in place of unknown metadata.

@@ -15,7 +15,8 @@ use super::messages::{
 };
 use crate::format::header::Header;
 use crate::model::{Bounds, Element, Kind, Location};
-use crate::sys::output::{GZIP_LEVEL, Output};
+use crate::sys::gzip::GZIP_LEVEL;
+use crate::sys::output::Output;
 
 const MAX_BLOCK_ELEMENTS: usize = 8000;
 /// With the largest element added, a block stays under the format's 32 MiB.

@@ -103,7 +103,7 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
     drop(snapshot);
     drop(database);
 
-    let mut writer = Writer::new(Output::stdout(options.gzip)?.in_background(), &meta);
+    let mut writer = Writer::new(Output::stdout(options.gzip)?, &meta).in_background();
     if options.fill_metadata {
         writer.fill_metadata();
     }
