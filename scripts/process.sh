@@ -10,42 +10,36 @@ adiff() {
 
 # A finished adiff. A changeset's parts are cut to the area only once they are merged.
 gzipped_adiff() {
-  if [[ -z $AREA || -n $is_empty ]]; then adiff "$@" --gzip; else adiff "$@" | adiff-filter "${area[@]}" --gzip; fi
+  if [[ -z $AREA ]]; then adiff "$@" --gzip; else adiff "$@" | adiff-filter "${area[@]}" --gzip; fi
 }
 
 publish() {
-  local drafts=$stage/tmp per_file=() only=${ONLY_CHANGESETS:-} parts=/dev/null
+  local drafts=$stage/tmp per_file=() only=${ONLY_CHANGESETS:-}
   # A backfill names its changesets, and has no per-file adiffs. Its whole list may have millions.
   [[ -z $only || ! -f ${url%.osc.gz}.changesets.txt ]] || only=${url%.osc.gz}.changesets.txt
   [[ -n $only ]] || per_file=(--adiff "$drafts/file.adiff")
   local beside=''
-  if [[ -z $only && -n $is_empty$is_large ]]; then
+  if [[ -z $only && -n $is_large ]]; then
     gzipped_adiff --by file >"$drafts/file.adiff"
   elif [[ -z $only ]]; then
     gzipped_adiff --by file >"$drafts/file.adiff" 2>"$drafts/file.log" &
     beside=$!
   fi
-  if [[ -z $is_empty ]]; then
-    parts=$drafts/parts
-    adiff --by changeset --allow-anonymous ${only:+--only "$only"} | split-adiff --gzip --stage "$sequence" -- "$stage" >"$parts"
-  fi
+  adiff --by changeset --allow-anonymous ${only:+--only "$only"} |
+    split-adiff --gzip --stage "$sequence" -- "$stage" >"$drafts/parts"
   [[ -z $beside ]] || wait "$beside" || { cat -- "$drafts/file.log" >&2 && exit 1; }
 
   if [[ $ONRAMP == yes ]]; then
     gzipped_adiff --by version --fill-metadata --url "$url" >"$drafts/onramp.adiff"
     onramp-publish --max-gap "$ONRAMP_GAP" -- "$drafts/onramp.adiff" "$stage" "$bucket/onramp"
   fi
-  stage-commit "${per_file[@]}" -- "$WORK" "$parts" "$sequence" "$timestamp"
+  stage-commit "${per_file[@]}" -- "$WORK" "$drafts/parts" "$sequence" "$timestamp"
 }
 
 process() {
-  local osc=$1 sequence=$2 timestamp=$3 url=$4 is_empty='' is_large='' start
-  # Most files miss an area, and osc-trim then leaves no section.
-  if [[ $osc == *.osc ]]; then
-    read -rN 200 start <"$osc" || [[ $start == *$'\n '* || $start != *'"osc-trim/'* ]] || is_empty=yes
-  fi
+  local osc=$1 sequence=$2 timestamp=$3 url=$4 is_large=''
   # Each tool holds the whole file, so on a large one, as a day of the planet's, they take turns.
-  [[ -n $is_empty ]] || (($(stat -Lc %s -- "$osc") < 10000000)) || is_large=yes
+  (($(stat -Lc %s -- "$osc") < 10000000)) || is_large=yes
   if [[ -n $is_large ]]; then
     publish
     osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"

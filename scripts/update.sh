@@ -32,26 +32,48 @@ sequence=${resume% *} published=${resume#* }
 
 # A backfill has written its feed itself, which needs no check.
 [[ -z ${ONLY_CHANGESETS:-} ]] || flags+=(--unchecked)
+
+# Most files miss an area. Those in a row are noted in `missed`, and then taken at one go.
+missed='' reached=''
+pass_missed() {
+  [[ -n $missed ]] || return 0
+  stage-commit --empty -- "$WORK" <<<"${missed%?}"
+  osmx-apply --empty -- "$DB" <<<"${missed%?}"
+  missed=''
+}
+
+take() {
+  local osc=$TMPDIR/$sequence.osc.gz trim=(${reached:+--after "$reached"})
+  if [[ -n $AREA ]]; then
+    [[ $ONRAMP == yes || -n ${ONLY_CHANGESETS:-} ]] || trim+=(--or-nothing)
+    osc-trim "${zone[@]}" "${trim[@]}" --nearby "$stage/nearby" -- "$DB" "$osc" >"$TMPDIR/trimmed.osc" ||
+      { pass_missed && exit 1; }
+    osc=$TMPDIR/trimmed.osc reached=$timestamp
+  fi
+  if [[ -n $AREA && ! -s $osc ]]; then
+    missed+="$sequence $timestamp"$'\n'
+    return
+  fi
+  pass_missed
+  if ((sequence > published)); then
+    process "$osc" "$sequence" "$timestamp" "$url"
+  else
+    osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"
+  fi
+}
+
 while :; do
   exec 5< <(exec osc-fetch "${flags[@]}" --after "$sequence" --limit "${BATCH:-60}" --into "$TMPDIR" -- "$FEED")
   fetching=$! waiting=0
   # What came before a failure is still good.
   while read -ru 5 number timestamp waiting url; do
-    sequence=$number osc=$TMPDIR/$number.osc.gz
-    if [[ -n $AREA ]]; then
-      osc-trim "${zone[@]}" --nearby "$stage/nearby" -- "$DB" "$osc" >"$TMPDIR/$number.osc"
-      osc=$TMPDIR/$number.osc
-    fi
-    if ((sequence > published)); then
-      process "$osc" "$sequence" "$timestamp" "$url"
-    else
-      osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"
-    fi
+    sequence=$number
+    take
     # Emptied, it makes room for the next download.
-    : >"$osc"
     : >"$TMPDIR/$number.osc.gz"
     left=$waiting
   done
+  pass_missed
   wait "$fetching" || { fetching='' && exit 1; }
   fetching=''
   ((${left:-0} > 0)) || exit 0

@@ -18,6 +18,8 @@ Options:
   --margin METRES    Around the area (default 1000)
   --nearby FILE      Remember there, for a day, the nodes within 100 km that are
                      not kept, in case a later file makes a way of them
+  --after TIME       Count that day back from TIME (default: the time of DB)
+  --or-nothing       Write nothing if nothing is kept
 
 Example:
   osc-trim town.osmx 815.osc.gz --area town.poly > town.osc
@@ -26,13 +28,13 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let area = args.area_with_margin()?;
-        let nearby: Option<std::path::PathBuf> = args.value("--nearby")?;
+        let options = trim::Options {
+            nearby: args.value("--nearby")?,
+            after: args.value("--after")?,
+            or_nothing: args.flag("--or-nothing"),
+        };
         let [database, change] = args.named(["DB", "[OSC]"])?;
-        trim::run_remembering(
-            &database,
-            &change,
-            &area.ok_or_else(|| cli::usage("expected --area or --bbox"))?,
-            nearby.as_deref(),
-        )
+        let area = area.ok_or_else(|| cli::usage("expected --area or --bbox"))?;
+        trim::run_with(&database, &change, &area, &options)
     })
 }

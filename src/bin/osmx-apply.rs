@@ -1,9 +1,11 @@
 //! A change file into the database.
 
+use osm_adiff::ops::database::apply::run_empty;
 use osm_adiff::{apply, cli};
 
 const HELP: &str = "\
 Usage: osmx-apply DB [OSC] SEQUENCE TIMESTAMP [OPTIONS]
+       osmx-apply DB [LIST] --empty
 
 Apply a change file to a database and record its sequence, in one transaction.
 
@@ -16,6 +18,7 @@ Options:
             element even if it is older than the stored one
   --wait    Commit only once a line has come on stdin. Until then, readers see
             the map as it was
+  --empty   Pass over files without edits. LIST has SEQUENCE TIMESTAMP for each
 
 Example:
   osmx-apply planet.osmx 815.osc.gz 6449815 2025-01-31T10:00:59Z
@@ -23,6 +26,10 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
+        if args.flag("--empty") {
+            let [database, list] = args.named(["DB", "[LIST]"])?;
+            return run_empty(&database, &list);
+        }
         let force = args.flag("--force");
         let run = if args.flag("--wait") { apply::run_and_wait } else { apply::run };
         let [database, change, sequence, timestamp] =

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use osm_adiff::ops::folder::steps::commit_empty;
 use osm_adiff::{cli, stage};
 
 const HELP: &str = "\
 Usage: stage-commit WORK [PARTS] SEQUENCE TIMESTAMP [OPTIONS]
+       stage-commit WORK [LIST] --empty
 
 Record that a change file is staged, so that it is merged and never redone.
 
@@ -13,6 +15,8 @@ PARTS is what split-adiff --stage printed for it.
 
 Options:
   --adiff FILE   Move this per-file adiff into the bucket, with its state.txt
+  --empty        Record files without edits, and publish an empty adiff for each.
+                 LIST has SEQUENCE TIMESTAMP for each
 
 Example:
   stage-commit work parts.txt 6449815 2025-01-31T10:00:59Z --adiff 815.adiff
@@ -20,6 +24,10 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
+        if args.flag("--empty") {
+            let [work, list] = args.named(["WORK", "[LIST]"])?;
+            return commit_empty(&work, &list);
+        }
         let adiff: Option<PathBuf> = args.value("--adiff")?;
         let [work, parts, sequence, timestamp] =
             args.named(["WORK", "[PARTS]", "SEQUENCE", "TIMESTAMP"])?;

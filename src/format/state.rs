@@ -5,10 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 
 use crate::model::Time;
+use crate::sys::input::{Input, read_text};
 use crate::sys::{AtPath, if_present};
 
 /// Real state files are a few lines; Osmosis adds lists of transactions.
 pub const MAX_STATE_BYTES: u64 = 1 << 20;
+const MAX_RUN_BYTES: u64 = 1 << 30;
+const SEQUENCE_LIMIT: u64 = 1 << 62;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct State {
@@ -27,10 +30,38 @@ impl State {
             value.with_context(|| format!("it has no {key}, so it is cut short or no state file"))
         };
         let number = value("sequenceNumber")?;
-        let sequence = number.parse().ok().filter(|&sequence: &u64| sequence < 1 << 62);
+        let sequence = number.parse().ok().filter(|&sequence: &u64| sequence < SEQUENCE_LIMIT);
         let sequence =
             sequence.with_context(|| format!("sequenceNumber {number:.40?} is not a number"))?;
         Ok(State { sequence, timestamp: Time::parse_full(&value("timestamp")?)? })
+    }
+
+    /// Reads a line `SEQUENCE TIMESTAMP` for each of some consecutive files.
+    pub fn read_run(list: &Path) -> Result<Vec<State>> {
+        let mut states: Vec<State> = Vec::new();
+        for (number, line) in (1..).zip(read_text(list, MAX_RUN_BYTES)?.lines()) {
+            let follows = |state: &State| {
+                state.sequence < SEQUENCE_LIMIT
+                    && states.last().is_none_or(|last| last.sequence + 1 == state.sequence)
+            };
+            let state = State::parse_line(line).filter(follows).with_context(|| {
+                format!(
+                    "{}:{number}: {line:.40?} is not the next file; write SEQUENCE TIMESTAMP for each, in order",
+                    Input::name_of(list)
+                )
+            })?;
+            states.push(state);
+        }
+        Ok(states)
+    }
+
+    /// `SEQUENCE TIMESTAMP`
+    pub fn parse_line(line: &str) -> Option<State> {
+        let (sequence, timestamp) = line.split_once(' ')?;
+        Some(State {
+            sequence: sequence.parse().ok()?,
+            timestamp: Time::parse_full(timestamp).ok()?,
+        })
     }
 
     /// Reads the changeset feed's YAML, whose `sequence` is one less than its file's number.

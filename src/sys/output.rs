@@ -101,11 +101,8 @@ impl Output {
     }
 
     fn new(path: &Path, file: File, gzip: bool) -> Output {
-        let stream = if gzip {
-            Stream::Gzip(Box::new(Gzip::new(file)))
-        } else {
-            Stream::Plain(file)
-        };
+        let stream =
+            if gzip { Stream::Gzip(Box::new(Gzip::new(file))) } else { Stream::Plain(file) };
         Output { name: Some(path.display().to_string()), stream }
     }
 

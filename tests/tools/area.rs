@@ -150,3 +150,22 @@ fn a_backfill_takes_an_area() {
     sandbox.ok("make backfill WORK=w HISTORY=osh FROM=2024-05 AREA=4,4,6,6");
     assert_eq!(sandbox.names("w/bucket-data").len(), 2);
 }
+
+#[test]
+fn files_without_edits_are_taken_at_one_go_as_they_would_be_one_by_one() {
+    let sandbox = town();
+    sandbox.osc("far", "n9 v1 c5 t1 @70,70");
+    assert_eq!(sandbox.ok("osc-trim db far --bbox 0,0,4,4 --or-nothing"), "");
+    sandbox.ok("osc-trim db far --bbox 0,0,4,4 > none; n=$(osmx-query db seqnum); cp db other
+         for i in 1 2 3; do echo $((n + i)) 2030-01-01T00:0$i:00Z; done > list
+         while read -r file; do
+           augment other none --timestamp ${file#* } --gzip > adiff
+           stage-commit single /dev/null $file --adiff adiff; osmx-apply other none $file
+         done < list 2> said
+         head -2 list | stage-commit batch --empty; stage-commit batch list --empty
+         osmx-apply db list --empty 2>&1 | cmp - said; diff -r single batch
+         cmp <(osmx-dump db) <(osmx-dump other)");
+    assert_eq!(sandbox.names("batch/bucket-data/replication/minute").len(), 4);
+    sandbox.refuses("osmx-apply db list --empty", 1, "is not the next");
+    sandbox.refuses("sed 2d list | stage-commit new --empty", 1, "stdin:2: ");
+}

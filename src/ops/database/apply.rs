@@ -8,7 +8,7 @@ use crate::format::osm_xml::read_change;
 use crate::format::state::State;
 use crate::model::{Element, Time};
 use crate::ops::database::known::{self, Known};
-use crate::store::osmx::Database;
+use crate::store::osmx::{Database, Snapshot};
 use crate::sys::AtPath;
 use crate::sys::input::is_stdin;
 use crate::sys::log::note;
@@ -49,6 +49,36 @@ pub fn run_and_wait(
     })
 }
 
+/// Moves the database past the files without edits that `list` names, in one transaction.
+pub fn run_empty(database: &Path, list: &Path) -> Result<()> {
+    let states = State::read_run(list)?;
+    let Some((first, last)) = states.first().zip(states.last()) else { return Ok(()) };
+    let opened = Database::open_to_write(database)?;
+    let update = opened.update()?;
+    ensure_next(update.before(), first.sequence)?;
+    update.store(&[], |_| None, *last, 0)?.commit()?;
+    states.into_iter().for_each(|state| report(state, 0, 0, 0));
+    Ok(())
+}
+
+fn ensure_next(before: &Snapshot, sequence: u64) -> Result<()> {
+    match before.sequence()? {
+        Some(stored) if stored.checked_add(1) != Some(sequence) => bail!(
+            "{}: at sequence {stored}, so {sequence} is not the next; apply {} first, or use --force",
+            before.path().display(),
+            stored.saturating_add(1)
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn report(State { sequence, timestamp }: State, applied: usize, skipped: usize, jumps: u64) {
+    let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
+    note!(
+        "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
+    );
+}
+
 fn apply(
     database: &Path,
     change: &Path,
@@ -56,24 +86,14 @@ fn apply(
     force: bool,
     before_commit: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let State { sequence, timestamp } = state;
+    let sequence = state.sequence;
     let opened = Database::open_to_write(database)?;
     let mut versions = read_change(change)?;
     let update = opened.update()?;
-    if let Some(stored) = update.before().sequence()?
-        && stored.checked_add(1) != Some(sequence)
-        && !force
-    {
-        bail!(
-            "{}: at sequence {stored}, so {sequence} is not the next; apply {} first, or use --force",
-            database.display(),
-            stored.saturating_add(1)
-        );
-    }
-
     if force {
         versions.sort_by_key(Element::key);
     } else {
+        ensure_next(update.before(), sequence)?;
         known::sort_versions(&mut versions);
     }
     let mut stored = Known::default();
@@ -98,10 +118,7 @@ fn apply(
     drop((versions, stored));
     before_commit()?;
     changes.commit()?;
-    let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
-    note!(
-        "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
-    );
+    report(state, applied, skipped, jumps);
     Ok(())
 }
 

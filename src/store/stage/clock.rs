@@ -59,10 +59,7 @@ impl Stage {
 
     /// A torn line runs into the next, which can make a number far too large.
     pub(super) fn clock_up_to(&self, last: u64) -> Result<Clock> {
-        let reading = |line: &str| {
-            let (sequence, timestamp) = line.split_once(' ')?;
-            Some((sequence.parse().ok()?, Time::parse_full(timestamp).ok()?))
-        };
+        let reading = |line| State::parse_line(line).map(|state| (state.sequence, state.timestamp));
         let readings: BTreeMap<u64, Time> =
             self.text(CLOCK_FILE)?.lines().filter_map(reading).collect();
         let states =

@@ -7,14 +7,14 @@ mod nearby;
 mod selection;
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use self::nearby::Nearby;
 use self::selection::Selection;
 use crate::format::osm_xml::{ChangeWriter, Section, try_scan_change};
-use crate::model::{Element, Kind};
+use crate::model::{Element, Kind, Time};
 use crate::ops::criteria::area::Area;
 use crate::store::osmx::Database;
 use crate::sys::AtPath;
@@ -27,19 +27,26 @@ const MOST_HELD_WEIGHT: usize = 200_000;
 
 /// Writes the versions of `change` that concern `database` or the zone to stdout, in their order.
 pub fn run(database: &Path, change: &Path, area: &Area) -> Result<()> {
-    run_remembering(database, change, area, None)
+    run_with(database, change, area, &Options::default())
 }
 
-/// The same, and the file `nearby` remembers nodes near the zone for the ways of later files.
-pub fn run_remembering(
-    database: &Path,
-    change: &Path,
-    area: &Area,
-    nearby: Option<&Path>,
-) -> Result<()> {
+/// `osc-trim --help` explains each.
+#[derive(Default)]
+pub struct Options {
+    /// The file that remembers nodes near the zone, for the ways of later files.
+    pub nearby: Option<PathBuf>,
+    /// The time of the file before, where the database has yet to get there.
+    pub after: Option<Time>,
+    /// Write nothing in place of a change file without edits.
+    pub or_nothing: bool,
+}
+
+/// The same, with options.
+pub fn run_with(database: &Path, change: &Path, area: &Area, options: &Options) -> Result<()> {
     let (zone, database) = (area.zone()?, Database::open(database)?);
     let (snapshot, mut change) = (database.snapshot()?, Change::open(change)?);
-    let mut nearby = Nearby::new(nearby, snapshot.timestamp()?);
+    let mut nearby =
+        Nearby::new(options.nearby.as_deref(), options.after.or(snapshot.timestamp()?));
     let mut selection = Selection::new(&zone, &snapshot);
     let (mut is_sorted, mut last) = (true, Kind::Node);
     change.for_each_batch(|versions| {
@@ -63,7 +70,7 @@ pub fn run_remembering(
         })?;
     }
     nearby.expire()?;
-    writer.finish()
+    if kept.is_empty() && options.or_nothing { Ok(()) } else { writer.finish() }
 }
 
 /// A change file that can be read more than once.

@@ -42,7 +42,7 @@ fn for_each_version(pages: &Pages, id: u64, mut visit: impl FnMut(&[u8])) -> Res
 }
 
 impl<'a> Nearby<'a> {
-    /// `reached` is the database's time.
+    /// `reached` is the time of the file before.
     pub fn new(path: Option<&'a Path>, reached: Option<Time>) -> Nearby<'a> {
         Nearby { path, ledger: None, since: reached.unwrap_or_default().plus(-OPEN_SECONDS) }
     }

@@ -9,6 +9,6 @@ mod lookback;
 mod zone;
 
 pub use self::check::{Settings, check};
-pub use self::commit::commit;
+pub use self::commit::{commit, commit_empty};
 pub use self::gc::gc;
 pub use self::index::index;
