@@ -16,7 +16,9 @@ gzipped_adiff() {
 publish() {
   local drafts=$stage/tmp per_file=() only=${ONLY_CHANGESETS:-}
   # A backfill names its changesets, and has no per-file adiffs. Its whole list may have millions.
-  [[ -z $only || ! -f ${url%.osc.gz}.changesets.txt ]] || only=${url%.osc.gz}.changesets.txt
+  local lists=${only:+${url%.osc.gz}} whole=()
+  [[ -z $lists || ! -f $lists.changesets.txt ]] || only=$lists.changesets.txt
+  [[ -z $lists || ! -f $lists.whole.txt ]] || whole=(--whole "$lists.whole.txt")
   [[ -n $only ]] || per_file=(--adiff "$drafts/file.adiff")
   local beside=''
   if [[ -z $only && -n $is_large ]]; then
@@ -26,7 +28,7 @@ publish() {
     beside=$!
   fi
   adiff --by changeset --allow-anonymous ${only:+--only "$only"} |
-    split-adiff --gzip --stage "$sequence" -- "$stage" >"$drafts/parts"
+    split-adiff --gzip --stage "$sequence" "${whole[@]}" -- "$stage" >"$drafts/parts"
   [[ -z $beside ]] || wait "$beside" || { cat -- "$drafts/file.log" >&2 && exit 1; }
 
   if [[ $ONRAMP == yes ]]; then

@@ -18,8 +18,9 @@ Options:
   --edits N            Join intervals until a file has N edits
   --whole-changesets   List the changesets that begin in the range in
                        DIR/changesets.txt, and go on until they have all ended.
-                       DIR/open.txt has those of the history's last day, and a
-                       .changesets.txt beside each change file those in it.
+                       DIR/open.txt has those of the history's last day. Beside
+                       each change file, a .changesets.txt has those in it, and
+                       a .whole.txt those that are in no other.
                        DIR/mappers.txt has each changeset's uid, id and start
   --memory MIB         Memory for sorting (default 256)
 

@@ -17,6 +17,8 @@ Options:
   --stage SEQUENCE   DIR is stage-data: write the parts
                      DIR/split-adiffs/<changeset>/SEQUENCE.adiff, but none for
                      a changeset whose earlier edits are not staged
+  --whole LIST       With both, in a backfill's folder: these changesets have no
+                     other part, so they go straight to bucket-data
 
 Example:
   augment planet.osmx 815.osc.gz --by changeset | split-adiff changesets
@@ -27,6 +29,7 @@ fn main() -> std::process::ExitCode {
         let mut options = split::Options::default();
         options.gzip = args.flag("--gzip");
         options.stage = args.value("--stage")?;
+        options.whole = args.value("--whole")?;
         let mut adiffs = args.operands()?;
         let folder = adiffs.pop().ok_or_else(|| cli::usage("expected [ADIFF...] DIR"))?;
         if adiffs.is_empty() {

@@ -6,6 +6,7 @@ pub mod csv;
 pub mod foreign;
 pub mod geojson;
 pub mod header;
+pub mod id_list;
 pub mod number;
 pub mod odd;
 pub mod osm_file;

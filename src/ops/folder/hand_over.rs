@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::merging::{commit_changesets, read_ids};
+use super::merging::commit_changesets;
+use crate::format::id_list::read_ids;
 use crate::format::state::State;
 use crate::ops::history::replay::BASE_SEQUENCE;
 use crate::store::bucket::{Bucket, Entry};

@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::format::adiff::{Reader, Verbatim};
+use crate::format::id_list::{read_ids, sorted};
 use crate::geometry::Zone;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::ops::adiffs::pick_actions::clip_changeset;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Checkpoint, Held, Part, Remote, Stage, is_sealed};
 use crate::sys::AtPath;
-use crate::sys::input::{Input, read_text};
+use crate::sys::input::Input;
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::{Output, print};
 use crate::sys::parallel::{map_in_order, map_uneven_in_order};
 use crate::sys::publish::{Batch, parent, remove};
 
-const MAX_LIST_BYTES: u64 = 1 << 30;
 /// A long merge publishes in steps of this many, so that a kill loses little work.
 const CHANGESETS_PER_COMMIT: usize = 4096;
 const CHANGESETS_PER_SCAN: usize = 512;
@@ -95,25 +95,6 @@ pub(crate) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
         Ok(())
     })?;
     Ok(selected)
-}
-
-pub(super) fn read_ids(list: &Path) -> Result<Vec<u32>> {
-    let parse = |word: &str| {
-        word.parse().ok().with_context(|| {
-            format!("{}: {word:.40?} is no changeset id; list ids only", list.display())
-        })
-    };
-    read_text(list, MAX_LIST_BYTES)?
-        .split_whitespace()
-        .map(parse)
-        .collect::<Result<_>>()
-        .map(sorted)
-}
-
-fn sorted(mut ids: Vec<u32>) -> Vec<u32> {
-    ids.sort_unstable();
-    ids.dedup();
-    ids
 }
 
 /// Merges the parts of each changeset that `list` names into `bucket/<changeset>.adiff`, and then

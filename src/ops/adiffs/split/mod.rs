@@ -12,6 +12,8 @@ use anyhow::Result;
 use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
 use crate::format::adiff::{Item, Partial, Reader, Verbatim, Withdrawn};
+use crate::format::id_list::read_ids;
+use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Stage, Withdrawals, seal};
 use crate::sys::input::Input;
 use crate::sys::output::print;
@@ -25,6 +27,9 @@ pub struct Options {
     pub gzip: bool,
     /// The folder is `stage-data`, and the files are the parts of this sequence.
     pub stage: Option<u64>,
+    /// With `stage`: a list of the changesets that have no other part.
+    #[doc(hidden)]
+    pub whole: Option<PathBuf>,
 }
 
 /// Writes `folder/<changeset>.adiff` and prints the paths.
@@ -51,6 +56,14 @@ pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) ->
         hide_withdrawn(stage, &mut batch, &mut drafts)?;
         let left_out = stage.leave_out(&mut batch, drafts.iter().map(|(id, _)| *id), &partials)?;
         drafts.retain(|(id, _)| !left_out.contains(id));
+        // With an area, only a merge can tell what belongs to it.
+        if let (Some(list), true, None) = (&options.whole, options.gzip, stage.zone_text()?) {
+            let (whole, bucket) = (read_ids(list)?, Bucket::beside(stage));
+            let is_final = |id: &u32| whole.binary_search(id).is_ok() && !unfinished.contains(id);
+            for (id, draft) in drafts.extract_if(.., |(id, _)| is_final(id)) {
+                batch.add(draft, bucket.path(&Entry::Changeset(id)));
+            }
+        }
     }
     let (mut paths, mut changesets) = (Vec::new(), Vec::new());
     for (changeset, draft) in drafts {

@@ -3,6 +3,7 @@
 //! The history is sorted by element, so the base can be written as it is read. The later versions
 //! go through an external sort by time, and memory stays within the budget at any size.
 
+mod lists;
 mod range;
 mod writer;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::range::write_numbers;
+use super::lists::Lists;
 use crate::format::osm_xml::{ChangeWriter, Section, push_element};
 use crate::format::state::{State, sequence_path};
 use crate::model::{Element, Kind, Time};
@@ -49,13 +49,17 @@ impl FeedWriter {
         self.by_time.push((time.unix() as u64, (self.by_time.count(), self.buffer.clone())))
     }
 
-    /// The feed begins with an empty file for `state`, the base's. Beside each file goes a list of
-    /// its changesets that are among `listed`.
+    /// The feed begins with an empty file for `state`, the base's. The `listed` changesets get lists.
     pub fn finish(self, mut state: State, min_edits: u64, listed: Option<&Bitmap>) -> Result<()> {
         let FeedWriter { folder, interval_seconds, file_budget_bytes, by_time, .. } = self;
         let feed = folder.join("replication");
         let new_file = || Sorter::new(&folder, file_budget_bytes);
-        write_file(&feed, state, new_file(), listed)?;
+        let mut lists = listed.map(|listed| Lists::new(&feed, listed));
+        let mut write = |state: State, file| {
+            let changesets = write_file(&feed, state, file)?;
+            lists.as_mut().map_or(Ok(()), |lists| lists.add(state.sequence, &changesets))
+        };
+        write(state, new_file())?;
         let mut progress = Meter::new("writing the feed", Some(by_time.count()));
         let (mut file, mut newest, mut done) = (new_file(), 0, 0);
         let mut close = |file: Sorter<Edit>, newest: u64| {
@@ -63,7 +67,7 @@ impl FeedWriter {
                 State { sequence: state.sequence + 1, timestamp: Time::from_unix(newest as i64) };
             done += file.count();
             progress.set(done);
-            write_file(&feed, state, file, listed)
+            write(state, file)
         };
         by_time.drain(|(seconds, version)| {
             if seconds / interval_seconds != newest / interval_seconds
@@ -77,16 +81,13 @@ impl FeedWriter {
         if file.count() > 0 {
             close(file, newest)?;
         }
+        lists.map_or(Ok(()), Lists::finish)?;
         Output::create(&feed.join("state.txt"), false)?.finish(state.to_text().as_bytes())
     }
 }
 
-fn write_file(
-    feed: &Path,
-    state: State,
-    versions: Sorter<Edit>,
-    listed: Option<&Bitmap>,
-) -> Result<()> {
+/// Returns its changesets.
+fn write_file(feed: &Path, state: State, versions: Sorter<Edit>) -> Result<Bitmap> {
     let path = |suffix| feed.join(sequence_path(state.sequence, suffix));
     let change = path(".osc.gz");
     fs::create_dir_all(parent(&change)).at(&change)?;
@@ -99,12 +100,6 @@ fn write_file(
         writer.text(Section::ALL[usize::from(codes[0])], Kind::ALL[usize::from(codes[1])], text)
     })?;
     writer.finish()?;
-    if let Some(listed) = listed {
-        write_numbers(
-            &path(".changesets.txt"),
-            "",
-            changesets.iter().filter(|&id| listed.contains(id)),
-        )?;
-    }
-    Output::create(&path(".state.txt"), false)?.finish(state.to_text().as_bytes())
+    Output::create(&path(".state.txt"), false)?.finish(state.to_text().as_bytes())?;
+    Ok(changesets)
 }
