@@ -4,12 +4,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::timeline::{Position, Timeline};
 use crate::model::{Element, Key, Kind};
 use crate::store::osmx::Snapshot;
+use crate::sys::bitmap::Bitmap;
 
 /// One future action: the first and last edit of `group` that affect `key`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,7 +98,8 @@ impl Spans {
 
 /// The current parents of the nodes and ways that will be asked about. Relations have none here.
 struct Parents {
-    watched: FxHashSet<Key>,
+    /// Nodes and ways, by id.
+    watched: [Bitmap; 2],
     /// (child, parent)
     links: BTreeSet<(Key, Key)>,
 }
@@ -118,12 +120,15 @@ impl Parents {
             sources.extend(timeline.edited().filter(|key| key.kind == Kind::Way));
         }
         let ways = ids(&mut sources, Kind::Way);
+        drop(sources);
+        let mut watched = <[Bitmap; 2]>::default();
         for (kind, ids) in [(Kind::Node, nodes), (Kind::Way, ways)] {
+            watched[kind as usize].extend(ids.iter().copied());
             snapshot.parents((kind, Kind::Relation), &ids, |child, parent| {
                 links.push((child, parent))
             })?;
         }
-        Ok(Parents { watched: sources.into_iter().collect(), links: links.into_iter().collect() })
+        Ok(Parents { watched, links: links.into_iter().collect() })
     }
 
     fn of(&self, child: Key) -> impl Iterator<Item = Key> {
@@ -135,7 +140,9 @@ impl Parents {
         if new.kind() == Kind::Node || old.is_some_and(|old| old.body == new.body) {
             return;
         }
-        let watched = |child: &Key| self.watched.contains(child);
+        let watched = |child: &Key| {
+            self.watched.get(child.kind as usize).is_some_and(|ids| ids.contains(child.id))
+        };
         for child in old.into_iter().flat_map(Element::children).filter(watched) {
             self.links.remove(&(child, new.key()));
         }

@@ -2,10 +2,12 @@
 //! any edit without a copy of it (rules 1 and 6 of `docs/adiff.md`).
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use crate::model::{Element, Key, moments};
 use crate::ops::database::known::{self, Known};
@@ -21,7 +23,8 @@ pub struct Timeline {
     positions: Vec<Position>,
     /// The index in `versions` of the edit at each position.
     order: Vec<u32>,
-    chains: FxHashMap<Key, Range<u32>>,
+    /// Each element's stretch of `versions`. With the keys in it, the table would be three times as large.
+    chains: HashTable<Range<u32>>,
     stored: Known,
     pub skipped: usize,
     /// The changesets of the versions that the database had already.
@@ -48,12 +51,15 @@ impl Timeline {
         order.sort_by_key(|&index| moments[index as usize]);
         let mut positions = vec![0; order.len()];
         (0..).zip(&order).for_each(|(position, &index)| positions[index as usize] = position);
-        let mut chains = FxHashMap::default();
-        chains.reserve(versions.chunk_by(same_element).count());
+        drop(moments);
+        let mut chains = HashTable::with_capacity(versions.chunk_by(same_element).count());
+        let hash =
+            |chain: &Range<u32>| FxBuildHasher.hash_one(versions[chain.start as usize].key());
         let mut start = 0;
         for chain in versions.chunk_by(same_element) {
-            chains.insert(chain[0].key(), start..start + chain.len() as u32);
-            start += chain.len() as u32;
+            let chain = start..start + chain.len() as u32;
+            start = chain.end;
+            chains.insert_unique(hash(&chain), chain, hash);
         }
         let skipped = news.len() - versions.len();
         Ok(Timeline { versions, positions, order, chains, stored, skipped, skipped_changesets })
@@ -61,7 +67,8 @@ impl Timeline {
 
     /// Makes more of the database visible. `keys` are sorted.
     pub fn load(&mut self, snapshot: &Snapshot, keys: impl Iterator<Item = Key>) -> Result<()> {
-        known::load(snapshot, keys.filter(|key| !self.chains.contains_key(key)), &mut self.stored)
+        let unedited = Vec::from_iter(keys.filter(|&key| self.chain(key).is_empty()));
+        known::load(snapshot, unedited.into_iter(), &mut self.stored)
     }
 
     /// The edits in the order in which they happened.
@@ -76,7 +83,7 @@ impl Timeline {
 
     /// Whether `at` can answer for this element.
     pub fn covers(&self, key: Key) -> bool {
-        self.chains.contains_key(&key) || self.stored.contains_key(&key)
+        !self.chain(key).is_empty() || self.stored.contains_key(&key)
     }
 
     /// Every version that `at` can return for this element.
@@ -102,6 +109,9 @@ impl Timeline {
     }
 
     fn chain(&self, key: Key) -> Range<usize> {
-        self.chains.get(&key).map_or(0..0, |chain| chain.start as usize..chain.end as usize)
+        let is_its = |chain: &Range<u32>| self.versions[chain.start as usize].key() == key;
+        self.chains
+            .find(FxBuildHasher.hash_one(key), is_its)
+            .map_or(0..0, |chain| chain.start as usize..chain.end as usize)
     }
 }
