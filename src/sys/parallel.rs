@@ -1,11 +1,12 @@
 //! Work on several cores with results in input order, so that output never depends on the
 //! thread count. Only so many items are under way at once, which bounds memory.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
-use std::sync::mpsc::{SyncSender, channel, sync_channel};
+use std::sync::mpsc::channel;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 const MAX_WORKERS: usize = 8;
 /// Items under way for each worker.
@@ -44,6 +45,7 @@ pub fn map_in_order_with<S: Send, T: Send, U: Send>(
     map(states, FEW_AHEAD, items, work, sink)
 }
 
+/// Results pile up only behind a slow item, and not before a slow `sink`.
 fn map<S: Send, T: Send, U: Send>(
     states: Vec<S>,
     ahead: usize,
@@ -52,31 +54,40 @@ fn map<S: Send, T: Send, U: Send>(
     mut sink: impl FnMut(U) -> Result<()>,
 ) -> Result<()> {
     const LOST: &str = "a worker thread died; please report this with the input";
-    let (jobs, queue) = channel::<(Result<T>, SyncSender<Result<U>>)>();
-    let (queue, work, limit) = (&Mutex::new(queue), &work, ahead * states.len());
+    let ((jobs, queue), (replies, results)) = (channel::<(usize, Result<T>)>(), channel());
+    let (queue, work, count) = (&Mutex::new(queue), &work, states.len());
     std::thread::scope(move |scope| {
-        for mut state in states {
+        for (mut state, replies) in states.into_iter().zip(std::iter::repeat(replies)) {
             scope.spawn(move || {
                 let next_job = || queue.lock().ok()?.recv().ok();
-                while let Some((item, reply)) = next_job() {
+                while let Some((number, item)) = next_job() {
+                    let result = catch_unwind(AssertUnwindSafe(|| work(&mut state, item?)));
                     // Nobody listens once an earlier item has failed.
-                    if reply.send(item.and_then(|item| work(&mut state, item))).is_err() {
+                    if replies.send((number, result.unwrap_or_else(|_| bail!(LOST)))).is_err() {
                         break;
                     }
                 }
             });
         }
-        let (mut items, mut replies, mut failed) = (items.fuse(), VecDeque::new(), false);
+        let (mut items, mut waiting, mut failed) = (items.fuse(), BTreeMap::new(), false);
+        let (mut given, mut taken) = (0, 0);
         loop {
-            while !failed && replies.len() < limit {
+            let is_due = waiting.contains_key(&taken);
+            let held_up = if is_due { 0 } else { waiting.len() };
+            while !failed && given - taken < (FEW_AHEAD * count + held_up).min(ahead * count) {
                 let Some(item) = items.next() else { break };
                 failed = item.is_err();
-                let (reply, awaited) = sync_channel(1);
-                jobs.send((item, reply)).ok().context(LOST)?;
-                replies.push_back(awaited);
+                jobs.send((given, item)).ok().context(LOST)?;
+                given += 1;
             }
-            let Some(oldest) = replies.pop_front() else { return Ok(()) };
-            sink(oldest.recv().context(LOST)??)?;
+            match waiting.remove(&taken) {
+                Some(result) => {
+                    sink(result?)?;
+                    taken += 1;
+                }
+                None if given == taken => return Ok(()),
+                None => waiting.extend([results.recv().context(LOST)?]),
+            }
         }
     })
 }
@@ -91,4 +102,42 @@ pub fn batches<T>(
         let batch: Result<Vec<T>> = items.by_ref().take(size).collect();
         batch.map(|batch| (!batch.is_empty()).then_some(batch)).transpose()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn work_goes_on_past_a_slow_item() {
+        let (late, arrival) = channel();
+        let (arrival, mut results) = (Mutex::new(arrival), Vec::new());
+        let work = |(): &mut (), item| {
+            match item {
+                0 => arrival.lock().unwrap().recv()?,
+                50 => late.send(())?,
+                _ => {}
+            }
+            Ok(item)
+        };
+        let keep = |item| {
+            results.push(item);
+            Ok(())
+        };
+        map(vec![(); 2], MANY_AHEAD, (0..200).map(Ok), work, keep).unwrap();
+        assert_eq!(results, Vec::from_iter(0..200));
+    }
+
+    #[test]
+    fn results_do_not_pile_up_before_the_sink() {
+        let given = Cell::new(0);
+        let items = (0..200).inspect(|_| given.set(given.get() + 1)).map(Ok);
+        let check = |item| {
+            assert!(given.get() <= item + FEW_AHEAD);
+            Ok(())
+        };
+        map(vec![()], MANY_AHEAD, items, |(), item| Ok(item), check).unwrap();
+    }
 }
