@@ -1,4 +1,4 @@
-//! Rows taken apart into Parquet's leaf columns. Workers make them, and the writer sorts them in.
+//! Rows taken apart into Parquet's leaf columns. Workers make them, and the writer joins them.
 
 use crate::model::Time;
 
@@ -46,28 +46,54 @@ impl<'a, T: Into<Scalar<'a>>> From<Option<T>> for Scalar<'a> {
     }
 }
 
-pub(super) enum Content {
-    /// How many of the column's definition levels are missing.
-    Absent(i16),
-    /// These three take the next bytes: eight, eight, and so many.
-    Integer,
-    Double,
-    Bytes(u32),
+/// One column of some rows. Only the vectors of its type are used.
+#[derive(Default)]
+pub(super) struct Leaf {
+    /// For each cell, how many of the column's definition levels it lacks.
+    pub missing_levels: Vec<i16>,
+    /// For each cell, 1 if it goes on with the list of the one before.
+    pub repetitions: Vec<i16>,
+    pub integers: Vec<i64>,
+    pub doubles: Vec<f64>,
+    pub bytes: Vec<u8>,
+    pub lengths: Vec<usize>,
 }
 
-pub(super) struct Cell {
-    pub leaf: u16,
-    /// It goes on with the list of the cell before it in that leaf.
-    pub is_repeated: bool,
-    pub content: Content,
+impl Leaf {
+    fn push(&mut self, value: Scalar, is_repeated: bool) {
+        match value {
+            Scalar::Null => return self.push_absent(1),
+            Scalar::Integer(number) => self.integers.push(number),
+            Scalar::Double(number) => self.doubles.push(number),
+            Scalar::Bytes(bytes) => {
+                self.bytes.extend_from_slice(bytes);
+                self.lengths.push(bytes.len());
+            }
+        }
+        self.missing_levels.push(0);
+        self.repetitions.push(is_repeated.into());
+    }
+
+    fn push_absent(&mut self, missing_levels: i16) {
+        self.missing_levels.push(missing_levels);
+        self.repetitions.push(0);
+    }
+
+    pub fn append(&mut self, later: &Leaf) {
+        self.missing_levels.extend_from_slice(&later.missing_levels);
+        self.repetitions.extend_from_slice(&later.repetitions);
+        self.integers.extend_from_slice(&later.integers);
+        self.doubles.extend_from_slice(&later.doubles);
+        self.bytes.extend_from_slice(&later.bytes);
+        self.lengths.extend_from_slice(&later.lengths);
+    }
 }
 
 /// Whole rows. Each is filled from its first leaf to its last.
 #[derive(Default)]
 pub struct Cells {
-    pub(super) all: Vec<Cell>,
-    pub(super) bytes: Vec<u8>,
-    next_leaf: u16,
+    pub(super) leaves: Vec<Leaf>,
+    next_leaf: usize,
 }
 
 impl Cells {
@@ -76,8 +102,7 @@ impl Cells {
     }
 
     pub(super) fn value<'a>(&mut self, value: impl Into<Scalar<'a>>) {
-        self.push(self.next_leaf, false, value.into());
-        self.next_leaf += 1;
+        self.next_leaves(1)[0].push(value.into(), false);
     }
 
     /// A top-level group of required fields.
@@ -90,28 +115,22 @@ impl Cells {
         &mut self,
         entries: Option<impl IntoIterator<Item = [Scalar<'a>; N]>>,
     ) {
-        let (leaves, start) = (self.next_leaf..self.next_leaf + N as u16, self.all.len());
+        let (leaves, mut is_begun) = (self.next_leaves(N), false);
         let missing_levels = if entries.is_some() { 1 } else { 2 };
-        for (index, entry) in entries.into_iter().flatten().enumerate() {
-            leaves.clone().zip(entry).for_each(|(leaf, value)| self.push(leaf, index > 0, value));
+        for entry in entries.into_iter().flatten() {
+            leaves.iter_mut().zip(entry).for_each(|(leaf, value)| leaf.push(value, is_begun));
+            is_begun = true;
         }
-        if self.all.len() == start {
-            let absent =
-                |leaf| Cell { leaf, is_repeated: false, content: Content::Absent(missing_levels) };
-            self.all.extend(leaves.clone().map(absent));
+        if !is_begun {
+            leaves.iter_mut().for_each(|leaf| leaf.push_absent(missing_levels));
         }
-        self.next_leaf = leaves.end;
     }
 
-    fn push(&mut self, leaf: u16, is_repeated: bool, value: Scalar) {
-        let (content, bytes) = match value {
-            Scalar::Null => (Content::Absent(1), &[][..]),
-            Scalar::Integer(number) => (Content::Integer, &number.to_ne_bytes()[..]),
-            Scalar::Double(number) => (Content::Double, &number.to_ne_bytes()[..]),
-            // An element's limits keep its geometry under 2 GiB.
-            Scalar::Bytes(bytes) => (Content::Bytes(bytes.len() as u32), bytes),
-        };
-        self.bytes.extend_from_slice(bytes);
-        self.all.push(Cell { leaf, is_repeated, content });
+    fn next_leaves(&mut self, count: usize) -> &mut [Leaf] {
+        self.next_leaf += count;
+        if self.leaves.len() < self.next_leaf {
+            self.leaves.resize_with(self.next_leaf, Leaf::default);
+        }
+        &mut self.leaves[self.next_leaf - count..self.next_leaf]
     }
 }

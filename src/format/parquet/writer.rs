@@ -1,6 +1,5 @@
 //! Gathers cells into row groups. The footer comes last, so an unfinished file cannot be read.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -14,11 +13,11 @@ use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::{SchemaDescriptor, Type};
 use serde_json::json;
 
-use super::cells::{Cell, Cells, Content};
+use super::cells::{Cells, Leaf};
 use super::row::Table;
 use crate::sys::output::Output;
 
-/// Before compression.
+/// Before compression. A row group ends with the batch of cells that fills it.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
 /// Of a column beside the table's own.
@@ -29,22 +28,12 @@ pub enum KeyType {
     Time,
 }
 
-/// One column of the row group. Only the vectors of its type are used.
-#[derive(Default)]
-struct Leaf {
-    full_level: i16,
-    definitions: Vec<i16>,
-    repetitions: Vec<i16>,
-    integers: Vec<i64>,
-    doubles: Vec<f64>,
-    bytes: Vec<u8>,
-    lengths: Vec<usize>,
-}
-
 pub struct Writer {
     file: SerializedFileWriter<Vec<u8>>,
     output: Output,
     leaves: Vec<Leaf>,
+    /// The definition level of a value in each leaf.
+    full_levels: Vec<i16>,
     held_bytes: usize,
 }
 
@@ -61,47 +50,18 @@ impl Writer {
         }
         let schema = Arc::new(Type::group_type_builder("osm").with_fields(fields).build()?);
         let columns = SchemaDescriptor::new(schema.clone());
-        let leaves = columns
-            .columns()
-            .iter()
-            .map(|column| Leaf { full_level: column.max_def_level(), ..Leaf::default() })
-            .collect();
+        let leaves = columns.columns().iter().map(|_| Leaf::default()).collect();
+        let full_levels = columns.columns().iter().map(|column| column.max_def_level()).collect();
         let file = SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties(&columns)?))?;
-        Ok(Writer { file, output, leaves, held_bytes: 0 })
+        Ok(Writer { file, output, leaves, full_levels, held_bytes: 0 })
     }
 
     pub fn write(&mut self, cells: Cells) -> Result<()> {
-        let mut bytes = &cells.bytes[..];
-        for Cell { leaf, is_repeated, content } in cells.all {
-            if leaf == 0 && self.held_bytes >= ROW_GROUP_BYTES {
-                self.end_row_group()?;
-            }
-            let (leaf, mut missing_levels) = (&mut self.leaves[usize::from(leaf)], 0);
-            let mut number = [0; 8];
-            match content {
-                Content::Absent(levels) => missing_levels = levels,
-                Content::Integer => {
-                    bytes.read_exact(&mut number)?;
-                    leaf.integers.push(i64::from_ne_bytes(number));
-                }
-                Content::Double => {
-                    bytes.read_exact(&mut number)?;
-                    leaf.doubles.push(f64::from_ne_bytes(number));
-                }
-                Content::Bytes(length) => {
-                    let value;
-                    (value, bytes) = bytes.split_at(length as usize);
-                    leaf.bytes.extend_from_slice(value);
-                    leaf.lengths.push(value.len());
-                    // It needs a `ByteArray` of its own when the row group is written.
-                    self.held_bytes += value.len() + size_of::<ByteArray>();
-                }
-            }
-            leaf.definitions.push(leaf.full_level - missing_levels);
-            leaf.repetitions.push(is_repeated.into());
-            self.held_bytes += size_of::<(u64, i16, i16)>();
+        for (leaf, later) in self.leaves.iter_mut().zip(cells.leaves) {
+            leaf.append(&later);
+            self.held_bytes += later.byte_len();
         }
-        Ok(())
+        if self.held_bytes >= ROW_GROUP_BYTES { self.end_row_group() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -113,10 +73,9 @@ impl Writer {
 
     fn end_row_group(&mut self) -> Result<()> {
         let mut group = self.file.next_row_group()?;
-        for leaf in &mut self.leaves {
+        for (leaf, &full_level) in self.leaves.iter_mut().zip(&self.full_levels) {
             let Some(mut column) = group.next_column()? else { break };
-            let empty = Leaf { full_level: leaf.full_level, ..Leaf::default() };
-            std::mem::replace(leaf, empty).write(column.untyped())?;
+            std::mem::take(leaf).write(column.untyped(), full_level)?;
             column.close()?;
         }
         group.close()?;
@@ -126,8 +85,15 @@ impl Writer {
 }
 
 impl Leaf {
-    fn write(self, column: &mut ColumnWriter) -> Result<usize> {
-        let (definitions, repetitions) = (Some(&self.definitions[..]), Some(&self.repetitions[..]));
+    /// While it is written, when each text needs a `ByteArray` of its own.
+    fn byte_len(&self) -> usize {
+        let cells = self.missing_levels.len() * size_of::<(u64, i16, i16)>();
+        cells + self.bytes.len() + self.lengths.len() * size_of::<ByteArray>()
+    }
+
+    fn write(self, column: &mut ColumnWriter, full_level: i16) -> Result<usize> {
+        let levels = Vec::from_iter(self.missing_levels.into_iter().map(|lack| full_level - lack));
+        let (definitions, repetitions) = (Some(&levels[..]), Some(&self.repetitions[..]));
         Ok(match column {
             ColumnWriter::Int32ColumnWriter(column) => {
                 let Ok(numbers) = self.integers.into_iter().map(i32::try_from).collect() else {
