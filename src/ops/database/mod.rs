@@ -8,4 +8,5 @@ pub(crate) mod extract;
 pub mod import;
 pub(crate) mod known;
 pub mod query;
+mod scan;
 pub mod trim;

@@ -14,6 +14,7 @@ mod tables;
 mod update;
 
 pub use build::{Plan, build};
+pub use layout::Ids;
 #[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub use packed::fuzz as fuzz_block;
 pub use snapshot::{Database, Snapshot};

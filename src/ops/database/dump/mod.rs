@@ -6,15 +6,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::scan::{Stretch, scan};
 use crate::format::header::Header;
 use crate::format::pbf::{encode_block, encode_header};
 use crate::model::{Bounds, Kind, Location};
 use crate::ops::criteria::area::Area;
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::log::note;
-use crate::sys::meter::Meter;
 use crate::sys::output::Output;
-use crate::sys::parallel::{batches, map_in_order_with, workers};
+use crate::sys::parallel::workers;
 
 /// By type. Relations can be large.
 const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];
@@ -43,24 +43,16 @@ pub fn write(database: &Path, area: Option<&Area>) -> Result<()> {
         note!("warning: the area meets no data; check that longitude comes before latitude");
     }
     output.write(&encode_header(&header)?)?;
-    let (mut total, mut scans) = (0, Vec::new());
+    let mut stretches = Vec::new();
     for kind in Kind::ALL {
         let (count, ids) = match chosen.as_ref().map(|chosen| &chosen[kind as usize]) {
             Some(ids) => (ids.iter().count() as u64, Box::new(ids.iter().map(Ok)) as _),
             None => scanner.ids(kind, true)?,
         };
-        total += count;
-        scans.push(batches(ids, BATCH_ELEMENTS[kind as usize]).map(move |ids| Ok((kind, ids?))));
+        stretches.push(Stretch { kind, count, ids, batch_size: BATCH_ELEMENTS[kind as usize] });
     }
-    let (mut progress, mut done) = (Meter::new("dumping", Some(total)), 0);
-    let encode = |snapshot: &mut Snapshot, (kind, ids): (Kind, Vec<u64>)| {
-        Ok((ids.len() as u64, encode_block(&snapshot.elements(kind, &ids)?)?))
-    };
-    map_in_order_with(snapshots, scans.into_iter().flatten(), encode, |(count, bytes)| {
-        done += count;
-        progress.set(done);
-        output.write(&bytes)
-    })?;
+    let encode = |elements: Vec<_>, _: &Snapshot| encode_block(&elements);
+    scan("dumping", snapshots, stretches, encode, |_, bytes| output.write(&bytes))?;
     output.finish(&[])
 }
 

@@ -19,13 +19,13 @@ use self::files::Files;
 #[cfg(feature = "parquet")]
 pub use self::parquet::write_parquet;
 use self::rows::CsvText;
-use crate::model::Kind;
+use super::scan::{Place, Stretch, scan};
+use crate::model::{Element, Kind};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::choice::choice;
 use crate::sys::log::note;
-use crate::sys::meter::Meter;
 use crate::sys::output::Output;
-use crate::sys::parallel::{batches, map_in_order_with, workers};
+use crate::sys::parallel::workers;
 use crate::sys::publish::Batch;
 
 /// One of the four outputs.
@@ -154,23 +154,12 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
         }
         None => None,
     };
-    let mut snapshots = database.snapshots(workers() + 1)?;
-    let scanner = snapshots.remove(0);
-    let (mut counts, mut scans) = ([0; Kind::ALL.len()], Vec::new());
-    for &kind in options.only.map_or(&Kind::ALL[..], CsvFile::kinds) {
-        let (count, ids) = scanner.ids(kind, options.untagged)?;
-        counts[kind as usize] = count;
-        scans.push(batches(ids, batch_size(kind, count, options)).map(move |ids| Ok((kind, ids?))));
-    }
-
-    let mut progress = Meter::new("exporting", Some(counts.iter().sum()));
-    let (mut done, mut flaws) = ([0; Kind::ALL.len()], BTreeMap::new());
-    let work = |snapshot: &mut Snapshot, (kind, batch): (Kind, Vec<u64>)| {
+    let mut flaws = BTreeMap::new();
+    let work = |elements, snapshot: &Snapshot| {
         let mut rows = CsvText::new(options);
-        rows.add_all(snapshot.elements(kind, &batch)?, snapshot)?;
-        Ok((kind, batch.len() as u64, rows))
+        rows.add_all(elements, snapshot).map(|()| rows)
     };
-    let write = |(kind, scanned, rows): (Kind, u64, CsvText)| {
+    let write = |Place { done, counts }: &Place, rows: CsvText| {
         for csv in CsvFile::ALL {
             let sum = |numbers: &[u64]| {
                 csv.kinds().iter().map(|&kind| numbers[kind as usize]).sum::<u64>()
@@ -178,7 +167,7 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
             let chunks = options.chunks.map_or(1, NonZeroU16::get);
             files.write(
                 csv,
-                1 + sum(&done) * u64::from(chunks) / sum(&counts).max(1),
+                1 + sum(done) * u64::from(chunks) / sum(counts).max(1),
                 &rows.text[csv as usize],
             )?;
         }
@@ -190,14 +179,9 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
                 .map(|(key, flaw)| format!("{},{},{}\n", key.kind.name(), key.id, flaw.describe()));
             output.write(lines.collect::<String>().as_bytes())?;
         }
-        done[kind as usize] += scanned;
-        progress.set(done.iter().sum());
         Ok(())
     };
-    beside_node_scan(&database, options, || {
-        map_in_order_with(snapshots, scans.into_iter().flatten(), work, write)
-    })?;
-    drop(progress);
+    scan_wanted(&database, options, work, write)?;
     files.commit()?;
     if !flaws.is_empty() {
         let causes: Vec<_> =
@@ -210,18 +194,26 @@ pub fn run(database: &Path, folder: &Path, options: &Options) -> Result<()> {
     list.map_or(Ok(()), |(_, mut batch)| batch.commit())
 }
 
-/// Ways look their nodes up all over the file, one page at a time. A scan brings the same pages in at
-/// the disk's full speed. An export of the nodes is such a scan; any other gets one beside it.
-fn beside_node_scan(
+fn scan_wanted<U: Send>(
     database: &Database,
     options: &Options,
-    export: impl FnOnce() -> Result<()>,
+    work: impl Fn(Vec<Element>, &Snapshot) -> Result<U> + Sync,
+    sink: impl FnMut(&Place, U) -> Result<()>,
 ) -> Result<()> {
-    let is_done = AtomicBool::new(!matches!(options.only, Some(CsvFile::Ways | CsvFile::Polygons)));
+    let mut snapshots = database.snapshots(workers() + 1)?;
+    let (scanner, mut stretches) = (snapshots.remove(0), Vec::new());
+    for &kind in options.only.map_or(&Kind::ALL[..], CsvFile::kinds) {
+        let (count, ids) = scanner.ids(kind, options.untagged)?;
+        stretches.push(Stretch { kind, count, ids, batch_size: batch_size(kind, count, options) });
+    }
+    let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        // Its failure costs only time: the export meets any real fault.
-        scope.spawn(|| database.snapshot()?.warm_positions(|| is_done.load(Relaxed)));
-        let exported = export();
+        // Ways look their nodes up all over the file, one page at a time. A scan brings the same pages
+        // in at the disk's full speed. Its failure costs only time: the export meets any real fault.
+        if matches!(options.only, Some(CsvFile::Ways | CsvFile::Polygons)) {
+            scope.spawn(|| database.snapshot()?.warm_positions(|| is_done.load(Relaxed)));
+        }
+        let exported = scan("exporting", snapshots, stretches, work, sink);
         is_done.store(true, Relaxed);
         exported
     })

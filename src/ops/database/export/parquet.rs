@@ -4,15 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{CsvFile, Options, batch_size};
+use super::{CsvFile, Options, scan_wanted};
 use crate::format::parquet::{Cells, Row, Table, Writer};
 use crate::geometry::{Class, Shape};
 use crate::model::{Element, Kind};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::input::is_stdin;
-use crate::sys::meter::Meter;
 use crate::sys::output::Output;
-use crate::sys::parallel::{batches, map_in_order_with, workers};
 use crate::sys::publish::Batch;
 
 /// Writes `file`, or stdout for `-`. Of the options, `untagged`, `only` and `overwrite` apply.
@@ -32,23 +30,9 @@ pub fn write_parquet(database: &Path, file: &Path, options: &Options) -> Result<
 }
 
 fn write(database: &Database, output: Output, options: &Options) -> Result<()> {
-    let mut snapshots = database.snapshots(workers() + 1)?;
-    let (scanner, mut total, mut scans) = (snapshots.remove(0), 0, Vec::new());
-    for &kind in options.only.map_or(&Kind::ALL[..], CsvFile::kinds) {
-        let (count, ids) = scanner.ids(kind, options.untagged)?;
-        total += count;
-        scans.push(batches(ids, batch_size(kind, count, options)).map(move |ids| Ok((kind, ids?))));
-    }
-    let (mut writer, mut meter, mut done) =
-        (Writer::new(output, Table::Map, &[])?, Meter::new("exporting", Some(total)), 0);
-    let work = |snapshot: &mut Snapshot, (kind, ids): (Kind, Vec<u64>)| {
-        Ok((ids.len() as u64, rows(snapshot.elements(kind, &ids)?, snapshot, options)?))
-    };
-    map_in_order_with(snapshots, scans.into_iter().flatten(), work, |(count, cells)| {
-        done += count;
-        meter.set(done);
-        writer.write(cells)
-    })?;
+    let mut writer = Writer::new(output, Table::Map, &[])?;
+    let work = |elements, snapshot: &Snapshot| rows(elements, snapshot, options);
+    scan_wanted(database, options, work, |_, cells| writer.write(cells))?;
     writer.finish()
 }
 
