@@ -5,11 +5,10 @@ use geo::{Coord, LineString};
 use serde_json::{Map, Value, json};
 
 use crate::geometry::Shape;
-use crate::model::{Author, Tags};
+use crate::model::{Author, Tags, rounded_degrees};
 
-/// To seven decimals, as OSM has them.
 pub fn shape_geometry(shape: &Shape) -> Value {
-    let point = |at: &Coord| json!([at.x, at.y].map(|degrees| (degrees * 1e7).round() / 1e7));
+    let point = |at: &Coord| json!([at.x, at.y].map(rounded_degrees));
     let line = |line: &LineString| line.coords().map(point).collect::<Value>();
     let polygon = |polygon: &geo::Polygon| {
         let polygon = polygon.orient(Direction::Default);
@@ -25,11 +24,6 @@ pub fn shape_geometry(shape: &Shape) -> Value {
 /// An empty name is null.
 pub fn user_name(author: &Author) -> Value {
     json!(Some(author.user.as_str()).filter(|user| !user.is_empty()))
-}
-
-/// Zero is null.
-pub fn known(number: u32) -> Value {
-    json!((number != 0).then_some(number))
 }
 
 pub fn tags_object(tags: &Tags) -> Value {

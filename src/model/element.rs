@@ -76,6 +76,11 @@ pub struct Author {
     pub user: CompactString,
 }
 
+/// Of a version, a changeset or a uid.
+pub fn known(number: u32) -> Option<u32> {
+    (number != 0).then_some(number)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
     Node(Option<Location>),

@@ -48,3 +48,8 @@ impl Bounds {
         }
     }
 }
+
+/// To seven decimals, as OSM has them.
+pub fn rounded_degrees(degrees: f64) -> f64 {
+    (degrees * UNITS_PER_DEGREE).round() / UNITS_PER_DEGREE
+}

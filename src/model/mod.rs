@@ -9,7 +9,7 @@ mod time;
 
 pub use action::{Action, Placed, Vertex};
 pub use change::TagChanges;
-pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, moments};
-pub use location::{Bounds, Location};
+pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, known, moments};
+pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;
 pub use time::Time;

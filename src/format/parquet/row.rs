@@ -4,10 +4,10 @@ use geo::Centroid;
 use rustc_hash::FxHashSet;
 
 use super::cells::{Cells, Scalar};
-use super::wkb::{self, rounded};
+use super::wkb;
 use crate::format::changesets::Comment;
 use crate::geometry::Shape;
-use crate::model::{Author, Element, Kind, Tags, Time};
+use crate::model::{Author, Element, Kind, Tags, Time, known, rounded_degrees};
 
 /// The end of a row that is still valid: 2222-01-01, as in ohsome-planet.
 const OPEN_END_SECONDS: i64 = 7_952_342_400;
@@ -97,10 +97,6 @@ pub struct Change<'a> {
     pub deltas: [f64; 2],
 }
 
-fn known(number: u32) -> Option<u32> {
-    (number != 0).then_some(number)
-}
-
 fn pairs(tags: Option<&Tags>) -> Option<impl Iterator<Item = [Scalar<'_>; 2]>> {
     // A map with a key twice cannot be read.
     let mut seen = FxHashSet::default();
@@ -172,8 +168,8 @@ impl Row<'_> {
     fn push_geometry(&self, out: &mut Cells) {
         let shape = self.shape;
         let corners = |rect: geo::Rect| [rect.min().x, rect.min().y, rect.max().x, rect.max().y];
-        out.group(shape.bounds().map(|rect| corners(rect).map(rounded)));
-        out.group(centroid(shape).map(|point| [point.x(), point.y()].map(rounded)));
+        out.group(shape.bounds().map(|rect| corners(rect).map(rounded_degrees)));
+        out.group(centroid(shape).map(|point| [point.x(), point.y()].map(rounded_degrees)));
         let encoded = wkb::encode(shape);
         out.value(encoded.as_ref().map(|(name, _)| *name));
         out.value(encoded.as_ref().map(|(_, bytes)| Scalar::Bytes(bytes)));

@@ -4,6 +4,7 @@ use geo::orient::{Direction, Orient};
 use geo::{Coord, LineString};
 
 use crate::geometry::{Class, Shape};
+use crate::model::rounded_degrees;
 
 const NAMES: [&str; 7] = [
     "Point",
@@ -20,10 +21,6 @@ const POLYGON: usize = 3;
 /// Added to the code of a part.
 const MULTI: usize = 3;
 const COLLECTION: usize = 7;
-
-pub fn rounded(degrees: f64) -> f64 {
-    (degrees * 1e7).round() / 1e7
-}
 
 /// The name of the type, and the bytes. None for an empty shape.
 pub fn encode(shape: &Shape) -> Option<(&'static str, Vec<u8>)> {
@@ -64,8 +61,8 @@ impl Bytes {
     }
 
     fn position(&mut self, at: &Coord) {
-        self.0.extend(rounded(at.x).to_le_bytes());
-        self.0.extend(rounded(at.y).to_le_bytes());
+        self.0.extend(rounded_degrees(at.x).to_le_bytes());
+        self.0.extend(rounded_degrees(at.y).to_le_bytes());
     }
 
     fn line(&mut self, line: &LineString) {

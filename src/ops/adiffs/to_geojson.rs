@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::format::geojson::{self, known, shape_geometry, tags_object, user_name};
+use crate::format::geojson::{self, shape_geometry, tags_object, user_name};
 use crate::geometry::Shape;
-use crate::model::{Action, Author, Placed};
+use crate::model::{Action, Author, Placed, known};
 use crate::ops::adiffs::attribution::for_each_attributed;
 use crate::sys::output::Output;
 

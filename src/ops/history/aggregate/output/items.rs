@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{datum_json, rounded};
-use crate::format::geojson::{feature, known, shape_geometry, tags_object, user_name};
-use crate::model::Time;
+use crate::format::geojson::{feature, shape_geometry, tags_object, user_name};
+use crate::model::{Time, known};
 use crate::ops::history::aggregate::columns::{Column, Columns};
 use crate::ops::history::aggregate::group::Datum;
 use crate::ops::history::aggregate::item::Item;
