@@ -5,102 +5,24 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use askama::Template;
-use rustc_hash::FxHashMap;
 
-use super::row::{Row, Shown};
+use super::forms::{CalendarHtml, FeedAtom, ListHtml, Window, heading};
+use super::item::{Item, Items};
 use super::sheets::{Changes, Sheet};
 use super::{List, date};
-use crate::format::odd;
 use crate::model::Time;
 use crate::ops::review::feed_id;
 use crate::ops::review::memory::{Memory, Table};
-use crate::ops::review::priority::LOOK_FIRST;
-use crate::ops::review::site::assets::{self, Frame, OSM};
+use crate::ops::review::site::assets::Frame;
 use crate::ops::review::site::options::Settings;
-use crate::ops::review::summary::flags;
 
 const MAX_ENTRIES: usize = 500;
-const MAX_CACHED: usize = 4000;
-
-/// A row, and its three forms. Many watches may show the same changeset.
-struct Item {
-    row: Row,
-    /// For the folder `review`, and for those in it.
-    html: [String; 2],
-    atom: [String; 2],
-    json: String,
-}
-
-#[derive(Template)]
-#[template(path = "row.html")]
-struct RowHtml<'a> {
-    root: &'a str,
-    row: &'a Shown,
-}
-
-#[derive(Template)]
-#[template(path = "entry.atom")]
-struct RowAtom<'a> {
-    root: &'a str,
-    id: String,
-    row: &'a Row,
-}
-
-#[derive(Template)]
-#[template(path = "list.html")]
-struct ListHtml<'a> {
-    frame: Frame<'a>,
-    settings: &'a Settings<'a>,
-    list: &'a List,
-    heading: String,
-    items: &'a [Rc<Item>],
-    older: Option<&'a str>,
-    newer: Option<&'a str>,
-    /// Of a front page.
-    window: Option<Window<'a>>,
-    /// The sheets that its search reads.
-    searched: Vec<&'a str>,
-}
-
-struct Window<'a> {
-    since: Time,
-    updated: Time,
-    count: usize,
-    days: Option<[jiff::civil::Date; 2]>,
-    /// What puts a changeset on the list.
-    test: &'a str,
-}
-
-#[derive(Template)]
-#[template(path = "feed.atom")]
-struct FeedAtom<'a> {
-    root: &'a str,
-    id: String,
-    title: &'a str,
-    updated: Time,
-    path: &'a str,
-    page: &'a str,
-    /// The subscription, if this is an archive.
-    current: Option<String>,
-    older: Option<&'a str>,
-    entries: Vec<&'a str>,
-}
-
-#[derive(Template)]
-#[template(path = "calendar.html")]
-struct CalendarHtml<'a> {
-    frame: Frame<'a>,
-    list: &'a List,
-    heading: String,
-    /// The newest month first.
-    months: Vec<Vec<(jiff::civil::Date, String)>>,
-}
 
 pub struct Writer {
     zone: String,
     released_id: Option<String>,
     now: Time,
-    cache: FxHashMap<u32, Rc<Item>>,
+    items: Items,
     /// By their paths in the site. None is to be deleted.
     pub files: Vec<(String, Option<String>)>,
 }
@@ -112,7 +34,7 @@ pub fn files_of(list: &List, sheet: &str) -> Vec<String> {
 
 impl Writer {
     pub fn new(zone: String, released_id: Option<String>, now: Time) -> Writer {
-        Writer { zone, released_id, now, cache: FxHashMap::default(), files: Vec::new() }
+        Writer { zone, released_id, now, items: Items::default(), files: Vec::new() }
     }
 
     pub fn list(
@@ -169,22 +91,12 @@ impl Writer {
         sheet: &Sheet,
     ) -> Result<()> {
         let (items, paths) =
-            (self.items(settings, memory, list, sheet)?, files_of(list, &sheet.name));
+            (self.items.of(settings, memory, list, sheet)?, files_of(list, &sheet.name));
         let (older, newer) =
             (sheet.older.as_deref(), sheet.newer.as_deref().filter(|_| list.feed().is_some()));
-        let (frame, heading) = (Frame::new(settings, "../"), heading(settings, list, &items));
         let searched = Vec::from_iter(list.feed().map(|_| &*sheet.name));
-        let page = ListHtml {
-            frame,
-            settings,
-            list,
-            heading,
-            items: &items,
-            older,
-            newer,
-            window: None,
-            searched,
-        };
+        let page =
+            ListHtml { older, newer, searched, ..ListHtml::new(settings, "../", list, &items) };
         let mut texts = vec![page.render()?];
         if list.feed().is_some() {
             texts.push(format!(
@@ -222,7 +134,7 @@ impl Writer {
             if items.len() + sheet.count > most {
                 break;
             }
-            let all = self.items(settings, memory, list, sheet)?;
+            let all = self.items.of(settings, memory, list, sheet)?;
             let (count, is_whole) =
                 (items.len() + sheet.count, all.iter().all(|item| item.row.shown.end >= since));
             items.extend(all.into_iter().filter(|item| item.row.shown.end >= since));
@@ -260,21 +172,11 @@ impl Writer {
                 .map(|(first, last)| [date(first.day), date(last.day)]),
             test,
         };
-        let frame = Frame::new(settings, if *list == List::All { "" } else { "../" });
+        let root = if *list == List::All { "" } else { "../" };
         let searched =
             inside.iter().filter(|_| list.feed().is_some()).map(|sheet| &*sheet.name).collect();
-        let heading = heading(settings, list, &items);
-        let page = ListHtml {
-            frame,
-            settings,
-            list,
-            heading,
-            items: &items,
-            older,
-            newer: None,
-            window: Some(window),
-            searched,
-        };
+        let page = ListHtml::new(settings, root, list, &items);
+        let page = ListHtml { older, window: Some(window), searched, ..page };
         self.files.push((list.front(), Some(page.render()?)));
         Ok(())
     }
@@ -319,85 +221,5 @@ impl Writer {
             entries: items.iter().map(|item| &*item.atom[depth]).collect(),
         };
         Ok(feed.render()?)
-    }
-
-    /// The newest first.
-    fn items(
-        &mut self,
-        settings: &Settings,
-        memory: &Memory,
-        list: &List,
-        sheet: &Sheet,
-    ) -> Result<Vec<Rc<Item>>> {
-        if self.cache.len() > MAX_CACHED {
-            self.cache.clear();
-        }
-        let mut items = Vec::new();
-        for changeset in list.members(memory, sheet)? {
-            if let Some(item) = self.cache.get(&changeset) {
-                items.push(item.clone());
-            } else if let Some(row) = memory.get(&Table::Rows.of(changeset))? {
-                items.push(
-                    self.cache
-                        .entry(changeset)
-                        .or_insert(Rc::new(Item::new(row, settings.address())?))
-                        .clone(),
-                );
-            }
-        }
-        items.sort_by_key(|item| Reverse((item.row.shown.end, item.row.shown.id)));
-        Ok(items)
-    }
-}
-
-impl Item {
-    fn new(row: Row, address: Option<String>) -> Result<Item> {
-        let changeset = row.shown.id;
-        let html = |root| RowHtml { root, row: &row.shown }.render();
-        let atom = |root| {
-            let id = address.as_ref().map_or(format!("{OSM}/changeset/{changeset}"), |address| {
-                format!("{address}{changeset}.html")
-            });
-            let text =
-                RowAtom { root: address.as_deref().unwrap_or(root), id, row: &row }.render()?;
-            // XML cannot hold these, even escaped.
-            anyhow::Ok(text.replace(odd::is_forbidden, "\u{fffd}"))
-        };
-        Ok(Item {
-            html: [html("")?, html("../")?],
-            atom: [atom("")?, atom("../")?],
-            json: serde_json::to_string(&row.shown)?,
-            row,
-        })
-    }
-}
-
-fn heading(settings: &Settings, list: &List, items: &[Rc<Item>]) -> String {
-    match list {
-        List::All => settings.title().to_owned(),
-        List::Watch(name) => format!("Watch: {name}"),
-        List::Mapper(_) => items.first().map_or("", |item| &item.row.shown.user).to_owned(),
-    }
-}
-
-impl ListHtml<'_> {
-    /// Each day's heading and rows.
-    fn days(&self) -> Vec<(String, Vec<&str>)> {
-        let (date, depth) = (
-            |item: &Item| item.row.shown.end.civil().date(),
-            usize::from(!self.frame.root.is_empty()),
-        );
-        let days = self.items.chunk_by(|a, b| date(a) == date(b));
-        days.map(|day| {
-            (
-                date(&day[0]).strftime("%A, %-d %B %Y").to_string(),
-                day.iter().map(|item| &*item.html[depth]).collect(),
-            )
-        })
-        .collect()
-    }
-
-    fn flag_names(&self) -> [&str; 5] {
-        flags::NAMES
     }
 }

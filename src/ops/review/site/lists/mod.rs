@@ -2,6 +2,8 @@
 //! an archive of sheets, and all but a mapper's have Atom feeds and data for the search.
 
 mod documents;
+mod forms;
+mod item;
 mod row;
 mod sheets;
 

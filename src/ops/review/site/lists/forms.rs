@@ -1,0 +1,104 @@
+//! What the templates of a list's pages and feeds are filled with.
+
+use std::rc::Rc;
+
+use askama::Template;
+
+use super::List;
+use super::item::Item;
+use crate::model::Time;
+use crate::ops::review::site::assets::{self, Frame, OSM};
+use crate::ops::review::site::options::Settings;
+use crate::ops::review::summary::flags;
+
+#[derive(Template)]
+#[template(path = "list.html")]
+pub struct ListHtml<'a> {
+    pub frame: Frame<'a>,
+    pub settings: &'a Settings<'a>,
+    pub list: &'a List,
+    pub heading: String,
+    pub items: &'a [Rc<Item>],
+    pub older: Option<&'a str>,
+    pub newer: Option<&'a str>,
+    /// Of a front page.
+    pub window: Option<Window<'a>>,
+    /// The sheets that its search reads.
+    pub searched: Vec<&'a str>,
+}
+
+pub struct Window<'a> {
+    pub since: Time,
+    pub updated: Time,
+    pub count: usize,
+    pub days: Option<[jiff::civil::Date; 2]>,
+    /// What puts a changeset on the list.
+    pub test: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "feed.atom")]
+pub struct FeedAtom<'a> {
+    pub root: &'a str,
+    pub id: String,
+    pub title: &'a str,
+    pub updated: Time,
+    pub path: &'a str,
+    pub page: &'a str,
+    /// The subscription, if this is an archive.
+    pub current: Option<String>,
+    pub older: Option<&'a str>,
+    pub entries: Vec<&'a str>,
+}
+
+#[derive(Template)]
+#[template(path = "calendar.html")]
+pub struct CalendarHtml<'a> {
+    pub frame: Frame<'a>,
+    pub list: &'a List,
+    pub heading: String,
+    /// The newest month first.
+    pub months: Vec<Vec<(jiff::civil::Date, String)>>,
+}
+
+pub fn heading(settings: &Settings, list: &List, items: &[Rc<Item>]) -> String {
+    match list {
+        List::All => settings.title().to_owned(),
+        List::Watch(name) => format!("Watch: {name}"),
+        List::Mapper(_) => items.first().map_or("", |item| &item.row.shown.user).to_owned(),
+    }
+}
+
+impl<'a> ListHtml<'a> {
+    /// With no links to other sheets, and no search.
+    pub fn new(
+        settings: &'a Settings,
+        root: &'static str,
+        list: &'a List,
+        items: &'a [Rc<Item>],
+    ) -> Self {
+        let (frame, heading) = (Frame::new(settings, root), heading(settings, list, items));
+        let (older, newer, window, searched) = Default::default();
+        ListHtml { frame, settings, list, heading, items, older, newer, window, searched }
+    }
+
+    /// Each day's heading and rows.
+    fn days(&self) -> Vec<(String, Vec<&str>)> {
+        let (date, depth) = (
+            |item: &Item| item.row.shown.end.civil().date(),
+            usize::from(!self.frame.root.is_empty()),
+        );
+        let days = self.items.chunk_by(|a, b| date(a) == date(b));
+        days.map(|day| {
+            (
+                date(&day[0]).strftime("%A, %-d %B %Y").to_string(),
+                day.iter().map(|item| &*item.html[depth]).collect(),
+            )
+        })
+        .collect()
+    }
+
+    fn flag_names(&self) -> [&str; 5] {
+        flags::NAMES
+    }
+}
