@@ -26,7 +26,13 @@ pub fn read_regions(path: &Path, key: Option<&str>) -> Result<Vec<(String, Vec<P
     if text.trim_start().starts_with(['{', '[']) {
         parse_geojson(&text, key).with_context(|| name.to_string())
     } else {
-        poly::parse(&text).map_err(|error| anyhow!("{name}:{error:#}"))
+        poly::parse(&text).map_err(|error| match text.find('{') {
+            Some(start) if text.contains("\"coordinates\"") => anyhow!(
+                "{name}:{}: the GeoJSON begins here, after other text; remove all that is around it",
+                1 + text[..start].matches('\n').count()
+            ),
+            _ => anyhow!("{name}:{error:#}"),
+        })
     }
 }
 

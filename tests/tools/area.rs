@@ -20,6 +20,10 @@ fn a_change_file_is_trimmed_to_the_database_and_the_zone() {
     };
     assert_eq!(kept("--area town.poly"), "n2 n3 n3 n5 n7 w3 r1 r4 r5\n");
     assert_eq!(kept("--bbox 0,0,4,4 --margin 0"), "n2 n3 n3 n4 n7 w3 r1 r4\n");
+    let square = r#"{"type":"Polygon","coordinates":[[[0,0],[4,0],[4,4],[0,4],[0,0]]]}"#;
+    sandbox.write("pasted", format!("```json\n{square}\n```\n"));
+    sandbox.refuses("osc-trim db osc --area pasted", 1, "pasted:2: the GeoJSON begins here");
+    sandbox.ok("sed -i '/```/d' pasted; osc-trim db osc --area pasted");
     sandbox.refuses(": > empty; osc-trim db osc --area empty", 1, "empty: is empty");
     sandbox.refuses("sed s/4.0/4,0/ town.poly > bad; osc-trim db osc --area bad", 1, "bad:4: ");
     sandbox.refuses(
