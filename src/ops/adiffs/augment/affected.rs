@@ -100,9 +100,12 @@ impl Spans {
 struct Parents {
     /// Nodes and ways, by id.
     watched: [Bitmap; 2],
-    /// (child, parent)
-    links: BTreeSet<(Key, Key)>,
+    /// The ids of child and parent, for each of `LINK_KINDS`.
+    links: [BTreeSet<(u64, u64)>; 3],
 }
+
+const LINK_KINDS: [(Kind, Kind); 3] =
+    [(Kind::Node, Kind::Way), (Kind::Node, Kind::Relation), (Kind::Way, Kind::Relation)];
 
 impl Parents {
     fn load(timeline: &Timeline, snapshot: &Snapshot, mut sources: Vec<Key>) -> Result<Parents> {
@@ -111,41 +114,51 @@ impl Parents {
             keys.dedup();
             keys.iter().filter(|key| key.kind == kind).map(|key| key.id).collect()
         };
-        let mut links = Vec::new();
+        let stored = |kinds, children: &[u64]| {
+            let mut links = Vec::new();
+            snapshot.parents(kinds, children, |child, parent| links.push((child.id, parent.id)))?;
+            anyhow::Ok(BTreeSet::from_iter(links))
+        };
         let nodes = ids(&mut sources, Kind::Node);
-        snapshot.parents((Kind::Node, Kind::Way), &nodes, |node, way| links.push((node, way)))?;
+        sources.retain(|key| key.kind == Kind::Way);
+        let in_ways = stored(LINK_KINDS[0], &nodes)?;
         if !nodes.is_empty() {
             // An edited way may gain one of these nodes before it moves.
-            sources.extend(links.iter().map(|(_, way)| *way));
+            sources.extend(in_ways.iter().map(|&(_, way)| Kind::Way.key(way)));
             sources.extend(timeline.edited().filter(|key| key.kind == Kind::Way));
         }
         let ways = ids(&mut sources, Kind::Way);
-        drop(sources);
+        let links = [in_ways, stored(LINK_KINDS[1], &nodes)?, stored(LINK_KINDS[2], &ways)?];
         let mut watched = <[Bitmap; 2]>::default();
-        for (kind, ids) in [(Kind::Node, nodes), (Kind::Way, ways)] {
-            watched[kind as usize].extend(ids.iter().copied());
-            snapshot.parents((kind, Kind::Relation), &ids, |child, parent| {
-                links.push((child, parent))
-            })?;
-        }
-        Ok(Parents { watched, links: links.into_iter().collect() })
+        watched.iter_mut().zip([nodes, ways]).for_each(|(watched, ids)| watched.extend(ids));
+        Ok(Parents { watched, links })
     }
 
     fn of(&self, child: Key) -> impl Iterator<Item = Key> {
-        let from_here = self.links.range((child, Kind::Node.key(0))..);
-        from_here.take_while(move |link| link.0 == child).map(|link| link.1)
+        let tables =
+            LINK_KINDS.iter().zip(&self.links).filter(move |(kinds, _)| kinds.0 == child.kind);
+        tables.flat_map(move |((_, kind), links)| {
+            let from_here = links.range((child.id, 0)..);
+            from_here.take_while(move |link| link.0 == child.id).map(|link| kind.key(link.1))
+        })
     }
 
     fn replace(&mut self, old: Option<&Element>, new: &Element) {
-        if new.kind() == Kind::Node || old.is_some_and(|old| old.body == new.body) {
+        if old.is_some_and(|old| old.body == new.body) {
             return;
         }
-        let watched = |child: &Key| {
-            self.watched.get(child.kind as usize).is_some_and(|ids| ids.contains(child.id))
-        };
-        for child in old.into_iter().flat_map(Element::children).filter(watched) {
-            self.links.remove(&(child, new.key()));
+        let tables =
+            LINK_KINDS.iter().zip(&mut self.links).filter(|(kinds, _)| kinds.1 == new.kind());
+        for (&(kind, _), links) in tables {
+            let link = |child: Key| {
+                let is_watched =
+                    child.kind == kind && self.watched[kind as usize].contains(child.id);
+                is_watched.then_some((child.id, new.id))
+            };
+            for gone in old.into_iter().flat_map(Element::children).filter_map(link) {
+                links.remove(&gone);
+            }
+            links.extend(new.children().filter_map(link));
         }
-        self.links.extend(new.children().filter(watched).map(|child| (child, new.key())));
     }
 }
