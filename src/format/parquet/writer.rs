@@ -159,6 +159,10 @@ fn properties(columns: &SchemaDescriptor) -> Result<WriterProperties> {
         if is_id || column.physical_type() == Physical::DOUBLE || column.name() == "geometry" {
             properties = properties.set_column_dictionary_enabled(path(), false);
         }
+        // No query skips a row group by what its lists hold.
+        if column.max_rep_level() > 0 {
+            properties = properties.set_column_statistics_enabled(path(), EnabledStatistics::None);
+        }
         if is_id {
             properties = properties.set_column_encoding(path(), Encoding::DELTA_BINARY_PACKED);
         }
