@@ -17,7 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub const GZIP_LEVEL: Compression = Compression::new(2);
 /// Deflate, with no name, time or system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
-const MEAN_PIECE_BYTES: usize = 32 << 10;
+const MEAN_PIECE_BYTES: usize = 16 << 10;
 /// A longer piece is streamed, and not remembered.
 const MAX_PIECE_BYTES: usize = 512 << 10;
 const MAX_KNOWN_BYTES: usize = 24 << 20;

@@ -19,7 +19,7 @@ use super::{AtPath, io_failure};
 
 /// A caller's buffer is worth writing at this size, and still fits the processor's cache.
 pub const BLOCK_BYTES: usize = 128 << 10;
-const QUEUED_BLOCKS: usize = 4;
+const QUEUED_BLOCKS: usize = 16;
 const PIPE_BYTES: usize = 1 << 20;
 
 /// The reader of stdout went away, which ends a tool quietly.
@@ -40,22 +40,39 @@ enum Stream {
     Background(Background),
 }
 
-/// Blocks on their way to a thread that writes them, and emptied ones on their way back.
+enum Job {
+    Write(Vec<u8>),
+    SwitchTo(Output),
+}
+
+/// Jobs on their way to a thread that does them, and emptied blocks on their way back.
 struct Background {
-    blocks: Option<SyncSender<Vec<u8>>>,
+    jobs: Option<SyncSender<Job>>,
     spares: Receiver<Vec<u8>>,
     thread: Option<JoinHandle<Result<()>>>,
 }
 
 impl Background {
-    fn send(&mut self, block: Vec<u8>) -> Result<()> {
+    fn spare(&self) -> Vec<u8> {
+        self.spares.try_recv().unwrap_or_else(|_| Vec::with_capacity(2 * BLOCK_BYTES))
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        bytes.chunks(BLOCK_BYTES).try_for_each(|chunk| {
+            let mut block = self.spare();
+            block.extend_from_slice(chunk);
+            self.send(Job::Write(block))
+        })
+    }
+
+    fn send(&mut self, job: Job) -> Result<()> {
         // The thread stops early only for an error, which `finish` then returns.
-        let sent = self.blocks.as_ref().is_some_and(|blocks| blocks.send(block).is_ok());
+        let sent = self.jobs.as_ref().is_some_and(|jobs| jobs.send(job).is_ok());
         if sent { Ok(()) } else { self.finish() }
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.blocks = None;
+        self.jobs = None;
         let joined = self.thread.take().and_then(|thread| thread.join().ok());
         joined.context("the writing thread died; please report this with the input")?
     }
@@ -116,25 +133,38 @@ impl Output {
 
     /// Leaves gzip and the kernel's copying to another core.
     pub fn in_background(mut self) -> Output {
-        let ((blocks, queue), (recycle, spares)) =
-            (sync_channel::<Vec<u8>>(QUEUED_BLOCKS), channel());
+        let ((jobs, queue), (recycle, spares)) = (sync_channel(QUEUED_BLOCKS), channel());
         let thread = std::thread::spawn(move || {
-            for mut block in queue {
-                self.write(&block)?;
-                block.clear();
-                let _ = recycle.send(block);
+            for job in queue {
+                match job {
+                    Job::Write(mut block) => {
+                        self.write(&block)?;
+                        block.clear();
+                        let _ = recycle.send(block);
+                    }
+                    Job::SwitchTo(next) => self.switch_to(next)?,
+                }
             }
             self.finish(&[])
         });
-        let background = Background { blocks: Some(blocks), spares, thread: Some(thread) };
+        let background = Background { jobs: Some(jobs), spares, thread: Some(thread) };
         Output { name: None, stream: Stream::Background(background) }
+    }
+
+    /// Finishes this output, and goes on with `next`. In the background, only `finish` says that
+    /// all of them are written.
+    pub fn switch_to(&mut self, next: Output) -> Result<()> {
+        match &mut self.stream {
+            Stream::Background(background) => background.send(Job::SwitchTo(next)),
+            _ => std::mem::replace(self, next).finish(&[]),
+        }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let written = match &mut self.stream {
             Stream::Plain(file) => file.write_all(bytes),
             Stream::Gzip(encoder) => encoder.write_all(bytes),
-            Stream::Background(background) => return background.send(bytes.to_vec()),
+            Stream::Background(background) => return background.write(bytes),
         };
         written.map_err(|error| self.explain(&error))
     }
@@ -144,11 +174,7 @@ impl Output {
         match &mut self.stream {
             _ if buffer.len() < BLOCK_BYTES => Ok(()),
             Stream::Background(background) => {
-                let spare = background
-                    .spares
-                    .try_recv()
-                    .unwrap_or_else(|_| Vec::with_capacity(2 * BLOCK_BYTES));
-                background.send(std::mem::replace(buffer, spare))
+                background.send(Job::Write(std::mem::replace(buffer, background.spare())))
             }
             _ => self.write(buffer).map(|()| buffer.clear()),
         }

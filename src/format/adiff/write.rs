@@ -13,6 +13,9 @@ use crate::sys::output::{BLOCK_BYTES, Output};
 /// The release that fixed this layout. A later one writes the same bytes, so that parts and
 /// published files compare equal across an upgrade.
 const FORMAT_VERSION: &str = "0.1.0";
+/// Most of the bytes are relations shown as parents, twice in each changeset that touches them.
+const MEMBER_END: &[u8] = b"</member>\n";
+const DOCUMENT_END: &[u8] = b"</osm>\n";
 const CREATED_DEPTH: usize = 2;
 const WRAPPED_DEPTH: usize = 3;
 
@@ -72,13 +75,21 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(output: Output, meta: &Meta) -> Writer {
-        // Most of the bytes are relations shown as parents, twice in each changeset that touches them.
-        let output = output.repeating(b"</member>\n");
+        let output = output.repeating(MEMBER_END);
         Writer { output, buffer: meta.head().into_bytes(), style: Style::Overpass }
     }
 
     pub fn in_background(self) -> Writer {
         Writer { output: self.output.in_background(), ..self }
+    }
+
+    /// Ends this document, and begins another in `next`.
+    pub fn switch_to(&mut self, next: Output, meta: &Meta) -> Result<()> {
+        self.buffer.extend_from_slice(DOCUMENT_END);
+        self.output.write(&self.buffer)?;
+        self.buffer.clear();
+        self.buffer.extend(meta.head().bytes());
+        self.output.switch_to(next.repeating(MEMBER_END))
     }
 
     /// Writes libosmium's defaults in place of unknown metadata.
@@ -218,7 +229,7 @@ impl Writer {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.buffer.extend_from_slice(b"</osm>\n");
+        self.buffer.extend_from_slice(DOCUMENT_END);
         self.output.finish(&self.buffer)
     }
 }

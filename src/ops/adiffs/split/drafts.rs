@@ -2,7 +2,7 @@
 //!
 //! `augment --by changeset` gives each changeset in one sorted stretch, which goes straight into
 //! its file. In any other input, each further stretch is appended as a document of its own, and
-//! the file is merged at the end. One file is open at a time.
+//! the file is merged at the end. One thread writes them, one after the other.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -63,26 +63,30 @@ impl Drafts {
         changeset: u32,
         osm_base: Option<Time>,
     ) -> Result<(&mut Draft, &mut Writer)> {
-        if let Some((_, writer)) = self.open.take_if(|(open, _)| *open != changeset) {
-            writer.finish()?;
-        }
         let begun = self.files.contains_key(&changeset);
         let draft = self.files.entry(changeset).or_insert(Draft {
             osm_base,
             last_key: None,
             needs_merge: false,
         });
-        let (_, writer) = match &mut self.open {
-            Some(open) => open,
-            closed => {
-                let path = self.folder.join(changeset.to_string());
-                let output = if begun {
-                    Output::append(&path, self.gzip)
-                } else {
-                    Output::create(&path, self.gzip)
-                };
-                draft.needs_merge = begun;
-                closed.insert((changeset, Writer::new(output?, &Meta::at(draft.osm_base))))
+        let mut next = || {
+            let (path, open) = (
+                self.folder.join(changeset.to_string()),
+                if begun { Output::append } else { Output::create },
+            );
+            draft.needs_merge = begun;
+            anyhow::Ok((open(&path, self.gzip)?, Meta::at(draft.osm_base)))
+        };
+        let writer = match &mut self.open {
+            Some((open, writer)) => {
+                if std::mem::replace(open, changeset) != changeset {
+                    next().and_then(|(output, meta)| writer.switch_to(output, &meta))?;
+                }
+                writer
+            }
+            none => {
+                let (output, meta) = next()?;
+                &mut none.insert((changeset, Writer::new(output, &meta).in_background())).1
             }
         };
         Ok((draft, writer))
