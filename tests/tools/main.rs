@@ -15,6 +15,7 @@ mod history;
 mod input;
 mod packed;
 mod pipeline;
+mod promises;
 mod property;
 mod released;
 mod revert;
