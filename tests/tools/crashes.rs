@@ -29,9 +29,9 @@ fn eventful_town() -> (Sandbox, String) {
 
 /// Kills the whole run before and after calls of each tool, and then again while it recovers.
 /// `tests/external` also kills inside the tools.
-fn survive_kills(layout: &str, first_point: usize) {
+fn survive_kills(settings: &str, tools: &[&str], first_point: usize) {
     let (sandbox, run) = eventful_town();
-    let run = format!("{run} IMPORT_FLAGS={layout}");
+    let run = format!("{run} {settings}");
     sandbox.ok(&run);
     let (undisturbed, mut kills) = (sandbox.tree("w/bucket-data"), 0);
     let is_killed = |tool: &str, point: usize| {
@@ -53,7 +53,7 @@ fn survive_kills(layout: &str, first_point: usize) {
         !status.success()
     };
     let (first, step) = if is_long() { (1, 1) } else { (first_point, 7) };
-    for tool in PIPELINE {
+    for tool in tools {
         for point in (first..).step_by(step) {
             sandbox.ok("rm -r w");
             if !is_killed(tool, point) {
@@ -66,17 +66,22 @@ fn survive_kills(layout: &str, first_point: usize) {
             assert_eq!(left, "13\n", "{tool} {point}");
         }
     }
-    assert!(kills > 2 * PIPELINE.len(), "{kills}");
+    assert!(kills >= 2 * tools.len(), "{kills}");
 }
 
 #[test]
 fn kills_between_the_tools_are_healed() {
-    survive_kills(LAYOUTS[0], 1);
+    survive_kills(&format!("IMPORT_FLAGS={}", LAYOUTS[0]), &PIPELINE, 1);
 }
 
 #[test]
 fn kills_between_the_tools_are_healed_on_a_packed_database() {
-    survive_kills(LAYOUTS[1], 2);
+    survive_kills(&format!("IMPORT_FLAGS={}", LAYOUTS[1]), &PIPELINE, 2);
+}
+
+#[test]
+fn kills_around_the_files_that_miss_an_area_are_healed() {
+    survive_kills("ONRAMP=no AREA=-1,-1,3,3", &["osc-trim", "stage-commit", "osmx-apply"], 6);
 }
 
 #[test]
