@@ -34,8 +34,9 @@ fi
 export OSM_ADIFF_VOLATILE=yes
 
 split_flags REPLAY_FLAGS
+[[ " ${flags[*]}" =~ \ --edits[\ =] ]] || flags+=(--edits 50000)
 [[ -d $replay ]] ||
-  osh-replay "${flags[@]}" --from "$FROM" ${TO:+--to "$TO"} --whole-changesets --edits 50000 -- "$HISTORY" "$replay"
+  osh-replay "${flags[@]}" --from "$FROM" ${TO:+--to "$TO"} --whole-changesets -- "$HISTORY" "$replay"
 remote_flags
 review=()
 ! wants_review || review_flags

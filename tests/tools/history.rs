@@ -68,6 +68,10 @@ fn a_backfill_publishes_whole_the_changesets_that_begin_in_its_range() {
     );
     sandbox.ok("make backfill WORK=w HISTORY=osh FROM=2024-05-02; make backfill WORK=one HISTORY=osh FROM=2024-05; diff -r {w,one}/bucket-data");
 
+    sandbox.ok("osh-replay osh lists --from 2024-05-01 --whole-changesets");
+    assert_eq!(sandbox.ok("cat lists/replication/000/000/*.whole.txt"), "3\n");
+    sandbox.ok("make backfill WORK=cut-up HISTORY=osh FROM=2024-05 REPLAY_FLAGS='--edits 1'; diff -r {cut-up,one}/bucket-data");
+
     sandbox.ok("osh-replay osh cut --from 2024-05-01 --to 2024-05-03");
     let times = sandbox.ok("osc-fetch cut/replication --after 1 | cut -d ' ' -f 2");
     assert_eq!(times, "2024-05-01T00:00:30Z\n2024-05-02T00:01:40Z\n");
