@@ -97,6 +97,7 @@ test: $(TOOLS) ## Run the tests, and name any that had to be skipped: [HISTORY=f
 
 test-long: $(TOOLS) ## The same, with many more seeds, kills and settings
 	@LONG=1 bash $(HOME_DIR)/scripts/test.sh
+	@bash $(HOME_DIR)/.ci/install-routes --git
 
 fuzz: ## Fuzz with cargo-fuzz: PARSER=osm|adiff|small|block [DURATION=600]
 	@bash $(HOME_DIR)/scripts/fuzz.sh '$(PARSER)' '$(or $(DURATION),600)'
