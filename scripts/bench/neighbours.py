@@ -13,7 +13,7 @@ def backfill() -> None:
     line = "make -f $ROOT/Makefile backfill WORK=past HISTORY=$COUNTRY FROM=2005"
     ours, versions = measure(line, "rm -rf past", 3), int(shell("osmium cat $COUNTRY -f opl | wc -l"))
     work = f"backfill the country, {versions} edits, {versions / ours.seconds:.0f} a second"
-    report(work, ours, "baseline", baseline(line, "rm -rf past"))
+    report(work, ours, "baseline", baseline(line, "rm -rf past", 3))
     replay = "osh-replay $COUNTRY cut --from 2030 --whole-changesets"
     report("a range's passes over that history", measure(replay, "rm -rf cut"))
 
@@ -36,11 +36,15 @@ def aggregate() -> None:
         beside("osmium", loop),
     )
     report("3,623 daily snapshots", measure(f"osm-aggregate $TOWN {question}/P1D"))
-    # osmium cannot renumber a history, so each copy's ids get two more leading digits.
-    shell(r"""for copy in {10..19}; do
+    report("monthly, ten times the data", measure(f"osm-aggregate {ten_towns()} {question}/P1M", runs=3))
+
+
+def ten_towns() -> str:
+    """osmium cannot renumber a history, so each copy's ids get two more leading digits."""
+    shell(r"""[ ! -e ten.osh.pbf ] || exit 0; for copy in {10..19}; do
         osmium cat $TOWN -f opl | sed -E "s/(^|,| [NM])([nwr])([0-9])/\1\2$copy\3/g" > copy$copy.osh.opl & done
         wait; osmium sort -s multipass copy*.osh.opl -o ten.osh.pbf; rm copy*.osh.opl""")
-    report("monthly, ten times the data", measure(f"osm-aggregate ten.osh.pbf {question}/P1M", runs=3))
+    return "ten.osh.pbf"
 
 
 def questions() -> None:
