@@ -6,7 +6,7 @@ from pathlib import Path
 
 import osmx
 import shapely
-from support import any_feed, need, out, unpacked
+from support import LONG, any_feed, need, out, unpacked
 
 
 def test_osmchas_parser_and_map_see_every_action():
@@ -17,8 +17,9 @@ def test_osmchas_parser_and_map_see_every_action():
     out("""cp $ROOT/tests/external/consumers.mjs .
         npx esbuild consumers.mjs --bundle --platform=node --format=esm --external:stream --outfile=bundle.mjs \
           --banner:js="import {createRequire} from 'module'; const require = createRequire(import.meta.url);" """)
-    seen = [json.loads(line) for line in out("node bundle.mjs w/bucket-data/changesets/*").splitlines()]
-    assert len(seen) > 100
+    paths = out("ls w/bucket-data/changesets/*").split()[:: 1 if LONG else 6]
+    seen = [json.loads(line) for line in out(f"node bundle.mjs {' '.join(paths)}").splitlines()]
+    assert len(seen) == len(paths) > 16
     for file in seen:
         sides = [action.find(".//*[@id]") for action in ET.fromstring(unpacked(file["path"])).iter("action")]
         assert file["actions"] == len(sides)

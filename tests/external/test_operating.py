@@ -12,7 +12,21 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from support import LONG, TARGET, any_feed, check_adiffs, command, free_port, lacking, need, out, run, tree, wait_until
+from support import (
+    LONG,
+    TARGET,
+    any_feed,
+    check_adiffs,
+    command,
+    free_port,
+    lacking,
+    need,
+    out,
+    run,
+    tree,
+    unpacked,
+    wait_until,
+)
 
 RUN = "make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=$PWD/demo/feed"
 DEMO = "make demo WORK=. SUMMARY=no REVIEW=no"
@@ -117,7 +131,13 @@ def test_what_arrives_on_s3_in_several_rounds_is_exact(s3):
     out(f"make run WORK=w BASE={feed}/base.osm.pbf FEED={feed}/replication BATCH=100 BUCKET=s3:adiffs")
     out("rclone copy s3:adiffs/changesets arrived --s3-decompress --ignore-size --ignore-checksum")
     assert len(tree("arrived")) > 100 and not tree("w/bucket-data")
-    check_adiffs(feed, "arrived")
+    out(f"make run WORK=local BASE={feed}/base.osm.pbf FEED={feed}/replication BATCH=1000")
+    assert all(
+        unpacked(path) == unpacked(f"arrived/{path.name}") for path in Path("local/bucket-data/changesets").iterdir()
+    )
+    assert len(os.listdir("local/bucket-data/changesets")) == len(os.listdir("arrived"))
+    if LONG:
+        check_adiffs(feed, "arrived")
 
 
 def test_a_long_catch_up_uploads_as_it_goes():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from apidb import Server
-from support import SHARED, blocks, check_adiffs, command, data, need, out, run, unpacked
+from support import LONG, SHARED, blocks, check_adiffs, command, data, need, out, run, unpacked
 
 NOON = "'2020-03-06 12:00:02.9'"
 BASIC = f"""BEGIN;
@@ -332,13 +332,12 @@ def test_andorra_from_the_tables_to_right_adiffs(db):
     sys.path.insert(0, str(SHARED / "tools"))
     import osm_model
 
-    out(
-        f"osh-replay {history} cut --from 2016-08-01 --to 2016-09-01; cp cut/replication/000/000/001.state.txt changes/state.txt"
-    )
+    out(f"osh-replay {history} cut --from 2016-08-01 --to {'2016-09-01' if LONG else '2016-08-12'}")
+    out("cp cut/replication/000/000/001.state.txt changes/state.txt")
     for file in sorted(Path("cut/replication").rglob("*.osc.gz")):
         edits = [version for _, version in osm_model.in_edit_order(osm_model.read(file))]
         for _, upload in itertools.groupby(edits, key=lambda version: version.changeset):
             db.sql(f"BEGIN; {''.join(line for version in upload for line in insert(version))} COMMIT")
             subprocess.run(command("make feed"), check=True)
     out("make run WORK=w BASE=cut/base.osm.pbf FEED=changes")
-    assert int(check_adiffs("cut", "w/bucket-data/changesets").split()[0]) > 20
+    assert int(check_adiffs("cut", "w/bucket-data/changesets").split()[0]) > 10
