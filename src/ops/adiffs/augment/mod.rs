@@ -8,6 +8,7 @@ mod groups;
 mod shapes;
 mod timeline;
 
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -91,8 +92,9 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
     let snapshot = database.snapshot()?;
     let meta = meta(&snapshot, &versions, options)?;
     let mut timeline = Timeline::new(versions, &snapshot)?;
-    let groups = Groups::new(&timeline, options, closed_by(&snapshot, options)?)?;
-    let spans = affected::spans(&timeline, &snapshot, &groups.of_edits, options.context)?;
+    let mut groups = Groups::new(&timeline, options, closed_by(&snapshot, options)?)?;
+    let spans =
+        affected::spans(&timeline, &snapshot, &take(&mut groups.of_edits), options.context)?;
     let mut drawn: Vec<Key> =
         spans.iter().map(|span| span.key).filter(|key| key.kind != Kind::Node).collect();
     drawn.sort_unstable();

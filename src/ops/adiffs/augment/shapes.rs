@@ -16,6 +16,8 @@ use crate::model::{Element, Key, Kind, Location, Vertex};
 use crate::store::osmx::Snapshot;
 
 const MAX_TEXT_BYTES: usize = 12 << 20;
+/// Twice the members that a relation may have.
+const MAX_LINES: usize = 64_000;
 
 pub struct Shapes<'a> {
     map: Map<'a>,
@@ -147,6 +149,9 @@ impl Map<'_> {
         way: u64,
         position: Position,
     ) -> &'a Line {
+        if known.len() > MAX_LINES {
+            known.clear();
+        }
         let line = known.entry(way).or_insert_with(|| self.look_up(way, position));
         if !line.valid.contains(&position) {
             *line = self.look_up(way, position);
