@@ -93,10 +93,10 @@ def day() -> None:
     shell("osmx-import $BUSY/base.osm.pbf sea.db --bbox=-30,-40,-29.9,-39.9")
     trim = f"osc-trim sea.db {osc} --bbox=-30,-40,-29.9,-39.9"
     report("osc-trim on it, for a town that it misses", measure(trim, runs=1), "baseline", baseline(trim))
-    shell(f"""{{ echo '<osmChange>'; for _ in {{1..10}}; do gzip -dc {osc} | sed '1,2d; $d'; done; echo '</osmChange>'; }} |
-        gzip -1 > ten.osc.gz""")
-    report("the same at ten times the size", measure(trim.replace(osc, "ten.osc.gz"), runs=1))
-    shell("rm -r one all.opl day.* base.opl ten.osc.gz w")
+    shell(f"""gzip -dc {osc} | sed '1,2d; $d' | gzip -1 > day.gz
+        {{ gzip <<< '<osmChange>'; for _ in {{1..6}}; do cat day.gz; done; gzip <<< '</osmChange>'; }} > day.osc.gz""")
+    report("the same at six times the size, just within the limit", measure(trim.replace(osc, "day.osc.gz"), runs=1))
+    shell("rm -r one all.opl day.* base.opl w")
 
 
 def add_file(sequence: int, changesets: range) -> None:
