@@ -50,6 +50,11 @@ class Api:
         self.put(key, None if is_deleted else state_of(element))
         return key, before
 
+    def has_later_tombstone(self, text):
+        """The manual's one exception: an object was restored and deleted again, which no database keeps."""
+        versions = {f"{e.tag} {e.get('id')}": int(e.get("version")) for e in ET.fromstring(text).iterfind("modify/*")}
+        return any(key not in self.states and int(self.versions[key]) >= ours + 2 for key, ours in versions.items())
+
     def try_upload(self, text):
         """Returns what the objects would become, and leaves them as they are."""
         before = {}
@@ -74,7 +79,7 @@ def test_a_revert_gives_the_map_before_and_the_api_would_take_it_a_month_later(s
     need("osmium")
     out(f"osh-replay {data('history/maldives.osh.pbf')} cut --from {start} --interval 1")
     out("osmx-import --packed cut/base.osm.pbf db")
-    api, waiting, counts = Api(), [], {"exact": 0, "not exact": 0, "later": 0, "clean later": 0}
+    api, waiting, counts = Api(), [], {"exact": 0, "not exact": 0, "later": 0, "clean later": 0, "refused": 0}
     for element in ET.fromstring(out("osmium cat cut/base.osm.pbf -f osm")):
         api.take(element, False)
     for line in out("osc-fetch cut/replication --after 1").splitlines():
@@ -93,8 +98,12 @@ def test_a_revert_gives_the_map_before_and_the_api_would_take_it_a_month_later(s
         waiting.append((day + 30, sequence))
         while waiting[0][0] < day:
             done = run(f"adiff-to-osc --revert db {waiting.pop(0)[1]}.xml")
-            api.try_upload(done.stdout)
             counts["later"] += 1
+            if api.has_later_tombstone(done.stdout):
+                counts["refused"] += 1
+                continue
+            api.try_upload(done.stdout)
             counts["clean later"] += not done.stderr
     print(counts)
     assert counts["exact"] > 50 and counts["later"] > counts["clean later"] > 20
+    assert counts["refused"] <= counts["later"] / 100
