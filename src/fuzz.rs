@@ -1,7 +1,5 @@
 //! The parsers' entry points for `tests/fuzz`. Compiled only for fuzzing and tests.
 
-#![allow(missing_docs)]
-
 use std::io::Cursor;
 
 use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
@@ -59,10 +57,10 @@ pub fn small(bytes: &[u8]) {
     if let Ok(text) = str::from_utf8(bytes) {
         let _ = (state::State::parse(text), log::parse(text, "fuzz"));
         let _ = (poly::parse(text), regions::parse_geojson(text, None));
-        let _ = text.parse::<crate::aggregate::Filter>();
-        let _ = text.parse::<crate::aggregate::Times>();
-        let _ = text.parse::<crate::aggregate::Reducer>();
-        let _ = text.parse::<crate::aggregate::Grouping>();
+        let _ = text.parse::<crate::ops::history::aggregate::Filter>();
+        let _ = text.parse::<crate::ops::history::aggregate::Times>();
+        let _ = text.parse::<crate::ops::history::aggregate::Reducer>();
+        let _ = text.parse::<crate::ops::history::aggregate::Grouping>();
     }
 }
 

@@ -1,8 +1,8 @@
-//! The library behind the osm-adiff tools, which turn OpenStreetMap's replication feed and an
+//! The code behind the osm-adiff tools, which turn OpenStreetMap's replication feed and an
 //! OSMExpress database into augmented diffs.
 //!
-//! Its public face is one module for each operation, with paths in and files or stdout out.
-//! `docs/tour.md` follows the data through the private modules.
+//! It serves our own binaries, and is no interface: it may change in any release.
+//! `docs/tour.md` follows the data through it.
 
 pub mod cli;
 mod format;
@@ -10,14 +10,8 @@ mod format;
 pub mod fuzz;
 mod geometry;
 mod model;
-/// What our own binaries need. It is no interface, and may change in any release.
-#[doc(hidden)]
 pub mod ops;
-mod released;
 mod store;
 mod sys;
-
-pub use model::Time;
-pub use released::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -27,7 +27,7 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let (area, watches) = (args.value("--area")?, args.value("--watches")?);
         let options = backup::Options { area, watches, rclone_flags: args.values("--rclone")? };
-        let copy = if args.flag("--restore") { backup::restore_with } else { backup::save_with };
+        let copy = if args.flag("--restore") { backup::restore } else { backup::save };
         let [work, database, folder] = args.named(["WORK", "DB", "BACKUP"])?;
         copy(&work, &database, &folder, &options)
     })

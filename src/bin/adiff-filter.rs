@@ -1,6 +1,8 @@
 //! An adiff to some of its actions.
 
-use osm_adiff::{cli, pick};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::pick_actions;
+use osm_adiff::ops::criteria::area::Area;
 
 const HELP: &str = "\
 Usage: adiff-filter [ADIFF...] [OPTIONS]
@@ -30,16 +32,17 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = pick::Options::default();
-        options.users = args.values("--user")?;
-        options.changed_keys = args.values("--changed")?;
-        options.area = args.area()?;
-        options.filter = args.value("--filter")?.unwrap_or_default();
-        options.verbs = args.values("--action")?;
-        options.direct = args.flag("--direct");
-        options.invert = args.flag("--invert");
-        options.list = args.flag("--list") | args.flag("-l");
-        options.gzip = args.flag("--gzip");
-        pick::run(&args.inputs()?, &options)
+        let options = pick_actions::Options {
+            users: args.values("--user")?,
+            changed_keys: args.values("--changed")?,
+            area: Area::from_args(&mut args)?,
+            filter: args.value("--filter")?.unwrap_or_default(),
+            verbs: args.values("--action")?,
+            direct: args.flag("--direct"),
+            invert: args.flag("--invert"),
+            list: args.flag("--list") | args.flag("-l"),
+            gzip: args.flag("--gzip"),
+        };
+        pick_actions::run(&args.inputs()?, &options)
     })
 }

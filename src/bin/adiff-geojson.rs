@@ -1,6 +1,7 @@
 //! An adiff to GeoJSON.
 
-use osm_adiff::{cli, to_geojson};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::to_geojson;
 
 const HELP: &str = "\
 Usage: adiff-geojson [ADIFF...] [OPTIONS]
@@ -20,6 +21,6 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let collection = args.flag("--collection");
-        to_geojson::run_all(&args.inputs()?, collection)
+        to_geojson::run(&args.inputs()?, collection)
     })
 }

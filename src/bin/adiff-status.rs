@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use osm_adiff::cli;
+use osm_adiff::ops::adiffs::fetch::Access;
 use osm_adiff::ops::folder::status;
 
 const HELP: &str = "\
@@ -27,7 +28,7 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let feed: Option<String> = args.value("--feed")?;
-        let access = args.feed_access()?;
+        let access = Access::from_args(&mut args)?;
         let format = args.value("--format")?.unwrap_or_default();
         let output: Option<PathBuf> = args.value("--output")?;
         let comments = args.flag("--comments");
@@ -36,7 +37,7 @@ fn main() -> std::process::ExitCode {
         let (feed, output) = (feed.as_deref(), output.as_deref());
         match limit {
             Some(limit) => status::check(&work, &database, feed, &access, (format, output), &limit),
-            None => status::run_with(&work, &database, feed, &access, format, output),
+            None => status::run(&work, &database, feed, &access, format, output),
         }
     })
 }

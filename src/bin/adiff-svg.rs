@@ -1,6 +1,7 @@
 //! An adiff to a picture.
 
-use osm_adiff::{cli, picture};
+use osm_adiff::cli;
+use osm_adiff::ops::review::picture;
 
 const HELP: &str = "\
 Usage: adiff-svg [ADIFF...] [OPTIONS]
@@ -20,7 +21,7 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let tiles = args.tiles()?;
-        picture::run_all(&args.inputs()?, tiles.as_ref())
+        let tiles = picture::Tiles::from_args(&mut args)?;
+        picture::run(&args.inputs()?, tiles.as_ref())
     })
 }

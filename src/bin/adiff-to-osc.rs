@@ -1,7 +1,8 @@
 //! An adiff to a change file.
 
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::to_osc;
 use osm_adiff::ops::review::revert;
-use osm_adiff::{cli, to_osc};
 
 const HELP: &str = "\
 Usage: adiff-to-osc [ADIFF...] [OPTIONS]
@@ -28,7 +29,7 @@ fn main() -> std::process::ExitCode {
         match args.value::<std::path::PathBuf>("--revert")? {
             Some(_) if reverse => Err(cli::usage("give one of --reverse and --revert")),
             Some(database) => revert::run(&database, &args.inputs()?),
-            None => to_osc::run_all(&args.inputs()?, reverse),
+            None => to_osc::run(&args.inputs()?, reverse),
         }
     })
 }

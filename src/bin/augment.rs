@@ -1,6 +1,7 @@
 //! A change file to an augmented diff.
 
-use osm_adiff::{augment, cli};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::augment;
 
 const HELP: &str = "\
 Usage: augment DB [OSC] [OPTIONS]
@@ -23,7 +24,6 @@ Options:
   --timestamp TIME    The time of OSC, for osm_base (default: its newest edit)
   --url URL           Record URL and the sequence in <meta>
   --only FILE         By changeset: only those in FILE, one id to a line
-  --except FILE       By changeset: not those in FILE
   --allow-anonymous   By changeset: accept a file without changeset ids
 
 Example:
@@ -32,21 +32,20 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = augment::Options::default();
-        options.by = args.value("--by")?.unwrap_or_default();
-        options.context = args.value("--context")?.unwrap_or_default();
-        options.fill_metadata = args.flag("--fill-metadata");
-        options.gzip = args.flag("--gzip");
-        options.quiet = args.flag("--quiet");
-        options.sequence = args.value("--sequence")?;
-        options.timestamp = args.value("--timestamp")?;
-        options.url = args.value("--url")?;
-        options.only_changesets = args.value("--only")?;
-        options.except_changesets = args.value("--except")?;
-        options.allow_anonymous = args.flag("--allow-anonymous");
-        let lists = options.only_changesets.is_some() || options.except_changesets.is_some();
-        if lists && options.by != augment::By::Changeset {
-            return Err(cli::usage("--only and --except need --by changeset"));
+        let options = augment::Options {
+            by: args.value("--by")?.unwrap_or_default(),
+            context: args.value("--context")?.unwrap_or_default(),
+            fill_metadata: args.flag("--fill-metadata"),
+            gzip: args.flag("--gzip"),
+            quiet: args.flag("--quiet"),
+            sequence: args.value("--sequence")?,
+            timestamp: args.value("--timestamp")?,
+            url: args.value("--url")?,
+            only_changesets: args.value("--only")?,
+            allow_anonymous: args.flag("--allow-anonymous"),
+        };
+        if options.only_changesets.is_some() && options.by != augment::By::Changeset {
+            return Err(cli::usage("--only needs --by changeset"));
         }
         let [database, change] = args.named(["DB", "[OSC]"])?;
         augment::run(&database, &change, &options)

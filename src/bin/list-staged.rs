@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use osm_adiff::cli;
-use osm_adiff::staged::{self, Selection};
+use osm_adiff::ops::folder::merging::{self as staged, Selection};
 
 const HELP: &str = "\
 Usage: list-staged STAGE [OPTIONS]

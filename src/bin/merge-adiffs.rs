@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use osm_adiff::{cli, merge, staged};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::merge;
+use osm_adiff::ops::folder::merging as staged;
 
 const HELP: &str = "\
 Usage: merge-adiffs [FILE...] [OPTIONS]

@@ -1,6 +1,7 @@
 //! A batch of staged changesets into the bucket.
 
-use osm_adiff::{cli, staged};
+use osm_adiff::cli;
+use osm_adiff::ops::folder::merging as staged;
 
 const HELP: &str = "\
 Usage: merge-staged [LIST] STAGE DIR

@@ -1,6 +1,7 @@
 //! An every-version adiff into Onramp's layout.
 
-use osm_adiff::{cli, onramp};
+use osm_adiff::cli;
+use osm_adiff::ops::folder::onramp;
 
 const HELP: &str = "\
 Usage: onramp-publish ADIFF STAGE DIR [OPTIONS]

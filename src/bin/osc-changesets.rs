@@ -1,6 +1,7 @@
 //! The changesets of a change file.
 
-use osm_adiff::{changesets, cli};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::changesets;
 
 const HELP: &str = "\
 Usage: osc-changesets [OSC] [OPTIONS]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use osm_adiff::cli;
+use osm_adiff::ops::adiffs::fetch::Access;
 use osm_adiff::ops::adiffs::fetch::{Fetcher, download_snapshot};
 
 const HELP: &str = "\
@@ -41,7 +42,7 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let access = args.feed_access()?;
+        let access = Access::from_args(&mut args)?;
         let open = |feed: PathBuf| Fetcher::new(&feed.to_string_lossy(), &access);
         if let Some(file) = args.value::<PathBuf>("--snapshot")? {
             let [url] = args.named(["FEED"])?;

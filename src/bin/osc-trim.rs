@@ -1,6 +1,7 @@
 //! A change file to the part that one zone needs.
 
 use osm_adiff::cli;
+use osm_adiff::ops::criteria::area::Area;
 use osm_adiff::ops::database::trim;
 
 const HELP: &str = "\
@@ -27,7 +28,7 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let area = args.area_with_margin()?;
+        let area = Area::with_margin_from_args(&mut args)?;
         let options = trim::Options {
             nearby: args.value("--nearby")?,
             after: args.value("--after")?,
@@ -35,6 +36,6 @@ fn main() -> std::process::ExitCode {
         };
         let [database, change] = args.named(["DB", "[OSC]"])?;
         let area = area.ok_or_else(|| cli::usage("expected --area or --bbox"))?;
-        trim::run_with(&database, &change, &area, &options)
+        trim::run(&database, &change, &area, &options)
     })
 }

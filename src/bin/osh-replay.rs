@@ -1,6 +1,7 @@
 //! A history file to a base and a feed.
 
-use osm_adiff::{cli, replay};
+use osm_adiff::cli;
+use osm_adiff::ops::history::replay;
 
 const HELP: &str = "\
 Usage: osh-replay [HISTORY] DIR --from TIME [OPTIONS]
@@ -30,13 +31,7 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = replay::Options::default();
-        let from = args.value("--from")?;
-        options.to = args.value("--to")?;
-        options.interval_seconds = args.value("--interval")?.unwrap_or(options.interval_seconds);
-        options.min_edits = args.value("--edits")?.unwrap_or(options.min_edits);
-        options.whole_changesets = args.flag("--whole-changesets");
-        options.memory_mib = args.value("--memory")?.unwrap_or(options.memory_mib);
+        let (from, options) = (args.value("--from")?, replay::Options::from_args(&mut args, 1)?);
         let [history, folder] = args.named(["[HISTORY]", "DIR"])?;
         replay::run(
             &history,

@@ -1,7 +1,7 @@
 //! A history or adiffs to a table of figures.
 
-use osm_adiff::aggregate::{self, Format};
 use osm_adiff::cli;
+use osm_adiff::ops::history::aggregate::{self, Format};
 
 const HELP: &str = "\
 Usage: osm-aggregate [HISTORY | ADIFF...] [OPTIONS]
@@ -46,17 +46,19 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = aggregate::Options::default();
-        options.view = args.value("--view")?;
-        options.times = args.value("--time")?;
-        options.filter = args.value("--filter")?.unwrap_or_default();
-        options.bbox = args.value("--bbox")?;
-        options.area = args.value("--area")?;
-        options.by = args.values("--by")?;
-        options.region_key = args.value("--region-key")?;
-        options.changesets = args.values("--changesets")?;
-        options.no_empty = args.flag("--no-empty");
-        options.reducers = args.values("--reduce")?;
+        let mut options = aggregate::Options {
+            view: args.value("--view")?,
+            times: args.value("--time")?,
+            filter: args.value("--filter")?.unwrap_or_default(),
+            bbox: args.value("--bbox")?,
+            area: args.value("--area")?,
+            by: args.values("--by")?,
+            region_key: args.value("--region-key")?,
+            changesets: args.values("--changesets")?,
+            no_empty: args.flag("--no-empty"),
+            reducers: args.values("--reduce")?,
+            ..Default::default()
+        };
         options.format = match (args.value("--format")?, args.flag("--nest"), args.flag("--items"))
         {
             (Some(Format::Parquet), false, true) => Format::Parquet,

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use osm_adiff::cli;
-use osm_adiff::osmdbt::{DiffOptions, Osmdbt};
+use osm_adiff::ops::api_feed::{DiffOptions, Osmdbt};
 
 const HELP: &str = "\
 Usage: osmdbt-create-diff [OPTIONS]
@@ -27,15 +27,16 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run_osmdbt(HELP, |args| {
+    cli::run_osmdbt(HELP, "n", |args| {
         args.alias("-f", "--log-file").alias("-m", "--max-changes");
         args.alias("-n", "--dry-run").alias("-s", "--sequence-number");
-        let mut options = DiffOptions::default();
-        options.logs = args.values("--log-file")?;
-        options.max_changes = args.value("--max-changes")?.and_then(NonZeroU64::new);
-        options.dry_run = args.flag("--dry-run");
-        options.sequence = args.value("--sequence-number")?.and_then(NonZeroU64::new);
-        options.with_comment = args.flag("--with-comment");
+        let options = DiffOptions {
+            logs: args.values("--log-file")?,
+            max_changes: args.value("--max-changes")?.and_then(NonZeroU64::new),
+            dry_run: args.flag("--dry-run"),
+            sequence: args.value("--sequence-number")?.and_then(NonZeroU64::new),
+            with_comment: args.flag("--with-comment"),
+        };
         Ok(move |osmdbt: Osmdbt| osmdbt.create_diff(&options))
     })
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use osm_adiff::cli;
-use osm_adiff::osmdbt::Osmdbt;
+use osm_adiff::ops::api_feed::Osmdbt;
 
 const HELP: &str = "\
 Usage: osmdbt-fake-log --timestamp TIME [OPTIONS]
@@ -22,7 +22,7 @@ Example:
 ";
 
 fn main() -> ExitCode {
-    cli::run_osmdbt(HELP, |args| {
+    cli::run_osmdbt(HELP, "", |args| {
         args.alias("-t", "--timestamp").alias("-l", "--log");
         let since: String =
             args.value("--timestamp")?.ok_or_else(|| cli::usage("expected --timestamp TIME"))?;

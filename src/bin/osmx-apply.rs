@@ -1,7 +1,8 @@
 //! A change file into the database.
 
+use osm_adiff::cli;
+use osm_adiff::ops::database::apply;
 use osm_adiff::ops::database::apply::run_empty;
-use osm_adiff::{apply, cli};
 
 const HELP: &str = "\
 Usage: osmx-apply DB [OSC] SEQUENCE TIMESTAMP [OPTIONS]

@@ -1,6 +1,7 @@
 //! The database to a snapshot.
 
 use osm_adiff::cli;
+use osm_adiff::ops::criteria::area::Area;
 use osm_adiff::ops::database::dump;
 
 const HELP: &str = "\
@@ -23,8 +24,8 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let area = args.area()?;
+        let area = Area::from_args(&mut args)?;
         let [database] = args.named(["DB"])?;
-        dump::write(&database, area.as_ref())
+        dump::run(&database, area.as_ref())
     })
 }

@@ -34,11 +34,13 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = export::Options::default();
-        options.untagged = args.flag("--untagged");
-        options.areas = args.flag("--areas");
-        options.only = args.value("--only")?;
-        options.overwrite = args.flag("--overwrite");
+        let mut options = export::Options {
+            untagged: args.flag("--untagged"),
+            areas: args.flag("--areas"),
+            only: args.value("--only")?,
+            overwrite: args.flag("--overwrite"),
+            ..Default::default()
+        };
         if args.value("--format")? == Some(Form::Parquet) {
             let [database, file] = args.named(["DB", "[FILE]"])?;
             return export::write_parquet(&database, &file, &options);

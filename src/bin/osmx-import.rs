@@ -1,6 +1,7 @@
 //! A snapshot to a new database.
 
-use osm_adiff::{cli, import};
+use osm_adiff::cli;
+use osm_adiff::ops::database::import;
 
 const HELP: &str = "\
 Usage: osmx-import [INPUT] DB [OPTIONS]
@@ -29,13 +30,7 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = import::Options::default();
-        options.memory_mib = args.value("--memory")?.unwrap_or(options.memory_mib);
-        options.node_metadata = args.flag("--node-metadata");
-        options.packed = args.flag("--packed");
-        options.sequence = args.value("--sequence")?;
-        options.timestamp = args.value("--timestamp")?;
-        options.area = args.area_with_margin()?;
+        let options = import::Options::from_args(&mut args)?;
         let [input, database] = args.named(["[INPUT]", "DB"])?;
         import::run(&input, &database, &options)
     })

@@ -1,6 +1,7 @@
 //! An adiff to one file for each changeset.
 
-use osm_adiff::{cli, split};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::split;
 
 const HELP: &str = "\
 Usage: split-adiff [ADIFF...] DIR [OPTIONS]
@@ -26,15 +27,16 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let mut options = split::Options::default();
-        options.gzip = args.flag("--gzip");
-        options.stage = args.value("--stage")?;
-        options.whole = args.value("--whole")?;
+        let options = split::Options {
+            gzip: args.flag("--gzip"),
+            stage: args.value("--stage")?,
+            whole: args.value("--whole")?,
+        };
         let mut adiffs = args.operands()?;
         let folder = adiffs.pop().ok_or_else(|| cli::usage("expected [ADIFF...] DIR"))?;
         if adiffs.is_empty() {
             adiffs.push("-".into());
         }
-        split::run_all(&adiffs, &folder, &options)
+        split::run(&adiffs, &folder, &options)
     })
 }

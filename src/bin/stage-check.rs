@@ -1,6 +1,9 @@
 //! Database, stage and feed against each other.
 
-use osm_adiff::{cli, stage};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::fetch::Access;
+use osm_adiff::ops::criteria::area::Area;
+use osm_adiff::ops::folder::steps as stage;
 
 const HELP: &str = "\
 Usage: stage-check WORK DB FEED [OPTIONS]
@@ -26,8 +29,8 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let mut settings = stage::Settings::default();
-        settings.access = args.feed_access()?;
-        settings.area = args.area_with_margin()?;
+        settings.access = Access::from_args(&mut args)?;
+        settings.area = Area::with_margin_from_args(&mut args)?;
         settings.review = args.flag("--review");
         settings.uploads = args.value::<String>("--uploads")?.map(|answer| answer == "yes");
         let [work, database, feed] = args.named(["WORK", "DB", "FEED"])?;

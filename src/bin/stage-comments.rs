@@ -1,6 +1,8 @@
 //! The changeset feed into the stage.
 
-use osm_adiff::{cli, review};
+use osm_adiff::cli;
+use osm_adiff::ops::adiffs::fetch::Access;
+use osm_adiff::ops::review::comments;
 
 const HELP: &str = "\
 Usage: stage-comments WORK FEED [OPTIONS]
@@ -17,8 +19,8 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let access = args.feed_access()?;
+        let access = Access::from_args(&mut args)?;
         let [work, feed] = args.named(["WORK", "FEED"])?;
-        review::fetch_comments(&work, &feed.to_string_lossy(), &access)
+        comments::fetch(&work, &feed.to_string_lossy(), &access)
     })
 }

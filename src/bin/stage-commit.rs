@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use osm_adiff::cli;
+use osm_adiff::ops::folder::steps as stage;
 use osm_adiff::ops::folder::steps::commit_empty;
-use osm_adiff::{cli, stage};
 
 const HELP: &str = "\
 Usage: stage-commit WORK [PARTS] SEQUENCE TIMESTAMP [OPTIONS]

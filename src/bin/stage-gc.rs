@@ -1,7 +1,8 @@
 //! Old parts out of the stage.
 
+use osm_adiff::cli;
+use osm_adiff::ops::folder::steps as stage;
 use osm_adiff::ops::folder::withdraw;
-use osm_adiff::{cli, stage};
 
 const HELP: &str = "\
 Usage: stage-gc WORK [OPTIONS]
@@ -27,7 +28,14 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let changesets = args.values("--withdraw")?;
         if !changesets.is_empty() {
-            let (remote, dry_run) = (args.remote()?, args.flag("--dry-run"));
+            let (remote, dry_run) = (
+                {
+                    let flags = args.values("--rclone")?;
+                    args.value("--to")?
+                        .map(|remote| osm_adiff::ops::folder::upload::Rclone { remote, flags })
+                },
+                args.flag("--dry-run"),
+            );
             let [work] = args.named(["WORK"])?;
             return withdraw::run(&work, &changesets, remote.as_ref(), dry_run);
         }

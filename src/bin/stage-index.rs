@@ -1,6 +1,7 @@
 //! The bucket's index.
 
-use osm_adiff::{cli, stage};
+use osm_adiff::cli;
+use osm_adiff::ops::folder::steps as stage;
 
 const HELP: &str = "\
 Usage: stage-index WORK

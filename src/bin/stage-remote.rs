@@ -28,7 +28,14 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let (remote, range) = (args.remote()?, args.value::<PathBuf>("--hand-over")?);
+        let (remote, range) = (
+            {
+                let flags = args.values("--rclone")?;
+                args.value("--to")?
+                    .map(|remote| osm_adiff::ops::folder::upload::Rclone { remote, flags })
+            },
+            args.value::<PathBuf>("--hand-over")?,
+        );
         let (finished, arrived) = (args.flag("--finished"), args.flag("--arrived"));
         let (review, wait) = (args.flag("--review"), args.flag("--wait"));
         let [work, state] = args.named(["WORK", "[STATE]"])?;

@@ -34,7 +34,7 @@ fn main() -> std::process::ExitCode {
         options.pages = args.flag("--pages");
         options.days = args.value("--days")?.unwrap_or(options.days);
         options.filter = args.value("--filter")?.unwrap_or_default();
-        options.tiles = args.tiles()?;
+        options.tiles = osm_adiff::ops::review::picture::Tiles::from_args(&mut args)?;
         options.memory_days = args.value("--memory-days")?.unwrap_or(options.memory_days);
         options.watches = args.value("--watches")?;
         options.address = args.value("--site")?;

@@ -5,8 +5,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use geo::{BooleanOps, BoundingRect, Coord, Intersects, LineString, Polygon};
 
-use super::regions::{MAX_LONGITUDE, wrapped};
 use crate::geometry::union;
+use crate::geometry::world::{MAX_LONGITUDE, wrapped};
 
 /// Each file's name line and its polygons. Errors start with the line number.
 pub fn parse(text: &str) -> Result<Vec<(String, Vec<Polygon>)>> {

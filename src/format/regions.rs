@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use geo::{BooleanOps, BoundingRect, Coord, LineString, MapCoords, Polygon};
+use geo::{Coord, LineString, Polygon};
 use serde_json::Value;
 
 use super::foreign::instead_of_area;
 use super::poly;
+use crate::geometry::world::{MAX_LONGITUDE, wrapped};
 use crate::sys::input::{Input, text_of};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
-/// A web map repeats the world, and a shape may be drawn on any of the copies.
-pub(super) const MAX_LONGITUDE: f64 = 1260.0;
 
 /// The polygons of each feature, with its name: the property `key` if that is given, or else its
 /// `name`, its id or its number from 1.
@@ -54,30 +53,6 @@ pub fn parse_geojson(text: &str, key: Option<&str>) -> Result<Vec<(String, Vec<P
     }
     ensure!(!regions.is_empty(), "has no feature that is an area; give a Polygon or MultiPolygon");
     Ok(regions)
-}
-
-/// A polygon moved onto the one world, and parted where it crosses the antimeridian.
-pub(super) fn wrapped(polygon: Polygon) -> Vec<Polygon> {
-    let Some(bounds) = polygon
-        .bounding_rect()
-        .filter(|bounds| bounds.min().x < -180.001 || bounds.max().x > 180.001)
-    else {
-        return vec![polygon];
-    };
-    let copy = |x: f64| ((x + 180.0) / 360.0).floor() as i32;
-    let (first, last) = (copy(bounds.min().x), copy(bounds.max().x));
-    let on_world = |copy: i32| {
-        let moved = polygon.map_coords(|at| Coord {
-            x: ((at.x - 360.0 * f64::from(copy)) * 1e9).round() / 1e9,
-            ..at
-        });
-        if first == last {
-            vec![moved]
-        } else {
-            moved.intersection(&geo::Rect::new((-180.0, -91.0), (180.0, 91.0)).to_polygon()).0
-        }
-    };
-    (first..=last).flat_map(on_world).collect()
 }
 
 fn name_of(feature: &Value, key: Option<&str>) -> Result<Option<String>> {

@@ -10,6 +10,7 @@ mod regions;
 mod segment;
 mod shape;
 mod sweep;
+pub mod world;
 mod zone;
 
 pub use area_rules::{is_area_relation, is_area_way, is_closed};

@@ -4,7 +4,7 @@
 pub mod apidb;
 pub mod bucket;
 pub mod feed;
-pub mod ledger;
 mod mapping;
+pub mod memory;
 pub mod osmx;
 pub mod stage;

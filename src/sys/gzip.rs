@@ -27,17 +27,17 @@ const STEP_BYTES: usize = 64 << 10;
 
 /// Pieces, and what they deflate to.
 #[derive(Default)]
-struct Known {
+struct DeflatedStretches {
     pieces: FxHashMap<Box<[u8]>, Box<[u8]>>,
     bytes: usize,
 }
 
-thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
+thread_local!(static DEFLATED: RefCell<DeflatedStretches> = RefCell::default());
 
-impl Known {
+impl DeflatedStretches {
     fn insert(&mut self, text: &[u8], packed: &[u8]) {
         if self.bytes > MAX_KNOWN_BYTES {
-            *self = Known::default();
+            *self = DeflatedStretches::default();
         }
         self.bytes += text.len() + packed.len();
         self.pieces.insert(text.into(), packed.into());
@@ -118,7 +118,7 @@ impl Gzip {
 
     fn end_piece(&mut self, text: &[u8]) -> io::Result<()> {
         let (is_whole, start) = (self.deflate.total_in() == 0, self.packed.len());
-        KNOWN.with_borrow_mut(|known| {
+        DEFLATED.with_borrow_mut(|known| {
             if let Some(packed) = known.pieces.get(text).filter(|_| is_whole) {
                 self.packed.extend_from_slice(packed);
                 return Ok(());
@@ -177,7 +177,7 @@ mod tests {
         let text = [&stretch, &record(120_000), &stretch, "END\nEND\n", &stretch[999..]].concat();
 
         let first = gzip(text.as_bytes(), text.len());
-        let known_bytes = KNOWN.with_borrow(|known| known.bytes);
+        let known_bytes = DEFLATED.with_borrow(|known| known.bytes);
         assert!((stretch.len() / 2..stretch.len() * 3).contains(&known_bytes), "{known_bytes}");
         for packed in [first, gzip(text.as_bytes(), 3), gzip(text.as_bytes(), 70_001)] {
             let mut unpacked = String::new();

@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of OSM: bytes in, bytes out, files, threads and messages.
 
+pub mod args;
 pub mod bitmap;
 pub mod choice;
 pub mod copy;

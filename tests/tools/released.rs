@@ -2,10 +2,7 @@
 //!
 //! `tests/released/<commit>.tar.gz` is a working folder as that release wrote it from the demo town,
 //! stopped in the middle of changeset 101. The second has the review on, and a backup. `<commit>.txt`
-//! lists its flags, targets, variables and fields, and `library.rs` uses every public item.
-
-#[path = "../released/library.rs"]
-mod library;
+//! lists its flags, targets, variables and fields.
 
 use crate::support::Sandbox;
 

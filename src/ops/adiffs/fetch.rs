@@ -81,7 +81,6 @@ impl Fetcher {
     /// Downloads those files to `folder/<sequence>.osc.gz`, several at once, and prints
     /// `SEQUENCE TIMESTAMP LATER URL` for each in order, where LATER counts the files after it.
     /// It stays only so far ahead of a reader that removes or empties each file when it is done.
-    #[doc(hidden)]
     pub fn download_after(
         &self,
         sequence: u64,
@@ -137,30 +136,4 @@ impl Fetcher {
     pub fn last_before(&self, time: Time, overlap_seconds: u32) -> Result<()> {
         print(format!("{}\n", self.0.last_before(time, overlap_seconds)?))
     }
-}
-
-/// [`Fetcher::change`] for a feed that needs only its address.
-pub fn change(location: &str, patience: Patience, sequence: u64, announced: bool) -> Result<()> {
-    Fetcher::new(location, &patience.into())?.change(sequence, announced)
-}
-
-/// [`Fetcher::list_after`] for a feed that needs only its address.
-pub fn list_after(
-    location: &str,
-    patience: Patience,
-    sequence: u64,
-    stamped: Option<Time>,
-    limit: Option<u64>,
-) -> Result<()> {
-    Fetcher::new(location, &patience.into())?.list_after(sequence, stamped, limit)
-}
-
-/// [`Fetcher::last_before`] for a feed that needs only its address.
-pub fn last_before(
-    location: &str,
-    patience: Patience,
-    time: Time,
-    overlap_seconds: u32,
-) -> Result<()> {
-    Fetcher::new(location, &patience.into())?.last_before(time, overlap_seconds)
 }

@@ -23,7 +23,6 @@ choice!(Verb { "create" => Verb("create"), "modify" => Verb("modify"), "delete" 
 
 /// An action is kept if it passes all that are given. A list is passed by any of its entries.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// Either side meets this area.
     pub area: Option<Area>,

@@ -12,12 +12,7 @@ use crate::ops::adiffs::attribution::for_each_attributed;
 use crate::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
-pub fn run(adiff: &Path, collection: bool) -> Result<()> {
-    run_all(&[adiff], collection)
-}
-
-/// The same for several adiffs.
-pub fn run_all(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
     let mut output = Output::stdout(false)?;
     let (opening, between, closing) = match collection {
         true => ("{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "]}\n"),

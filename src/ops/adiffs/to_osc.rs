@@ -11,14 +11,9 @@ use crate::model::{Action, Element};
 use crate::sys::log::note;
 use crate::sys::output::Output;
 
-/// Writes the change file that `adiff` stands for to stdout, or with `reverse` the one that undoes
+/// Writes the change file that `adiffs` stand for to stdout, or with `reverse` the one that undoes
 /// it. Elements are sorted, and the steps of each are in the order in which to apply them.
-pub fn run(adiff: &Path, reverse: bool) -> Result<()> {
-    run_all(&[adiff], reverse)
-}
-
-/// The same for several adiffs, oldest first.
-pub fn run_all(adiffs: &[impl AsRef<Path>], reverse: bool) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path>], reverse: bool) -> Result<()> {
     let mut steps = Vec::new();
     for_each_action(adiffs, |action| {
         if !action.is_parent() {

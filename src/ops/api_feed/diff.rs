@@ -23,7 +23,6 @@ const VERSIONS_PER_BATCH: [usize; 3] = [20_000, 5_000, 500];
 
 /// How to make a change file.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct DiffOptions {
     /// The logs to use, relative to `log_dir`; by default all.
     pub logs: Vec<String>,

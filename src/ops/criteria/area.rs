@@ -10,6 +10,7 @@ use crate::format::regions::read_regions;
 use crate::format::zone;
 use crate::geometry::{Region, Zone};
 use crate::store::osmx::Database;
+use crate::sys::args::Args;
 use crate::sys::usage::usage;
 
 /// A box in degrees, parsed from `WEST,SOUTH,EAST,NORTH`.
@@ -69,6 +70,20 @@ impl Area {
             (bbox, file) => bbox.map(Outline::Bbox).or(file.map(Outline::File)),
         };
         Ok(outline.map(|outline| Area { outline, margin_metres: 1000 }))
+    }
+
+    /// Takes `--area` or `--bbox`.
+    pub fn from_args(args: &mut Args) -> Result<Option<Area>> {
+        Area::new(args.value("--bbox")?, args.value("--area")?)
+    }
+
+    /// The same, and `--margin`.
+    pub fn with_margin_from_args(args: &mut Args) -> Result<Option<Area>> {
+        match (Area::from_args(args)?, args.value("--margin")?) {
+            (None, Some(_)) => Err(usage("--margin needs --area or --bbox")),
+            (Some(area), Some(margin_metres)) => Ok(Some(Area { margin_metres, ..area })),
+            (area, None) => Ok(area),
+        }
     }
 
     fn polygons(&self) -> Result<Vec<Polygon>> {

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use crate::format::osm_xml::read_change;
 use crate::format::state::State;
 use crate::model::{Element, Time};
-use crate::ops::database::known::{self, Known};
+use crate::ops::database::known::{self, StoredElements};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::AtPath;
 use crate::sys::input::is_stdin;
@@ -96,7 +96,7 @@ fn apply(
         ensure_next(update.before(), sequence)?;
         known::sort_versions(&mut versions);
     }
-    let mut stored = Known::default();
+    let mut stored = StoredElements::default();
     known::load(update.before(), versions.iter().map(Element::key), &mut stored)?;
     let read = versions.len();
     if !force {
@@ -123,7 +123,7 @@ fn apply(
 }
 
 /// An extract's own feed brings a few elements in from outside; a wider one brings mostly those.
-fn is_far_wider(versions: &[Element], stored: &Known) -> bool {
+fn is_far_wider(versions: &[Element], stored: &StoredElements) -> bool {
     const TELLING_COUNT: usize = 20;
     let firsts = versions.chunk_by(|a, b| a.key() == b.key()).map(|chain| &chain[0]);
     let (known, unknown): (Vec<_>, Vec<_>) = firsts

@@ -10,12 +10,12 @@ use crate::model::{Element, Time};
 use crate::ops::criteria::area::Area;
 use crate::ops::database::extract::Extract;
 use crate::store::osmx::{Format, Plan, build};
+use crate::sys::args::Args;
 use crate::sys::input::Input;
 use crate::sys::publish::Batch;
 
 /// How to import.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     /// Keep who last touched each untagged node.
     pub node_metadata: bool,
@@ -31,16 +31,16 @@ pub struct Options {
     pub area: Option<Area>,
 }
 
-impl Default for Options {
-    fn default() -> Options {
-        Options {
-            node_metadata: false,
-            packed: false,
-            memory_mib: 1024,
-            sequence: None,
-            timestamp: None,
-            area: None,
-        }
+impl Options {
+    pub fn from_args(args: &mut Args) -> Result<Options> {
+        Ok(Options {
+            node_metadata: args.flag("--node-metadata"),
+            packed: args.flag("--packed"),
+            memory_mib: args.value("--memory")?.unwrap_or(1024),
+            sequence: args.value("--sequence")?,
+            timestamp: args.value("--timestamp")?,
+            area: Area::with_margin_from_args(args)?,
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::model::{Element, Key};
 use crate::store::osmx::Snapshot;
 
 /// Stored elements. Boxed, so that the table's empty slots stay small.
-pub type Known = FxHashMap<Key, Box<Element>>;
+pub type StoredElements = FxHashMap<Key, Box<Element>>;
 
 /// Sorts by element and version, keeping the file's order among repeats.
 pub fn sort_versions(versions: &mut [Element]) {
@@ -18,7 +18,11 @@ pub fn sort_versions(versions: &mut [Element]) {
 }
 
 /// Adds the stored versions of `keys`, which are sorted and may repeat, to `known`.
-pub fn load(snapshot: &Snapshot, keys: impl Iterator<Item = Key>, known: &mut Known) -> Result<()> {
+pub fn load(
+    snapshot: &Snapshot,
+    keys: impl Iterator<Item = Key>,
+    known: &mut StoredElements,
+) -> Result<()> {
     /// Bounds the copy that a lookup returns.
     const BATCH_IDS: usize = 32_768;
     let mut keys: Vec<Key> = keys.filter(|key| !known.contains_key(key)).collect();
@@ -32,7 +36,7 @@ pub fn load(snapshot: &Snapshot, keys: impl Iterator<Item = Key>, known: &mut Kn
 }
 
 /// For each of the sorted `versions`, whether it is newer than all that came before it.
-pub fn news(versions: &[Element], known: &Known) -> Vec<bool> {
+pub fn news(versions: &[Element], known: &StoredElements) -> Vec<bool> {
     let mut news = Vec::with_capacity(versions.len());
     for chain in versions.chunk_by(|a, b| a.key() == b.key()) {
         let mut reached = known.get(&chain[0].key()).map(|stored| stored.rank());
@@ -45,7 +49,7 @@ pub fn news(versions: &[Element], known: &Known) -> Vec<bool> {
 }
 
 /// How many of the sorted, new `versions` do not follow directly on a version that we have.
-pub fn count_jumps(versions: &[Element], known: &Known) -> u64 {
+pub fn count_jumps(versions: &[Element], known: &StoredElements) -> u64 {
     let mut jumps = 0;
     for chain in versions.chunk_by(|a, b| a.key() == b.key()) {
         let mut previous = known.get(&chain[0].key()).map_or(0, |stored| stored.version);

@@ -11,7 +11,6 @@ use crate::sys::output::print;
 
 /// What to print.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Question {
     /// The size of each table, and the place in the feed.
     Summary,

@@ -52,12 +52,12 @@ pub fn run(work: &Path, range: &Path, finished: bool, review: bool) -> Result<()
         batch.add(mappers, live.review().mapper_list(range.file_name().unwrap_or_default()));
     }
     batch.sync_in_bulk()?;
-    let mut held = live.hold()?;
+    let mut lock = live.merge_lock()?;
     // A withdrawal may have come in between.
-    held.progress.purge_due |= live.withdrawn()?.changesets != withdrawn.changesets;
-    held.save()?;
-    held.progress.review |= review;
-    commit_changesets(&live, &held, &bucket, &mut batch, &ready, &unsure)?;
+    lock.progress.purge_due |= live.withdrawn()?.changesets != withdrawn.changesets;
+    lock.save()?;
+    lock.progress.review |= review;
+    commit_changesets(&live, &lock, &bucket, &mut batch, &ready, &unsure)?;
     if finished {
         let listed = read_text(&range.join("replay/changesets.txt"), u64::MAX >> 1)?;
         note!(

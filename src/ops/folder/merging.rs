@@ -12,7 +12,7 @@ use crate::geometry::Zone;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::ops::adiffs::pick_actions::clip_changeset;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::{Checkpoint, Held, Part, Remote, Stage, is_sealed};
+use crate::store::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::log::note;
@@ -29,7 +29,6 @@ const PARTS_PER_CHECKPOINT: usize = 8;
 
 /// Which staged changesets to list.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Selection {
     /// All.
     All,
@@ -255,7 +254,7 @@ fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) 
         draft.path.iter().for_each(|path| batch.add(path.clone(), destination(draft)));
     }
     batch.sync_drafts()?;
-    let held = stage.hold()?;
+    let lock = stage.merge_lock()?;
     let (mut current, mut inside, mut left) = (Vec::new(), Vec::new(), Vec::new());
     for draft in drafts {
         if stage.parts(draft.changeset)? != draft.parts {
@@ -272,9 +271,9 @@ fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) 
         }
         current.push(draft);
     }
-    commit_changesets(stage, &held, &bucket, batch, &inside, &BTreeSet::new())?;
-    bucket.delete(&held, left.iter().flat_map(|&changeset| Entry::of_changeset(changeset)))?;
-    stage.review().enqueue(&held, left.iter().map(|&changeset| (changeset, None)))?;
+    commit_changesets(stage, &lock, &bucket, batch, &inside, &BTreeSet::new())?;
+    bucket.delete(&lock, left.iter().flat_map(|&changeset| Entry::of_changeset(changeset)))?;
+    stage.review().enqueue(&lock, left.iter().map(|&changeset| (changeset, None)))?;
     let mut whole = current.iter().filter(|draft| draft.is_whole);
     whole.try_for_each(|draft| stage.stamp(draft.changeset, &draft.parts, draft.path.is_some()))
 }
@@ -282,16 +281,16 @@ fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) 
 /// Commits a batch that holds the adiffs of `changesets`, and tells the review.
 pub(super) fn commit_changesets(
     stage: &Stage,
-    held: &Held,
+    lock: &MergeLock,
     bucket: &Bucket,
     batch: &mut Batch,
     changesets: &[u32],
     unsure: &BTreeSet<u32>,
 ) -> Result<()> {
     // An unsure file is never there without its mark.
-    stage.mark_unsure(held, unsure.iter().copied(), true)?;
+    stage.mark_unsure(lock, unsure.iter().copied(), true)?;
     batch.commit()?;
-    stage.mark_unsure(held, changesets.iter().copied().filter(|id| !unsure.contains(id)), false)?;
+    stage.mark_unsure(lock, changesets.iter().copied().filter(|id| !unsure.contains(id)), false)?;
     let files = changesets.iter().map(|&id| (id, Some(bucket.path(&Entry::Changeset(id)))));
-    stage.review().enqueue(held, files)
+    stage.review().enqueue(lock, files)
 }

@@ -19,7 +19,6 @@ use crate::sys::{AtPath, publish};
 
 /// How to write the status.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub enum Format {
     /// For people.
     #[default]
@@ -40,17 +39,6 @@ struct Figure {
 /// Writes the status of the working folder `work` to stdout, or atomically to `output`.
 /// A feed that does not answer is part of the status, not an error.
 pub fn run(
-    work: &Path,
-    database: &Path,
-    feed: Option<&str>,
-    format: Format,
-    output: Option<&Path>,
-) -> Result<()> {
-    run_with(work, database, feed, &Access::default(), format, output)
-}
-
-/// The same, for a feed that needs more than its address.
-pub fn run_with(
     work: &Path,
     database: &Path,
     feed: Option<&str>,

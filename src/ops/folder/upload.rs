@@ -72,18 +72,18 @@ fn send(
     remote: Remote,
     wanted: impl Fn(&Entry) -> bool,
 ) -> Result<()> {
-    let mut held = stage.hold()?;
-    let verdict = begin(&mut held.progress, remote);
+    let mut lock = stage.merge_lock()?;
+    let verdict = begin(&mut lock.progress, remote);
     // The upload is what frees a full disk. Unrecorded, it only looks like another copy's.
-    let _ = held.save();
+    let _ = lock.save();
     let (site, floor) = match verdict {
         Upload::Go { site, floor } => (site, floor),
         Upload::Behind(_) => return Ok(()),
         Upload::Blind => return Err(unreachable(bucket, rclone)),
     };
-    let (progress, mut unsure) = (held.progress.clone(), stage.unsure());
+    let (progress, mut unsure) = (lock.progress.clone(), stage.unsure());
     let outbox =
-        Outbox::take(bucket, held, |entry| wanted(entry) && (site || !entry.wave().is_site()))?;
+        Outbox::take(bucket, lock, |entry| wanted(entry) && (site || !entry.wave().is_site()))?;
     match outbox.delete(rclone)? {
         Ok(()) => {}
         Err(Failure::Denied) if progress.denied => {}
@@ -180,10 +180,10 @@ pub(super) fn unreachable(bucket: &Bucket, rclone: &Rclone) -> Error {
 pub fn check_remote(work: &Path, remote: &Path) -> Result<()> {
     let state = State::parse(&read_text(remote, MAX_STATE_BYTES)?).ok();
     let (stage, remote) = (Stage::of_work(work)?, Remote::At(state.map(|state| state.sequence)));
-    let mut held = stage.hold()?;
-    let verdict = begin(&mut held.progress, remote);
-    let _ = held.save();
-    drop(held);
+    let mut lock = stage.merge_lock()?;
+    let verdict = begin(&mut lock.progress, remote);
+    let _ = lock.save();
+    drop(lock);
     let Upload::Go { site: true, .. } = verdict else { return print("wait\n") };
     // The script that asks holds the upload lock, and knows only the kinds of file of its release.
     if let Some(address) = std::env::var_os("BUCKET").filter(|address| !address.is_empty()) {

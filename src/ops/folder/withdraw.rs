@@ -57,10 +57,10 @@ pub fn run(work: &Path, changesets: &[u32], rclone: Option<&Rclone>, dry_run: bo
 
 /// From here on, no step publishes these changesets' versions.
 pub(crate) fn record(stage: &Stage, withdrawals: &Withdrawals) -> Result<()> {
-    let (mut batch, mut held) = (stage.batch("withdrawn")?, stage.hold()?);
-    if stage.add_withdrawals(&mut batch, withdrawals)? && !held.progress.purge_due {
-        held.progress.purge_due = true;
-        held.save()?;
+    let (mut batch, mut lock) = (stage.batch("withdrawn")?, stage.merge_lock()?);
+    if stage.add_withdrawals(&mut batch, withdrawals)? && !lock.progress.purge_due {
+        lock.progress.purge_due = true;
+        lock.save()?;
     }
     batch.commit()
 }
@@ -70,9 +70,9 @@ pub(super) fn finish_purge(stage: &Stage) -> Result<()> {
     let before = stage.withdrawals()?;
     purge(stage)?;
     stage.drop_loose_drafts()?;
-    let mut held = stage.hold()?;
-    held.progress.purge_due = stage.withdrawals()? != before;
-    held.save()
+    let mut lock = stage.merge_lock()?;
+    lock.progress.purge_due = stage.withdrawals()? != before;
+    lock.save()
 }
 
 /// Takes what is withdrawn out of the stage, the bucket and the review, in the order of its flow.
@@ -100,20 +100,20 @@ pub(super) fn purge(stage: &Stage) -> Result<()> {
         meter.set(done);
     }
 
-    bucket.delete(&stage.hold()?, ids.iter().flat_map(|&id| Entry::of_changeset(id)))?;
+    bucket.delete(&stage.merge_lock()?, ids.iter().flat_map(|&id| Entry::of_changeset(id)))?;
     let shown = affected(&bucket.entries()?, bucket.folder(), &withdrawn)?;
     let derived = Vec::from_iter(shown.iter().filter(|entry| !entry.is_adiff()).cloned());
     site::adopt(stage, &located(&derived, bucket.folder()))?;
-    bucket.delete(&stage.hold()?, derived)?;
+    bucket.delete(&stage.merge_lock()?, derived)?;
     for entry in shown.iter().filter(|entry| entry.is_adiff()) {
-        let (path, mut held) = (bucket.path(entry), stage.hold()?);
+        let (path, mut lock) = (bucket.path(entry), stage.merge_lock()?);
         let draft = batch.scratch().join("adiff");
         if path.exists() && withdrawn.hide(&path, &draft)? {
             entry
                 .changeset()
-                .map_or(Ok(()), |changeset| stage.review().redo(&held, changeset, &draft))?;
+                .map_or(Ok(()), |changeset| stage.review().redo(&lock, changeset, &draft))?;
             batch.add(draft, path);
-            held.commit(&mut batch)?;
+            lock.commit(&mut batch)?;
         }
     }
     let list: String = ids.iter().map(|id| format!("{id}\n")).collect();
@@ -192,7 +192,7 @@ fn sweep(
                 let path = folder.join(entry.path());
                 withdrawn.hide_in_draft(&path)?;
                 entry.changeset().map_or(Ok(()), |changeset| {
-                    stage.review().redo(&stage.hold()?, changeset, &path)
+                    stage.review().redo(&stage.merge_lock()?, changeset, &path)
                 })?;
             }
             rclone.delete(&derived)?.map_err(failed)?;

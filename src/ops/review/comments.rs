@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::memory::{self, Memory, Standing};
 use crate::format::adiff::{Reader, Verbatim};
 use crate::format::changesets::{self, Comment};
 use crate::format::state::State;
 use crate::model::Time;
 use crate::store::feed::{Access, CONNECTIONS, Feed};
+use crate::store::memory::{self, Memory, ReviewState};
 use crate::store::stage::{Comments, Lock, Stage};
 use crate::sys::input::Input;
 use crate::sys::log::note;
@@ -34,8 +34,8 @@ type File = Option<Vec<(u32, Comment)>>;
 pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
     let (stage, feed) = (Stage::of_work(work)?, Feed::of_changesets(location, access)?);
     let Some(_reading) = stage.try_lock(Lock::Comments, Duration::ZERO)? else { return Ok(()) };
-    let Standing { comments: position, missing_comments: mut missing, .. } =
-        Memory::begin(&memory::upgrade(&stage)?)?.standing()?;
+    let ReviewState { comments: position, missing_comments: mut missing, .. } =
+        Memory::begin(&memory::upgrade(&stage)?)?.state()?;
     let newest = match (feed.newest(), position) {
         (Err(error), Some(_)) => {
             note!("{error:#}");
@@ -143,14 +143,14 @@ fn store(
     let (mut memory, withdrawn) = (Memory::begin(&ledger)?, stage.withdrawn()?.changesets);
     for (is_late, comments) in files {
         for (changeset, comment) in comments {
-            let is_outdated = is_late && memory.said(changeset)?.is_some();
+            let is_outdated = is_late && memory.comment(changeset)?.is_some();
             if !withdrawn.contains(&changeset) && !is_outdated {
                 memory.add_comment(changeset, comment)?;
             }
         }
     }
-    memory.update_standing(|standing| {
-        (standing.comments, standing.missing_comments) = (Some(position), missing.to_vec())
+    memory.update_state(|state| {
+        (state.comments, state.missing_comments) = (Some(position), missing.to_vec())
     })?;
     memory.commit()
 }

@@ -15,7 +15,7 @@ use anyhow::Result;
 pub use self::entry::{Entry, Wave};
 pub use self::outbox::Outbox;
 pub use self::rclone::{Failure, Rclone};
-use super::stage::{Held, Stage};
+use super::stage::{MergeLock, Stage};
 use crate::format::state::State;
 use crate::sys::publish::{self, Batch, parent};
 use crate::sys::{AtPath, if_present};
@@ -68,9 +68,9 @@ impl<'a> Bucket<'a> {
     }
 
     /// Removes files here, and has the next upload remove them there.
-    pub fn delete(&self, held: &Held, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
+    pub fn delete(&self, lock: &MergeLock, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         let entries = Vec::from_iter(entries);
-        if !entries.is_empty() && (held.progress.uploads || held.progress.sent.is_some()) {
+        if !entries.is_empty() && (lock.progress.uploads || lock.progress.sent.is_some()) {
             let mut batch = self.stage.batch("deletions")?;
             for entry in &entries {
                 batch.write(self.stage.deletions().join(entry.path()), b"")?;

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Bucket, Entry, Failure, Rclone};
-use crate::store::stage::Held;
+use crate::store::stage::MergeLock;
 use crate::sys::publish::{self, Batch, parent};
 use crate::sys::{AtPath, if_present};
 
@@ -32,7 +32,7 @@ enum Source<'a> {
     Links(Batch),
     /// No room even for links, so none for a merge either: the files themselves go, under the lock.
     InPlace {
-        _held: Box<Held<'a>>,
+        _lock: Box<MergeLock<'a>>,
     },
 }
 
@@ -40,7 +40,7 @@ impl<'a> Outbox<'a> {
     /// Takes the `wanted` ones of the files and deletions that wait.
     pub fn take(
         bucket: &'a Bucket,
-        held: Held<'a>,
+        lock: MergeLock<'a>,
         wanted: impl Fn(&Entry) -> bool,
     ) -> Result<Outbox<'a>> {
         let (mut files, mut deletions) = (BTreeMap::new(), BTreeMap::new());
@@ -64,7 +64,7 @@ impl<'a> Outbox<'a> {
             }
             Ok(batch)
         });
-        let source = links.map_or(Source::InPlace { _held: Box::new(held) }, Source::Links);
+        let source = links.map_or(Source::InPlace { _lock: Box::new(lock) }, Source::Links);
         Ok(Outbox { bucket, files, deletions, source })
     }
 
@@ -122,7 +122,7 @@ impl<'a> Outbox<'a> {
         files: impl Iterator<Item = (PathBuf, Option<Identity>)>,
     ) -> Result<()> {
         let is_linked = matches!(self.source, Source::Links(_));
-        let _held = is_linked.then(|| self.bucket.stage.hold()).transpose()?;
+        let _lock = is_linked.then(|| self.bucket.stage.merge_lock()).transpose()?;
         for (path, known) in files {
             if identity(&path)? == known {
                 publish::remove(&path)?;

@@ -20,6 +20,7 @@ use crate::format::osm_xml::scan_change;
 use crate::format::state::{MAX_STATE_BYTES, State, sequence_path};
 use crate::model::{Element, Time};
 use crate::sys::AtPath;
+use crate::sys::args::Args;
 use crate::sys::input::Input;
 
 /// The most files that are asked for at once.
@@ -29,7 +30,6 @@ const MAX_DOWNLOAD_BYTES: u64 = 8 << 30;
 
 /// How to reach a feed.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Access {
     /// How long to bear with a web server.
     pub patience: Patience,
@@ -40,9 +40,16 @@ pub struct Access {
     pub mended: Option<PathBuf>,
 }
 
-impl From<Patience> for Access {
-    fn from(patience: Patience) -> Access {
-        Access { patience, ..Access::default() }
+impl Access {
+    /// Takes the options of every tool that reads a feed.
+    pub fn from_args(args: &mut Args) -> Result<Access> {
+        let usual = Patience::default();
+        let timeout = args.value("--timeout")?;
+        let patience = Patience {
+            retries: args.value("--retries")?.unwrap_or(usual.retries),
+            timeout_seconds: timeout.map_or(usual.timeout_seconds, std::num::NonZeroU32::get),
+        };
+        Ok(Access { patience, headers: args.values("--header")?, mended: args.value("--mended")? })
     }
 }
 

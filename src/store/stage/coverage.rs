@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::id_set::IdSet;
-use super::{Held, Stage};
+use super::{MergeLock, Stage};
 use crate::format::adiff::Partial;
 use crate::sys::log::note;
 use crate::sys::publish::Batch;
@@ -28,7 +28,7 @@ impl Stage {
 
     pub fn mark_unsure(
         &self,
-        _: &Held,
+        _: &MergeLock,
         changesets: impl Iterator<Item = u32>,
         is_unsure: bool,
     ) -> Result<()> {
@@ -90,7 +90,7 @@ impl Stage {
         seen.save(&mut batch)?;
         self.count_left_out(&mut batch, left_out.into_iter())?;
         batch.commit()?;
-        self.mark_unsure(&self.hold()?, staged.iter().copied(), true)?;
+        self.mark_unsure(&self.merge_lock()?, staged.iter().copied(), true)?;
         self.drop_parts(&staged, |_| Ok(true))
     }
 

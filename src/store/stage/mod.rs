@@ -47,30 +47,30 @@ pub struct Stage(PathBuf);
 /// The kernel's locks, which die with their process.
 #[derive(Clone, Copy)]
 pub enum Lock {
-    /// Held by the scripts for a whole run.
+    /// MergeLock by the scripts for a whole run.
     Run,
-    /// Held by `review.sh`.
+    /// MergeLock by `review.sh`.
     Review,
-    /// Held by a tool that has the review's memory open.
+    /// MergeLock by a tool that has the review's memory open.
     Memory,
-    /// Held while the changeset feed is read.
+    /// MergeLock while the changeset feed is read.
     Comments,
-    /// Held while the remote is changed.
+    /// MergeLock while the remote is changed.
     Upload,
-    /// Held briefly, while parts, stamps, published files or the progress change.
+    /// MergeLock briefly, while parts, stamps, published files or the progress change.
     Merge,
 }
 
 /// The merge lock, and the progress as it was when the lock was taken. A process that holds it
 /// must not ask for it again.
-pub struct Held<'a> {
+pub struct MergeLock<'a> {
     stage: &'a Stage,
     pub progress: Progress,
     stored: Progress,
     _lock: File,
 }
 
-impl Held<'_> {
+impl MergeLock<'_> {
     /// Commits the batch, and after it the progress, if that has changed.
     pub fn commit(&mut self, batch: &mut Batch) -> Result<()> {
         if self.progress != self.stored {
@@ -201,23 +201,23 @@ impl Stage {
         Ok((File::options().append(true).create(true).open(&path).at(&path)?, path))
     }
 
-    pub fn hold(&self) -> Result<Held<'_>> {
+    pub fn merge_lock(&self) -> Result<MergeLock<'_>> {
         let (lock, progress) = (self.lock(Lock::Merge)?, self.progress()?);
-        Ok(Held { stage: self, stored: progress.clone(), progress, _lock: lock })
+        Ok(MergeLock { stage: self, stored: progress.clone(), progress, _lock: lock })
     }
 
     /// Commits a batch that publishes something, together with its effect on the progress.
     pub fn commit(&self, batch: &mut Batch, change: impl FnOnce(&mut Progress)) -> Result<()> {
         batch.sync_drafts()?;
-        let mut held = self.hold()?;
-        change(&mut held.progress);
-        held.commit(batch)
+        let mut lock = self.merge_lock()?;
+        change(&mut lock.progress);
+        lock.commit(batch)
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<()> {
-        let mut held = self.hold()?;
-        change(&mut held.progress);
-        held.save()
+        let mut lock = self.merge_lock()?;
+        change(&mut lock.progress);
+        lock.save()
     }
 
     pub fn progress(&self) -> Result<Progress> {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::parts::numbered_entries;
-use super::{Held, Lock, Stage};
+use super::{Lock, MergeLock, Stage};
 use crate::format::state::State;
-use crate::store::ledger::Ledger;
+use crate::store::memory::ledger::Ledger;
 use crate::sys::publish;
 use crate::sys::{AtPath, if_present};
 
@@ -64,14 +64,14 @@ impl Review<'_> {
     /// Links each published file, or notes that a changeset has none, if a review follows the merge.
     pub fn enqueue(
         &self,
-        held: &Held,
+        lock: &MergeLock,
         merged: impl Iterator<Item = (u32, Option<PathBuf>)>,
     ) -> Result<()> {
-        if held.progress.review { self.link(merged) } else { Ok(()) }
+        if lock.progress.review { self.link(merged) } else { Ok(()) }
     }
 
     /// Has a changeset's files written again, from `adiff` unless a newer one is kept.
-    pub fn redo(&self, _: &Held, changeset: u32, adiff: &Path) -> Result<()> {
+    pub fn redo(&self, _: &MergeLock, changeset: u32, adiff: &Path) -> Result<()> {
         if !self.has_begun() || self.path(format!("new/{changeset}")).exists() {
             return Ok(());
         }

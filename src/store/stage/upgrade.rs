@@ -69,13 +69,13 @@ impl Stage {
                 database.timestamp
             },
         });
-        let mut held = self.hold()?;
+        let mut lock = self.merge_lock()?;
         let reached = [staged, noted, position].into_iter().flatten();
-        held.progress.staged = reached.max_by_key(|state| state.sequence);
+        lock.progress.staged = reached.max_by_key(|state| state.sequence);
         if self.pending()?.is_empty() {
-            held.progress.merged = held.progress.staged_sequence();
+            lock.progress.merged = lock.progress.staged_sequence();
         }
-        self.write_progress(&mut batch, &held.progress)?;
+        self.write_progress(&mut batch, &lock.progress)?;
         batch.then();
         batch.write(self.path(VERSION_FILE), format!("{FORMAT_VERSION}\n").as_bytes())?;
         batch.commit()?;

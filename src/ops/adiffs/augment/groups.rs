@@ -1,19 +1,16 @@
 //! Puts the edits into groups (rule 3 of `docs/adiff.md`).
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::credits::Credits;
 use super::timeline::Timeline;
 use super::{By, Options};
 use crate::format::adiff::{Label, Partial};
+use crate::format::id_list::read_ids;
 use crate::model::Time;
-use crate::sys::input::read_text;
-
-const MAX_LIST_BYTES: u64 = 4 << 30;
 
 pub struct Groups {
     /// The group of the edit at each position; None for one that is left out.
@@ -41,10 +38,8 @@ impl Groups {
         partial.remove(&0);
         let mut wanted: FxHashSet<u32> = newest.keys().chain(&partial).copied().collect();
         if let Some(list) = &options.only_changesets {
-            wanted = listed(list, &wanted)?;
-        }
-        if let Some(list) = &options.except_changesets {
-            wanted = &wanted - &listed(list, &wanted)?;
+            let listed = read_ids(list)?;
+            wanted.retain(|changeset| listed.binary_search(changeset).is_ok());
         }
 
         let (mut of_edits, mut labels) = (Vec::new(), BTreeMap::new());
@@ -78,21 +73,4 @@ impl Groups {
             partial: partial.into_iter().map(describe).collect(),
         })
     }
-}
-
-/// Those of `present` that the file lists, one id to a line.
-fn listed(path: &Path, present: &FxHashSet<u32>) -> Result<FxHashSet<u32>> {
-    let mut listed = FxHashSet::default();
-    for (number, line) in (1..).zip(read_text(path, MAX_LIST_BYTES)?.lines().map(str::trim)) {
-        if !line.is_empty() && !line.starts_with('#') {
-            let id = line.parse().ok().with_context(|| {
-                format!(
-                    "{}:{number}: {line:.40?} is no changeset id; write one id to a line",
-                    path.display()
-                )
-            })?;
-            listed.extend(present.get(&id));
-        }
-    }
-    Ok(listed)
 }

@@ -27,7 +27,6 @@ use crate::sys::output::Output;
 
 /// What one group of actions stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum By {
     /// The whole file.
     #[default]
@@ -41,7 +40,6 @@ choice!(By { "file" => By::File, "changeset" => By::Changeset, "version" => By::
 
 /// Which edits bring an element's parents into the diff.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Context {
     /// Those that change a position or a node list, create or delete.
     #[default]
@@ -55,7 +53,6 @@ choice!(Context { "geometry" => Context::Geometry, "any" => Context::Any, "none"
 
 /// How to augment. `augment --help` explains each.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// The grouping.
     pub by: By,
@@ -77,8 +74,6 @@ pub struct Options {
     pub allow_anonymous: bool,
     /// By changeset: a list of the only changesets to write.
     pub only_changesets: Option<PathBuf>,
-    /// By changeset: a list of changesets to leave out.
-    pub except_changesets: Option<PathBuf>,
 }
 
 /// Writes the adiff of `change` to stdout. `database` holds the map before it, and is only read.

@@ -10,7 +10,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::model::{Element, Key, moments};
-use crate::ops::database::known::{self, Known};
+use crate::ops::database::known::{self, StoredElements};
 use crate::store::osmx::Snapshot;
 
 /// A place in the order of edits. The map "at" position n is the one before edit n.
@@ -25,7 +25,7 @@ pub struct Timeline {
     order: Vec<u32>,
     /// Each element's stretch of `versions`. With the keys in it, the table would be three times as large.
     chains: HashTable<Range<u32>>,
-    stored: Known,
+    stored: StoredElements,
     pub skipped: usize,
     /// The changesets of the versions that the database had already.
     pub skipped_changesets: BTreeSet<u32>,
@@ -34,7 +34,7 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(mut versions: Vec<Element>, snapshot: &Snapshot) -> Result<Timeline> {
         known::sort_versions(&mut versions);
-        let mut stored = Known::default();
+        let mut stored = StoredElements::default();
         known::load(snapshot, versions.iter().map(Element::key), &mut stored)?;
         let same_element = |a: &Element, b: &Element| a.key() == b.key();
         let mut moments: Vec<_> = versions.chunk_by(same_element).flat_map(moments).collect();

@@ -21,24 +21,17 @@ use crate::sys::publish::Batch;
 
 /// How to split.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// Gzip the files.
     pub gzip: bool,
     /// The folder is `stage-data`, and the files are the parts of this sequence.
     pub stage: Option<u64>,
     /// With `stage`: a list of the changesets that have no other part.
-    #[doc(hidden)]
     pub whole: Option<PathBuf>,
 }
 
 /// Writes `folder/<changeset>.adiff` and prints the paths.
-pub fn run(adiff: &Path, folder: &Path, options: &Options) -> Result<()> {
-    run_all(&[adiff], folder, options)
-}
-
-/// The same for several adiffs, oldest first.
-pub fn run_all(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Result<()> {
     let stage = options.stage.map(|sequence| Ok((Stage::open(folder)?, sequence)));
     let stage = Option::<Result<_>>::transpose(stage)?;
     let mut batch = match &stage {
@@ -98,7 +91,7 @@ fn hide_withdrawn(
         more.insert(changeset, Withdrawn::written_by(changeset, &[draft])?);
     }
     if !more.is_empty() {
-        let _held = stage.hold()?;
+        let _lock = stage.merge_lock()?;
         stage.add_withdrawals(batch, &more)?;
         batch.commit()?;
     }

@@ -20,12 +20,8 @@ use crate::sys::parallel::workers;
 const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];
 
 /// Writes one state of `database` to stdout as a sorted PBF, while updates go on.
-pub fn run(database: &Path) -> Result<()> {
-    write(database, None)
-}
-
-/// The same for an area, if one is given: a smart extract.
-pub fn write(database: &Path, area: Option<&Area>) -> Result<()> {
+/// With an area, it writes a smart extract.
+pub fn run(database: &Path, area: Option<&Area>) -> Result<()> {
     let mut output = Output::binary_stdout("a PBF")?;
     let (database, region) = (Database::open(database)?, area.map(Area::region).transpose()?);
     let mut snapshots = database.snapshots(workers() + 1)?;

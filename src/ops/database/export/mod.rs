@@ -30,7 +30,6 @@ use crate::sys::publish::Batch;
 
 /// One of the four outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum CsvFile {
     /// `nodes.csv`
     Nodes,
@@ -42,9 +41,6 @@ pub enum CsvFile {
     Rels,
 }
 choice!(CsvFile { "nodes" => CsvFile::Nodes, "ways" => CsvFile::Ways, "polygons" => CsvFile::Polygons, "rels" => CsvFile::Rels });
-
-/// The name under which [`CsvFile`] was released.
-pub type Table = CsvFile;
 
 impl CsvFile {
     const ALL: [CsvFile; 4] = [CsvFile::Nodes, CsvFile::Ways, CsvFile::Polygons, CsvFile::Rels];
@@ -62,7 +58,6 @@ impl CsvFile {
 
 /// How lines and polygons are written.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub enum Geometry {
     /// A Shapefile record in base64.
     #[default]
@@ -74,7 +69,6 @@ choice!(Geometry { "shapefile" => Geometry::Shapefile, "wkt" => Geometry::Wkt })
 
 /// How tags, and a relation's members, are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum TagForm {
     /// `key=value|key=value`
     #[default]
@@ -102,7 +96,6 @@ pub fn write_parquet(_database: &Path, _file: &Path, _options: &Options) -> Resu
 
 /// What to export.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// Untagged nodes and ways too.
     pub untagged: bool,

@@ -25,11 +25,6 @@ use crate::sys::output::Output;
 const BATCH_WEIGHT: usize = 50_000;
 const MOST_HELD_WEIGHT: usize = 200_000;
 
-/// Writes the versions of `change` that concern `database` or the zone to stdout, in their order.
-pub fn run(database: &Path, change: &Path, area: &Area) -> Result<()> {
-    run_with(database, change, area, &Options::default())
-}
-
 /// `osc-trim --help` explains each.
 #[derive(Default)]
 pub struct Options {
@@ -41,8 +36,8 @@ pub struct Options {
     pub or_nothing: bool,
 }
 
-/// The same, with options.
-pub fn run_with(database: &Path, change: &Path, area: &Area, options: &Options) -> Result<()> {
+/// Writes the versions of `change` that concern `database` or the zone to stdout, in their order.
+pub fn run(database: &Path, change: &Path, area: &Area, options: &Options) -> Result<()> {
     let (zone, database) = (area.zone()?, Database::open(database)?);
     let (snapshot, mut change) = (database.snapshot()?, Change::open(change)?);
     let mut nearby =

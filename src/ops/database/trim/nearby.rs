@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Change;
 use crate::format::osm_xml::{push_element, scan_change};
 use crate::model::{Element, Kind, Location, Time};
-use crate::store::ledger::{Direction, Ledger, Pages};
+use crate::store::memory::ledger::{Direction, Ledger, Pages};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 

@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 
 pub use self::compact::{compact, compact_beside_runs};
 use self::label::Label;
-use self::remote::Shelf;
+use self::remote::RemoteBackup;
 use super::init;
 use super::settings::{ConfigFile, is_same_file};
 use crate::store::bucket::Bucket;
@@ -43,15 +43,11 @@ pub struct Options {
 }
 
 /// Makes `backup`, or replaces an earlier one in one step.
-pub fn save(work: &Path, database: &Path, backup: &Path) -> Result<()> {
-    save_with(work, database, backup, &Options::default())
-}
-
-pub fn save_with(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
+pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
     let stage = Stage::of_work(work)?;
-    if let Some(shelf) = Shelf::configured(backup, &options.rclone_flags) {
+    if let Some(remote) = RemoteBackup::configured(backup, &options.rclone_flags) {
         let batch = Batch::beside(&publish::resolve(database)?.with_extension("backup"))?;
-        shelf.put(batch.scratch(), |draft| write(&stage, database, draft, options))?;
+        remote.put(batch.scratch(), |draft| write(&stage, database, draft, options))?;
         note!("{} is backed up on the remote", work.display());
         return Ok(());
     }
@@ -112,16 +108,14 @@ fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Res
 }
 
 /// Replaces the database and the stage. Published files that are newer than the backup's stay.
-pub fn restore(work: &Path, database: &Path, backup: &Path) -> Result<()> {
-    restore_with(work, database, backup, &Options::default())
-}
-
-pub fn restore_with(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
-    let is_shelved = Label::read(backup)?.is_some_and(|label| label.generation.is_some());
-    let shelf = Shelf::configured(backup, &options.rclone_flags);
-    if let Some(shelf) = shelf.or(is_shelved.then(|| Shelf::at(backup, &options.rclone_flags))) {
+pub fn restore(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
+    let has_generations = Label::read(backup)?.is_some_and(|label| label.generation.is_some());
+    let remote = RemoteBackup::configured(backup, &options.rclone_flags);
+    if let Some(remote) =
+        remote.or(has_generations.then(|| RemoteBackup::at(backup, &options.rclone_flags)))
+    {
         let batch = Batch::beside(&work.join("download"))?;
-        restore_folder(work, database, &shelf.get(batch.scratch())?)?;
+        restore_folder(work, database, &remote.get(batch.scratch())?)?;
     } else {
         restore_folder(work, database, backup)?;
     }

@@ -18,24 +18,25 @@ const ARCHIVE: &str = "folder.tar";
 /// rclone's exit code for a folder that is not there.
 const NOT_FOUND: i32 = 3;
 
-pub struct Shelf<'a> {
+pub struct RemoteBackup<'a> {
     address: String,
     flags: &'a [String],
 }
 
-impl<'a> Shelf<'a> {
-    pub fn at(address: &Path, flags: &'a [String]) -> Shelf<'a> {
-        Shelf { address: address.display().to_string(), flags }
+impl<'a> RemoteBackup<'a> {
+    pub fn at(address: &Path, flags: &'a [String]) -> RemoteBackup<'a> {
+        RemoteBackup { address: address.display().to_string(), flags }
     }
 
     /// None unless `address` begins with a remote that rclone knows.
-    pub fn configured(address: &Path, flags: &'a [String]) -> Option<Shelf<'a>> {
-        let shelf = Shelf::at(address, flags);
-        let name = shelf.address.split_once(':')?.0.split(',').next()?;
+    pub fn configured(address: &Path, flags: &'a [String]) -> Option<RemoteBackup<'a>> {
+        let remote = RemoteBackup::at(address, flags);
+        let name = remote.address.split_once(':')?.0.split(',').next()?;
         let is_listed = |known: String| {
             known.lines().any(|line| line.trim().eq_ignore_ascii_case(&format!("{name}:")))
         };
-        (name.is_empty() || shelf.rclone("listremotes", &[]).is_ok_and(is_listed)).then_some(shelf)
+        (name.is_empty() || remote.rclone("listremotes", &[]).is_ok_and(is_listed))
+            .then_some(remote)
     }
 
     /// `write` makes the backup in the folder that it is given.

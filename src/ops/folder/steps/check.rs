@@ -14,9 +14,9 @@ use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
 use crate::ops::folder::withdraw;
-use crate::ops::review::memory::mappers;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::{Access, Feed};
+use crate::store::memory::mappers;
 use crate::store::osmx::Database;
 use crate::store::stage::{Remote, Stage};
 use crate::sys::log::note;
@@ -25,7 +25,6 @@ use crate::sys::publish;
 
 /// The settings that the stage must know of.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Settings {
     /// How to reach the feed.
     pub access: Access,
@@ -167,8 +166,8 @@ fn list_authors(stage: &Stage, database: &Path) -> Result<()> {
 }
 
 fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: State) -> Result<()> {
-    let mut held = stage.hold()?;
-    let progress = &mut held.progress;
+    let mut lock = stage.merge_lock()?;
+    let progress = &mut lock.progress;
     progress.uploads = settings.uploads.unwrap_or(progress.uploads);
     // The original cannot have come further than the feed.
     if std::mem::take(&mut progress.restored) && Some(newest.sequence) > progress.staged_sequence()
@@ -184,12 +183,12 @@ fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: St
         settings.review && !std::mem::replace(&mut progress.review, settings.review);
     if begins_review {
         let files = bucket.changesets()?.into_iter().map(|(id, path)| (id, Some(path)));
-        stage.review().enqueue(&held, files)?;
+        stage.review().enqueue(&lock, files)?;
     }
-    held.progress.review = settings.review;
-    held.save()?;
-    let purge_due = held.progress.purge_due;
-    drop(held);
+    lock.progress.review = settings.review;
+    lock.save()?;
+    let purge_due = lock.progress.purge_due;
+    drop(lock);
     if purge_due { withdraw::finish_purge(stage) } else { Ok(()) }
 }
 
@@ -222,8 +221,8 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
         open.extend(stage.changesets()?);
     }
     stage.give_up(&open, &lacking)?;
-    let mut held = stage.hold()?;
-    let progress = &mut held.progress;
+    let mut lock = stage.merge_lock()?;
+    let progress = &mut lock.progress;
     // Another copy has given out the ids of the gap's minutes, which must not get empty files.
     if progress.uploads && progress.remote_ahead > lookback.staged {
         publish::remove(&stage.onramp_ledger())?;
@@ -231,5 +230,5 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
     }
     progress.gap_after = progress.gap_after.or(lookback.staged);
     progress.staged = Some(covered);
-    held.save()
+    lock.save()
 }

@@ -40,7 +40,6 @@ const MAX_ROWS: usize = 5_000_000;
 
 /// What one item is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum View {
     /// An object at a timestamp.
     Snapshot,
@@ -51,7 +50,6 @@ choice!(View { "snapshot" => View::Snapshot, "contribution" => View::Contributio
 
 /// How to write the result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     /// With a header.
     #[default]
@@ -73,7 +71,6 @@ choice!(Format { "csv" => Format::Csv, "json" => Format::Json, "geojson" => Form
 
 /// The question. `docs/aggregate.md` explains each part.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// By default snapshots of a history, and contributions of adiffs.
     pub view: Option<View>,

@@ -19,6 +19,7 @@ use crate::format::pbf;
 use crate::format::state::State;
 use crate::model::{Body, Time, moments};
 use crate::ops::database::era::Era;
+use crate::sys::args::Args;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
 use crate::sys::publish::{self, Batch};
@@ -27,7 +28,6 @@ pub(crate) const BASE_SEQUENCE: u64 = 1;
 
 /// How to cut.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     /// The feed ends before this time.
     pub to: Option<Time>,
@@ -41,16 +41,17 @@ pub struct Options {
     pub memory_mib: u32,
 }
 
-impl Default for Options {
-    fn default() -> Options {
-        let interval_seconds = const { NonZeroU32::new(60).unwrap() };
-        Options {
-            to: None,
-            interval_seconds,
-            min_edits: 1,
-            whole_changesets: false,
-            memory_mib: 256,
-        }
+impl Options {
+    /// `min_edits` holds unless `--edits` is given.
+    pub fn from_args(args: &mut Args, min_edits: u64) -> Result<Options> {
+        const MINUTE: NonZeroU32 = NonZeroU32::new(60).unwrap();
+        Ok(Options {
+            to: args.value("--to")?,
+            interval_seconds: args.value("--interval")?.unwrap_or(MINUTE),
+            min_edits: args.value("--edits")?.unwrap_or(min_edits),
+            whole_changesets: args.flag("--whole-changesets"),
+            memory_mib: args.value("--memory")?.unwrap_or(256),
+        })
     }
 }
 

@@ -28,12 +28,7 @@ use crate::sys::output::print;
 const MAX_VIEWS: usize = 4;
 
 /// Writes a self-contained SVG to stdout. The adiff is held in memory.
-pub fn run(adiff: &Path) -> Result<()> {
-    run_all(&[adiff], None)
-}
-
-/// The same, with several adiffs in one picture, and perhaps over a raster map.
-pub fn run_all(adiffs: &[impl AsRef<Path>], tiles: Option<&Tiles>) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path>], tiles: Option<&Tiles>) -> Result<()> {
     let mut actions = Vec::new();
     for_each_action(adiffs, |action| {
         actions.push(action);

@@ -8,6 +8,7 @@ use geo::Coord;
 use super::frame::Frame;
 use crate::format::svg::Svg;
 use crate::format::xml::escape;
+use crate::sys::args::Args;
 
 const TILE_PIXELS: f64 = 256.0;
 const MAX_ZOOM: f64 = 19.0;
@@ -37,6 +38,16 @@ impl FromStr for Tiles {
 }
 
 impl Tiles {
+    /// Takes `--tiles` and `--credit`.
+    pub fn from_args(args: &mut Args) -> Result<Option<Tiles>> {
+        let (tiles, credit) = (args.value::<Tiles>("--tiles")?, args.value("--credit")?);
+        Ok(tiles.map(|tiles| tiles.credited(credit)))
+    }
+
+    pub fn credited(self, credit: Option<String>) -> Tiles {
+        Tiles { credit: credit.unwrap_or(self.credit), ..self }
+    }
+
     pub(crate) fn template(&self) -> &str {
         &self.template
     }

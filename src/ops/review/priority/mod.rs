@@ -7,9 +7,10 @@ mod signs;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub use self::signs::{Signs, Tally};
-use super::memory::mappers::{ENOUGH_CHANGESETS, Past};
+pub use self::signs::Tally;
 use crate::format::changesets::Comment;
+use crate::store::memory::Signs;
+use crate::store::memory::mappers::{ENOUGH_CHANGESETS, Past};
 
 /// The fifth of all changesets that are most often undone lie above this.
 pub const LOOK_FIRST: f64 = 0.5;

@@ -2,23 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::{Action, Element, Kind};
-use crate::ops::review::memory::mappers::Past;
 use crate::ops::review::summary::flags::{is_bookkeeping, is_main_key, moved_metres};
+use crate::store::memory::Signs;
+use crate::store::memory::mappers::Past;
 
 const FRESH_SECONDS: i64 = 30 * 86_400;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Signs {
-    /// By the name of each sign that is there.
-    pub shares: BTreeMap<String, f64>,
-    /// One of the overwritten tags is a name.
-    pub overwrote_name: bool,
-    pub past: Past,
-}
 
 /// One edit that changed something.
 struct Facts<'a> {

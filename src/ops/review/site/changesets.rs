@@ -10,9 +10,9 @@ use super::lists::Row;
 use super::{DAY_SECONDS, Site, page, withdraw};
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
-use crate::ops::review::memory::{Expiry, Memory, Record, Said, Table};
 use crate::ops::review::priority;
 use crate::store::bucket::Entry;
+use crate::store::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::parallel::map_uneven_in_order;
@@ -148,7 +148,7 @@ impl Site<'_> {
             memory.meet(uid, changeset, start)?;
             past = memory.past(uid, changeset, start)?;
         }
-        record.signs = priority::Signs { past, ..std::mem::take(&mut digest.signs) };
+        record.signs = Signs { past, ..std::mem::take(&mut digest.signs) };
         if options.pages {
             (record.names, record.lists) =
                 (std::mem::take(&mut digest.names), std::mem::take(&mut digest.lists));
@@ -164,8 +164,7 @@ impl Site<'_> {
             let counted_from = end.max(staged.unwrap_or_default().plus(-DAY_SECONDS));
             memory.expire_at(Expiry::Window, end, changeset)?;
             memory.expire_at(Expiry::Edits, counted_from, changeset)?;
-            memory
-                .update_standing(|standing| standing.newest = standing.newest.max(end.known()))?;
+            memory.update_state(|state| state.newest = state.newest.max(end.known()))?;
             digest.footprint.record(memory)?;
         }
         Ok(())
@@ -186,7 +185,7 @@ impl Site<'_> {
             }
             return Ok(());
         };
-        let said = memory.said(changeset)?;
+        let said = memory.comment(changeset)?;
         let summary = with_context(&record, said.as_ref());
         if options.summaries {
             self.write(Entry::Summary(changeset), &(serde_json::to_string(&summary)? + "\n"))?;
@@ -210,7 +209,7 @@ impl Site<'_> {
     }
 }
 
-fn with_context(record: &Record, said: Option<&Said>) -> Summary {
+fn with_context(record: &Record, said: Option<&StoredComment>) -> Summary {
     let comment = said.map(|said| &said.comment);
     let tag = |key| Some(comment?.tag(key)?.to_owned());
     let (priority, reasons) = priority::rate(&record.signs, comment);

@@ -11,8 +11,8 @@ use super::Site;
 use super::page::{Point, project};
 use crate::geometry::is_closed;
 use crate::model::{Action, Element, Kind, Placed};
-use crate::ops::review::memory::{Memory, Table, number};
 use crate::store::bucket::Entry;
+use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::parallel::batches;
 
@@ -65,7 +65,7 @@ fn tiles_of(way: &Placed) -> BTreeSet<Tile> {
         .collect()
 }
 
-fn way_key(tile: Tile, way: u64) -> crate::ops::review::memory::Key {
+fn way_key(tile: Tile, way: u64) -> crate::store::memory::Key {
     Table::TileWays.of(tile).and_bytes(&way.to_be_bytes())
 }
 
@@ -83,7 +83,7 @@ impl Footprint {
     }
 
     pub fn record(&self, memory: &mut Memory) -> Result<()> {
-        if !memory.standing()?.has_tile_ways {
+        if !memory.state()?.has_tile_ways {
             return Ok(());
         }
         for &(tile, way) in &self.0 {
@@ -104,7 +104,7 @@ impl Site<'_> {
         if options.pages && options.tiles.is_none() && path.exists() {
             let database = Database::open(&path)?;
             let snapshot = database.snapshot()?;
-            if !memory.standing()?.has_tile_ways && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES {
+            if !memory.state()?.has_tile_ways && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES {
                 index_ways(memory, &snapshot)?;
             }
             drop(snapshot);
@@ -120,7 +120,7 @@ impl Site<'_> {
         places: &[Point],
     ) -> Result<Vec<String>> {
         let mut tiles = Vec::new();
-        if memory.standing()?.has_tile_ways {
+        if memory.state()?.has_tile_ways {
             for tile in [0, REACH]
                 .into_iter()
                 .flat_map(|reach| places.iter().flat_map(move |&at| tiles_between(at, at, reach)))
@@ -202,7 +202,7 @@ fn index_ways(memory: &mut Memory, snapshot: &Snapshot) -> Result<()> {
     for (tile, ways) in index {
         ways.into_iter().try_for_each(|way| memory.mark(&way_key(tile, way)).map(drop))?;
     }
-    memory.update_standing(|standing| standing.has_tile_ways = true)
+    memory.update_state(|state| state.has_tile_ways = true)
 }
 
 /// An area whole, or the stretches of a line that touch the tile: each with its class, its name,

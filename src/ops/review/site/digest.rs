@@ -13,9 +13,10 @@ use crate::format::summary::Summary;
 use crate::model::Action;
 use crate::ops::adiffs::attribution::for_each_attributed;
 use crate::ops::adiffs::pick_actions::Candidate;
-use crate::ops::review::memory::edits::Edit;
-use crate::ops::review::priority::{Signs, Tally};
+use crate::ops::review::priority::Tally;
 use crate::ops::review::summary;
+use crate::store::memory::Signs;
+use crate::store::memory::edits::Edit;
 
 /// An import's names would swamp the search's data.
 const MAX_NAMES: usize = 300;

@@ -21,11 +21,11 @@ pub use self::options::Options;
 use self::options::Settings;
 pub(crate) use self::watches::check as check_watches;
 pub(crate) use self::withdraw::{adopt, purge};
-use super::memory::{self, Expiry, Memory, Table};
 use super::priority;
 use crate::model::Time;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::ledger::Ledger;
+use crate::store::memory::ledger::Ledger;
+use crate::store::memory::{self, Expiry, Memory, Table};
 use crate::store::osmx::Database;
 use crate::store::stage::{Comments, Stage};
 use crate::sys::output::print;
@@ -102,26 +102,26 @@ impl Site<'_> {
         let (mut memory, lists) = (Memory::begin(self.ledger)?, review.mapper_lists()?);
         lists.iter().try_for_each(|list| memory.meet_all(list))?;
         self.open_context(&mut memory)?;
-        let standing = memory.standing()?;
-        let before = Options::parse(&standing.options).unwrap_or_default();
+        let state = memory.state()?;
+        let before = Options::parse(&state.options).unwrap_or_default();
         // A review begins with the changesets that the bucket folder still has.
         if options.summaries && !before.summaries || options.pages && !before.pages {
-            let held = self.stage.hold()?;
+            let lock = self.stage.merge_lock()?;
             self.bucket
                 .changesets()?
                 .iter()
-                .try_for_each(|(changeset, path)| review.redo(&held, *changeset, path))?;
+                .try_for_each(|(changeset, path)| review.redo(&lock, *changeset, path))?;
         }
         let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
-        if standing.checksum != checksum {
+        if state.checksum != checksum {
             memory
                 .unexpired(Expiry::Window)?
                 .into_iter()
                 .try_for_each(|changeset| memory.mark_stale(changeset))?;
         }
-        memory.update_standing(|standing| {
-            standing.shown.take_if(|_| standing.checksum != checksum || standing.options != text);
-            (standing.checksum, standing.options) = (checksum, text);
+        memory.update_state(|state| {
+            state.shown.take_if(|_| state.checksum != checksum || state.options != text);
+            (state.checksum, state.options) = (checksum, text);
         })?;
         memory.commit()?;
         lists.iter().try_for_each(|list| publish::remove(list))
@@ -130,10 +130,10 @@ impl Site<'_> {
     /// Writes what depends on many changesets. `staged` is the feed's time.
     fn finish(&mut self, staged: Option<Time>) -> Result<()> {
         let mut memory = Memory::begin(self.ledger)?;
-        let standing = memory.standing()?;
-        let now = staged.or(standing.newest).unwrap_or_default().min(Time::now());
+        let state = memory.state()?;
+        let now = staged.or(state.newest).unwrap_or_default().min(Time::now());
         let hour = |time: Time| time.unix() / 3600;
-        let is_new_hour = standing.shown.map(hour) != Some(hour(now));
+        let is_new_hour = state.shown.map(hour) != Some(hour(now));
         if self.settings.options.pages {
             if is_new_hour {
                 assets::ALL.iter().try_for_each(|(name, text)| {
@@ -141,15 +141,14 @@ impl Site<'_> {
                 })?;
             }
             self.draw_context(&mut memory)?;
-            self.write_lists(&mut memory, now, standing.shown != Some(now), is_new_hour)?;
+            self.write_lists(&mut memory, now, state.shown != Some(now), is_new_hour)?;
         }
         if is_new_hour {
-            let reached =
-                if staged.is_some() { self.stage.clock()?.now() } else { standing.newest };
+            let reached = if staged.is_some() { self.stage.clock()?.now() } else { state.newest };
             reached.map_or(Ok(()), |reached| self.expire(&mut memory, reached))?;
         }
         self.publish()?;
-        memory.update_standing(|standing| standing.shown = Some(now))?;
+        memory.update_state(|state| state.shown = Some(now))?;
         memory.commit()
     }
 
@@ -190,8 +189,8 @@ impl Site<'_> {
 
     fn publish(&mut self) -> Result<()> {
         self.batch.sync_drafts()?;
-        let mut held = self.stage.hold()?;
-        held.commit(&mut self.batch)?;
-        self.bucket.delete(&held, self.obsolete.drain(..))
+        let mut lock = self.stage.merge_lock()?;
+        lock.commit(&mut self.batch)?;
+        self.bucket.delete(&lock, self.obsolete.drain(..))
     }
 }

@@ -15,7 +15,6 @@ use crate::sys::usage::usage;
 /// What to publish.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Options {
     /// `summaries/<id>.json`
     pub summaries: bool,

@@ -9,8 +9,8 @@ use super::options::{Options, Settings};
 use crate::format::adiff::Withdrawn;
 use crate::format::changesets::Comment;
 use crate::format::summary::Summary;
-use crate::ops::review::memory::{self, Memory, Table};
 use crate::store::bucket::{Bucket, Entry};
+use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 use crate::sys::AtPath;
 
@@ -28,11 +28,11 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         if withdrawn.changesets.contains(&changeset) {
             fs::remove_file(&path).at(&path)?;
         } else if withdrawn.is_shown_in(&path).unwrap_or(false) {
-            let held = stage.hold()?;
+            let lock = stage.merge_lock()?;
             if withdrawn.hide(&path, &draft)? {
                 batch.add(draft.clone(), path.clone());
                 batch.commit()?;
-                review.redo(&held, changeset, &path)?;
+                review.redo(&lock, changeset, &path)?;
             }
             is_changed = true;
         }
@@ -46,9 +46,9 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         for tile in memory.ids(&Table::Tiles.key())? {
             memory.mark(&Table::StaleTiles.of(tile))?;
         }
-        memory.update_standing(|standing| (standing.scrub_due, standing.shown) = (true, None))?;
+        memory.update_state(|state| (state.scrub_due, state.shown) = (true, None))?;
     }
-    let options = Options::parse(&memory.standing()?.options);
+    let options = Options::parse(&memory.state()?.options);
     memory.commit()?;
     match options {
         Some(options) => super::update(
@@ -58,7 +58,7 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         )?,
         None => {
             let lists = ["index.html", "feed.atom"].map(|name| Entry::Site(name.into()));
-            Bucket::beside(stage).delete(&stage.hold()?, lists)?;
+            Bucket::beside(stage).delete(&stage.merge_lock()?, lists)?;
         }
     }
     memory::scrub_if_due(ledger)
@@ -110,7 +110,7 @@ pub(super) fn adopt_comment(memory: &mut Memory, changeset: u32, published: &[u8
         Some(Comment { tags: [("comment".into(), text.into())].into(), ..Comment::default() })
     };
     match of_summary().or_else(of_page) {
-        Some(comment) if memory.said(changeset)?.is_none() => {
+        Some(comment) if memory.comment(changeset)?.is_none() => {
             memory.add_comment(changeset, comment)
         }
         _ => Ok(()),

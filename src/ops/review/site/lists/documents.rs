@@ -11,10 +11,10 @@ use super::item::{Item, Items};
 use super::sheets::{Changes, Sheet};
 use super::{List, date};
 use crate::model::Time;
-use crate::ops::review::feed_id;
-use crate::ops::review::memory::{Memory, Table};
 use crate::ops::review::site::assets::Frame;
 use crate::ops::review::site::options::Settings;
+use crate::store::memory::feed_id;
+use crate::store::memory::{Memory, Table};
 
 const MAX_ENTRIES: usize = 500;
 

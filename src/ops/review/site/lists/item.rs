@@ -11,10 +11,10 @@ use super::List;
 use super::row::{Row, Shown};
 use super::sheets::Sheet;
 use crate::format::odd;
-use crate::ops::review::memory::{Memory, Table};
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::ops::review::site::assets::{self, OSM};
 use crate::ops::review::site::options::Settings;
+use crate::store::memory::{Memory, Table};
 
 const MAX_CACHED: usize = 4000;
 

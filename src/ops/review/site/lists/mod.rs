@@ -15,8 +15,8 @@ use self::documents::Writer;
 pub use self::row::Row;
 use super::Site;
 use crate::model::Time;
-use crate::ops::review::memory::{Key, Memory, Table, number, seconds};
 use crate::store::bucket::Entry;
+use crate::store::memory::{Key, Memory, Table, number, seconds};
 
 /// Bounds the drafts that wait.
 const LISTS_PER_COMMIT: usize = 1000;
@@ -126,11 +126,8 @@ impl Site<'_> {
         }
         touched.retain(|list, _| !matches!(list, List::Watch(name) if !watches.contains(name)));
         let only_front = is_new_time && !touched.contains_key(&List::All);
-        let mut writer = Writer::new(
-            self.stage.zone_text()?.unwrap_or_default(),
-            memory.standing()?.feed_id,
-            now,
-        );
+        let mut writer =
+            Writer::new(self.stage.zone_text()?.unwrap_or_default(), memory.state()?.feed_id, now);
         for (done, (list, touched)) in touched.iter().enumerate() {
             let changes = list.cut_again(memory, touched)?;
             writer.list(&self.settings, memory, list, &changes, is_new_hour)?;
@@ -158,7 +155,7 @@ impl Site<'_> {
     /// Deletes the files of the watches that are no longer `wanted`.
     fn drop_watches(&mut self, memory: &mut Memory, wanted: &[String]) -> Result<()> {
         for list in memory
-            .standing()?
+            .state()?
             .watches
             .into_iter()
             .filter(|name| !wanted.contains(name))
@@ -176,6 +173,6 @@ impl Site<'_> {
             memory.delete_all(&list.key(Table::Sheets))?;
             memory.delete_all(&list.key(Table::Members))?;
         }
-        memory.update_standing(|standing| standing.watches = wanted.to_vec())
+        memory.update_state(|state| state.watches = wanted.to_vec())
     }
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::List;
 use crate::format::summary::Summary;
 use crate::model::Time;
-use crate::ops::review::memory::{Memory, Record, Said, Table};
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::ops::review::site::assets;
+use crate::store::memory::{Memory, Record, StoredComment, Table};
 
 const SHOWN_NAMES: usize = 3;
 const SHOWN_KEYS: usize = 3;
@@ -49,7 +49,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(summary: &Summary, record: &Record, said: Option<&Said>) -> Row {
+    pub fn new(summary: &Summary, record: &Record, said: Option<&StoredComment>) -> Row {
         let (context, end) =
             (summary.context.clone().unwrap_or_default(), summary.end.unwrap_or_default());
         let mut flags = BTreeMap::new();

@@ -9,8 +9,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::List;
-use crate::ops::review::memory::{Memory, Table, number};
-use crate::store::ledger::Direction;
+use crate::store::memory::ledger::Direction;
+use crate::store::memory::{Memory, Table, number};
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sheet {

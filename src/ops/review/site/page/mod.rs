@@ -15,9 +15,9 @@ use super::lists::List;
 use super::options::Settings;
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
-use crate::ops::review::memory::Memory;
-use crate::ops::review::memory::edits::NEIGHBOURS;
 use crate::ops::review::priority::LOOK_FIRST;
+use crate::store::memory::Memory;
+use crate::store::memory::edits::NEIGHBOURS;
 
 /// More flags than these are found by their objects.
 const MAX_FLAGS: usize = 12;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use lmdb::{Cursor, EnvironmentFlags, Transaction, WriteFlags};
 
-use super::mapping;
+use crate::store::mapping;
 use crate::sys::publish::Batch;
 
 /// Bounds the memory of a rewrite.

@@ -2,6 +2,7 @@
 //! changes in transactions. A run reads only what its changesets lead to, whatever the file's size.
 
 pub mod edits;
+pub mod ledger;
 pub mod mappers;
 mod upgrade;
 
@@ -10,21 +11,20 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::upgrade::upgrade;
-use super::priority::Signs;
 use crate::format::changesets::Comment;
 use crate::format::state::State;
 use crate::format::summary::Summary;
 use crate::model::Time;
-use crate::store::ledger::{Direction, Ledger, Pages};
+use crate::store::memory::ledger::{Direction, Ledger, Pages};
 
 /// The first byte of a key. These numbers are stored. Each says what follows it, and what it holds.
 #[derive(Clone, Copy)]
 pub enum Table {
-    /// Nothing: the `Standing`.
-    Standing = 1,
+    /// Nothing: the `ReviewState`.
+    ReviewState = 1,
     /// Changeset: its `Record`.
     Records = 2,
-    /// Changeset: its `Said`.
+    /// Changeset: its `StoredComment`.
     Comments = 3,
     /// Changeset, if its summary and page are out of date.
     Stale = 4,
@@ -103,7 +103,7 @@ pub fn number(bytes: &[u8], index: usize) -> u32 {
 /// How the review as a whole stands.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct ReviewState {
     /// The last run's, as JSON.
     pub options: String,
     /// Of all that a changeset's files depend on.
@@ -126,6 +126,17 @@ pub struct Standing {
     pub scrub_due: bool,
 }
 
+/// What the priority is made from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signs {
+    /// By the name of each sign that is there.
+    pub shares: std::collections::BTreeMap<String, f64>,
+    /// One of the overwritten tags is a name.
+    pub overwrote_name: bool,
+    pub past: mappers::Past,
+}
+
 /// What was found in a changeset's adiff, and what others have done to it since.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -144,7 +155,7 @@ pub struct Record {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Said {
+pub struct StoredComment {
     pub comment: Comment,
     /// How often the comment has come or changed.
     pub revisions: u32,
@@ -236,14 +247,14 @@ impl<'a> Memory<'a> {
         keys.iter().try_for_each(|key| self.delete(key).map(drop))
     }
 
-    pub fn standing(&self) -> Result<Standing> {
-        Ok(self.get(&Table::Standing.key())?.unwrap_or_default())
+    pub fn state(&self) -> Result<ReviewState> {
+        Ok(self.get(&Table::ReviewState.key())?.unwrap_or_default())
     }
 
-    pub fn update_standing(&mut self, change: impl FnOnce(&mut Standing)) -> Result<()> {
-        let mut standing = self.standing()?;
-        change(&mut standing);
-        self.put(&Table::Standing.key(), &standing).map(drop)
+    pub fn update_state(&mut self, change: impl FnOnce(&mut ReviewState)) -> Result<()> {
+        let mut state = self.state()?;
+        change(&mut state);
+        self.put(&Table::ReviewState.key(), &state).map(drop)
     }
 
     pub fn record(&self, changeset: u32) -> Result<Option<Record>> {
@@ -262,21 +273,21 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    pub fn said(&self, changeset: u32) -> Result<Option<Said>> {
+    pub fn comment(&self, changeset: u32) -> Result<Option<StoredComment>> {
         self.get(&Table::Comments.of(changeset))
     }
 
     /// Stores a comment over an earlier one.
     pub fn add_comment(&mut self, changeset: u32, comment: Comment) -> Result<()> {
-        let known = self.said(changeset)?;
-        let is_news = |known: &Said| {
+        let known = self.comment(changeset)?;
+        let is_news = |known: &StoredComment| {
             (&known.comment.tags, known.comment.comments_count)
                 != (&comment.tags, comment.comments_count)
         };
         if known.as_ref().is_none_or(is_news) {
             self.expire_at(Expiry::Comment, comment.created_at.unwrap_or_default(), changeset)?;
             let revisions = known.map_or(0, |known| known.revisions) + 1;
-            self.put(&Table::Comments.of(changeset), &Said { comment, revisions })?;
+            self.put(&Table::Comments.of(changeset), &StoredComment { comment, revisions })?;
             self.mark_stale(changeset)?;
         }
         Ok(())
@@ -307,10 +318,17 @@ impl<'a> Memory<'a> {
 
 /// Writes the file again if it holds withdrawn text.
 pub fn scrub_if_due(ledger: Ledger) -> Result<()> {
-    let standing = Memory::begin(&ledger)?.standing()?;
-    if !standing.scrub_due {
+    let state = Memory::begin(&ledger)?.state()?;
+    if !state.scrub_due {
         return Ok(());
     }
-    let clean = serde_json::to_vec(&Standing { scrub_due: false, ..standing })?;
-    ledger.scrub(|pages| pages.put(&Table::Standing.key().0, &clean).map(drop))
+    let clean = serde_json::to_vec(&ReviewState { scrub_due: false, ..state })?;
+    ledger.scrub(|pages| pages.put(&Table::ReviewState.key().0, &clean).map(drop))
+}
+
+/// The id of an Atom feed without a public address. Feeds that choose alike get the same.
+pub fn feed_id(choice: &str) -> String {
+    let mut checksum = flate2::Crc::new();
+    checksum.update(choice.as_bytes());
+    format!("urn:osm-adiff:review:{:08x}", checksum.sum())
 }

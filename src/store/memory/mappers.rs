@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Memory, Table, number, seconds};
 use crate::model::{Author, Kind, Time};
-use crate::store::ledger::Direction;
+use crate::store::memory::ledger::Direction;
 use crate::store::osmx::Snapshot;
 use crate::sys::AtPath;
 use crate::sys::input::Input;
@@ -76,10 +76,10 @@ impl Memory<'_> {
             );
             is_earlier && times.len() < ENOUGH_CHANGESETS as usize
         })?;
-        let from = self.standing()?.knows_mappers_from;
+        let from = self.state()?.knows_mappers_from;
         if from.is_none() {
-            self.update_standing(|standing| {
-                standing.knows_mappers_from = Some(start.plus(LEARNING_SECONDS))
+            self.update_state(|state| {
+                state.knows_mappers_from = Some(start.plus(LEARNING_SECONDS))
             })?;
         }
         let (is_known, highest) =
@@ -107,9 +107,8 @@ impl Memory<'_> {
                 self.meet(uid, changeset, Time::from_unix(start.into()))?;
             }
         }
-        self.update_standing(|standing| {
-            standing.knows_mappers_from =
-                any.then_some(Time::UNKNOWN).or(standing.knows_mappers_from);
+        self.update_state(|state| {
+            state.knows_mappers_from = any.then_some(Time::UNKNOWN).or(state.knows_mappers_from);
         })
     }
 }

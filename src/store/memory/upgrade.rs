@@ -12,7 +12,7 @@ use super::{Expiry, Memory, Record, Table};
 use crate::format::changesets::Comment;
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
-use crate::store::ledger::Ledger;
+use crate::store::memory::ledger::Ledger;
 use crate::store::stage::Stage;
 
 #[derive(Deserialize)]
@@ -52,10 +52,10 @@ pub fn upgrade(stage: &Stage) -> Result<Ledger> {
         }
     }
     let feed_id = old.had_pages.then(|| stage.zone_text()).transpose()?;
-    memory.update_standing(|standing| {
-        standing.comments = standing.comments.or(old.position);
+    memory.update_state(|state| {
+        state.comments = state.comments.or(old.position);
         if let Some(zone) = feed_id {
-            standing.feed_id = Some(crate::ops::review::feed_id(&zone.unwrap_or_default()));
+            state.feed_id = Some(crate::store::memory::feed_id(&zone.unwrap_or_default()));
         }
     })?;
     memory.commit()?;
