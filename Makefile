@@ -1,4 +1,4 @@
-# `make help` lists the targets. docs/operating.md explains the variables.
+# `make help` lists the targets. docs/settings.md explains the variables.
 # This file serves both a checkout and a working folder made by adiff-init.
 
 SHELL := bash
@@ -10,12 +10,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 HOME_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 CHECKOUT := $(wildcard $(HOME_DIR)/Cargo.toml)
-space := $() $()
 
 include $(HOME_DIR)/scripts/settings.mk
 
 # A checkout builds its tools when the source is newer. BIN=folder, or no checkout, uses others.
-override BIN := $(call tidied,$(BIN))
+override BIN := $(call path,$(strip $(BIN)))
 ifeq ($(BIN),)
 ifneq ($(CHECKOUT),)
 override BIN := $(or $(CARGO_TARGET_DIR),$(HOME_DIR)/target)/release
@@ -28,6 +27,10 @@ else ifneq ($(BIN),)
 export PATH := $(if $(filter /%,$(firstword $(BIN))),,$(CURDIR)/)$(BIN):$(PATH)
 endif
 
+# adiff-init checks the settings, and runs the script that follows.
+launch = command -v adiff-init >/dev/null || { echo 'the osm-adiff tools are not on PATH; set BIN= to their folder' >&2; exit 1; }; \
+  exec adiff-init --run $(HOME_DIR)/scripts
+
 .PHONY: help run import update merge review upload gc status config withdraw backup restore compact backfill feed
 
 help: ## List the targets
@@ -35,49 +38,49 @@ help: ## List the targets
 	  /^ifneq .*CHECKOUT.* # targets/ { dev = 1 }' $(HOME_DIR)/Makefile
 
 run: $(TOOLS) ## Import if needed, catch up, merge, upload, clean up: WORK= BASE= FEED= [BUCKET=]
-	@bash $(HOME_DIR)/scripts/run.sh
+	@$(launch)/targets.sh $@
 
 import: $(TOOLS) ## Make the database from BASE=, unless it is there
-	@bash $(HOME_DIR)/scripts/import.sh
+	@$(launch)/targets.sh $@
 
 update: $(TOOLS) ## Augment and apply every new file of FEED=
-	@bash $(HOME_DIR)/scripts/update.sh
+	@$(launch)/targets.sh $@
 
 merge: $(TOOLS) ## Merge the changesets that have new parts
-	@bash $(HOME_DIR)/scripts/merge.sh
+	@$(launch)/targets.sh $@
 
 review: $(TOOLS) ## Write the summaries and pages that are out of date: SUMMARY=yes REVIEW=yes
-	@bash $(HOME_DIR)/scripts/review.sh
+	@$(launch)/targets.sh $@
 
 upload: $(TOOLS) ## Move bucket-data to the rclone remote BUCKET=
-	@bash $(HOME_DIR)/scripts/upload.sh
+	@$(launch)/targets.sh $@
 
 gc: $(TOOLS) ## Drop the parts of changesets that the feed can no longer add to
-	@bash $(HOME_DIR)/scripts/gc.sh
+	@$(launch)/targets.sh $@
 
 status: $(TOOLS) ## Sequence, lags and backlog: [FORMAT=text|json|prometheus] [OUTPUT=file] [MAX_LAG=seconds]
-	@bash $(HOME_DIR)/scripts/status.sh
+	@$(launch)/targets.sh $@
 
 config: $(TOOLS) ## Check the settings, and print those in force with their origins
-	@source $(HOME_DIR)/scripts/tidy.sh && tidy_settings $(HOME_DIR)/scripts/settings.txt && adiff-init --settings
+	@$(launch)/targets.sh $@
 
 withdraw: $(TOOLS) ## Take redacted changesets out of all published files: CHANGESETS='103 105' [DRY_RUN=yes]
-	@bash $(HOME_DIR)/scripts/withdraw.sh
+	@$(launch)/targets.sh $@
 
 backup: $(TOOLS) ## Copy the database, the stage, the bucket and the settings: BACKUP=folder or remote
-	@bash $(HOME_DIR)/scripts/backup.sh backup
+	@$(launch)/targets.sh $@
 
 restore: $(TOOLS) ## Go back to a backup, here or in a new folder: BACKUP=folder
-	@bash $(HOME_DIR)/scripts/backup.sh restore
+	@$(launch)/targets.sh $@
 
 compact: $(TOOLS) ## Give the database's free pages back to the disk
-	@bash $(HOME_DIR)/scripts/backup.sh compact
+	@$(launch)/targets.sh $@
 
 backfill: $(TOOLS) ## Publish past changesets: HISTORY=file.osh.pbf FROM=date [TO=date]
-	@bash $(HOME_DIR)/scripts/backfill.sh
+	@$(launch)/targets.sh $@
 
 feed: $(TOOLS) ## Make one change file from an API database: [OSMDBT_CONFIG=file]
-	@bash $(HOME_DIR)/scripts/feed.sh
+	@$(launch)/feed.sh
 
 ifneq ($(CHECKOUT),) # targets for a checkout only
 .PHONY: build demo test test-long fuzz bench install docs schema
@@ -85,12 +88,12 @@ CARGO_FLAGS := --release --locked --manifest-path $(HOME_DIR)/Cargo.toml
 
 build: $(TOOLS) ## Build the tools
 
-$(TOOLS): $(shell find $(HOME_DIR)/src -type f) $(wildcard $(HOME_DIR)/Cargo.* $(HOME_DIR)/*.mk $(HOME_DIR)/scripts/*)
+$(TOOLS): $(shell find $(HOME_DIR)/src -type f) $(wildcard $(HOME_DIR)/Cargo.* $(HOME_DIR)/Makefile $(HOME_DIR)/*.mk $(HOME_DIR)/scripts/*)
 	@cargo build $(CARGO_FLAGS) $(if $(MAKE_TERMERR),,--quiet) >&2
 	@touch '$@'
 
 demo: $(TOOLS) ## Run the pipeline on a small invented town
-	@bash $(HOME_DIR)/scripts/demo.sh
+	@$(launch)/demo.sh
 
 test: $(TOOLS) ## Run the tests, and name any that had to be skipped: [HISTORY=file]
 	@bash $(HOME_DIR)/scripts/test.sh
@@ -106,7 +109,7 @@ bench: $(TOOLS) ## Measure speed and memory beside the peers on PATH: [HISTORY=f
 	@python3 $(HOME_DIR)/scripts/bench/main.py $(if $(DATA),--data '$(DATA)') $${HISTORY:+--history "$$HISTORY"} $(ONLY)
 
 install: $(TOOLS) ## Install tools, make files and man pages: [PREFIX=/usr/local] [DESTDIR=]
-	@bash $(HOME_DIR)/scripts/install.sh '$(BIN)'
+	@$(launch)/install.sh
 
 docs: $(TOOLS) ## Write docs/tools.md and docs/settings.md
 	@bash $(HOME_DIR)/scripts/reference.sh settings > $(HOME_DIR)/docs/settings.md

@@ -5,17 +5,17 @@
 MAKEFLAGS += --no-builtin-rules --keep-going
 .SECONDEXPANSION:
 
-# Make takes minutes to weigh 150,000 targets, so list-staged narrows them to those that may be out
+# Make takes minutes to check 150,000 targets, so list-staged narrows them to those that may be out
 # of date. With -B that is all of them.
 always_make := $(findstring B,$(firstword -$(MAKEFLAGS)))
-SELECT := $(if $(always_make),,--unmerged)
-candidates := $(if $(filter-out all,$(MAKECMDGOALS)),,$(shell list-staged stage-data $(SELECT)))
+CANDIDATES := $(if $(or $(filter-out all,$(MAKECMDGOALS)),$(filter command,$(origin CANDIDATES))),,\
+  $(shell list-staged stage-data $(if $(always_make),,--unmerged)))
 ifneq ($(filter-out 0,$(.SHELLSTATUS)),)
 $(error list-staged failed; mend the cause above, or put the osm-adiff tools on PATH)
 endif
 
 .PHONY: all
-all: $(candidates:%=stage-data/changesets/%.adiff.md5)
+all: $(CANDIDATES:%=stage-data/changesets/%.adiff.md5)
 	@$(if $(wildcard bucket-data/changesets),,mkdir -p bucket-data/changesets)
 
 stage-data/changesets/%.adiff.md5: $$(wildcard stage-data/split-adiffs/$$*/[0-9]*.adiff)

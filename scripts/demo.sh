@@ -1,32 +1,29 @@
 #!/usr/bin/env bash
 # Runs the real pipeline on the invented town in docs/demo.
-if [[ -z ${OSM_ADIFF_CHECKED:-} ]]; then
-  export WORK SUMMARY=${SUMMARY:-yes} REVIEW=${REVIEW:-yes}
-  WORK=$(bash "${0%/*}/tidy.sh" "${WORK:-.}")/demo
-  unset DB BUCKET AREA
-fi
-shown=$WORK
-# shellcheck source=scripts/common.sh
-source "${0%/*}/common.sh"
+set -euo pipefail
 
-town=$scripts/../docs/demo
-export BASE=$town/town.osm FEED=$WORK/feed CHANGESET_FEED=$WORK/changeset-feed
-[[ ! -e $WORK || -e $FEED/demo ]] || die "$WORK exists and is no demo; give another WORK="
+checkout=${0%/*}/..
+town=$checkout/docs/demo shown=$OSM_ADIFF_WORK/demo WORK=$WORK/demo
+feed=$WORK/feed comments=$WORK/changeset-feed bucket=$WORK/bucket-data
+[[ ! -e $WORK || -e $feed/demo ]] || { echo "$WORK exists and is no demo; give another WORK=" >&2 && exit 1; }
 rm -rf -- "$WORK"
-mkdir -p -- "$FEED"/000/{000,001}
-touch -- "$FEED/demo"
+mkdir -p -- "$feed"/000/{000,001}
+touch -- "$feed/demo"
 for sequence in 999 1000 1001; do
-  printf -v file '%s/000/%03d/%03d' "$FEED" $((sequence / 1000)) $((sequence % 1000))
+  printf -v file '%s/000/%03d/%03d' "$feed" $((sequence / 1000)) $((sequence % 1000))
   gzip -n <"$town/$sequence.osc" >"$file.osc.gz"
   printf 'sequenceNumber=%d\ntimestamp=2024-05-01T10\\:%02d\\:00Z\n' "$sequence" $((sequence - 998)) |
-    tee -- "$file.state.txt" >"$FEED/state.txt"
+    tee -- "$file.state.txt" >"$feed/state.txt"
 done
-mkdir -p -- "$CHANGESET_FEED/000/000"
-gzip -n <"$town/changesets.osm" >"$CHANGESET_FEED/000/000/001.osm.gz"
+mkdir -p -- "$comments/000/000"
+gzip -n <"$town/changesets.osm" >"$comments/000/000/001.osm.gz"
 printf -- '---\nlast_run: 2024-05-01 10:04:00.000000000 +00:00\nsequence: 0\n' |
-  tee -- "$CHANGESET_FEED/000/000/001.state.txt" >"$CHANGESET_FEED/state.yaml"
+  tee -- "$comments/000/000/001.state.txt" >"$comments/state.yaml"
 
-bash "$scripts/run.sh"
+# The other settings of the command line reach this make too.
+unset DB CONTEXT AREA_MARGIN OSMDBT_CONFIG
+make -f "$checkout/Makefile" run WORK="$WORK" BASE="$town/town.osm" FEED="$feed" CHANGESET_FEED="$comments" DB= BUCKET= AREA= \
+  SUMMARY="${OSM_ADIFF_GIVEN_SUMMARY:-yes}" REVIEW="${OSM_ADIFF_GIVEN_REVIEW:-yes}"
 for changeset in 101 102 103; do
   adiff-svg -- "$bucket/changesets/$changeset.adiff" >"$WORK/$changeset.svg"
 done

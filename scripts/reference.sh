@@ -11,15 +11,43 @@ if [[ $1 == settings ]]; then
   cat <<END
 # Settings
 
-<!-- Written by \`make docs\` from scripts/settings.txt. -->
+<!-- Written by \`make docs\`. -->
 
-Give them on the command line or in \`WORK/config.mk\`, one \`NAME = value\` to a line. Paths may hold spaces and
-colons, stand in quotes, or begin with \`~\`. \`Yes\`, \`true\` and \`on\` mean yes.
+A setting is a make variable. Give it on the command line, as in \`make run REVIEW=yes\`, or in \`WORK/config.mk\`, one
+\`NAME = value\` to a line. Paths may hold spaces and colons, stand in quotes, or begin with \`~\`. \`Yes\`, \`true\` and
+\`on\` mean yes.
 
-Every setting is checked before anything changes. An unknown name in \`config.mk\` gets a warning, unless the file
-uses or exports it. \`make config\` prints the settings in force and where each comes from, without passwords.
+## Which value holds
 
-A folder remembers its \`FEED\`, without any login, and its \`AREA\`.
+Each setting comes from the first of these that has it:
+
+1. the command line;
+2. \`config.mk\`;
+3. what the working folder remembers from an earlier command line;
+4. the default.
+
+So leaving a setting off changes nothing. To turn something off, say so: \`REVIEW=no\`, \`BUCKET=\`.
+\`make config\` prints the settings in force and where each comes from, without passwords.
+
+The environment gives only \`WORK\`, \`BIN\`, \`DRY_RUN\`, \`PREFIX\` and \`DESTDIR\`. For another, write \`NAME ?=\` in \`config.mk\`.
+
+Every setting is checked before anything changes. A misspelt name on the command line stops the command, and so does
+\`DRY_RUN\` on a target without a dry run. An unknown name in \`config.mk\` gets a warning, unless the file uses or exports it.
+
+## What a folder remembers
+
+It remembers the settings that the table marks, in \`stage-data/settings\`. If one may hold a password, only the file's
+owner can read it. \`make config\`, \`make status\` and a dry run remember nothing. A few settings have a rule of their own:
+
+| Setting | Rule |
+|---|---|
+| \`FEED\`, \`AREA\` | Another value is remembered once a run has found that it fits the database |
+| \`FETCH_FLAGS\` | They are forgotten when \`FEED\` moves to another host, which must not get their headers |
+| \`IMPORT_FLAGS\` | \`--sequence\` and \`--timestamp\` describe one snapshot, and are not remembered |
+| \`BACKUP\` | Only \`make backup\` remembers it, so that the next backup does not replace one that you restored |
+| \`CHANGESET_FEED\` | \`make run CHANGESET_FEED=\` skips the comments for that run. \`make review CHANGESET_FEED=\` turns them off |
+
+## All settings
 
 $(adiff-init --table)
 END
@@ -46,17 +74,16 @@ END
       printf '\n### %s\n\n%s\n%s\n%s\n' "$tool" '```text' "$help" '```'
     done
   }
-  core=(osc-fetch augment split-adiff osmx-apply merge-adiffs) others=() helpers=()
+  core=(osc-fetch augment split-adiff osmx-apply merge-adiffs) others=()
   for source in "$(dirname "$0")"/../src/bin/*.rs; do
     tool=$(basename "$source" .rs)
     case $tool in
-      stage-* | *-staged | onramp-publish) helpers+=("$tool") ;;
+      stage-* | list-staged) ;; # Make's helpers are private.
       *) [[ " ${core[*]} " == *" $tool "* ]] || others+=("$tool") ;;
     esac
   done
   section 'The core' "${core[@]}"
   section 'The other tools' "${others[@]}"
-  section "Make's helpers" "${helpers[@]}"
   exit
 fi
 

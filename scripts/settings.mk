@@ -1,35 +1,38 @@
-# Reads the settings, from the command line and WORK/config.mk, and exports them.
-# They reach the scripts through the environment, never as shell text, so any path is safe.
-# scripts/common.sh then tidies their spaces, quotes and tildes, and has them checked.
+# Reads WORK/config.mk, and hands its variables and those of the command line to adiff-init, which
+# knows what they mean. They travel in the environment, never as shell text, so any path is safe.
 
-SETTINGS := $(patsubst [%],%,$(filter [%],$(file <$(HOME_DIR)/scripts/settings.txt)))
-export OSM_ADIFF_GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
-unexport OSM_ADIFF_CHECKED OSM_ADIFF_VOLATILE
-
-# A dollar sign given from outside is part of the value, so make must not expand it.
-define keep_dollars
-ifneq ($$(and $$(filter command environment,$$(origin $1)),$$(findstring $$$$,$$(value $1))),)
-override $1 := $$(value $1)
-endif
-endef
-$(foreach name,$(SETTINGS),$(eval $(call keep_dollars,$(name))))
-
-quoted = '$(subst ','\'',$1)'
-# The path $1 as the scripts will take it.
-tidy = $(shell bash $(HOME_DIR)/scripts/tidy.sh $(call quoted,$1))
-is_untidy = $(or $(findstring ~,$1),$(findstring ",$1),$(findstring ',$1),$(findstring $(space),$1))
-tidied = $(if $(call is_untidy,$1),$(call tidy,$1),$1)
-
-# `include` would take colons, spaces and stars in the path for syntax of its own.
+space := $() $()
 define newline
 
 
 endef
+
+# WORK and BIN are needed before any tool can run, so make reads those two itself: $1 without
+# quotes around it, and with the home folder for ~. A newline marks its ends meanwhile.
+path = $(call with_home,$(call unquoted,',$(call unquoted,",$1)))
+unquoted = $(if $(and $(findstring $(newline)$1,$(newline)$2),$(findstring $1$(newline),$2$(newline))),$(subst $1$(newline),,$(subst $(newline)$1,,$(newline)$2$(newline))),$2)
+with_home = $(if $(filter ~%,$(firstword $1)),$(call from_home,$(firstword $(subst /, ,$1)),$1),$1)
+from_home = $(subst $(newline)$1,$(or $(wildcard $1),$(error $2: no such home folder; write the whole path)),$(newline)$2)
+
+names_from = $(foreach name,$(.VARIABLES),$(if $(filter $1,$(firstword $(origin $(name)))),$(name)))
+unexport OSM_ADIFF_WORK $(filter OSM_ADIFF_%,$(.VARIABLES))
+
+# A dollar sign on the command line is part of the value, so make must not expand it.
+given := $(call names_from,command)
+$(foreach name,$(given),$(eval override $(name) := $$(value $(name))))
+$(foreach name,$(given),$(eval export $(name) OSM_ADIFF_GIVEN_$(name))$(eval OSM_ADIFF_GIVEN_$(name) := $$($(name))))
+
+WORK ?= $(if $(CHECKOUT),work,.)
+export OSM_ADIFF_WORK := $(or $(call path,$(WORK)),.)
+
+# `include` would take colons, spaces and stars in the path for syntax of its own.
 marks := $(shell printf '\357\273\277 x\rx')
 byte_order_mark := $(firstword $(marks))
 carriage_return := $(subst x,,$(subst $(byte_order_mark) ,,$(marks)))
-WORK ?= $(if $(CHECKOUT),work,.)
-config := $(file <$(call tidied,$(WORK))/config.mk)
-$(eval $(subst $(carriage_return),$(newline),$(subst $(byte_order_mark),,$(config))))
-export OSM_ADIFF_FILED := $(foreach name,$(filter-out WORK,$(SETTINGS)),$(if $(filter file,$(origin $(name))),$(name)))
-export $(SETTINGS)
+config := $(newline)$(subst $(carriage_return),$(newline),$(subst $(byte_order_mark),,$(file <$(OSM_ADIFF_WORK)/config.mk)))
+is_offered = $(or $(findstring $(newline)$1 ?=,$(config)),$(findstring $(newline)$1?=,$(config)))
+ours := ours $(call names_from,file override)
+$(eval $(config))
+# With `NAME ?= value`, config.mk itself asks for the environment's value.
+filed := $(filter-out $(ours),$(call names_from,file override)) $(foreach name,$(call names_from,environment),$(if $(call is_offered,$(name)),$(name)))
+$(foreach name,$(filed),$(eval export OSM_ADIFF_FILED_$(name) := $$($(name))))

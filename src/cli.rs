@@ -64,6 +64,15 @@ fn run_with_codes(
     // SAFETY: ignoring a signal installs no handler. A file size limit then fails the write.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 
+    // Only scripts that cannot refresh themselves set this. They would go on to their next step.
+    if let Some(work) = std::env::var_os("OSM_ADIFF_LOCKED").map(std::path::PathBuf::from) {
+        note!(
+            "{}: its scripts are from an earlier release; run adiff-init on their folder",
+            work.display()
+        );
+        crate::sys::family::end_scripts_holding(&work.join("stage-data/run.lock"));
+        return failure_code.into();
+    }
     let mut args = Args::new(std::env::args_os().skip(1));
     let result = if args.flag("--help") || args.flag("-h") {
         output::print(help).map(|()| ExitCode::SUCCESS)

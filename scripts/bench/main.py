@@ -29,7 +29,6 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "area": (pipeline.area, ""),
     "small": (pipeline.small, ""),
     "edits": (growth.edits, ""),
-    "changesets": (growth.changesets, ""),
     "boundary": (planet.boundary, "osmium"),
     "parts": (planet.parts, "osmium"),
     "layouts": (planet.layouts, "osmium"),

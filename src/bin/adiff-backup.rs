@@ -2,6 +2,7 @@
 
 use osm_adiff::cli;
 use osm_adiff::ops::folder::backup;
+use osm_adiff::ops::folder::settings::Settings;
 
 const HELP: &str = "\
 Usage: adiff-backup WORK DB BACKUP [OPTIONS]
@@ -10,7 +11,8 @@ Copy a working folder's database, stage, bucket-data and settings to BACKUP.
 
 The pipeline goes on while the database is copied, and pauses for the rest.
 BACKUP is a folder or an rclone remote. It appears, or replaces an earlier
-backup, only when it is whole.
+backup, only when it is whole. make backup gives WORK alone, and the folder's
+settings then say the rest.
 
 Options:
   --restore        Copy from BACKUP. It replaces DB and the stage; until it has
@@ -28,7 +30,10 @@ fn main() -> std::process::ExitCode {
         let (area, watches) = (args.value("--area")?, args.value("--watches")?);
         let options = backup::Options { area, watches, rclone_flags: args.values("--rclone")? };
         let copy = if args.flag("--restore") { backup::restore } else { backup::save };
-        let [work, database, folder] = args.named(["WORK", "DB", "BACKUP"])?;
-        copy(&work, &database, &folder, &options)
+        match &args.operands()?[..] {
+            [work] => backup::with_settings(&Settings::of(work)?, copy),
+            [work, database, folder] => copy(work, database, folder, &options),
+            _ => Err(cli::usage("expected WORK DB BACKUP")),
+        }
     })
 }

@@ -1,40 +1,44 @@
-//! A working folder.
+//! A working folder. This tool alone holds the make files, and so also starts their scripts.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::{init, launch, settings};
+use osm_adiff::ops::folder::{init, launch};
 
 const HELP: &str = "\
-Usage: adiff-init (DIR | OPTIONS)
+Usage: adiff-init DIR
 
 Write a working folder: the make files, the scripts and a commented config.mk.
 
-make -C DIR run then needs only the tools on PATH. Run it again after an
-upgrade: it refreshes those files, and keeps config.mk and all data.
-
-The options are make's helpers. They take the settings from the environment.
-
-Options:
-  --settings        Check the settings, and print those in force
-  --table           Print the table of all settings, as Markdown
-  --run SCRIPT ...  Check them and run a script, which ends with all its
-                    children if make is stopped
+make -C DIR run then needs only the tools on PATH. After an upgrade the folder
+refreshes its own scripts. An existing config.mk and all data are kept.
 
 Example:
   adiff-init /srv/adiffs
 ";
 
+macro_rules! built_in {
+    ($($path:literal),+) => { &[$(($path, include_str!(concat!("../../", $path)))),+] };
+}
+
+const FILES: init::MakeFiles = built_in![
+    "Makefile",
+    "merge.mk",
+    "scripts/feed.sh",
+    "scripts/settings.mk",
+    "scripts/steps.sh",
+    "scripts/targets.sh",
+    "scripts/update.sh"
+];
+
 fn main() -> std::process::ExitCode {
     cli::run_for_code(HELP, |mut args| {
+        // These two options are make's.
         if let Some(script) = args.value::<std::path::PathBuf>("--run")? {
-            return launch::run(&script, &args.operands()?);
+            return launch::run(FILES, &script, &args.operands()?);
         }
-        if args.flag("--settings") {
-            args.named([]).and_then(|[]| settings::print_in_force())?;
-        } else if args.flag("--table") {
-            args.named([]).and_then(|[]| settings::print_table())?;
-        } else {
-            args.named(["DIR"]).and_then(|[folder]| init::run(&folder))?;
+        if args.flag("--table") {
+            return init::print_settings().map(|()| 0);
         }
-        Ok(0)
+        let [folder] = args.named(["DIR"])?;
+        init::run(FILES, &folder).map(|()| 0)
     })
 }

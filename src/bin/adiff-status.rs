@@ -1,9 +1,8 @@
 //! How the pipeline stands.
 
-use std::path::PathBuf;
-
 use osm_adiff::cli;
 use osm_adiff::ops::adiffs::fetch::Access;
+use osm_adiff::ops::folder::settings::Settings;
 use osm_adiff::ops::folder::status;
 
 const HELP: &str = "\
@@ -19,7 +18,8 @@ Options:
                     file is older than this
   --comments        With --max-lag: or if the newest comments are
 
-It also takes osc-fetch's options for reaching FEED.
+It also takes osc-fetch's options for reaching FEED. make status gives WORK
+alone, and the folder's settings then say the rest.
 
 Example:
   adiff-status work work/db.osmx --format json
@@ -27,17 +27,17 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let feed: Option<String> = args.value("--feed")?;
-        let access = Access::from_args(&mut args)?;
-        let format = args.value("--format")?.unwrap_or_default();
-        let output: Option<PathBuf> = args.value("--output")?;
-        let comments = args.flag("--comments");
-        let limit = args.value("--max-lag")?.map(|seconds| status::Limit { seconds, comments });
-        let [work, database] = args.named(["WORK", "DB"])?;
-        let (feed, output) = (feed.as_deref(), output.as_deref());
-        match limit {
-            Some(limit) => status::check(&work, &database, feed, &access, (format, output), &limit),
-            None => status::run(&work, &database, feed, &access, format, output),
+        let (feed, access) = (args.value::<String>("--feed")?, Access::from_args(&mut args)?);
+        let report = status::Report {
+            format: args.value("--format")?.unwrap_or_default(),
+            output: args.value("--output")?,
+            max_lag_seconds: args.value("--max-lag")?,
+            follows_comments: args.flag("--comments"),
+        };
+        match &args.operands()?[..] {
+            [work] => status::run_for(&Settings::of(work)?),
+            [work, database] => status::run(work, database, feed.as_deref(), &access, &report),
+            _ => Err(cli::usage("expected WORK DB")),
         }
     })
 }

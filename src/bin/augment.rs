@@ -24,6 +24,7 @@ Options:
   --timestamp TIME    The time of OSC, for osm_base (default: its newest edit)
   --url URL           Record URL and the sequence in <meta>
   --only FILE         By changeset: only those in FILE, one id to a line
+  --per-file FILE     Also write the adiff by file to FILE, gzipped
   --allow-anonymous   By changeset: accept a file without changeset ids
 
 Example:
@@ -41,6 +42,7 @@ fn main() -> std::process::ExitCode {
             sequence: args.value("--sequence")?,
             timestamp: args.value("--timestamp")?,
             url: args.value("--url")?,
+            per_file: args.value("--per-file")?,
             only_changesets: args.value("--only")?,
             allow_anonymous: args.flag("--allow-anonymous"),
         };

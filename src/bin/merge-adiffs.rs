@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use osm_adiff::cli;
 use osm_adiff::ops::adiffs::merge;
-use osm_adiff::ops::folder::merging as staged;
+use osm_adiff::ops::folder::merging;
 
 const HELP: &str = "\
 Usage: merge-adiffs [FILE...] [OPTIONS]
@@ -17,9 +17,9 @@ Memory holds an index of the elements; past 16 MiB their text waits in TMPDIR.
 
 Options:
   --gzip          Gzip the output
-  --publish DIR   The files are the first parts of a staged changeset. Merge
-                  them by sequence into DIR/<changeset>.adiff, gzipped, and
-                  stamp it if they are all its parts
+  --publish DIR   For merge.mk: the files are the first parts of staged
+                  changesets, or folders of parts. Merge each changeset into
+                  DIR/<changeset>.adiff, gzipped, and stamp it
 
 Example:
   merge-adiffs 999.adiff 1000.adiff > changeset.adiff
@@ -29,7 +29,7 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let gzip = args.flag("--gzip");
         match args.value::<PathBuf>("--publish")? {
-            Some(bucket) => staged::merge_parts(&args.inputs()?, &bucket),
+            Some(bucket) => merging::merge(&args.inputs()?, &bucket),
             None => merge::run(&args.inputs()?, gzip),
         }
     })

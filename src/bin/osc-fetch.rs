@@ -18,15 +18,10 @@ A download waits in TMPDIR until then.
 Options:
   --after SEQUENCE    Print SEQUENCE TIMESTAMP URL for each newer file
   --limit N           With --after: stop after N files
-  --into DIR          With --after: download them to DIR/<sequence>.osc.gz, six at
-                      once, and print the number of later files before each URL.
-                      Remove or empty each when you are done, to get more
-  --unchecked         With --into: do not read them through first
   --timestamp TIME    With --after: the time of SEQUENCE; refuse a feed in
                       which it has another
   --at TIME           Print the last sequence stamped before TIME
   --overlap SECONDS   With --at: look this much earlier, as far as the feed goes
-  --announced         With SEQUENCE: state.txt is known to name it, so do not ask
   --snapshot FILE     FEED is the URL of a snapshot: download it to FILE. That
                       resumes, and is checked against a .md5 beside the URL
   --retries N         Further attempts after a failed request (default 3)
@@ -49,20 +44,15 @@ fn main() -> std::process::ExitCode {
             download_snapshot(&url.to_string_lossy(), &access, &file)
         } else if let Some(sequence) = args.value("--after")? {
             let (stamped, limit) = (args.value("--timestamp")?, args.value("--limit")?);
-            let (folder, checked) = (args.value::<PathBuf>("--into")?, !args.flag("--unchecked"));
             let [feed] = args.named(["FEED"])?;
-            match folder {
-                Some(folder) => open(feed)?.download_after(sequence, limit, &folder, checked),
-                None => open(feed)?.list_after(sequence, stamped, limit),
-            }
+            open(feed)?.list_after(sequence, stamped, limit)
         } else if let Some(time) = args.value("--at")? {
             let overlap = args.value("--overlap")?.unwrap_or(0);
             let [feed] = args.named(["FEED"])?;
             open(feed)?.last_before(time, overlap)
         } else {
-            let announced = args.flag("--announced");
             let [feed, sequence] = args.named(["FEED", "SEQUENCE"])?;
-            open(feed)?.change(cli::parse("SEQUENCE", sequence)?, announced)
+            open(feed)?.change(cli::parse("SEQUENCE", sequence)?)
         }
     })
 }

@@ -2,7 +2,6 @@
 
 use osm_adiff::cli;
 use osm_adiff::ops::database::apply;
-use osm_adiff::ops::database::apply::run_empty;
 
 const HELP: &str = "\
 Usage: osmx-apply DB [OSC] SEQUENCE TIMESTAMP [OPTIONS]
@@ -17,8 +16,6 @@ and is held in memory.
 Options:
   --force   Accept any sequence, and store the last version in OSC of each
             element even if it is older than the stored one
-  --wait    Commit only once a line has come on stdin. Until then, readers see
-            the map as it was
   --empty   Pass over files without edits. LIST has SEQUENCE TIMESTAMP for each
 
 Example:
@@ -29,14 +26,13 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         if args.flag("--empty") {
             let [database, list] = args.named(["DB", "[LIST]"])?;
-            return run_empty(&database, &list);
+            return apply::run_empty(&database, &list);
         }
         let force = args.flag("--force");
-        let run = if args.flag("--wait") { apply::run_and_wait } else { apply::run };
         let [database, change, sequence, timestamp] =
             args.named(["DB", "[OSC]", "SEQUENCE", "TIMESTAMP"])?;
         let sequence = cli::parse("SEQUENCE", sequence)?;
         let timestamp = cli::parse("TIMESTAMP", timestamp.to_string_lossy().replace("\\:", ":"))?;
-        run(&database, &change, sequence, timestamp, force)
+        apply::run(&database, &change, sequence, timestamp, force)
     })
 }

@@ -17,6 +17,7 @@ Options:
                      some 30 MiB more
   --packed           Use the packed layout: far smaller, with node metadata,
                      and for these tools only
+  --express          Use OSMExpress's layout. For make, whose default is --packed
   --node-metadata    Keep who last touched each untagged node
   --sequence N       The last sequence that INPUT holds, in place of its header's
   --timestamp TIME   The time of INPUT, in place of its header's

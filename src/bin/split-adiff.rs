@@ -15,11 +15,8 @@ files appear when all of it has been read.
 
 Options:
   --gzip             Gzip the files
-  --stage SEQUENCE   DIR is stage-data: write the parts
-                     DIR/split-adiffs/<changeset>/SEQUENCE.adiff, but none for
-                     a changeset whose earlier edits are not staged
-  --whole LIST       With both, in a backfill's folder: these changesets have no
-                     other part, so they go straight to bucket-data
+  --stage SEQUENCE   Write DIR/split-adiffs/<changeset>/SEQUENCE.adiff, as
+                     merge.mk expects the parts of that change file
 
 Example:
   augment planet.osmx 815.osc.gz --by changeset | split-adiff changesets
@@ -27,11 +24,7 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let options = split::Options {
-            gzip: args.flag("--gzip"),
-            stage: args.value("--stage")?,
-            whole: args.value("--whole")?,
-        };
+        let options = split::Options { gzip: args.flag("--gzip"), stage: args.value("--stage")? };
         let mut adiffs = args.operands()?;
         let folder = adiffs.pop().ok_or_else(|| cli::usage("expected [ADIFF...] DIR"))?;
         if adiffs.is_empty() {

@@ -1,39 +1,24 @@
 //! Database, stage and feed against each other.
 
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::fetch::Access;
-use osm_adiff::ops::criteria::area::Area;
-use osm_adiff::ops::folder::steps as stage;
+use osm_adiff::ops::folder::settings::Settings;
+use osm_adiff::ops::folder::steps;
 
 const HELP: &str = "\
-Usage: stage-check WORK DB FEED [OPTIONS]
+Usage: stage-check WORK
 
 Check a working folder against its database and feed, before an update.
 
 It upgrades an older stage, and leaves out the changesets that are open where
 the stage begins or has a gap. It prints two sequences: apply the files after
-the first, and publish those after the second. It takes osc-fetch's options
-for reaching FEED.
+the first, and publish those after the second.
 
-Options:
-  --area FILE        The files will be trimmed to a GeoJSON or .poly file
-  --bbox W,S,E,N     Or to a box
-  --margin METRES    Around the area (default 1000)
-  --review           Keep merged changesets for stage-review
-  --uploads yes|no   Whether the bucket moves on to a remote
-
-Example:
-  stage-check work work/db.osmx https://planet.openstreetmap.org/replication/minute
+It is make's helper, and may change in any release.
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run(HELP, |mut args| {
-        let mut settings = stage::Settings::default();
-        settings.access = Access::from_args(&mut args)?;
-        settings.area = Area::with_margin_from_args(&mut args)?;
-        settings.review = args.flag("--review");
-        settings.uploads = args.value::<String>("--uploads")?.map(|answer| answer == "yes");
-        let [work, database, feed] = args.named(["WORK", "DB", "FEED"])?;
-        stage::check(&work, &database, &feed.to_string_lossy(), &settings)
+    cli::run(HELP, |args| {
+        let [work] = args.named(["WORK"])?;
+        steps::check(&Settings::of(&work)?)
     })
 }

@@ -1,39 +1,26 @@
-//! A change file into the stage's records.
-
-use std::path::PathBuf;
+//! A change file's adiffs into the stage and the bucket.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::steps as stage;
-use osm_adiff::ops::folder::steps::commit_empty;
+use osm_adiff::ops::folder::settings::Settings;
+use osm_adiff::ops::folder::steps;
 
 const HELP: &str = "\
-Usage: stage-commit WORK [PARTS] SEQUENCE TIMESTAMP [OPTIONS]
-       stage-commit WORK [LIST] --empty
+Usage: stage-commit WORK [OPTIONS]
 
-Record that a change file is staged, so that it is merged and never redone.
+Stage the parts in stage-data/tmp/update, and publish the other adiffs there.
 
-PARTS is what split-adiff --stage printed for it.
+Stdin has a line SEQUENCE TIMESTAMP for the change file that they come from.
 
 Options:
-  --adiff FILE   Move this per-file adiff into the bucket, with its state.txt
-  --empty        Record files without edits, and publish an empty adiff for each.
-                 LIST has SEQUENCE TIMESTAMP for each
+  --empty   Stdin has a line for each of some files without edits
 
-Example:
-  stage-commit work parts.txt 6449815 2025-01-31T10:00:59Z --adiff 815.adiff
+It is make's helper, and may change in any release.
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        if args.flag("--empty") {
-            let [work, list] = args.named(["WORK", "[LIST]"])?;
-            return commit_empty(&work, &list);
-        }
-        let adiff: Option<PathBuf> = args.value("--adiff")?;
-        let [work, parts, sequence, timestamp] =
-            args.named(["WORK", "[PARTS]", "SEQUENCE", "TIMESTAMP"])?;
-        let (sequence, timestamp) =
-            (cli::parse("SEQUENCE", sequence)?, cli::parse("TIMESTAMP", timestamp)?);
-        stage::commit(&work, &parts, adiff.as_deref(), sequence, timestamp)
+        let commit = if args.flag("--empty") { steps::commit_empty } else { steps::commit };
+        let [work] = args.named(["WORK"])?;
+        commit(&Settings::of(&work)?, "-".as_ref())
     })
 }

@@ -1,7 +1,7 @@
 //! The bucket's index.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::steps as stage;
+use osm_adiff::ops::folder::steps;
 
 const HELP: &str = "\
 Usage: stage-index WORK
@@ -11,13 +11,12 @@ List in the bucket which changesets each change file added to.
 A file gets bucket-data/index/<sequence>.txt once its changesets, and those of
 all files before it, are merged. index/state.txt then names the newest.
 
-Example:
-  stage-index work
+It is make's helper, and may change in any release.
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |args| {
         let [work] = args.named(["WORK"])?;
-        stage::index(&work)
+        steps::index(&work)
     })
 }

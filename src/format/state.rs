@@ -64,6 +64,10 @@ impl State {
         })
     }
 
+    pub fn to_line(self) -> String {
+        format!("{} {}\n", self.sequence, self.timestamp)
+    }
+
     /// Reads the changeset feed's YAML, whose `sequence` is one less than its file's number.
     pub fn parse_yaml(text: &str) -> Result<State> {
         let value = |key: &str| {

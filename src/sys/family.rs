@@ -83,20 +83,34 @@ fn end_descendants() {
 
 /// Parents first, so that no script starts its next step.
 fn descendants() -> Vec<Pid> {
-    let parent_of = |entry: fs::DirEntry| {
-        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        let parent = stat.rsplit_once(')')?.1.split_whitespace().nth(1)?;
-        Some((
-            Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?,
-            Pid::from_raw(parent.parse().ok()?)?,
-        ))
+    let with_parent = |entry: fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        Some((pid, parent_of(pid)?))
     };
-    let all =
-        Vec::from_iter(fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of));
+    let all = Vec::from_iter(
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent),
+    );
     let (mut family, mut next) = (vec![process::getpid()], 0);
     while let Some(&member) = family.get(next) {
         family.extend(all.iter().filter(|(_, parent)| *parent == member).map(|(pid, _)| *pid));
         next += 1;
     }
     family.split_off(1)
+}
+
+fn parent_of(pid: Pid) -> Option<Pid> {
+    let stat = fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+    Pid::from_raw(stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?)
+}
+
+/// Ends the scripts above us that hold `lock` as descriptor 9, the outermost first.
+pub fn end_scripts_holding(lock: &std::path::Path) {
+    let holds = |pid: &Pid| {
+        super::publish::is_same_file(format!("/proc/{}/fd/9", pid.as_raw_pid()).as_ref(), lock)
+            .unwrap_or(false)
+    };
+    let scripts = Vec::from_iter(
+        std::iter::successors(process::getppid(), |&pid| parent_of(pid)).take_while(holds),
+    );
+    scripts.into_iter().rev().for_each(|pid| _ = process::kill_process(pid, Signal::KILL));
 }

@@ -6,9 +6,9 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
@@ -64,6 +64,21 @@ impl Batch {
     /// Enrols a finished draft: a file, or a folder of files.
     pub fn add(&mut self, draft: PathBuf, destination: PathBuf) {
         self.moves.push((draft, destination));
+    }
+
+    /// The same for a draft that is synced already.
+    pub fn add_synced(&mut self, draft: PathBuf, destination: PathBuf) -> Result<()> {
+        self.sync_drafts()?;
+        self.add(draft, destination);
+        self.synced += 1;
+        Ok(())
+    }
+
+    /// Enrols a file that only its owner can read.
+    pub fn write_private(&mut self, destination: PathBuf, bytes: &[u8]) -> Result<()> {
+        let draft = self.draft(destination);
+        let file = File::options().write(true).create_new(true).mode(0o600).open(&draft);
+        file.and_then(|mut file| file.write_all(bytes)).at(&draft)
     }
 
     /// Enrols a draft that the caller has yet to write, and returns its path.
@@ -154,9 +169,6 @@ impl Batch {
     /// For the many files of a bulk job. It also waits for every other writer on the file system,
     /// which the live pipeline must not.
     pub fn sync_file_system(&self) -> Result<()> {
-        if is_volatile() {
-            return Ok(());
-        }
         rustix::fs::syncfs(&self.lock).map_err(std::io::Error::from).at(&self.scratch)
     }
 }
@@ -169,9 +181,6 @@ impl Drop for Batch {
 }
 
 fn sync_all(paths: &[&Path]) -> Result<()> {
-    if is_volatile() {
-        return Ok(());
-    }
     let sync_each = |paths: &[&Path]| paths.iter().try_for_each(|path| sync(path));
     let mut shares = paths.chunks(paths.len().div_ceil(SYNCS_IN_FLIGHT).max(1));
     std::thread::scope(|scope| {
@@ -235,24 +244,13 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 /// Lets the disk work on a large file while we go on, so that its sync has less to wait for.
 pub fn start_writeback(file: &File) {
     const WORTHWHILE_BYTES: u64 = 64 << 10;
-    if !is_volatile() && file.metadata().is_ok_and(|metadata| metadata.len() >= WORTHWHILE_BYTES) {
+    if file.metadata().is_ok_and(|metadata| metadata.len() >= WORTHWHILE_BYTES) {
         // SAFETY: the descriptor is open, and no memory is involved. The sync reports any error.
         unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
     }
 }
 
-/// Whether this tool works in a folder that is begun again after a power cut, as a backfill's is.
-pub fn is_volatile() -> bool {
-    static IS_VOLATILE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-        std::env::var_os("OSM_ADIFF_VOLATILE").is_some_and(|value| !value.is_empty())
-    });
-    *IS_VOLATILE
-}
-
 pub fn sync(path: &Path) -> Result<()> {
-    if is_volatile() {
-        return Ok(());
-    }
     File::open(path).and_then(|file| file.sync_all()).at(path)
 }
 
@@ -280,6 +278,11 @@ pub fn remove(path: &Path) -> Result<()> {
 /// The path without links, so that replacing it replaces what a link points to. It need not exist.
 pub fn resolve(path: &Path) -> Result<PathBuf> {
     path.canonicalize().or_else(|_| std::path::absolute(path)).at(path)
+}
+
+/// Whether two paths lead to one file.
+pub fn is_same_file(one: &Path, other: &Path) -> Result<bool> {
+    Ok(resolve(one)? == resolve(other)?)
 }
 
 pub fn parent(path: &Path) -> &Path {

@@ -169,7 +169,7 @@ def test_a_steady_minute_starts_few_programs_and_lists_nothing():
     out("strace -fz -o trace -e trace=execve make -C w run REVIEW=yes ONRAMP=no")
     programs = re.findall(r'execve\("[^"]*/([^"]*)", \["[^"]*"(?:, "([^"]*))?', Path("trace").read_text())
     verbs = [verb for program, verb in programs if program == "rclone"]
-    assert len(programs) <= 70 and len(verbs) <= 8 and set(verbs) == {"cat", "move"}, programs
+    assert len(programs) <= 30 and len(verbs) <= 8 and set(verbs) == {"cat", "move"}, programs
 
 
 def test_a_long_catch_up_with_review_frees_its_files_round_by_round():

@@ -52,7 +52,7 @@ def test_every_version_steps_back_to_the_base():
     write_every_version(any_feed("busy"))
     out("""tac files | while read -r n _; do adiff-to-osc --reverse v/$n.adiff | osmx-apply --force db 1 2016; done
         dump() { for table in $(osmx-query $1 | head -10 | cut -d : -f 1); do mdb_dump -n -s $table $1; done; }
-        cmp <(dump base) <(dump db); [ $(dump db | wc -l) -gt 10000 ]""")
+        dump base > before; dump db | cmp - before; [ $(wc -l < before) -gt 10000 ]""")
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_two_ranges_through_gnu_parallel_equal_one():
     assert tree("one/bucket-data") == tree("two/bucket-data")
 
 
-@pytest.mark.parametrize("kind", ["stage", "input", "aggregate", "bucket", "folder", "review", "patrol", "edges"])
+@pytest.mark.parametrize("kind", ["stage", "input", "aggregate", "bucket", "folder", "review", "patrol", "edges", "defaults"])
 def test_the_shared_cases_hold(kind):
     need("osmium", "rclone")
     cases = data("../cases")

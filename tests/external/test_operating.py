@@ -36,6 +36,16 @@ def announce(sequence):
     out(f"cp demo/feed/000/{sequence // 1000:03}/{sequence % 1000:03}.state.txt demo/feed/state.txt")
 
 
+@pytest.fixture(params=["on PATH", "Debian's"])
+def any_rclone(request, monkeypatch):
+    """Debian's is years older than the newest, and asks a store other things."""
+    if request.param == "Debian's":
+        need("/usr/bin/rclone")
+        Path("older").mkdir()
+        Path("older/rclone").symlink_to("/usr/bin/rclone")
+        monkeypatch.setenv("PATH", f"{Path.cwd()}/older:{os.environ['PATH']}")
+
+
 @pytest.fixture
 def s3(monkeypatch):
     need("rclone", "weed")
@@ -44,7 +54,9 @@ def s3(monkeypatch):
     flags = [f"-{name}={port}" for name, port in ports.items()]
     os.mkdir("s3")
     writer = {"name": "writer", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}
-    Path("s3.json").write_text(json.dumps({"identities": [writer, {"name": "anonymous", "actions": ["Read"]}]}))
+    blind = {"name": "blind", "credentials": [{"accessKey": "blind", "secretKey": "hunter2"}], "actions": ["Write"]}
+    anyone = {"name": "anonymous", "actions": ["Read"]}
+    Path("s3.json").write_text(json.dumps({"identities": [writer, blind, anyone]}))
     with open("weed.log", "w") as log:
         server = subprocess.Popen(
             ["weed", "server", "-dir=s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-master.volumeSizeLimitMB=8"]
@@ -96,7 +108,7 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
             wait_until(Path("sent").exists)
             assert ".txt" not in out("rclone lsf -R s3:adiffs")
             announce(1001)
-            out(f"{RUN} ONRAMP=yes")
+            out(f"{RUN} ONRAMP=yes BUCKET=")
         finally:
             Path("go").touch()
     assert upload.returncode == 0
@@ -124,6 +136,21 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
         "review/feed.atom": "application/atom+xml",
     }.items():
         assert get(path)[1:] == (kind, None)
+
+
+@pytest.mark.usefixtures("any_rclone")
+def test_credentials_that_may_only_write_upload_once_the_folder_has_caught_up(s3):
+    out(DEMO)
+    bucket = f":s3,provider=SeaweedFS,access_key_id=blind,secret_access_key=hunter2,endpoint='{s3}':adiffs"
+    announce(1000)
+    log = run(f'{RUN.replace("run", "import update merge")} "BUCKET={bucket}" UPLOAD_FLAGS=-vv').stderr
+    announce(1001)
+    log += run("make upload WORK=w").stderr
+    assert "the upload waits" in log and not out("rclone lsf -R --files-only s3:adiffs")
+    log += run("make run WORK=w").stderr
+    assert sorted(out("rclone lsf -R --files-only s3:adiffs").split()) == sorted(tree("demo/bucket-data"))
+    log += run("make withdraw WORK=w CHANGESETS=103", code=2).stderr
+    assert "denies access" in log and "hunter2" not in log
 
 
 def test_what_arrives_on_s3_in_several_rounds_is_exact(s3):
@@ -210,7 +237,7 @@ def test_a_kill_at_a_seeded_system_call_of_any_writing_tool_is_healed(layout):
     need("strace")
     settings = f"ONRAMP=yes IMPORT_FLAGS={layout}"
     out(f"{DEMO} {settings}")
-    tools = ["osmx-import", "stage-check", "split-adiff", "onramp-publish", "stage-commit", "osmx-apply"]
+    tools = ["stage-import", "stage-check", "split-adiff", "stage-commit", "osmx-apply"]
     calls = ["write", "pwrite", "f.*sync", "rename", "unlink", "mkdir"]
     generator, kills = random.Random(layout), 0
     while kills < (150 if LONG else 12):
@@ -286,7 +313,7 @@ def test_everything_is_synced_before_it_is_renamed_and_before_the_database_commi
         if paths := re.findall(r'rename\w*\(.*?"(.*?)".*?"(.*?)"', line):
             draft, final = (Path("w", path).absolute() for path in paths[0])
             assert str(draft) in synced, line
-            synced.discard(str(draft))
+            synced = synced - {str(draft)} | {str(final)}
             unsynced_folders.add(str(final.parent))
         elif "db.osmx>" in line:
             assert not unsynced_folders, line

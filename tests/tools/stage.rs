@@ -87,7 +87,7 @@ fn a_stage_of_another_feed_or_a_newer_release_is_refused() {
     sandbox.fails(RUN, "give the new feed a new working folder");
     sandbox.ok("make run WORK=new BASE=base.osm FEED=feed");
     sandbox.refuses(
-        "echo 4 > w/stage-data/version; list-staged w/stage-data",
+        "echo 5 > w/stage-data/version; list-staged w/stage-data",
         1,
         "install a newer",
     );

@@ -1,62 +1,29 @@
-//! Cuts the sides that withdrawn changesets wrote down to their id and version. All other bytes stay.
+//! Cuts the sides that withdrawn changesets wrote down to their id and version, and takes the
+//! positions that they gave out of other sides. All other bytes stay.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use quick_xml::events::{BytesStart, Event};
 
-use super::for_each_action;
+use super::Withdrawn;
+use super::side::push_bounds;
 use crate::format::xml::MEND;
-use crate::model::Kind;
+use crate::model::{Bounds, Kind, Location};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
 
-/// A node's id and version.
-pub type NodeVersion = (u64, u32);
-
-#[derive(Default)]
-pub struct Withdrawn {
-    pub changesets: BTreeSet<u32>,
-    /// For sides that name no changeset.
-    nodes: BTreeSet<NodeVersion>,
-}
-
-impl From<&BTreeMap<u32, BTreeSet<NodeVersion>>> for Withdrawn {
-    fn from(all: &BTreeMap<u32, BTreeSet<NodeVersion>>) -> Withdrawn {
-        let nodes = all.values().flatten().copied().collect();
-        Withdrawn { changesets: all.keys().copied().collect(), nodes }
-    }
+/// A side's `<bounds>`, which must not give away a corner that is hidden after it.
+struct Frame {
+    /// In the output that is held back.
+    bytes: Range<usize>,
+    of_kept: Option<Bounds>,
+    is_outdated: bool,
 }
 
 impl Withdrawn {
-    /// The versions of nodes that the adiffs show `changeset` to have written.
-    pub fn written_by(
-        changeset: u32,
-        adiffs: &[impl AsRef<Path>],
-    ) -> Result<BTreeSet<NodeVersion>> {
-        let mut versions = BTreeSet::new();
-        for_each_action(adiffs, |action| {
-            let new = &action.new.element;
-            if new.kind() == Kind::Node && new.author.changeset == changeset {
-                // The versions between the two sides are its own too, unless edits interleave.
-                let after = action.old.as_ref().map_or(0, |old| old.element.version);
-                let first = (after + 1).max(new.version.saturating_sub(100));
-                versions.extend((first..=new.version).map(|version| (new.id, version)));
-            }
-            Ok(())
-        })?;
-        Ok(versions)
-    }
-
-    pub fn covers(&self, kind: Kind, id: u64, version: u32, changeset: u32) -> bool {
-        match changeset {
-            0 => kind == Kind::Node && self.nodes.contains(&(id, version)),
-            _ => self.changesets.contains(&changeset),
-        }
-    }
-
     pub fn is_shown_in(&self, adiff: &Path) -> Result<bool> {
         if self.changesets.is_empty() { Ok(false) } else { self.copy(adiff, None) }
     }
@@ -77,26 +44,49 @@ impl Withdrawn {
         let mut writer = quick_xml::Writer::new(Vec::new());
         let (mut buffer, mut skipped, mut found) = (Vec::new(), Vec::new(), false);
         let damaged = |error| anyhow!("{}: {error}; {MEND}", adiff.display());
+        let (mut frame, mut depth) = (None::<Frame>, 0_usize);
         loop {
             buffer.clear();
             let mut event = reader.read_event_into(&mut buffer).map_err(damaged)?;
-            if let Event::Start(tag) | Event::Empty(tag) = &event
-                && let Some(stub) = self.stub(tag)
-            {
-                found = true;
-                if matches!(event, Event::Start(_)) {
-                    reader.read_to_end_into(tag.name(), &mut skipped).map_err(damaged)?;
+            if let Event::Start(tag) | Event::Empty(tag) = &event {
+                let stub = self.side_stub(tag).or_else(|| self.corner_stub(tag, frame.as_mut()));
+                if let Some(stub) = stub {
+                    found = true;
+                    if matches!(event, Event::Start(_)) {
+                        reader.read_to_end_into(tag.name(), &mut skipped).map_err(damaged)?;
+                    }
+                    event = Event::Empty(stub);
                 }
-                event = Event::Empty(stub);
             }
-            match (&mut output, event) {
-                (_, Event::Eof) => break,
-                (None, _) if found => break,
-                (None, _) => {}
-                (Some(output), event) => {
-                    writer.write_event(event)?;
-                    output.drain_if_full(writer.get_mut())?;
+            let start = writer.get_ref().len();
+            match &event {
+                Event::Eof if depth > 0 => {
+                    return Err(anyhow!("{}: it is cut short; {MEND}", adiff.display()));
                 }
+                Event::Eof => break,
+                Event::Start(_) => depth += 1,
+                Event::End(_) => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            let Some(output) = &mut output else { if found { break } else { continue } };
+            writer.write_event(event.borrow())?;
+            match &event {
+                Event::Empty(tag) if tag.name().0 == "bounds" && depth > 1 => {
+                    frame = Some(Frame {
+                        bytes: start..writer.get_ref().len(),
+                        of_kept: None,
+                        is_outdated: false,
+                    });
+                }
+                Event::End(tag) if Kind::from_name(tag.name().0).is_some() => {
+                    if let Some(frame) = frame.take().filter(|frame| frame.is_outdated) {
+                        let mut tag = Vec::new();
+                        push_bounds(&mut tag, b"", frame.of_kept);
+                        writer.get_mut().splice(frame.bytes, tag.trim_ascii_end().iter().copied());
+                    }
+                }
+                _ if frame.is_none() => output.drain_if_full(writer.get_mut())?,
+                _ => {}
             }
         }
         output.map_or(Ok(()), |output| output.finish(writer.get_ref()))?;
@@ -104,18 +94,44 @@ impl Withdrawn {
     }
 
     /// What is left of a side that must be hidden, and is not yet.
-    fn stub(&self, tag: &BytesStart) -> Option<BytesStart<'static>> {
+    fn side_stub(&self, tag: &BytesStart) -> Option<BytesStart<'static>> {
         let kind = Kind::from_name(tag.name().0)?;
         let number = |name| tag.try_get_attribute(name).ok()??.value.parse::<u64>().ok();
         let small = |name| number(name).and_then(|value| value.try_into().ok()).unwrap_or(0);
         if !self.covers(kind, number("id")?, small("version"), small("changeset")) {
             return None;
         }
-        let mut stub = BytesStart::new(kind.name());
-        let kept = |name: &str| ["id", "version", "visible"].contains(&name);
-        stub.extend_attributes(
-            tag.attributes().flatten().filter(|attribute| kept(attribute.key.0)),
-        );
-        (stub.attributes().count() < tag.attributes().count()).then_some(stub)
+        only(tag, |name| ["id", "version", "visible"].contains(&name))
     }
+
+    /// The same for a node of a way or relation.
+    fn corner_stub(
+        &self,
+        tag: &BytesStart,
+        frame: Option<&mut Frame>,
+    ) -> Option<BytesStart<'static>> {
+        if !["nd", "member"].contains(&tag.name().0) {
+            return None;
+        }
+        let text = |name| Some(tag.try_get_attribute(name).ok()??.value);
+        let units = |name| Some((text(name)?.parse::<f64>().ok()? * 1e7).round() as i64);
+        let location = Location::new(units("lon")?, units("lat")?)?;
+        let is_covered = self.covers_corner(text("ref").and_then(|id| id.parse().ok()), location);
+        match frame {
+            Some(frame) if is_covered => frame.is_outdated = true,
+            Some(frame) => {
+                frame.of_kept =
+                    frame.of_kept.into_iter().chain([Bounds::at(location)]).reduce(Bounds::union)
+            }
+            None => {}
+        }
+        is_covered.then(|| only(tag, |name| name != "lat" && name != "lon"))?
+    }
+}
+
+/// The tag with only some attributes, unless it has no others.
+fn only(tag: &BytesStart, is_kept: impl Fn(&str) -> bool) -> Option<BytesStart<'static>> {
+    let mut stub = BytesStart::new(tag.name().0.to_owned());
+    stub.extend_attributes(tag.attributes().flatten().filter(|attribute| is_kept(attribute.key.0)));
+    (stub.attributes().count() < tag.attributes().count()).then_some(stub)
 }

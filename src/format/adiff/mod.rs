@@ -4,10 +4,11 @@ mod hide;
 mod read;
 mod side;
 mod verbatim;
+mod withdrawn;
 mod write;
 
-pub use hide::{NodeVersion, Withdrawn};
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
 pub use side::{Extent, Locator, push_line};
 pub use verbatim::ActionText;
+pub use withdrawn::Withdrawn;
 pub use write::{Label, Meta, Partial, Writer};

@@ -140,6 +140,20 @@ impl Reader {
         self.xml.input().locate(error)
     }
 
+    /// Reads the head of a document: what it has before its first action, if anything but `<meta>`.
+    pub fn first_instruction(&mut self) -> Result<Option<Item<'static>>> {
+        let mut read = || {
+            self.xml.root("osm", EXPECTED)?;
+            while self.xml.child()? && self.xml.name() != "action" {
+                if let Some(item) = self.top_level()? {
+                    return Ok(Some(item));
+                }
+            }
+            Ok(None)
+        };
+        read().map_err(|error| self.locate(error))
+    }
+
     /// The next change to the map.
     pub fn next_action(&mut self) -> Result<Option<Action>> {
         loop {

@@ -76,6 +76,13 @@ pub(crate) fn any_action(adiff: &Path, wanted: impl Fn(&Action, &Author) -> bool
     Ok(false)
 }
 
+/// Writes the actions that meet `area`.
+pub(crate) fn clip(adiff: &Path, area: &Region, output: Output) -> Result<()> {
+    let mut copier = Copier::new(output);
+    copier.copy(adiff, |action, _| sides(action).any(|side| area.meets(side)))?;
+    copier.finish()
+}
+
 /// Writes the actions of one changeset that meet `area`. Returns whether that is worth publishing:
 /// whether one of them is its own edit, or a way that it reshaped.
 pub(crate) fn clip_changeset(adiff: &Path, area: &Region, output: Output) -> Result<bool> {

@@ -72,6 +72,22 @@ impl Area {
         Ok(outline.map(|outline| Area { outline, margin_metres: 1000 }))
     }
 
+    /// From a setting, which may be either.
+    pub fn box_or_file(text: &str, margin_metres: u32) -> Result<Area> {
+        let is_box = text.chars().all(|letter| "+-0123456789., ".contains(letter))
+            && !std::fs::exists(text)?;
+        let outline =
+            if is_box { Outline::Bbox(text.parse()?) } else { Outline::File(text.into()) };
+        Ok(Area { outline, margin_metres })
+    }
+
+    pub fn file(&self) -> Option<&PathBuf> {
+        match &self.outline {
+            Outline::File(path) => Some(path),
+            Outline::Bbox(_) => None,
+        }
+    }
+
     /// Takes `--area` or `--bbox`.
     pub fn from_args(args: &mut Args) -> Result<Option<Area>> {
         Area::new(args.value("--bbox")?, args.value("--area")?)

@@ -2,17 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use crate::format::osm_xml::read_change;
 use crate::format::state::State;
 use crate::model::{Element, Time};
 use crate::ops::database::known::{self, StoredElements};
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::AtPath;
-use crate::sys::input::is_stdin;
 use crate::sys::log::note;
-use crate::sys::usage::usage;
 
 /// Applies `change` and records its sequence and timestamp, all or nothing.
 ///
@@ -25,75 +22,14 @@ pub fn run(
     timestamp: Time,
     force: bool,
 ) -> Result<()> {
-    apply(database, change, State { sequence, timestamp }, force, || Ok(()))
-}
-
-/// The same, but it commits only once a line has come on stdin. Readers see the old map till then.
-pub fn run_and_wait(
-    database: &Path,
-    change: &Path,
-    sequence: u64,
-    timestamp: Time,
-    force: bool,
-) -> Result<()> {
-    if is_stdin(change) {
-        return Err(usage("--wait reads stdin, so OSC must be a file"));
-    }
-    apply(database, change, State { sequence, timestamp }, force, || {
-        let read = std::io::stdin().read_line(&mut String::new()).at(Path::new("stdin"))?;
-        ensure!(
-            read > 0,
-            "sequence {sequence} is not applied, since no line came on stdin; mend the cause above"
-        );
-        Ok(())
-    })
-}
-
-/// Moves the database past the files without edits that `list` names, in one transaction.
-pub fn run_empty(database: &Path, list: &Path) -> Result<()> {
-    let states = State::read_run(list)?;
-    let Some((first, last)) = states.first().zip(states.last()) else { return Ok(()) };
-    let opened = Database::open_to_write(database)?;
-    let update = opened.update()?;
-    ensure_next(update.before(), first.sequence)?;
-    update.store(&[], |_| None, *last, 0)?.commit()?;
-    states.into_iter().for_each(|state| report(state, 0, 0, 0));
-    Ok(())
-}
-
-fn ensure_next(before: &Snapshot, sequence: u64) -> Result<()> {
-    match before.sequence()? {
-        Some(stored) if stored.checked_add(1) != Some(sequence) => bail!(
-            "{}: at sequence {stored}, so {sequence} is not the next; apply {} first, or use --force",
-            before.path().display(),
-            stored.saturating_add(1)
-        ),
-        _ => Ok(()),
-    }
-}
-
-fn report(State { sequence, timestamp }: State, applied: usize, skipped: usize, jumps: u64) {
-    let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
-    note!(
-        "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
-    );
-}
-
-fn apply(
-    database: &Path,
-    change: &Path,
-    state: State,
-    force: bool,
-    before_commit: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let sequence = state.sequence;
+    let state = State { sequence, timestamp };
     let opened = Database::open_to_write(database)?;
     let mut versions = read_change(change)?;
     let update = opened.update()?;
     if force {
         versions.sort_by_key(Element::key);
     } else {
-        ensure_next(update.before(), sequence)?;
+        ensure_next(update.before(), sequence, ", or use --force")?;
         known::sort_versions(&mut versions);
     }
     let mut stored = StoredElements::default();
@@ -116,10 +52,39 @@ fn apply(
     });
     let changes = update.store(&versions, |key| stored.get(&key).map(Box::as_ref), state, jumps)?;
     drop((versions, stored));
-    before_commit()?;
     changes.commit()?;
     report(state, applied, skipped, jumps);
     Ok(())
+}
+
+/// Moves the database past the files without edits that `list` names, in one transaction.
+pub fn run_empty(database: &Path, list: &Path) -> Result<()> {
+    let states = State::read_run(list)?;
+    let Some((first, last)) = states.first().zip(states.last()) else { return Ok(()) };
+    let opened = Database::open_to_write(database)?;
+    let update = opened.update()?;
+    ensure_next(update.before(), first.sequence, "")?;
+    update.store(&[], |_| None, *last, 0)?.commit()?;
+    states.into_iter().for_each(|state| report(state, 0, 0, 0));
+    Ok(())
+}
+
+fn ensure_next(before: &Snapshot, sequence: u64, other_remedy: &str) -> Result<()> {
+    match before.sequence()? {
+        Some(stored) if stored.checked_add(1) != Some(sequence) => bail!(
+            "{}: at sequence {stored}, so {sequence} is not the next; apply {} first{other_remedy}",
+            before.path().display(),
+            stored.saturating_add(1)
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn report(State { sequence, timestamp }: State, applied: usize, skipped: usize, jumps: u64) {
+    let jumps = if jumps > 0 { format!(", {jumps} jumps in versions") } else { String::new() };
+    note!(
+        "applied sequence {sequence} ({timestamp}): {applied} edits, {skipped} skipped as known{jumps}"
+    );
 }
 
 /// An extract's own feed brings a few elements in from outside; a wider one brings mostly those.

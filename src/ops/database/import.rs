@@ -13,6 +13,7 @@ use crate::store::osmx::{Format, Plan, build};
 use crate::sys::args::Args;
 use crate::sys::input::Input;
 use crate::sys::publish::Batch;
+use crate::sys::usage::usage;
 
 /// How to import.
 #[derive(Clone, Debug)]
@@ -21,6 +22,8 @@ pub struct Options {
     pub node_metadata: bool,
     /// Use the packed layout, which always keeps that.
     pub packed: bool,
+    /// Use OSMExpress's, which is the default of `osmx-import` and not of make.
+    pub express: bool,
     /// The memory for sorting the index tables, in MiB.
     pub memory_mib: u32,
     /// Replaces the header's sequence.
@@ -33,9 +36,14 @@ pub struct Options {
 
 impl Options {
     pub fn from_args(args: &mut Args) -> Result<Options> {
+        let (packed, express) = (args.flag("--packed"), args.flag("--express"));
+        if packed && express {
+            return Err(usage("give one of --packed and --express"));
+        }
         Ok(Options {
             node_metadata: args.flag("--node-metadata"),
-            packed: args.flag("--packed"),
+            packed,
+            express,
             memory_mib: args.value("--memory")?.unwrap_or(1024),
             sequence: args.value("--sequence")?,
             timestamp: args.value("--timestamp")?,

@@ -1,13 +1,13 @@
 //! Work on the changesets in `stage-data`: listing them, and merging a batch into the bucket.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::format::adiff::{Reader, Verbatim};
-use crate::format::id_list::{read_ids, sorted};
+use crate::format::id_list::sorted;
 use crate::geometry::Zone;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::ops::adiffs::pick_actions::clip_changeset;
@@ -19,7 +19,7 @@ use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::{Output, print};
 use crate::sys::parallel::{map_in_order, map_uneven_in_order};
-use crate::sys::publish::{Batch, parent, remove};
+use crate::sys::publish::{Batch, is_same_file, parent, remove};
 
 /// A long merge publishes in steps of this many, so that a kill loses little work.
 const CHANGESETS_PER_COMMIT: usize = 4096;
@@ -58,23 +58,12 @@ impl Selection {
 
 /// Prints the ids, one to a line.
 pub fn list(stage: &Path, selection: Selection) -> Result<()> {
-    print_ids(&select(&Stage::open(stage)?, selection)?)
-}
-
-/// Prints those ids of the file `list` that the stage has never seen.
-pub fn list_unseen(stage: &Path, list: &Path) -> Result<()> {
-    let stage = Stage::open(stage)?;
-    let (mut seen, mut unseen) = (stage.seen(), Vec::new());
-    for changeset in read_ids(list)? {
-        if !seen.contains(changeset)? && stage.parts(changeset)?.is_empty() {
-            unseen.push(changeset);
-        }
-    }
-    print_ids(&unseen)
-}
-
-fn print_ids(ids: &[u32]) -> Result<()> {
-    print(ids.iter().map(|id| format!("{id}\n")).collect::<String>())
+    print(
+        select(&Stage::open(stage)?, selection)?
+            .iter()
+            .map(|id| format!("{id}\n"))
+            .collect::<String>(),
+    )
 }
 
 pub(crate) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
@@ -96,35 +85,58 @@ pub(crate) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
     Ok(selected)
 }
 
-/// Merges the parts of each changeset that `list` names into `bucket/<changeset>.adiff`, and then
-/// stamps it. A changeset that fails is reported and does not hold up the others.
-pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
-    let (changesets, stage) = (read_ids(list)?, Stage::open(stage)?);
-    if changesets.is_empty() || !may_merge(&stage)? {
+/// Merges each changeset that `paths` name into the stage's `bucket`, and stamps it. A path is a
+/// part, or a folder of parts. A changeset that fails is reported, and does not hold up the others.
+pub fn merge(paths: &[PathBuf], bucket: &Path) -> Result<()> {
+    let mut changesets = BTreeMap::<&Path, Vec<&Path>>::new();
+    for path in paths {
+        let is_part = path.extension().is_some();
+        changesets
+            .entry(if is_part { parent(path) } else { path })
+            .or_default()
+            .extend(is_part.then_some(&**path));
+    }
+    let changesets = Vec::from_iter(changesets);
+    let Some((first, _)) = changesets.first() else { return Ok(()) };
+    let stage = Stage::open(parent(parent(first)))?;
+    let own = Bucket::beside(&stage).folder().join("changesets");
+    ensure!(
+        is_same_file(bucket, &own)?,
+        "{}: is not the folder that this stage publishes to; give {}",
+        bucket.display(),
+        own.display()
+    );
+    if !may_merge(&stage)? {
         return Ok(());
     }
-    let mut batch = stage.batch("merge")?;
+    let mut batch =
+        stage.batch(&format!("merge-{}", first.file_name().unwrap_or_default().display()))?;
     let (scratch, zone) = (batch.scratch().to_owned(), stage.zone()?);
-    let mut progress = Meter::new("merging", Some(changesets.len() as u64));
+    let mut meter =
+        (changesets.len() > 1).then(|| Meter::new("merging", Some(changesets.len() as u64)));
     let (mut done, mut failed) = (0, 0);
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();
-        let work = |changeset| {
-            Ok(Draft::write(changeset, stage.parts(changeset)?, None, &scratch, zone.as_ref()))
+        let work = |(folder, given): &(&Path, Vec<&Path>)| {
+            let chosen = choose(&stage, folder, given);
+            Ok(chosen.and_then(|(changeset, staged, count)| {
+                Draft::write(changeset, staged, count, &scratch, zone.as_ref())
+            }))
         };
-        map_uneven_in_order(step.iter().copied().map(Ok), work, |drafted| {
+        map_uneven_in_order(step.iter().map(Ok), work, |drafted| {
             match drafted {
                 Ok(draft) => drafts.extend(draft),
+                Err(error) if changesets.len() == 1 => return Err(error),
                 Err(error) => {
                     note!("{error:#}");
                     failed += 1;
                 }
             }
             done += 1;
-            progress.set(done);
+            meter.iter_mut().for_each(|meter| meter.set(done));
             Ok(())
         })?;
-        publish(&stage, &mut batch, drafts, bucket)?;
+        publish(&stage, &mut batch, drafts)?;
     }
     if failed > 0 {
         bail!(
@@ -134,20 +146,20 @@ pub fn merge(list: &Path, stage: &Path, bucket: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The same for one changeset, from the given `parts`, by sequence. If later ones have come since
-/// they were listed, it is published and not stamped.
-pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
-    let folder = parts.first().map_or(Path::new("."), |part| parent(part));
+/// The changeset of `folder`, its staged parts, and how many of them to merge: all, or the `given`
+/// ones. If later ones have come since those were listed, it is published and not stamped.
+fn choose(stage: &Stage, folder: &Path, given: &[&Path]) -> Result<(u32, Vec<Part>, usize)> {
     let changeset = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
-    let changeset = changeset.filter(|_| parent(folder).ends_with("split-adiffs"));
-    let remedy = || {
-        format!("{}: give the parts of one changeset in stage-data/split-adiffs", folder.display())
-    };
-    let changeset: u32 = changeset.with_context(remedy)?;
-    ensure!(parts.iter().all(|part| parent(part) == folder), remedy());
-    let stage = Stage::open(parent(parent(folder)))?;
+    let changeset = changeset.filter(|_| parent(folder) == stage.folder().join("split-adiffs"));
+    let changeset: u32 = changeset.with_context(|| {
+        format!("{}: give the parts of changesets in stage-data/split-adiffs", folder.display())
+    })?;
     let staged = stage.parts(changeset)?;
-    let given = BTreeSet::from_iter(parts.iter().map(|part| part.file_name()));
+    if given.is_empty() {
+        let count = staged.len();
+        return Ok((changeset, staged, count));
+    }
+    let given = BTreeSet::from_iter(given.iter().map(|part| part.file_name()));
     let count = staged.iter().take_while(|part| given.contains(&part.path.file_name())).count();
     let progress = stage.progress()?;
     let is_out = |omitted: &Part| Some(omitted.sequence) <= progress.merged.max(progress.sent);
@@ -158,13 +170,7 @@ pub fn merge_parts(parts: &[PathBuf], bucket: &Path) -> Result<()> {
         "{}: the files given are not all of its parts so far, and would publish a fragment; give them all",
         folder.display()
     );
-    if !may_merge(&stage)? {
-        return Ok(());
-    }
-    let mut batch = stage.batch(&format!("merge-{changeset}"))?;
-    let draft =
-        Draft::write(changeset, staged, Some(count), batch.scratch(), stage.zone()?.as_ref())?;
-    publish(&stage, &mut batch, Vec::from_iter(draft), bucket)
+    Ok((changeset, staged, count))
 }
 
 /// A stage that is behind its bucket, as after a restore, would replace changesets with their
@@ -196,16 +202,15 @@ struct Draft {
 }
 
 impl Draft {
-    /// Of the first `count` of the `staged` parts, or of all. None if the parts are gone.
+    /// Of the first `count` of the `staged` parts. None if the parts are gone.
     fn write(
         changeset: u32,
         staged: Vec<Part>,
-        count: Option<usize>,
+        count: usize,
         scratch: &Path,
         zone: Option<&Zone>,
     ) -> Result<Option<Draft>> {
-        let (parts, path) =
-            (&staged[..count.unwrap_or(staged.len())], scratch.join(changeset.to_string()));
+        let (parts, path) = (&staged[..count], scratch.join(changeset.to_string()));
         let mut is_wanted = true;
         match (parts, zone) {
             ([], _) => return Ok(None),
@@ -247,8 +252,8 @@ fn read_parts(parts: &[Part], draft: &Path) -> Result<Merged> {
 }
 
 /// A changeset whose parts have changed since its draft stays unmerged, for the next merge.
-fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>, bucket: &Path) -> Result<()> {
-    let bucket = Bucket::around(stage, bucket);
+fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>) -> Result<()> {
+    let bucket = Bucket::beside(stage);
     let destination = |draft: &Draft| bucket.path(&Entry::Changeset(draft.changeset));
     for draft in &drafts {
         draft.path.iter().for_each(|path| batch.add(path.clone(), destination(draft)));

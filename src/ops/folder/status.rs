@@ -1,13 +1,14 @@
 //! How the pipeline stands, for people, programs and Prometheus.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
 use crate::model::Time;
 use crate::ops::folder::merging::{Selection, select};
+use crate::ops::folder::settings::Settings;
 use crate::store::bucket::Bucket;
 use crate::store::feed::{Access, Feed, Patience};
 use crate::store::osmx::Database;
@@ -36,40 +37,42 @@ struct Figure {
     value: Value,
 }
 
-/// Writes the status of the working folder `work` to stdout, or atomically to `output`.
+/// How to report.
+pub struct Report {
+    pub format: Format,
+    /// To be replaced atomically, in place of printing.
+    pub output: Option<PathBuf>,
+    /// Past this age by the clock, the report ends in an error with the reasons.
+    pub max_lag_seconds: Option<u32>,
+    /// Whether that holds for the comments too.
+    pub follows_comments: bool,
+}
+
+pub fn run_for(settings: &Settings) -> Result<()> {
+    run(
+        &settings.work,
+        &settings.database,
+        settings.feed.as_deref(),
+        &settings.access,
+        &settings.status,
+    )
+}
+
 /// A feed that does not answer is part of the status, not an error.
 pub fn run(
     work: &Path,
     database: &Path,
     feed: Option<&str>,
     access: &Access,
-    format: Format,
-    output: Option<&Path>,
+    report: &Report,
 ) -> Result<()> {
-    write(measure(work, database, feed, access)?, format, output)
-}
-
-/// What must not be later than so many seconds by the clock.
-pub struct Limit {
-    pub seconds: u32,
-    /// Whether the changeset feed is followed.
-    pub comments: bool,
-}
-
-/// The same, and then fails with the reasons if anything is past the limit.
-pub fn check(
-    work: &Path,
-    database: &Path,
-    feed: Option<&str>,
-    access: &Access,
-    (format, output): (Format, Option<&Path>),
-    limit: &Limit,
-) -> Result<()> {
+    let (format, output) = (report.format, report.output.as_deref());
     let figures = measure(work, database, feed, access)?;
+    let Some(limit) = report.max_lag_seconds else { return write(figures, format, output) };
     let value = |name| {
         figures.iter().find(|figure| figure.name == name).and_then(|figure| figure.value.as_i64())
     };
-    let is_past = |name| value(name).is_none_or(|seconds| seconds > limit.seconds.into());
+    let is_past = |name| value(name).is_none_or(|seconds| seconds > limit.into());
     let age =
         |name| value(name).map_or("has none yet".into(), |seconds| format!("is {seconds} s old"));
     let mut reasons = Vec::new();
@@ -86,7 +89,7 @@ pub fn check(
             age("published_age_seconds")
         ));
     }
-    if limit.comments && is_past("comments_age_seconds") {
+    if report.follows_comments && is_past("comments_age_seconds") {
         reasons.push(format!(
             "the comments are late: their newest file {}",
             age("comments_age_seconds")
@@ -97,7 +100,7 @@ pub fn check(
         reasons.is_empty(),
         "{}; the limit is {} s, so read the log of the runs",
         reasons.join(", and "),
-        limit.seconds
+        limit
     );
     Ok(())
 }

@@ -1,36 +1,41 @@
 //! Moves the bucket to its remote, so that nothing there ever goes back.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 
-use super::withdraw;
-use crate::format::state::{MAX_STATE_BYTES, State};
-pub use crate::store::bucket::Rclone;
-use crate::store::bucket::{Bucket, Entry, Failure, Outbox};
-use crate::store::stage::{Lock, Progress, Remote, Stage, Upload, Withdrawals};
-use crate::sys::input::{Input, read_text};
+use super::purge;
+use super::settings::Settings;
+use crate::format::adiff::Withdrawn;
+use crate::format::state::State;
+use crate::store::bucket::{Bucket, Entry, Failure, Outbox, Outcome, Rclone};
+use crate::store::stage::{Lock, MergeLock, Remote, Stage, Transition, Upload};
 use crate::sys::log::note;
-use crate::sys::output::print;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+/// How long a step waits for another of its kind, before it leaves the work to that.
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 
-/// Sends and deletes all that waits. Unless it is to `wait`, it soon leaves that to a busy upload.
-pub fn run(work: &Path, rclone: &Rclone, wait: bool) -> Result<()> {
-    let stage = Stage::of_work(work)?;
+/// Sends and deletes all that waits. A caller that `is_caught_up` has just taken all of the feed.
+pub fn run(settings: &Settings, is_caught_up: bool, wait: bool) -> Result<()> {
+    let rclone =
+        settings.bucket.as_ref().context("set BUCKET= to an rclone remote, such as r2:adiffs")?;
+    let stage = settings.stage()?;
+    if !Bucket::beside(&stage).folder().exists() {
+        return Ok(());
+    }
     let Some(_uploading) =
         stage.try_lock(Lock::Upload, if wait { Duration::MAX } else { PATIENCE })?
     else {
-        note!("another upload is busy in {}; leaving", work.display());
+        note!("another upload is busy in {}; leaving", settings.work.display());
         return Ok(());
     };
-    send_all(&stage, rclone)
+    send_all(settings, rclone, is_caught_up)
 }
 
 /// Hold the upload lock.
-pub(super) fn send_all(stage: &Stage, rclone: &Rclone) -> Result<()> {
-    let bucket = Bucket::beside(stage);
+pub(super) fn send_all(settings: &Settings, rclone: &Rclone, is_caught_up: bool) -> Result<()> {
+    let stage = settings.stage()?;
+    let bucket = Bucket::beside(&stage);
     let (progress, waiting) =
         (stage.progress()?, [bucket.entries()?, bucket.deletions()?].concat());
     if waiting.is_empty() {
@@ -38,54 +43,110 @@ pub(super) fn send_all(stage: &Stage, rclone: &Rclone) -> Result<()> {
     }
     // The review follows an upload that has just found the remote to be ours.
     let is_settled = progress.sent.is_some() && progress.sent == progress.staged_sequence();
-    let remote = if is_settled && waiting.iter().all(|entry| entry.wave().is_site()) {
+    let mut reader = Reader { rclone, is_picky: false };
+    let remote = if is_settled
+        && bucket.deletions()?.is_empty()
+        && waiting.iter().all(|entry| entry.wave().is_site())
+    {
         Remote::NotAsked
     } else {
-        read(stage, rclone)?
+        match (reader.sequence(&stage)?, progress.staged_sequence()) {
+            (Ok(sequence), _) => Remote::At(sequence),
+            (Err(Failure::Other), _) => Remote::Failed,
+            (Err(Failure::Denied), Some(_)) if !is_caught_up => {
+                let newest = settings.open_feed().and_then(|feed| feed.newest());
+                Remote::Denied {
+                    feed: newest
+                        .context("the remote cannot be read, so the upload must ask the feed")?
+                        .sequence,
+                }
+            }
+            (Err(Failure::Denied), staged) => Remote::Denied { feed: staged.unwrap_or(0) },
+        }
     };
     if stage.progress()?.purge_due {
-        withdraw::purge(stage)?;
+        purge::purge(&stage)?.warn();
     }
-    send(&bucket, stage, rclone, remote, |_| true)
+    let sent = send(&bucket, &stage, &reader, remote);
+    // On a full disk, only the upload has made room for this.
+    if sent.is_ok() { stage.add_remote(rclone, true) } else { sent }
 }
 
-/// Also takes over what another copy of this folder has withdrawn.
-fn read(stage: &Stage, rclone: &Rclone) -> Result<Remote> {
-    let text = match rclone.read(&[Entry::IndexState, Entry::AdiffState, Entry::Withdrawn])? {
-        Ok(text) => text,
-        Err(Failure::Denied) => return Ok(Remote::Denied),
-        Err(Failure::Other) => return Ok(Remote::Failed),
-    };
-    let ids = text.lines().filter_map(|line| line.parse().ok());
-    let withdrawn: Withdrawals = ids.map(|id| (id, Default::default())).collect();
-    if !withdrawn.is_empty() {
-        withdraw::record(stage, &withdrawn)?;
-    }
-    let sequence = |line: &str| line.strip_prefix("sequenceNumber=")?.trim().parse().ok();
-    Ok(Remote::At(text.lines().filter_map(sequence).max()))
+/// Reads a remote. Without the right to list, S3 denies the read of a file that is not there.
+struct Reader<'a> {
+    rclone: &'a Rclone,
+    /// It has denied one file, so each is asked for by itself.
+    is_picky: bool,
 }
 
-fn send(
-    bucket: &Bucket,
-    stage: &Stage,
-    rclone: &Rclone,
-    remote: Remote,
-    wanted: impl Fn(&Entry) -> bool,
-) -> Result<()> {
-    let mut lock = stage.merge_lock()?;
-    let verdict = begin(&mut lock.progress, remote);
+impl Reader<'_> {
+    /// The newest sequence in the state files. Also takes over what another folder has withdrawn.
+    fn sequence(&mut self, stage: &Stage) -> Outcome<Option<u64>> {
+        let files = [Entry::IndexState, Entry::AdiffState, Entry::Withdrawn, Entry::WithdrawnNodes];
+        let mut read = self.rclone.read(&files)?;
+        if read == Err(Failure::Denied) {
+            self.is_picky = true;
+            read = self
+                .each(&files)?
+                .map(|found| found.into_iter().map(|(_, text)| text + "\n").collect());
+        }
+        let Ok(text) = read else { return Ok(read.map(|_| None)) };
+        let mut withdrawn = Withdrawn::default();
+        text.lines().for_each(|line| _ = withdrawn.add_line(line));
+        if !withdrawn.changesets.is_empty() {
+            purge::record(stage, &withdrawn)?;
+        }
+        let sequence = |line: &str| line.strip_prefix("sequenceNumber=")?.trim().parse().ok();
+        let newest = text.lines().filter_map(sequence).max();
+        Ok(if self.is_picky && newest.is_none() { Err(Failure::Denied) } else { Ok(newest) })
+    }
+
+    /// Those of the files that can be read, with their text.
+    fn each(&self, entries: &[Entry]) -> Outcome<Vec<(Entry, String)>> {
+        let mut found = Vec::new();
+        for entry in entries {
+            match self.rclone.read(std::slice::from_ref(entry))? {
+                Ok(text) => found.push((entry.clone(), text)),
+                Err(Failure::Denied) => {}
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        Ok(Ok(found))
+    }
+
+    /// Of a remote that denies the read of missing files alone: those that are there.
+    fn present(&self, bucket: &Bucket, entries: &[Entry]) -> Result<Vec<Entry>> {
+        let found = self.each(entries)?.map_err(|_| unreachable(bucket, self.rclone))?;
+        Ok(found.into_iter().map(|(entry, _)| entry).collect())
+    }
+}
+
+fn send(bucket: &Bucket, stage: &Stage, reader: &Reader, remote: Remote) -> Result<()> {
+    let (mut lock, mut rclone) = (stage.merge_lock()?, reader.rclone.clone());
+    let verdict = begin(&mut lock, remote);
     // The upload is what frees a full disk. Unrecorded, it only looks like another copy's.
     let _ = lock.save();
     let (site, floor) = match verdict {
         Upload::Go { site, floor } => (site, floor),
         Upload::Behind(_) => return Ok(()),
-        Upload::Blind => return Err(unreachable(bucket, rclone)),
+        Upload::Blind => return Err(unreachable(bucket, &rclone)),
     };
-    let (progress, mut unsure) = (lock.progress.clone(), stage.unsure());
-    let outbox =
-        Outbox::take(bucket, lock, |entry| wanted(entry) && (site || !entry.wave().is_site()))?;
-    match outbox.delete(rclone)? {
-        Ok(()) => {}
+    let _ = stage.add_remote(&rclone, true);
+    let (progress, mut unsure) = (lock.progress().clone(), stage.unsure());
+    let hides_missing = reader.is_picky && !progress.denied;
+    if reader.is_picky || progress.denied || remote == Remote::NotAsked {
+        // Credentials that may not even list cannot make the bucket, nor ask whether it is there.
+        rclone.flags.insert(0, "--s3-no-check-bucket".into());
+    }
+    let rclone = &rclone;
+    let outbox = Outbox::take(bucket, lock, |entry| site || !entry.wave().is_site())?;
+    let deletions = if hides_missing {
+        reader.present(bucket, &outbox.deletions())?
+    } else {
+        outbox.deletions()
+    };
+    match if deletions.is_empty() { Ok(()) } else { rclone.delete(&deletions)?.map(drop) } {
+        Ok(()) => outbox.settle_deletions()?,
         Err(Failure::Denied) if progress.denied => {}
         Err(Failure::Denied) => {
             note!("warning: the remote refuses deletions, so they wait; allow them")
@@ -113,6 +174,11 @@ fn send(
             _ => plain.push(entry),
         }
     }
+    if hides_missing {
+        let present = reader.present(bucket, &cautious)?;
+        plain.extend(cautious.drain(..).filter(|entry| !present.contains(entry)));
+        stale.extend(present);
+    }
     outbox.discard(&stale)?;
     let index_state = State::read(&outbox.path(&Entry::IndexState))?
         .filter(|_| plain.contains(&Entry::IndexState));
@@ -128,32 +194,21 @@ fn send(
         }
     }
     drop(outbox);
-    stage.update(|now| {
-        now.arrived = index_state.or(now.arrived);
-        if site && now.merged >= now.remote_ahead && !now.restored {
-            now.remote_ahead = None;
-            now.gap_after.take_if(|after| progress.gap_after == Some(*after));
-        }
-    })
+    stage.advance(Transition::Uploaded { index: index_state, site, gap_after: progress.gap_after })
 }
 
 /// Decides, says why if the upload must wait, and notes what is about to be sent.
-fn begin(progress: &mut Progress, remote: Remote) -> Upload {
-    if remote == Remote::Denied && !progress.denied {
+fn begin(lock: &mut MergeLock, remote: Remote) -> Upload {
+    let progress = lock.progress().clone();
+    if matches!(remote, Remote::Denied { .. }) && !progress.denied {
         note!(
-            "warning: the remote denies reading, so the upload cannot check that it is not ahead \
-             of this folder; allow reading, or let no other folder write there"
+            "warning: the remote's state cannot be read, so this folder uploads only when it has \
+             caught up with the feed; with the right to read and list, it need not wait"
         );
     }
-    progress.denied =
-        remote == Remote::Denied || progress.denied && !matches!(remote, Remote::At(_));
-    progress.uploads = true;
+    lock.apply(Transition::UploadBegun(remote));
     let verdict = progress.decide(None, remote).upload;
     match verdict {
-        Upload::Go { floor, .. } if progress.staged.is_some() => {
-            progress.remote_ahead = floor;
-            progress.sent = progress.sent.max(progress.staged_sequence());
-        }
         Upload::Behind(None) => {
             note!("this folder is restored, so the upload waits for `make run`")
         }
@@ -167,43 +222,10 @@ fn begin(progress: &mut Progress, remote: Remote) -> Upload {
     verdict
 }
 
-pub(super) fn unreachable(bucket: &Bucket, rclone: &Rclone) -> Error {
+fn unreachable(bucket: &Bucket, rclone: &Rclone) -> Error {
     anyhow!(
         "rclone could not reach {}; what is not sent stays in {} for the next run",
-        rclone.remote.display(),
+        rclone.remote,
         bucket.folder().display()
     )
-}
-
-/// Prints `upload` or `wait` for a remote whose newest state file is `remote`, which may be empty.
-/// A stage that is behind, as after a restore, would replace changesets with their beginnings.
-pub fn check_remote(work: &Path, remote: &Path) -> Result<()> {
-    let state = State::parse(&read_text(remote, MAX_STATE_BYTES)?).ok();
-    let (stage, remote) = (Stage::of_work(work)?, Remote::At(state.map(|state| state.sequence)));
-    let mut lock = stage.merge_lock()?;
-    let verdict = begin(&mut lock.progress, remote);
-    let _ = lock.save();
-    drop(lock);
-    let Upload::Go { site: true, .. } = verdict else { return print("wait\n") };
-    // The script that asks holds the upload lock, and knows only the kinds of file of its release.
-    if let Some(address) = std::env::var_os("BUCKET").filter(|address| !address.is_empty()) {
-        let flags = super::settings::words(&std::env::var("UPLOAD_FLAGS").unwrap_or_default());
-        let rclone = Rclone { remote: address, flags: flags.context("UPLOAD_FLAGS")? };
-        let bucket = Bucket::beside(&stage);
-        let deletions = bucket.deletions()?;
-        send(&bucket, &stage, &rclone, remote, |entry| match entry {
-            Entry::Site(name) => name != "index.html" && name != "feed.atom",
-            _ => *entry == Entry::Withdrawn || deletions.contains(entry),
-        })?;
-    }
-    print("upload\n")
-}
-
-/// Remembers the `index/state.txt` that has arrived at the remote, for the status.
-pub fn note_upload(work: &Path, state: &Path) -> Result<()> {
-    let parsed = State::parse(&read_text(state, MAX_STATE_BYTES)?);
-    let remedy = || format!("{}: give index/state.txt", Input::name_of(state));
-    let arrived = parsed.with_context(remedy)?;
-    Stage::of_work(work)?
-        .update(|progress| (progress.arrived, progress.uploads) = (Some(arrived), true))
 }

@@ -1,226 +1,247 @@
-//! Takes the data of changesets out of all that is published, as a redaction demands.
-//!
-//! The ids are recorded first, and from then on every step hides their versions as it writes. What
-//! was written before is purged here, and then on the remote. Each step can be done again.
+//! Takes the data of changesets out of all that is published, as a redaction demands: first here,
+//! and then on every remote that the folder has uploaded to. Each step can be done again.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 
-use super::upload::{self, Rclone};
+use super::purge::{self, Left, affected, located};
+use super::settings::{Origin, Settings, hide_remote};
+use super::upload;
 use crate::format::adiff::Withdrawn;
 use crate::ops::review::site;
-use crate::store::bucket::{Bucket, Entry, Failure};
-use crate::store::stage::{Lock, Stage, Withdrawals};
+use crate::store::bucket::{Bucket, Entry, Failure, Rclone};
+use crate::store::stage::{Lock, Stage};
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::print;
-use crate::sys::parallel::map_in_order;
-use crate::sys::publish::{self, Batch};
+use crate::sys::publish;
 
 /// Uploads get their turn between two chunks.
 const FILES_PER_CHUNK: usize = 500;
 
-/// Prints the path of each published file that it deletes or rewrites, or with `dry_run` would.
-pub fn run(work: &Path, changesets: &[u32], rclone: Option<&Rclone>, dry_run: bool) -> Result<()> {
-    let stage = Stage::of_work(work)?;
-    let (bucket, mut batch) = (Bucket::beside(&stage), stage.batch("withdraw")?);
-    let scratch = batch.scratch().join("remote");
-    let own = Vec::from_iter(changesets.iter().map(|&id| Entry::Changeset(id)));
-    // The work here is done even if the remote cannot be reached, which the sweep reports.
-    rclone.map(|rclone| rclone.download(&own, &scratch)).transpose()?;
+/// Prints the path of each published file that it deletes or rewrites, or in a dry run would.
+pub fn run(settings: &Settings) -> Result<()> {
+    ensure!(
+        !settings.changesets.is_empty(),
+        "set CHANGESETS= to the ids, such as CHANGESETS='103 105'"
+    );
+    let stage = settings.stage()?;
+    let bucket = Bucket::beside(&stage);
+    ensure!(
+        stage.folder().exists() || bucket.folder().exists(),
+        "{}: is no working folder; set WORK=",
+        settings.work.display()
+    );
+    let current = settings.bucket.as_ref().map(Rclone::anchored).transpose()?;
+    let mut former = stage.remotes()?;
+    former.iter().for_each(hide_remote);
+    former.retain(|rclone| current.as_ref().is_none_or(|current| current.remote != rclone.remote));
 
-    let running = (!dry_run).then(|| stage.lock(Lock::Run)).transpose()?;
-    let mut all = stage.withdrawals()?;
-    for (&changeset, entry) in changesets.iter().zip(&own) {
-        let parts = stage.parts(changeset)?.into_iter().map(|part| part.path);
-        for path in parts.chain([bucket.path(entry), scratch.join(entry.path())]) {
-            // Most of these are not there, and a damaged one must not stop a withdrawal.
-            let versions = Withdrawn::written_by(changeset, &[path]).unwrap_or_default();
-            all.entry(changeset).or_default().extend(versions);
-        }
-    }
-    let withdrawn = Withdrawn::from(&all);
-    let mut found = BTreeSet::from_iter(affected(&bucket.entries()?, bucket.folder(), &withdrawn)?);
-    if !dry_run {
-        record(&stage, &all)?;
-        stage.update(|progress| progress.uploads |= rclone.is_some())?;
-        finish_purge(&stage)?;
-    }
-    drop(running);
-    if let Some(rclone) = rclone {
-        found.extend(sweep(&stage, &mut batch, rclone, &withdrawn, dry_run)?);
-    }
-    print(found.iter().map(|entry| entry.path() + "\n").collect::<String>())
-}
-
-/// From here on, no step publishes these changesets' versions.
-pub(crate) fn record(stage: &Stage, withdrawals: &Withdrawals) -> Result<()> {
-    let (mut batch, mut lock) = (stage.batch("withdrawn")?, stage.merge_lock()?);
-    if stage.add_withdrawals(&mut batch, withdrawals)? && !lock.progress.purge_due {
-        lock.progress.purge_due = true;
-        lock.save()?;
-    }
-    batch.commit()
-}
-
-/// Hold the run lock: only then is no step at work that began before the record.
-pub(super) fn finish_purge(stage: &Stage) -> Result<()> {
-    let before = stage.withdrawals()?;
-    purge(stage)?;
-    stage.drop_loose_drafts()?;
-    let mut lock = stage.merge_lock()?;
-    lock.progress.purge_due = stage.withdrawals()? != before;
-    lock.save()
-}
-
-/// Takes what is withdrawn out of the stage, the bucket and the review, in the order of its flow.
-pub(super) fn purge(stage: &Stage) -> Result<()> {
-    let (bucket, mut batch) = (Bucket::beside(stage), stage.batch("purge")?);
-    let withdrawn = stage.withdrawn()?;
-    let ids = Vec::from_iter(withdrawn.changesets.iter().copied());
-    stage.drop_parts(&ids, |_| Ok(true))?;
-    let changesets = stage.changesets()?;
-    let mut meter = Meter::new("purging the stage", Some(changesets.len() as u64));
-    for (done, &changeset) in (1..).zip(&changesets) {
-        for part in stage.parts(changeset)? {
-            let draft = batch.scratch().join("part");
-            match withdrawn.hide(&part.path, &draft) {
-                Ok(true) => stage.replace_part(&mut batch, changeset, &part, draft)?,
-                Ok(false) => {}
-                Err(error) if part.path.exists() => {
-                    if !super::merging::give_up_if_damaged(stage, changeset)? {
-                        return Err(error);
-                    }
-                }
-                Err(_) => {}
-            }
-        }
-        meter.set(done);
-    }
-
-    bucket.delete(&stage.merge_lock()?, ids.iter().flat_map(|&id| Entry::of_changeset(id)))?;
-    let shown = affected(&bucket.entries()?, bucket.folder(), &withdrawn)?;
-    let derived = Vec::from_iter(shown.iter().filter(|entry| !entry.is_adiff()).cloned());
-    site::adopt(stage, &located(&derived, bucket.folder()))?;
-    bucket.delete(&stage.merge_lock()?, derived)?;
-    for entry in shown.iter().filter(|entry| entry.is_adiff()) {
-        let (path, mut lock) = (bucket.path(entry), stage.merge_lock()?);
-        let draft = batch.scratch().join("adiff");
-        if path.exists() && withdrawn.hide(&path, &draft)? {
-            entry
-                .changeset()
-                .map_or(Ok(()), |changeset| stage.review().redo(&lock, changeset, &draft))?;
-            batch.add(draft, path);
-            lock.commit(&mut batch)?;
-        }
-    }
-    let list: String = ids.iter().map(|id| format!("{id}\n")).collect();
-    batch.write(bucket.path(&Entry::Withdrawn), list.as_bytes())?;
-    stage.commit(&mut batch, |_| {})?;
-    site::purge(stage, &withdrawn)
-}
-
-/// Of the `entries` in `folder`, those that are a withdrawn changeset's or show its versions.
-fn affected(entries: &[Entry], folder: &Path, withdrawn: &Withdrawn) -> Result<Vec<Entry>> {
-    let is_affected = |entry: &Entry| {
-        let path = folder.join(entry.path());
-        let adiff =
-            entry.changeset().map_or(path.clone(), |id| folder.join(Entry::Changeset(id).path()));
-        let is_own = entry.changeset().is_some_and(|id| withdrawn.changesets.contains(&id));
-        if is_own || !entry.is_adiff() && entry.changeset().is_none() {
-            return Ok(is_own.then(|| entry.clone()));
-        }
-        match withdrawn.is_shown_in(&adiff) {
-            // An upload may have taken it meanwhile.
-            Err(_) if !adiff.exists() => Ok(None),
-            shown => Ok(shown?.then(|| entry.clone())),
-        }
+    let (batch, mut withdrawn) = (stage.batch("withdraw")?, stage.withdrawn()?);
+    withdrawn.changesets.extend(&settings.changesets);
+    let folder = &batch.scratch().join("remote");
+    let mut job = Job {
+        stage: &stage,
+        folder,
+        withdrawn,
+        dry_run: settings.dry_run,
+        found: BTreeSet::new(),
+        left: Left::default(),
     };
-    let mut found = Vec::new();
-    map_in_order(entries.iter().map(Ok), is_affected, |entry| {
-        found.extend(entry);
-        Ok(())
-    })?;
-    Ok(found)
+    let own = Vec::from_iter(settings.changesets.iter().map(|&id| Entry::Changeset(id)));
+    for rclone in former.iter().chain(&current) {
+        // The work here is done even if a remote cannot be reached, which its sweep reports.
+        let _ = rclone.download(&own, folder)?;
+        job.learn(&own, folder);
+    }
+    // A file may tell of positions that the files before it show too.
+    loop {
+        job.clean_here()?;
+        let known = job.withdrawn.size();
+        if let Some(rclone) = &current {
+            job.sweep(rclone, true).unwrap_or_else(|error| job.left.add(error));
+        }
+        for rclone in &former {
+            let remedy = format!(
+                "if it is gone for good, take it out of {}",
+                stage.remotes_path().display()
+            );
+            job.sweep(rclone, false)
+                .unwrap_or_else(|error| job.left.add(anyhow!("{error:#}; {remedy}")));
+        }
+        if job.withdrawn.size() == known {
+            break;
+        }
+    }
+    if !settings.dry_run {
+        site::purge(&stage, &job.withdrawn).unwrap_or_else(|error| job.left.add(error));
+        if let Some(rclone) = &current {
+            send_rest(settings, rclone).unwrap_or_else(|error| job.left.add(error));
+        }
+    }
+    let progress = stage.progress()?;
+    let is_unknown = current.is_none()
+        && former.is_empty()
+        && settings.values.origin("BUCKET") == Origin::Default;
+    if is_unknown && (progress.uploads || progress.sent.is_some()) {
+        job.left.add(anyhow!("the remote that this folder has uploaded to; give it as BUCKET="));
+    }
+    print(job.found.iter().map(|entry| entry.path() + "\n").collect::<String>())?;
+    job.left.fail()
 }
 
-/// Reads every adiff on the remote, newest first, and puts back those that it had to cut.
-fn sweep(
-    stage: &Stage,
-    batch: &mut Batch,
-    rclone: &Rclone,
-    withdrawn: &Withdrawn,
+fn send_rest(settings: &Settings, rclone: &Rclone) -> Result<()> {
+    let stage = settings.stage()?;
+    let _uploading = stage.lock(Lock::Upload)?;
+    upload::send_all(settings, rclone, false)?;
+    ensure!(
+        !Bucket::beside(&stage).path(&Entry::Withdrawn).exists()
+            && Bucket::beside(&stage).deletions()?.is_empty(),
+        "the remote's lists, since the upload waits; `make run` ends the withdrawal"
+    );
+    Ok(())
+}
+
+struct Job<'a> {
+    stage: &'a Stage,
+    /// For copies of a remote's files.
+    folder: &'a Path,
+    withdrawn: Withdrawn,
     dry_run: bool,
-) -> Result<Vec<Entry>> {
-    let failed = |failure| {
-        let cause =
-            if matches!(failure, Failure::Denied) { "denies access" } else { "cannot be reached" };
-        anyhow!(
-            "{}: {cause}, and may still show the data; mend that and withdraw again",
-            rclone.remote.display()
-        )
-    };
-    let uploading = (!dry_run).then(|| stage.lock(Lock::Upload)).transpose()?;
-    let listed = BTreeSet::from_iter(rclone.list()?.map_err(failed)?);
-    drop(uploading);
-    let is_own =
-        |entry: &&Entry| entry.changeset().is_some_and(|id| withdrawn.changesets.contains(&id));
-    let mut found = Vec::from_iter(listed.iter().filter(is_own).cloned());
-    if !dry_run && !found.is_empty() {
-        rclone.delete(&found)?.map_err(failed)?;
-    }
-    let adiffs = listed.iter().rev().filter(|entry| entry.is_adiff() && !is_own(entry));
-    let adiffs = Vec::from_iter(adiffs.cloned());
-    note!("reading {} adiffs on {}", adiffs.len(), rclone.remote.display());
-    let mut meter = Meter::new("reading the remote", Some(adiffs.len() as u64));
-    let folder = batch.scratch().join("remote");
-    for (done, chunk) in adiffs.chunks(FILES_PER_CHUNK).enumerate() {
-        publish::remove(&folder)?;
-        let _uploading = (!dry_run).then(|| stage.lock(Lock::Upload)).transpose()?;
-        rclone.download(chunk, &folder)?.map_err(failed)?;
-        let mut shown = affected(chunk, &folder, withdrawn)?;
-        let derived = shown.iter().filter_map(Entry::changeset).flat_map(Entry::of_changeset);
-        let derived =
-            Vec::from_iter(derived.filter(|entry| !entry.is_adiff() && listed.contains(entry)));
-        if !dry_run && !shown.is_empty() {
-            rclone.download(&derived, &folder)?.map_err(failed)?;
-            shown.sort_unstable();
-            site::adopt(stage, &located(&derived, &folder))?;
-            for entry in &shown {
-                let path = folder.join(entry.path());
-                withdrawn.hide_in_draft(&path)?;
-                entry.changeset().map_or(Ok(()), |changeset| {
-                    stage.review().redo(&stage.merge_lock()?, changeset, &path)
-                })?;
-            }
-            rclone.delete(&derived)?.map_err(failed)?;
-            for group in shown.chunk_by(|a, b| a.wave() == b.wave()) {
-                if !rclone.send(&folder, group[0].wave(), group, true)? {
-                    return Err(failed(Failure::Other));
-                }
-            }
-        }
-        found.extend(shown.into_iter().chain(derived));
-        meter.set((done * FILES_PER_CHUNK + chunk.len()) as u64);
-    }
-    if !dry_run {
-        site::purge(stage, withdrawn)?;
-        let _uploading = stage.lock(Lock::Upload)?;
-        upload::send_all(stage, rclone)?;
-        if !Bucket::beside(stage).deletions()?.is_empty() {
-            return Err(anyhow!(
-                "the upload waits, so the remote's lists may still show the data; `make run` ends the withdrawal"
-            ));
-        }
-    }
-    Ok(found)
+    found: BTreeSet<Entry>,
+    left: Left,
 }
 
-fn located(entries: &[Entry], folder: &Path) -> Vec<(u32, PathBuf)> {
-    entries
-        .iter()
-        .filter_map(|entry| Some((entry.changeset()?, folder.join(entry.path()))))
-        .collect()
+impl Job<'_> {
+    fn learn(&mut self, entries: &[Entry], folder: &Path) {
+        // A damaged file is named when it is to be cleaned.
+        entries
+            .iter()
+            .filter(|entry| entry.is_adiff())
+            .for_each(|entry| _ = self.withdrawn.learn(&folder.join(entry.path())));
+    }
+
+    fn clean_here(&mut self) -> Result<()> {
+        let (stage, bucket) = (self.stage, Bucket::beside(self.stage));
+        let _running = (!self.dry_run).then(|| stage.lock(Lock::Run)).transpose()?;
+        self.withdrawn.add(&stage.withdrawn()?);
+        for changeset in self.withdrawn.changesets.clone() {
+            stage.parts(changeset)?.iter().for_each(|part| _ = self.withdrawn.learn(&part.path));
+        }
+        let mut known = 0;
+        while std::mem::replace(&mut known, self.withdrawn.size()) != self.withdrawn.size() {
+            let shown =
+                affected(&bucket.entries()?, bucket.folder(), &self.withdrawn, &mut self.left)?;
+            self.learn(&shown, bucket.folder());
+            self.found.extend(shown);
+        }
+        if !self.dry_run {
+            purge::record(stage, &self.withdrawn)?;
+            self.left.extend(purge::finish(stage, &self.withdrawn)?);
+        }
+        Ok(())
+    }
+
+    fn lock_uploads(&self) -> Result<Option<std::fs::File>> {
+        (!self.dry_run).then(|| self.stage.lock(Lock::Upload)).transpose()
+    }
+
+    /// Reads every adiff on the remote, newest first, and puts back those that it had to cut.
+    /// The review writes the site's files again only for the remote that `is_current`.
+    fn sweep(&mut self, rclone: &Rclone, is_current: bool) -> Result<()> {
+        let uploading = self.lock_uploads()?;
+        let listed = BTreeSet::from_iter(reached(rclone, rclone.list()?)?);
+        drop(uploading);
+        let is_own = |entry: &Entry| {
+            entry.changeset().is_some_and(|id| self.withdrawn.changesets.contains(&id))
+        };
+        let (own, others): (Vec<_>, Vec<_>) = listed.iter().rev().cloned().partition(is_own);
+        let lists = Vec::from_iter(
+            others.iter().filter(|entry| !is_current && matches!(entry, Entry::Site(_))).cloned(),
+        );
+        let adiffs = Vec::from_iter(others.into_iter().filter(Entry::is_adiff));
+        let doomed = [self.naming(rclone, &lists, &own)?, own].concat();
+        self.delete(rclone, doomed)?;
+        note!("reading {} adiffs on {}", adiffs.len(), rclone.remote);
+        let mut meter = Meter::new("reading the remote", Some(adiffs.len() as u64));
+        for (done, chunk) in adiffs.chunks(FILES_PER_CHUNK).enumerate() {
+            publish::remove(self.folder)?;
+            let _uploading = self.lock_uploads()?;
+            reached(rclone, rclone.download(chunk, self.folder)?)?;
+            let mut left = Left::default();
+            let shown = affected(chunk, self.folder, &self.withdrawn, &mut left)?;
+            self.learn(&shown, self.folder);
+            let derived = shown.iter().filter_map(Entry::changeset).flat_map(Entry::of_changeset);
+            let derived =
+                Vec::from_iter(derived.filter(|entry| !entry.is_adiff() && listed.contains(entry)));
+            if !self.dry_run && !shown.is_empty() {
+                purge::record(self.stage, &self.withdrawn)?;
+                reached(rclone, rclone.download(&derived, self.folder)?)?;
+                site::adopt(self.stage, &located(&derived, self.folder))?;
+            }
+            let doomed = [self.naming(rclone, &lists, &shown)?, derived].concat();
+            self.delete(rclone, doomed)?;
+            self.put_back(rclone, shown, is_current, &mut left)?;
+            self.left.extend(left.moved(self.folder, &rclone.remote));
+            meter.set((done * FILES_PER_CHUNK + chunk.len()) as u64);
+        }
+        Ok(())
+    }
+
+    fn put_back(
+        &mut self,
+        rclone: &Rclone,
+        mut shown: Vec<Entry>,
+        is_current: bool,
+        left: &mut Left,
+    ) -> Result<()> {
+        self.found.extend(shown.iter().cloned());
+        if self.dry_run {
+            return Ok(());
+        }
+        let path = |entry: &Entry| self.folder.join(entry.path());
+        shown.retain(|entry| {
+            self.withdrawn.hide_in_draft(&path(entry)).map_err(|error| left.add(error)).is_ok()
+        });
+        shown.sort_unstable();
+        for (changeset, path) in located(&shown, self.folder).iter().filter(|_| is_current) {
+            self.stage.review().redo(&self.stage.merge_lock()?, *changeset, path)?;
+        }
+        for group in shown.chunk_by(|a, b| a.wave() == b.wave()) {
+            let is_sent = rclone.send(self.folder, group[0].wave(), group, true)?;
+            reached(rclone, if is_sent { Ok(()) } else { Err(Failure::Other) })?;
+        }
+        Ok(())
+    }
+
+    fn delete(&mut self, rclone: &Rclone, entries: Vec<Entry>) -> Result<()> {
+        if !self.dry_run && !entries.is_empty() {
+            reached(rclone, rclone.delete(&entries)?)?;
+        }
+        self.found.extend(entries);
+        Ok(())
+    }
+
+    /// Those of a site's files that may tell of these changesets.
+    fn naming(&self, rclone: &Rclone, files: &[Entry], changesets: &[Entry]) -> Result<Vec<Entry>> {
+        let ids = BTreeSet::from_iter(changesets.iter().filter_map(Entry::changeset));
+        if ids.is_empty() || files.is_empty() {
+            return Ok(Vec::new());
+        }
+        reached(rclone, rclone.download(files, self.folder)?)?;
+        Ok(files
+            .iter()
+            .filter(|entry| site::may_tell_of(entry, &self.folder.join(entry.path()), &ids))
+            .cloned()
+            .collect())
+    }
+}
+
+fn reached<T>(rclone: &Rclone, outcome: Result<T, Failure>) -> Result<T> {
+    outcome.map_err(|failure| {
+        let cause = if failure == Failure::Denied { "denies access" } else { "cannot be reached" };
+        anyhow!("{}: {cause}", rclone.remote)
+    })
 }

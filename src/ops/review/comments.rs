@@ -14,7 +14,7 @@ use crate::format::state::State;
 use crate::model::Time;
 use crate::store::feed::{Access, CONNECTIONS, Feed};
 use crate::store::memory::{self, Memory, ReviewState};
-use crate::store::stage::{Comments, Lock, Stage};
+use crate::store::stage::{Lock, Stage, Transition};
 use crate::sys::input::Input;
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
@@ -35,7 +35,7 @@ pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
     let (stage, feed) = (Stage::of_work(work)?, Feed::of_changesets(location, access)?);
     let Some(_reading) = stage.try_lock(Lock::Comments, Duration::ZERO)? else { return Ok(()) };
     let ReviewState { comments: position, missing_comments: mut missing, .. } =
-        Memory::begin(&memory::upgrade(&stage)?)?.state()?;
+        Memory::begin(&memory::open(&stage)?)?.state()?;
     let newest = match (feed.newest(), position) {
         (Err(error), Some(_)) => {
             note!("{error:#}");
@@ -112,12 +112,7 @@ pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
             break;
         }
     }
-    stage.update(|progress| {
-        progress.commented = position.timestamp.known();
-        if progress.comments == Comments::Behind {
-            progress.comments = Comments::Fetched;
-        }
-    })
+    stage.advance(Transition::CommentsRead(position.timestamp.known()))
 }
 
 fn read(feed: &Feed, sequence: u64, is_announced: bool) -> Result<File> {
@@ -139,7 +134,7 @@ fn store(
     position: State,
     missing: &[u64],
 ) -> Result<()> {
-    let ledger = memory::upgrade(stage)?;
+    let ledger = memory::open(stage)?;
     let (mut memory, withdrawn) = (Memory::begin(&ledger)?, stage.withdrawn()?.changesets);
     for (is_late, comments) in files {
         for (changeset, comment) in comments {

@@ -14,6 +14,8 @@ pub enum Entry {
     IndexState,
     OnrampStatus,
     Withdrawn,
+    /// What another folder needs to hide as much as this one.
+    WithdrawnNodes,
     Summary(u32),
     Page(u32),
     /// Any other file of the review site, by its path there.
@@ -68,6 +70,7 @@ impl Entry {
             Entry::IndexState => "index/state.txt".into(),
             Entry::OnrampStatus => "onramp/status.txt".into(),
             Entry::Withdrawn => "withdrawn.txt".into(),
+            Entry::WithdrawnNodes => "withdrawn-nodes.txt".into(),
             Entry::Summary(id) => format!("summaries/{id}.json"),
             Entry::Page(id) => format!("review/{id}.html"),
             Entry::Site(name) => format!("review/{name}"),
@@ -86,7 +89,13 @@ impl Entry {
         let site = path.strip_prefix("review/").filter(is_site_file);
         let numbered = [Entry::Adiff(number), Entry::Onramp(number), Entry::Index(number)];
         let own = [Entry::Changeset(id), Entry::Summary(id), Entry::Page(id)];
-        let fixed = [Entry::AdiffState, Entry::IndexState, Entry::OnrampStatus, Entry::Withdrawn];
+        let fixed = [
+            Entry::AdiffState,
+            Entry::IndexState,
+            Entry::OnrampStatus,
+            Entry::Withdrawn,
+            Entry::WithdrawnNodes,
+        ];
         let mut known = own.into_iter().chain(numbered).chain(fixed);
         known.find(|entry| entry.path() == path).or(site.map(|name| Entry::Site(name.into())))
     }
@@ -96,9 +105,11 @@ impl Entry {
             Entry::Adiff(_) | Entry::Onramp(_) => Wave::Adiffs,
             Entry::Changeset(_) => Wave::Changesets,
             Entry::Index(_) => Wave::Index,
-            Entry::AdiffState | Entry::IndexState | Entry::OnrampStatus | Entry::Withdrawn => {
-                Wave::States
-            }
+            Entry::AdiffState
+            | Entry::IndexState
+            | Entry::OnrampStatus
+            | Entry::Withdrawn
+            | Entry::WithdrawnNodes => Wave::States,
             Entry::Summary(_) | Entry::Page(_) => Wave::Documents,
             Entry::Site(name) if name.ends_with(".atom") => Wave::Feeds,
             Entry::Site(name) if name.starts_with("assets/") || name.starts_with("context/") => {

@@ -14,28 +14,21 @@ use anyhow::Result;
 
 pub use self::entry::{Entry, Wave};
 pub use self::outbox::Outbox;
-pub use self::rclone::{Failure, Rclone};
+pub use self::rclone::{Failure, Outcome, Rclone};
 use super::stage::{MergeLock, Stage};
 use crate::format::state::State;
-use crate::sys::publish::{self, Batch, parent};
+use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
 
 pub struct Bucket<'a> {
     stage: &'a Stage,
     folder: PathBuf,
-    /// The one folder in it that a tool was given, whatever its name.
-    given: Option<PathBuf>,
 }
 
 impl<'a> Bucket<'a> {
     /// The one in the same working folder.
     pub fn beside(stage: &'a Stage) -> Bucket<'a> {
-        Bucket { stage, folder: stage.work().join("bucket-data"), given: None }
-    }
-
-    /// The bucket around its folder of changesets, or of Onramp's files.
-    pub fn around(stage: &'a Stage, given: &Path) -> Bucket<'a> {
-        Bucket { stage, folder: parent(given).to_owned(), given: Some(given.to_owned()) }
+        Bucket { stage, folder: stage.work().join("bucket-data") }
     }
 
     pub fn folder(&self) -> &Path {
@@ -43,15 +36,7 @@ impl<'a> Bucket<'a> {
     }
 
     pub fn path(&self, entry: &Entry) -> PathBuf {
-        let path = entry.path();
-        match (&self.given, entry, path.split_once('/')) {
-            (
-                Some(given),
-                Entry::Changeset(_) | Entry::Onramp(_) | Entry::OnrampStatus,
-                Some((_, rest)),
-            ) => given.join(rest),
-            _ => self.folder.join(path),
-        }
+        self.folder.join(entry.path())
     }
 
     /// Of a state file. None also once it has left with an upload.
@@ -70,7 +55,7 @@ impl<'a> Bucket<'a> {
     /// Removes files here, and has the next upload remove them there.
     pub fn delete(&self, lock: &MergeLock, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         let entries = Vec::from_iter(entries);
-        if !entries.is_empty() && (lock.progress.uploads || lock.progress.sent.is_some()) {
+        if !entries.is_empty() && (lock.progress().uploads || lock.progress().sent.is_some()) {
             let mut batch = self.stage.batch("deletions")?;
             for entry in &entries {
                 batch.write(self.stage.deletions().join(entry.path()), b"")?;

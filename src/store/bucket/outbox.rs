@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Bucket, Entry, Failure, Rclone};
+use super::{Bucket, Entry, Rclone};
 use crate::store::stage::MergeLock;
 use crate::sys::publish::{self, Batch, parent};
 use crate::sys::{AtPath, if_present};
@@ -104,17 +104,15 @@ impl<'a> Outbox<'a> {
         )
     }
 
-    /// Deletes on the remote what is deleted here.
-    pub fn delete(&self, rclone: &Rclone) -> Result<Result<(), Failure>> {
-        if self.deletions.is_empty() {
-            return Ok(Ok(()));
-        }
-        if let Err(failure) = rclone.delete(&Vec::from_iter(self.deletions.keys().cloned()))? {
-            return Ok(Err(failure));
-        }
+    pub fn deletions(&self) -> Vec<Entry> {
+        self.deletions.keys().cloned().collect()
+    }
+
+    /// Notes that those are no longer on the remote.
+    pub fn settle_deletions(&self) -> Result<()> {
         let marks = self.bucket.stage.deletions();
         let done = self.deletions.iter().map(|(entry, known)| (marks.join(entry.path()), *known));
-        self.remove_unchanged(done).map(Ok)
+        self.remove_unchanged(done)
     }
 
     fn remove_unchanged(

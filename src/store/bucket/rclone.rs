@@ -1,16 +1,21 @@
-//! The transport. Files are always named one by one, so that only `list` lists a folder.
+//! The one way to call rclone. Files are named one by one, so that only `list` lists a folder.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
 
 use super::{Entry, Wave};
+use crate::sys::log::note;
+use crate::sys::publish;
 
-const PATIENCE: &[&str] =
-    &["--retries=1", "--low-level-retries=3", "--contimeout=15s", "--timeout=60s"];
+/// Without `--s3-no-head`, rclone reads each object back, which write-only credentials and some
+/// stores refuse. The store still checks each upload against the Content-MD5 that comes with it.
+const ALWAYS: &[&str] =
+    &["--retries=1", "--low-level-retries=3", "--contimeout=15s", "--timeout=60s", "--s3-no-head"];
 /// rclone's exit codes for a folder and a file that are not found.
 const NOT_FOUND: [i32; 2] = [3, 4];
 /// How S3, HTTP servers and file systems refuse, in rclone's log.
@@ -18,41 +23,96 @@ const REFUSALS: [&str; 5] =
     ["statuscode: 403", "status code: 403", "accessdenied", "forbidden", "permission denied"];
 
 /// An rclone remote, or a folder.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rclone {
-    /// As rclone takes it.
-    pub remote: OsString,
+    /// As rclone takes it. It may hold a password, which the log hides.
+    pub remote: String,
     /// The operator's own, which win over ours.
     pub flags: Vec<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
     Denied,
-    /// rclone has said why on stderr.
+    /// The log has said why.
     Other,
 }
 
 pub type Outcome<T> = Result<Result<T, Failure>>;
 
+/// Where the remote's name and parameters end. A parameter's value may stand in quotes.
+fn colon(remote: &str) -> Option<usize> {
+    let mut quote = None;
+    let end = remote.char_indices().find(|&(index, letter)| {
+        match quote {
+            Some(open) => quote = quote.filter(|_| letter != open),
+            None if "\"'".contains(letter) && remote[..index].ends_with('=') => {
+                quote = Some(letter)
+            }
+            None => return letter == ':' && index > 0,
+        }
+        false
+    });
+    end.map(|(index, _)| index)
+        .filter(|&end| !remote[..end].split(',').next().unwrap_or_default().contains('/'))
+}
+
 impl Rclone {
+    pub fn is_local(remote: &str) -> bool {
+        colon(remote).is_none()
+    }
+
+    /// Those of a connection string, such as `:s3,key=value:bucket`.
+    pub fn parameters(remote: &str) -> Option<&str> {
+        Some(remote[..colon(remote)?].split_once(',')?.1)
+    }
+
+    /// Empty for a folder, and for a remote that is given by its parameters alone.
+    pub fn name(&self) -> &str {
+        self.remote[..colon(&self.remote).unwrap_or(0)].split([',', ':']).next().unwrap_or_default()
+    }
+
+    /// The path on the remote, or the whole path of a folder.
+    pub fn location(&self) -> Result<std::path::PathBuf> {
+        match colon(&self.remote) {
+            Some(end) => Ok(self.remote[end + 1..].into()),
+            None => publish::resolve(self.remote.as_ref()),
+        }
+    }
+
+    /// The same remote, from whatever folder it is used.
+    pub fn anchored(&self) -> Result<Rclone> {
+        let remote = if Rclone::is_local(&self.remote) {
+            self.location()?.display().to_string()
+        } else {
+            self.remote.clone()
+        };
+        Ok(Rclone { remote: remote.trim_end_matches('/').to_owned(), flags: self.flags.clone() })
+    }
+
     /// The text of those of the files that are there, one after another.
     pub fn read(&self, entries: &[Entry]) -> Outcome<String> {
-        self.ask("cat", &["--low-level-retries=2"], &[&self.remote], Some(entries))
+        self.ask(&["cat", "--low-level-retries=2"], &[self.remote.as_ref()], Some(entries))
     }
 
     /// Copies those of the files that are there into `folder`.
     pub fn download(&self, entries: &[Entry], folder: &Path) -> Outcome<String> {
-        let flags = ["--transfers=16", "--no-check-dest"];
-        self.ask("copy", &flags, &[&self.remote, folder.as_os_str()], Some(entries))
+        self.ask(
+            &["copy", "--transfers=16", "--no-check-dest"],
+            &[self.remote.as_ref(), folder.as_ref()],
+            Some(entries),
+        )
     }
 
     /// Those that are not there count as deleted.
     pub fn delete(&self, entries: &[Entry]) -> Outcome<String> {
-        self.ask("delete", &[], &[&self.remote], Some(entries))
+        self.ask(&["delete"], &[self.remote.as_ref()], Some(entries))
     }
 
     /// All of our files. Its cost grows with the bucket.
     pub fn list(&self) -> Outcome<Vec<Entry>> {
-        let listed = self.ask("lsf", &["--recursive", "--files-only"], &[&self.remote], None)?;
+        let listed =
+            self.ask(&["lsf", "--recursive", "--files-only"], &[self.remote.as_ref()], None)?;
         Ok(listed.map(|text| text.lines().filter_map(Entry::parse).collect()))
     }
 
@@ -64,56 +124,77 @@ impl Rclone {
         entries: &[Entry],
         replace: bool,
     ) -> Result<bool> {
-        let mut flags =
-            vec!["--transfers=16", if replace { "--no-check-dest" } else { "--ignore-existing" }];
-        flags.extend(wave.headers().iter().flat_map(|header| ["--header-upload", header]));
-        let mut command = self.command("move", &flags, &[folder.as_os_str(), &self.remote], true);
-        Ok(run(command.stderr(Stdio::inherit()), entries)?.status.success())
+        let mut words = vec![
+            "move",
+            "--transfers=16",
+            if replace { "--no-check-dest" } else { "--ignore-existing" },
+        ];
+        words.extend(wave.headers().iter().flat_map(|header| ["--header-upload", header]));
+        self.change(&words, &[folder.as_ref(), self.remote.as_ref()], Some(entries))
     }
 
-    fn ask(
+    /// Returns whether it worked, and logs all that rclone says.
+    pub fn change(
         &self,
-        verb: &str,
-        flags: &[&str],
+        words: &[&str],
+        places: &[&OsStr],
+        entries: Option<&[Entry]>,
+    ) -> Result<bool> {
+        let output = self.run(words, places, entries)?;
+        log(&output.stderr);
+        Ok(output.status.success())
+    }
+
+    /// For a call to which "not found" and "denied" are answers.
+    pub fn ask(
+        &self,
+        words: &[&str],
         places: &[&OsStr],
         entries: Option<&[Entry]>,
     ) -> Outcome<String> {
-        let mut command = self.command(verb, flags, places, entries.is_some());
-        let output = run(command.stderr(Stdio::piped()), entries.unwrap_or_default())?;
-        let log = String::from_utf8_lossy(&output.stderr).to_lowercase();
+        let output = self.run(words, places, entries)?;
+        let said = String::from_utf8_lossy(&output.stderr).to_lowercase();
         Ok(match output.status.code() {
             Some(code) if code == 0 || NOT_FOUND.contains(&code) => {
                 Ok(String::from_utf8_lossy(&output.stdout).into_owned())
             }
-            _ if REFUSALS.iter().any(|refusal| log.contains(refusal)) => Err(Failure::Denied),
+            _ if REFUSALS.iter().any(|refusal| said.contains(refusal)) => Err(Failure::Denied),
             _ => {
-                let _ = std::io::stderr().write_all(&output.stderr);
+                log(&output.stderr);
                 Err(Failure::Other)
             }
         })
     }
 
-    fn command(&self, verb: &str, flags: &[&str], places: &[&OsStr], named: bool) -> Command {
+    fn run(
+        &self,
+        words: &[&str],
+        places: &[&OsStr],
+        entries: Option<&[Entry]>,
+    ) -> Result<std::process::Output> {
         let mut command = Command::new("rclone");
-        command.arg(verb).args(PATIENCE).args(flags);
-        if named {
-            command.args(["--no-traverse", "--files-from-raw=-"]);
-        }
+        command.args(&words[..1]).args(ALWAYS).args(&words[1..]);
+        command.args(entries.iter().flat_map(|_| ["--no-traverse", "--files-from-raw=-"]));
         command.args(&self.flags).arg("--").args(places);
-        command
+        let child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = child.map_err(|error| {
+            anyhow!("rclone: {error}; install it from rclone.org, and put it on PATH")
+        })?;
+        let list: String = entries.into_iter().flatten().map(|entry| entry.path() + "\n").collect();
+        let stdin = child.stdin.take();
+        std::thread::scope(|scope| {
+            // If rclone ends before it has read the list, its exit code tells.
+            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(list.as_bytes())));
+            Ok(child.wait_with_output()?)
+        })
     }
 }
 
-fn run(command: &mut Command, entries: &[Entry]) -> Result<std::process::Output> {
-    let missing =
-        |error| anyhow!("rclone: {error}; install it from rclone.org, and put it on PATH");
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(missing)?;
-    let list: String = entries.iter().map(|entry| entry.path() + "\n").collect();
-    let stdin = child.stdin.take();
-    std::thread::scope(|scope| {
-        // If rclone ends before it has read the list, its exit code tells.
-        scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(list.as_bytes())));
-        Ok(child.wait_with_output()?)
-    })
+/// Through our own log, which hides the passwords that rclone may repeat.
+fn log(stderr: &[u8]) {
+    String::from_utf8_lossy(stderr)
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .for_each(|line| note!("rclone: {line}"));
 }

@@ -96,7 +96,9 @@ impl Client {
                 request = request.header(name, value);
             }
             let mut response = match request.call() {
-                Ok(response) if response.status().is_redirection() => response,
+                Ok(response) if response.status().is_redirection() && response.status() != 304 => {
+                    response
+                }
                 other => return Ok(other),
             };
             // A connection is used again only once its answer is read.
@@ -138,6 +140,22 @@ impl Client {
     }
 }
 
+pub fn is_web(location: &str) -> bool {
+    location
+        .split_once("://")
+        .is_some_and(|(scheme, _)| ["http", "https"].contains(&&*scheme.to_ascii_lowercase()))
+}
+
+/// Whether two addresses lead to one host, or neither to any.
+pub fn is_same_host(one: &str, other: &str) -> bool {
+    let host = |location: &str| {
+        let authority =
+            location.split_once("://").filter(|_| is_web(location))?.1.split('/').next()?;
+        authority.rsplit('@').next().map(str::to_ascii_lowercase)
+    };
+    host(one) == host(other)
+}
+
 fn add_header(headers: &mut HeaderMap, line: &str) -> Result<()> {
     let parsed = line.split_once(':').and_then(|(name, value)| {
         Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse::<HeaderValue>().ok()?))
@@ -155,13 +173,9 @@ fn may_see_secrets(home: &Uri, uri: &Uri) -> bool {
 }
 
 fn resolve(from: &Uri, target: &str) -> Option<Uri> {
-    let (scheme, authority) = (from.scheme_str()?, from.authority()?);
-    let absolute = match target.split_once("://") {
-        Some((scheme, _)) if !scheme.contains(['/', '?']) => target.to_owned(),
-        _ if target.starts_with("//") => format!("{scheme}:{target}"),
-        _ if target.starts_with('/') => format!("{scheme}://{authority}{target}"),
-        _ => format!("{scheme}://{authority}{}/{target}", from.path().rsplit_once('/')?.0),
-    };
+    let base = fluent_uri::Iri::parse(from.to_string()).ok()?;
+    let absolute =
+        fluent_uri::IriRef::parse(target).ok()?.resolve_against(&base).ok()?.into_string();
     absolute.parse().ok().filter(|uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")))
 }
 

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result, anyhow, ensure};
 
+pub use http::{is_same_host, is_web};
 pub use snapshot::download as download_snapshot;
 pub use transport::Patience;
 use transport::Transport;

@@ -9,8 +9,7 @@ use md5::{Digest, Md5};
 use ureq::http::header::{CONTENT_LENGTH, ETAG, IF_RANGE, LAST_MODIFIED, RANGE};
 
 use super::Access;
-use super::http::Client;
-use super::transport::Transport;
+use super::transport::{Failure, Transport};
 use crate::sys::meter::Meter;
 use crate::sys::output::BLOCK_BYTES;
 use crate::sys::{AtPath, publish};
@@ -20,29 +19,24 @@ pub fn download(url: &str, access: &Access, destination: &Path) -> Result<()> {
     let (path, query) = url.split_at(url.find('?').unwrap_or(url.len()));
     let (folder, name) =
         path.rsplit_once('/').context("the snapshot's address is no URL; check it")?;
-    let client = Client::new(folder, access)?;
-    let place = format!("{}/{name}", client.base);
+    let transport = Transport::new(folder, access)?;
     let (partial, tag) =
         (destination.with_added_extension("part"), destination.with_added_extension("tag"));
-    let download = Download { client, name: format!("{name}{query}"), place, partial, tag };
+    let download = Download {
+        transport: &transport,
+        name: format!("{name}{query}"),
+        place: transport.locate(name),
+        partial,
+        tag,
+    };
     publish::create_folder(publish::parent(destination))?;
-    let mut failures = 0;
-    loop {
-        let before = download.size();
-        let Err(cause) = download.attempt()? else { break };
-        failures = if download.size() > before { 1 } else { failures + 1 };
-        if failures > access.patience.retries {
-            bail!("{}: {cause}; run again, and the download goes on from there", download.place);
-        }
-        std::thread::sleep(std::time::Duration::from_millis(250 << failures.min(7)));
-    }
-    let expected =
-        Transport::new(folder, access)?.fetch(&format!("{name}.md5"), false, 1 << 16, |file| {
-            Ok(std::io::read_to_string(file).unwrap_or_default())
-        });
-    // Object stores deny what they do not have.
-    let expected = expected.or_else(|error| {
-        if error.to_string().contains("HTTP 403") { Ok(None) } else { Err(error) }
+    let found = transport.retry(&download.name, false, || download.attempt());
+    let found = found.map_err(|error| {
+        anyhow!("{error:#}; when you run again, the download goes on from there")
+    })?;
+    found.with_context(|| format!("{}: not found; check the address", download.place))?;
+    let expected = transport.fetch(&format!("{name}.md5"), false, 1 << 16, |file| {
+        Ok(std::io::read_to_string(file).unwrap_or_default())
     })?;
     let is_sum =
         |word: &&str| word.len() == 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -60,8 +54,8 @@ pub fn download(url: &str, access: &Access, destination: &Path) -> Result<()> {
     publish::remove(&download.tag)
 }
 
-struct Download {
-    client: Client,
+struct Download<'a> {
+    transport: &'a Transport,
     name: String,
     place: String,
     partial: PathBuf,
@@ -69,13 +63,12 @@ struct Download {
     tag: PathBuf,
 }
 
-impl Download {
+impl Download<'_> {
     fn size(&self) -> u64 {
         fs::metadata(&self.partial).map_or(0, |metadata| metadata.len())
     }
 
-    /// The inner error is one that another attempt may mend.
-    fn attempt(&self) -> Result<Result<(), String>> {
+    fn attempt(&self) -> Result<(), Failure> {
         let noted = fs::read_to_string(&self.tag).unwrap_or_default();
         let mut headers = Vec::new();
         if let Some(tag) =
@@ -84,11 +77,22 @@ impl Download {
             headers.push((RANGE, format!("bytes={}-", self.size())));
             headers.extend((!tag.is_empty()).then(|| (IF_RANGE, tag.to_owned())));
         }
-        let answer = self.client.get(&self.name, &headers).with_context(|| self.place.clone())?;
-        let mut response = match answer {
-            Ok(response) => response,
-            Err(error) => return Ok(Err(error.to_string())),
-        };
+        let (response, before) = (self.transport.request(&self.name, &headers)?, self.size());
+        let Some(cause) = self.append(response).map_err(Failure::Final)? else { return Ok(()) };
+        let error =
+            self.transport.trouble(&self.name, format_args!("download cut short ({cause})"));
+        Err(if self.size() > before {
+            Failure::Progressed(error)
+        } else {
+            Failure::Passing(error, Default::default())
+        })
+    }
+
+    /// Returns why the download was cut short, if it was.
+    fn append(
+        &self,
+        mut response: ureq::http::Response<ureq::Body>,
+    ) -> Result<Option<std::io::Error>> {
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
         match response.status().as_u16() {
             200 => {
@@ -98,17 +102,9 @@ impl Download {
                 fs::write(&self.tag, format!("{}\n{}", self.place, tag.unwrap_or_default()))
                     .at(&self.tag)?;
             }
-            206 if !headers.is_empty() => {}
             // Nothing lies past what we have.
-            416 if !headers.is_empty() => return Ok(Ok(())),
-            408 | 429 | 500.. => return Ok(Err(format!("HTTP {}", response.status()))),
-            _ => {
-                return Err(anyhow!(
-                    "{}: HTTP {}; check the address and the login",
-                    self.place,
-                    response.status()
-                ));
-            }
+            416 => return Ok(None),
+            _ => {}
         }
         let (mut done, rest) =
             (self.size(), header(CONTENT_LENGTH).and_then(|text| text.parse::<u64>().ok()));
@@ -119,13 +115,13 @@ impl Download {
         let (mut body, mut block) = (response.body_mut().as_reader(), vec![0; BLOCK_BYTES]);
         loop {
             match body.read(&mut block) {
-                Ok(0) => return Ok(Ok(())),
+                Ok(0) => return Ok(None),
                 Ok(count) => {
                     file.write_all(&block[..count]).at(&self.partial)?;
                     done += count as u64;
                     meter.set(done);
                 }
-                Err(error) => return Ok(Err(format!("download cut short ({error})"))),
+                Err(error) => return Ok(Some(error)),
             }
         }
     }

@@ -7,9 +7,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
+use ureq::Body;
+use ureq::http::{HeaderName, Response};
 
 use super::Access;
-use super::http::Client;
+use super::http::{Client, is_web};
 use crate::sys::AtPath;
 use crate::sys::log::note;
 use crate::sys::output::{BLOCK_BYTES, Output};
@@ -42,19 +44,19 @@ pub struct Transport {
     quiet_until: Mutex<Instant>,
 }
 
-enum Failure {
+pub(super) enum Failure {
     NotFound,
     Final(Error),
     /// With the pause that the server asked for, if any.
     Passing(Error, Duration),
+    /// A download that resumes has got further, so this attempt does not count.
+    Progressed(Error),
 }
 
 impl Transport {
     pub fn new(location: &str, access: &Access) -> Result<Transport> {
-        let scheme = location.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         let location = location.strip_prefix("file://").unwrap_or(location).trim_end_matches('/');
-        let is_web = matches!(scheme.as_deref(), Some("http" | "https"));
-        let client = is_web.then(|| Client::new(location, access)).transpose()?;
+        let client = is_web(location).then(|| Client::new(location, access)).transpose()?;
         let base = client.as_ref().map_or(location, |client| &client.base).to_owned();
         Ok(Transport {
             base,
@@ -75,7 +77,7 @@ impl Transport {
 
     /// The URL or path of a file, without any password.
     pub fn locate(&self, name: &str) -> String {
-        format!("{}/{name}", self.base)
+        format!("{}/{}", self.base, name.split('?').next().unwrap_or_default())
     }
 
     /// None if the file is not there. A download that `check` refuses is tried again, and so is
@@ -87,15 +89,28 @@ impl Transport {
         max_bytes: u64,
         check: impl Fn(File) -> Result<T>,
     ) -> Result<Option<T>> {
-        let Some(client) = &self.client else {
+        if !self.is_remote() {
             let path = Path::new(&self.base).join(name);
             return match File::open(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                 file => check(file.at(&path)?).map(Some),
             };
-        };
-        let mut pause = FIRST_PAUSE;
-        for retries_left in (0..=self.retries).rev() {
+        }
+        self.retry(name, announced, || {
+            let file = self.save(name, self.request(name, &[])?, max_bytes)?;
+            check(file).map_err(|error| Failure::Passing(error, Duration::ZERO))
+        })
+    }
+
+    /// The one loop of attempts and pauses.
+    pub(super) fn retry<T>(
+        &self,
+        name: &str,
+        announced: bool,
+        mut attempt: impl FnMut() -> Result<T, Failure>,
+    ) -> Result<Option<T>> {
+        let (mut pause, mut retries_left) = (FIRST_PAUSE, self.retries);
+        loop {
             while let Some(rest) = self
                 .quiet_until
                 .lock()
@@ -104,15 +119,18 @@ impl Transport {
             {
                 std::thread::sleep(rest);
             }
-            let checked = self.download(client, name, max_bytes).and_then(|file| {
-                check(file).map_err(|error| Failure::Passing(error, Duration::ZERO))
-            });
-            let asked = match checked {
+            let asked = match attempt() {
                 Ok(value) => return Ok(Some(value)),
-                Err(Failure::NotFound) if !announced || retries_left == 0 => break,
+                Err(Failure::NotFound) if !announced || retries_left == 0 => return Ok(None),
                 Err(Failure::NotFound) => Duration::ZERO,
+                Err(Failure::Progressed(_)) if self.retries > 0 => {
+                    (pause, retries_left) = (FIRST_PAUSE, self.retries);
+                    Duration::ZERO
+                }
                 Err(Failure::Passing(_, asked)) if retries_left > 0 => asked,
-                Err(Failure::Passing(error, _) | Failure::Final(error)) => return Err(error),
+                Err(
+                    Failure::Passing(error, _) | Failure::Progressed(error) | Failure::Final(error),
+                ) => return Err(error),
             };
             if asked > pause {
                 note!(
@@ -122,55 +140,70 @@ impl Transport {
                 );
             }
             std::thread::sleep(pause.max(asked).min(LONGEST_PAUSE));
-            pause = LONGEST_PAUSE.min(pause * 2);
+            (pause, retries_left) = (LONGEST_PAUSE.min(pause * 2), retries_left - 1);
         }
-        Ok(None)
     }
 
-    fn download(&self, client: &Client, name: &str, max_bytes: u64) -> Result<File, Failure> {
-        let place = self.locate(name);
-        let passing = |cause: &dyn std::fmt::Display, pause| {
-            Failure::Passing(
-                anyhow!("{place}: {cause}; check the network, or try again later"),
-                pause,
-            )
-        };
-        let response =
-            client.get(name, &[]).map_err(|error| Failure::Final(anyhow!("{place}: {error:#}")))?;
-        let mut response = response.map_err(|error| match error.to_string() {
+    pub(super) fn trouble(&self, name: &str, cause: impl std::fmt::Display) -> Error {
+        anyhow!("{}: {cause}; check the network, or try again later", self.locate(name))
+    }
+
+    /// An answer that has the file, a range of it, or says that ours is current.
+    pub(super) fn request(
+        &self,
+        name: &str,
+        headers: &[(HeaderName, String)],
+    ) -> Result<Response<Body>, Failure> {
+        let (place, client) = (self.locate(name), self.client.as_ref().ok_or(Failure::NotFound)?);
+        let response = client
+            .get(name, headers)
+            .map_err(|error| Failure::Final(anyhow!("{place}: {error:#}")))?;
+        let response = response.map_err(|error| match error.to_string() {
             cause if cause.contains("certificate") => Failure::Final(anyhow!(
                 "{place}: {cause}; if you trust the server, set SSL_CERT_FILE to its authority's certificate"
             )),
-            cause => passing(&cause, Duration::ZERO),
+            cause => Failure::Passing(self.trouble(name, cause), Duration::ZERO),
         })?;
         let status = format!("HTTP {}", response.status());
         match response.status().as_u16() {
-            200 => {}
-            404 | 410 => return Err(Failure::NotFound),
+            200 => Ok(response),
+            206 | 304 | 416 if !headers.is_empty() => Ok(response),
+            404 | 410 => Err(Failure::NotFound),
             // Object stores say so of a missing key. A top state file is read first, and is there.
-            403 if name.contains('/') => return Err(Failure::NotFound),
-            408 | 429 | 500.. => {
+            403 if name.contains('/') || name.ends_with(".md5") => Err(Failure::NotFound),
+            code @ (408 | 429 | 500..) => {
                 let header = response.headers().get("retry-after");
-                let seconds = header.and_then(|value| seconds_until(value.to_str().ok()?));
-                let asked = Duration::from_secs(seconds.unwrap_or(0));
-                if let (429 | 503, Ok(mut end)) =
-                    (response.status().as_u16(), self.quiet_until.lock())
-                {
+                let asked = Duration::from_secs(
+                    header.and_then(|value| seconds_until(value.to_str().ok()?)).unwrap_or(0),
+                );
+                if let (429 | 503, Ok(mut end)) = (code, self.quiet_until.lock()) {
                     *end = (Instant::now() + asked.clamp(FIRST_PAUSE, LONGEST_PAUSE)).max(*end);
                 }
-                return Err(passing(&status, asked));
+                Err(Failure::Passing(self.trouble(name, status), asked))
             }
-            _ => {
-                return Err(Failure::Final(anyhow!(
-                    "{place}: {status}; check the feed's address, login and --header"
-                )));
-            }
+            _ => Err(Failure::Final(anyhow!(
+                "{place}: {status}; check the feed's address, login and --header"
+            ))),
         }
+    }
+
+    /// The answer's body, in an unnamed file.
+    fn save(
+        &self,
+        name: &str,
+        mut response: Response<Body>,
+        max_bytes: u64,
+    ) -> Result<File, Failure> {
+        let place = self.locate(name);
         let (mut output, mut file) = Output::temporary().map_err(Failure::Final)?;
         let (mut body, mut block, mut size) =
             (response.body_mut().as_reader(), vec![0; BLOCK_BYTES], 0);
-        let cut_short =
-            |error| passing(&format_args!("download cut short ({error})"), Duration::ZERO);
+        let cut_short = |error| {
+            Failure::Passing(
+                self.trouble(name, format_args!("download cut short ({error})")),
+                Duration::ZERO,
+            )
+        };
         while let count @ 1.. = body.read(&mut block).map_err(cut_short)? {
             size += count as u64;
             if size > max_bytes {

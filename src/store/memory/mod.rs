@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use self::upgrade::upgrade;
+pub use self::upgrade::{open, open_with};
 use crate::format::changesets::Comment;
 use crate::format::state::State;
 use crate::format::summary::Summary;
@@ -119,8 +119,13 @@ pub struct ReviewState {
     /// The last file that was read of the changeset feed, and earlier ones that were not to be had.
     pub comments: Option<State>,
     pub missing_comments: Vec<u64>,
-    /// Those that have files.
+    /// Those that have files, and their lines.
     pub watches: Vec<String>,
+    pub watch_lines: Vec<String>,
+    /// The options of the last review that wrote pages, which stay when it is turned off.
+    pub site_options: String,
+    /// Summaries have been written, whether or not they still are.
+    pub has_summaries: bool,
     pub has_tile_ways: bool,
     /// The file's free space holds withdrawn text.
     pub scrub_due: bool,

@@ -13,7 +13,7 @@ use crate::format::changesets::Comment;
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
 use crate::store::memory::ledger::Ledger;
-use crate::store::stage::Stage;
+use crate::store::stage::{Lock, Stage};
 
 #[derive(Deserialize)]
 struct OldComment {
@@ -23,10 +23,15 @@ struct OldComment {
     said: Context,
 }
 
-/// Opens the memory.
-pub fn upgrade(stage: &Stage) -> Result<Ledger> {
+/// Opens the memory, once its other users are done. Do not hold the merge lock.
+pub fn open(stage: &Stage) -> Result<Ledger> {
+    open_with(stage, stage.lock(Lock::Memory)?)
+}
+
+/// The same for one who has its lock.
+pub fn open_with(stage: &Stage, lock: fs::File) -> Result<Ledger> {
     let review = stage.review();
-    let ledger = review.ledger()?;
+    let ledger = review.ledger(lock)?;
     let Some(old) = review.format_2()? else { return Ok(ledger) };
     let mut memory = Memory::begin(&ledger)?;
     for summary in old.summaries.iter().filter_map(|path| read::<Summary>(path)) {

@@ -13,7 +13,7 @@ use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags
 use super::readahead::Readahead;
 use super::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
 use crate::store::mapping;
-use crate::sys::{AtPath, log, publish};
+use crate::sys::{AtPath, log};
 
 const MAGIC_OFFSET: u64 = 16;
 const MAGIC: u32 = 0xbeef_c0de;
@@ -40,7 +40,7 @@ impl Environment {
         report_failed_reads(path);
         let mut flags = EnvironmentFlags::empty();
         flags.set(EnvironmentFlags::READ_ONLY, !writable);
-        flags.set(EnvironmentFlags::NO_SYNC, writable && publish::is_volatile());
+
         let mut environment = Environment::map(path, flags)?;
         environment.clear_stale_readers()?;
         environment.open_tables()?;

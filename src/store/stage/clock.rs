@@ -67,12 +67,11 @@ impl Stage {
         Ok(Clock(states.collect()))
     }
 
-    /// Call it only after the position has moved: `upgrade` takes a line ahead of it for a staged
-    /// file. Not synced: a lost line only delays gc.
+    /// Call it only after the position has moved. Not synced: a lost line only delays gc.
     pub fn tick(&self, state: State) -> Result<()> {
         let path = self.path(CLOCK_FILE);
         let file = File::options().append(true).create(true).open(&path);
-        file.and_then(|mut file| file.write_all(line(&state).as_bytes())).at(&path)
+        file.and_then(|mut file| file.write_all(state.to_line().as_bytes())).at(&path)
     }
 
     /// Adds the position's reading, unless the clock has it.
@@ -89,7 +88,10 @@ impl Stage {
         if kept.len() == clock.0.len() {
             return Ok(());
         }
-        publish::write(&self.path(CLOCK_FILE), kept.iter().map(line).collect::<String>().as_bytes())
+        publish::write(
+            &self.path(CLOCK_FILE),
+            kept.iter().map(|state| state.to_line()).collect::<String>().as_bytes(),
+        )
     }
 
     /// Whether the wall clock or the feed's has moved an hour, either way, since the last scan.
@@ -118,10 +120,6 @@ impl Stage {
         let bytes = if_present(fs::read(&path)).at(&path)?.unwrap_or_default();
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
-}
-
-fn line(state: &State) -> String {
-    format!("{} {}\n", state.sequence, state.timestamp)
 }
 
 #[cfg(test)]

@@ -8,89 +8,45 @@ mod checkpoint;
 mod clock;
 mod coverage;
 mod id_set;
+mod lock;
 mod parts;
 mod pending;
 mod progress;
 mod review;
 mod seal;
+mod settings;
 mod upgrade;
 mod withdrawn;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::checkpoint::Checkpoint;
-pub use self::parts::Part;
+pub use self::lock::{Lock, MergeLock};
+pub use self::parts::{Part, numbered_entries, part_name};
 pub use self::pending::Pending;
-pub use self::progress::{Comments, Progress, Remote, Upload};
+pub use self::progress::{Comments, Progress, Remote, Transition, Upload};
 pub use self::seal::{is_sealed, seal};
-pub use self::withdrawn::Withdrawals;
+pub use self::settings::Remembered;
 use crate::format::state::State;
 use crate::format::zone;
 use crate::geometry::Zone;
 use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
 
-const FORMAT_VERSION: u32 = 3;
+const FORMAT_VERSION: u32 = 4;
 const VERSION_FILE: &str = "version";
 const PROGRESS_FILE: &str = "progress";
 const ORIGINAL_FILE: &str = "original-database";
 const ZONE_FILE: &str = "zone.geojson";
+/// There in the folder of a backfill's range.
+const BACKFILL_FILE: &str = "backfill";
 /// There while a restore has replaced some files and not yet others.
 const RESTORING_FILE: &str = "restoring";
 
 pub struct Stage(PathBuf);
-
-/// The kernel's locks, which die with their process.
-#[derive(Clone, Copy)]
-pub enum Lock {
-    /// MergeLock by the scripts for a whole run.
-    Run,
-    /// MergeLock by `review.sh`.
-    Review,
-    /// MergeLock by a tool that has the review's memory open.
-    Memory,
-    /// MergeLock while the changeset feed is read.
-    Comments,
-    /// MergeLock while the remote is changed.
-    Upload,
-    /// MergeLock briefly, while parts, stamps, published files or the progress change.
-    Merge,
-}
-
-/// The merge lock, and the progress as it was when the lock was taken. A process that holds it
-/// must not ask for it again.
-pub struct MergeLock<'a> {
-    stage: &'a Stage,
-    pub progress: Progress,
-    stored: Progress,
-    _lock: File,
-}
-
-impl MergeLock<'_> {
-    /// Commits the batch, and after it the progress, if that has changed.
-    pub fn commit(&mut self, batch: &mut Batch) -> Result<()> {
-        if self.progress != self.stored {
-            batch.then();
-            self.stage.write_progress(batch, &self.progress)?;
-        }
-        batch.commit()?;
-        self.stored = self.progress.clone();
-        Ok(())
-    }
-
-    /// Records the progress alone.
-    pub fn save(&mut self) -> Result<()> {
-        if self.progress == self.stored {
-            Ok(())
-        } else {
-            self.commit(&mut self.stage.batch("progress")?)
-        }
-    }
-}
 
 impl Stage {
     /// The stage of the working folder `work`.
@@ -115,8 +71,8 @@ impl Stage {
         Ok(stage)
     }
 
-    /// The stage of `work` as the target of a restore, in whatever state it is.
-    pub fn to_restore(work: &Path) -> Stage {
+    /// The stage of `work` in whatever state it is, as for a restore.
+    pub fn unchecked(work: &Path) -> Stage {
         Stage(work.join("stage-data"))
     }
 
@@ -146,78 +102,55 @@ impl Stage {
         Batch::new(self.path("tmp").join(name))
     }
 
-    /// Removes the files that scripts have left in `tmp`. Hold the run lock. The folder `update`
-    /// stays, since it may be the caller's TMPDIR.
+    /// The folder of all drafts and downloads.
+    pub fn tmp(&self) -> PathBuf {
+        self.path("tmp")
+    }
+
+    /// Where a round's change files lie, and the adiffs that the scripts make of them.
+    pub fn round(&self) -> PathBuf {
+        self.path("tmp/update")
+    }
+
+    /// Removes the drafts that no tool is working on. Hold the run lock.
     pub fn drop_loose_drafts(&self) -> Result<()> {
-        for folder in [self.path("tmp"), self.path("tmp/update")] {
-            let entries =
-                if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten().flatten();
-            let mut files = entries.map(|entry| entry.path()).filter(|path| path.is_file());
-            files.try_for_each(|path| publish::remove(&path))?;
+        let folder = self.tmp();
+        for entry in if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten() {
+            let path = entry.at(&folder)?.path();
+            // A batch keeps its folder locked.
+            if let Some(_unused) = fs::File::open(&path).ok().filter(|file| file.try_lock().is_ok())
+            {
+                publish::remove(&path)?;
+            }
         }
         Ok(())
     }
 
-    pub fn onramp_ledger(&self) -> PathBuf {
+    pub fn onramp_ledger_path(&self) -> PathBuf {
         self.path("onramp-ledger")
+    }
+
+    /// The last sequence in Onramp's layout, and the first and last id that it got. It may be torn.
+    pub fn onramp_ledger(&self) -> Result<Vec<u64>> {
+        Ok(self
+            .text("onramp-ledger")?
+            .split_whitespace()
+            .map_while(|word| word.parse().ok())
+            .collect())
+    }
+
+    /// The working folder that this one backfills a range for.
+    pub fn live_folder(&self) -> Option<&Path> {
+        self.work().ancestors().nth(2).filter(|_| self.path(BACKFILL_FILE).exists())
+    }
+
+    pub fn mark_as_backfill(&self) -> Result<()> {
+        publish::create_folder(&self.tmp())?;
+        publish::write(&self.path(BACKFILL_FILE), b"")
     }
 
     pub fn deletions(&self) -> PathBuf {
         self.path("deletions")
-    }
-
-    /// Waits for the lock, which lasts as long as the file stays open.
-    pub fn lock(&self, lock: Lock) -> Result<File> {
-        let (file, path) = self.lock_file(lock)?;
-        file.lock().at(&path)?;
-        Ok(file)
-    }
-
-    /// None if another process keeps the lock for longer than `patience`.
-    pub fn try_lock(&self, lock: Lock, patience: Duration) -> Result<Option<File>> {
-        let ((file, path), start) = (self.lock_file(lock)?, Instant::now());
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(file)),
-                Err(fs::TryLockError::Error(error)) => return Err(error).at(&path),
-                Err(_) if start.elapsed() >= patience => return Ok(None),
-                Err(_) => std::thread::sleep(Duration::from_millis(50)),
-            }
-        }
-    }
-
-    fn lock_file(&self, lock: Lock) -> Result<(File, PathBuf)> {
-        publish::create_folder(&self.0)?;
-        let path = self.path(
-            [
-                "run.lock",
-                "review.lock",
-                "memory.lock",
-                "comments.lock",
-                "upload.lock",
-                "merge.lock",
-            ][lock as usize],
-        );
-        Ok((File::options().append(true).create(true).open(&path).at(&path)?, path))
-    }
-
-    pub fn merge_lock(&self) -> Result<MergeLock<'_>> {
-        let (lock, progress) = (self.lock(Lock::Merge)?, self.progress()?);
-        Ok(MergeLock { stage: self, stored: progress.clone(), progress, _lock: lock })
-    }
-
-    /// Commits a batch that publishes something, together with its effect on the progress.
-    pub fn commit(&self, batch: &mut Batch, change: impl FnOnce(&mut Progress)) -> Result<()> {
-        batch.sync_drafts()?;
-        let mut lock = self.merge_lock()?;
-        change(&mut lock.progress);
-        lock.commit(batch)
-    }
-
-    pub fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<()> {
-        let mut lock = self.merge_lock()?;
-        change(&mut lock.progress);
-        lock.save()
     }
 
     pub fn progress(&self) -> Result<Progress> {
@@ -237,18 +170,6 @@ impl Stage {
     /// The last change file that the stage has taken, or has passed over for good.
     pub fn position(&self) -> Result<Option<State>> {
         Ok(self.progress()?.staged)
-    }
-
-    /// The feed of the last run that could use it.
-    pub fn feed(&self) -> Result<Option<String>> {
-        Ok(self.text("feed")?.lines().next().map(String::from))
-    }
-
-    pub fn note_feed(&self, location: &str) -> Result<()> {
-        if self.feed()?.as_deref() == Some(location) {
-            return Ok(());
-        }
-        publish::write(&self.path("feed"), format!("{location}\n").as_bytes())
     }
 
     /// Whether `database` is that of the folder from whose backup this one was restored.
@@ -300,20 +221,26 @@ impl Stage {
     pub fn replace(&self, saved: &Stage, fill: impl FnOnce() -> Result<()>) -> Result<()> {
         let mark = self.path(RESTORING_FILE);
         let (later, mut progress) = (self.progress().unwrap_or_default(), saved.progress()?);
-        let reach = later.staged_sequence().max(later.bucket_ahead);
-        progress.bucket_ahead = progress.bucket_ahead.max(reach);
-        progress.remote_ahead = progress.remote_ahead.max(later.remote_ahead).max(later.sent);
-        (progress.restored, progress.uploads) = (true, progress.uploads || later.uploads);
-        progress.comments = Comments::Behind;
         let mut batch = self.batch("replace")?;
         batch.write(mark.clone(), b"")?;
         batch.then();
-        self.add_withdrawals(&mut batch, &saved.withdrawals()?)?;
-        progress.purge_due = !self.withdrawals()?.is_empty() || !saved.withdrawals()?.is_empty();
+        self.add_withdrawn(&mut batch, &saved.withdrawn()?)?;
+        let has_withdrawals =
+            !self.withdrawn()?.changesets.is_empty() || !saved.withdrawn()?.changesets.is_empty();
+        progress.apply(Transition::Restored { later, has_withdrawals });
         self.write_progress(&mut batch, &progress)?;
         batch.commit()?;
+        saved.remotes()?.iter().try_for_each(|remote| self.add_remote(remote, false))?;
         let outlasts = |path: &&PathBuf| {
-            [PROGRESS_FILE, withdrawn::FILE, "deletions"].iter().any(|name| path.ends_with(name))
+            [
+                PROGRESS_FILE,
+                withdrawn::FILE,
+                settings::REMOTES_FILE,
+                settings::SETTINGS_FILE,
+                "deletions",
+            ]
+            .iter()
+            .any(|name| path.ends_with(name))
         };
         let contents = self.contents()?;
         contents

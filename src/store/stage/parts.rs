@@ -24,9 +24,14 @@ pub struct Part {
     pub modified: SystemTime,
 }
 
+/// A part's path in the stage.
+pub fn part_name(changeset: u32, sequence: u64) -> String {
+    format!("split-adiffs/{changeset}/{sequence}.adiff")
+}
+
 impl Stage {
     pub fn part_path(&self, changeset: u32, sequence: u64) -> PathBuf {
-        self.0.join(format!("split-adiffs/{changeset}/{sequence}.adiff"))
+        self.0.join(part_name(changeset, sequence))
     }
 
     /// osmx-adiff-builder's name, so that its stamps stay valid. Only the time counts.
@@ -146,7 +151,7 @@ impl Stage {
 }
 
 /// The entries whose name is a number and `suffix`, by number.
-pub(super) fn numbered_entries(folder: &Path, suffix: &str) -> Result<Vec<(u64, fs::DirEntry)>> {
+pub fn numbered_entries(folder: &Path, suffix: &str) -> Result<Vec<(u64, fs::DirEntry)>> {
     let mut numbered = Vec::new();
     for entry in if_present(fs::read_dir(folder)).at(folder)?.into_iter().flatten() {
         let entry = entry.at(folder)?;

@@ -6,6 +6,7 @@ use crate::format::state::State;
 use crate::model::Time;
 
 /// The stage's one record, `stage-data/progress`. Numbers are the feed's sequences.
+/// What is stored changes only by a `Transition`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
@@ -60,10 +61,57 @@ pub enum Comments {
 pub enum Remote {
     /// The newest sequence that they name, or None for "not found".
     At(Option<u64>),
-    /// The credentials may only write.
-    Denied,
+    /// Neither can be read, so any folder may have sent all that the `feed` has.
+    Denied {
+        feed: u64,
+    },
     Failed,
     NotAsked,
+}
+
+/// All that can happen to the progress. `docs/tour.md` lists the locks around each.
+pub enum Transition {
+    /// The stage is brought to the current format, and has come so far.
+    Upgraded {
+        staged: Option<State>,
+        is_merged: bool,
+    },
+    /// A run has checked its `feed`, and found the per-file adiffs `published` so far.
+    RunBegun {
+        uploads: bool,
+        review: bool,
+        feed: u64,
+        published: Option<u64>,
+    },
+    AuthorsListed,
+    /// The database has passed the stage, which will never have the files up to this one.
+    PassedOver(State),
+    Staged(State),
+    Indexed {
+        merged: u64,
+        state: Option<State>,
+    },
+    ReviewBegun,
+    /// All that was `merged` when the review began has its files.
+    Reviewed {
+        merged: Option<u64>,
+        has_comments: bool,
+    },
+    CommentsRead(Option<Time>),
+    UploadBegun(Remote),
+    /// `gap_after` is as it was when the upload began.
+    Uploaded {
+        index: Option<State>,
+        site: bool,
+        gap_after: Option<u64>,
+    },
+    Withdrawn,
+    Purged,
+    /// This is a backup's progress, and replaces the `later` one.
+    Restored {
+        later: Progress,
+        has_withdrawals: bool,
+    },
 }
 
 /// What a run may do.
@@ -96,6 +144,77 @@ impl Progress {
         self.staged.map(|state| state.sequence)
     }
 
+    pub(super) fn apply(&mut self, transition: Transition) {
+        match transition {
+            Transition::Upgraded { staged, is_merged } => {
+                self.staged = staged;
+                self.merged = if is_merged { self.staged_sequence() } else { self.merged };
+            }
+            Transition::RunBegun { uploads, review, feed, published } => {
+                (self.uploads, self.review) = (uploads, review);
+                // The original cannot have come further than the feed.
+                if std::mem::take(&mut self.restored) && Some(feed) > self.staged_sequence() {
+                    self.remote_ahead = self.remote_ahead.max(Some(feed));
+                }
+                // A stage that was copied back by hand knows nothing of what its bucket has got since.
+                if published > self.staged_sequence() {
+                    self.bucket_ahead = self.bucket_ahead.max(published);
+                }
+            }
+            Transition::AuthorsListed => self.knows_authors = true,
+            Transition::PassedOver(last) => {
+                self.gap_after = self.gap_after.or(self.staged_sequence());
+                self.staged = Some(last);
+            }
+            Transition::Staged(last) => self.staged = Some(last),
+            Transition::Indexed { merged, state } => {
+                (self.merged, self.indexed) =
+                    (self.merged.max(Some(merged)), state.or(self.indexed));
+            }
+            Transition::ReviewBegun => self.review = true,
+            Transition::Reviewed { merged, has_comments } => {
+                self.reviewed = merged;
+                self.comments = if has_comments { Comments::Current } else { self.comments };
+            }
+            Transition::CommentsRead(time) => {
+                self.commented = time;
+                if self.comments == Comments::Behind {
+                    self.comments = Comments::Fetched;
+                }
+            }
+            Transition::UploadBegun(remote) => {
+                self.uploads = true;
+                self.denied = match remote {
+                    Remote::Denied { .. } => true,
+                    Remote::At(_) => false,
+                    Remote::Failed | Remote::NotAsked => self.denied,
+                };
+                if let (Upload::Go { floor, .. }, Some(_)) =
+                    (self.decide(None, remote).upload, self.staged)
+                {
+                    (self.remote_ahead, self.sent) = (floor, self.sent.max(self.staged_sequence()));
+                }
+            }
+            Transition::Uploaded { index, site, gap_after } => {
+                self.arrived = index.or(self.arrived);
+                if site && self.merged >= self.remote_ahead && !self.restored {
+                    self.remote_ahead = None;
+                    self.gap_after.take_if(|after| gap_after == Some(*after));
+                }
+            }
+            Transition::Withdrawn => self.purge_due = true,
+            Transition::Purged => self.purge_due = false,
+            Transition::Restored { later, has_withdrawals } => {
+                self.bucket_ahead =
+                    self.bucket_ahead.max(later.staged_sequence()).max(later.bucket_ahead);
+                self.remote_ahead = self.remote_ahead.max(later.remote_ahead).max(later.sent);
+                self.uploads |= later.uploads;
+                (self.restored, self.comments, self.purge_due) =
+                    (true, Comments::Behind, has_withdrawals);
+            }
+        }
+    }
+
     /// `database` is the last change file that the database holds.
     pub fn decide(&self, database: Option<u64>, remote: Remote) -> Plan {
         let staged = self.staged_sequence();
@@ -104,14 +223,18 @@ impl Progress {
             _ => None,
         };
         let floor = self.remote_ahead.max(foreign);
+        let reach = match remote {
+            Remote::Denied { feed } => floor.max(Some(feed)),
+            _ => floor,
+        };
         let upload = match remote {
             Remote::Failed => Upload::Blind,
             // A folder without a stage holds only what a backfill has handed over.
             _ if staged.is_none() => Upload::Go { site: true, floor },
             _ if self.restored => Upload::Behind(None),
-            _ if self.merged < floor => Upload::Behind(floor),
+            _ if self.merged < reach => Upload::Behind(reach),
             _ => Upload::Go {
-                site: !self.review || self.reviewed >= floor && self.comments == Comments::Current,
+                site: !self.review || self.reviewed >= reach && self.comments == Comments::Current,
                 floor,
             },
         };
@@ -152,7 +275,8 @@ mod tests {
             // situation, record, database, remote => publish after, gap, merge, upload
             ("steady", at(5), 5, At(Some(5)), 5, false, true, go(None)),
             ("empty remote", at(5), 5, At(None), 5, false, true, go(None)),
-            ("write-only", at(5), 5, Denied, 5, false, true, go(None)),
+            ("write-only", at(5), 5, Denied { feed: 5 }, 5, false, true, go(None)),
+            ("write-only, behind", at(5), 5, Denied { feed: 7 }, 5, false, true, Behind(Some(7))),
             ("failed read", at(5), 5, Failed, 5, false, true, Blind),
             ("older import", at(5), 2, At(Some(5)), 5, false, true, go(None)),
             ("newer import", at(5), 8, At(Some(5)), 8, true, true, go(None)),
@@ -162,11 +286,11 @@ mod tests {
             ("copy caught up", Progress { sent: Some(5), ..at(7) }, 7, At(Some(7)), 7, false, true, go(Some(7))),
             ("just restored", Progress { restored: true, ..at(5) }, 5, At(None), 5, false, true, Behind(None)),
             ("restored in place", Progress { bucket_ahead: Some(9), ..at(5) }, 5, NotAsked, 5, false, false, go(None)),
-            ("restored, write-only", rewound(8), 8, Denied, 8, false, true, Behind(Some(9))),
-            ("staged, not merged", Progress { merged: Some(8), ..rewound(9) }, 9, Denied, 9, false, true, Behind(Some(9))),
-            ("merged, not reviewed", unreviewed, 9, Denied, 9, false, true, Go { site: false, floor: Some(9) }),
-            ("without comments", Progress { review: true, comments: Comments::Fetched, ..at(9) }, 9, Denied, 9, false, true, Go { site: false, floor: None }),
-            ("caught up", rewound(9), 9, Denied, 9, false, true, go(Some(9))),
+            ("restored, write-only", rewound(8), 8, Denied { feed: 8 }, 8, false, true, Behind(Some(9))),
+            ("staged, not merged", Progress { merged: Some(8), ..rewound(9) }, 9, Denied { feed: 9 }, 9, false, true, Behind(Some(9))),
+            ("merged, not reviewed", unreviewed, 9, Denied { feed: 9 }, 9, false, true, Go { site: false, floor: Some(9) }),
+            ("without comments", Progress { review: true, comments: Comments::Fetched, ..at(9) }, 9, Denied { feed: 9 }, 9, false, true, Go { site: false, floor: None }),
+            ("caught up", rewound(9), 9, Denied { feed: 9 }, 9, false, true, go(Some(9))),
         ];
         for (name, progress, database, remote, after, gap, merge, upload) in rows {
             let expected = Plan { publish_after: Some(after), gap, merge, upload };

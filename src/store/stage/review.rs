@@ -45,9 +45,9 @@ impl Review<'_> {
         self.path("").is_dir()
     }
 
-    /// Waits for other users of the memory. Do not hold the merge lock.
-    pub fn ledger(&self) -> Result<Ledger> {
-        Ledger::open(self.path("memory"), self.0.lock(Lock::Memory)?)
+    /// Give it the memory's lock.
+    pub fn ledger(&self, lock: fs::File) -> Result<Ledger> {
+        Ledger::open(self.path("memory"), lock)
     }
 
     /// Files of `UID CHANGESET UNIX_TIME` lines, which wait to be taken into the memory.
@@ -67,7 +67,7 @@ impl Review<'_> {
         lock: &MergeLock,
         merged: impl Iterator<Item = (u32, Option<PathBuf>)>,
     ) -> Result<()> {
-        if lock.progress.review { self.link(merged) } else { Ok(()) }
+        if lock.progress().review { self.link(merged) } else { Ok(()) }
     }
 
     /// Has a changeset's files written again, from `adiff` unless a newer one is kept.

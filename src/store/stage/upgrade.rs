@@ -1,12 +1,10 @@
-//! Brings a stage of format 1 or 2, one of osmx-adiff-builder's or an empty one to the current format.
-//!
-//! Format 1 is written by scripts, which an operator may go on using with newer tools. So it is
-//! read as it is everywhere else, and changes only when the current scripts call for it.
+//! Brings a stage of an earlier format, one of osmx-adiff-builder's or an empty one to the current
+//! format. Until a run does that, it is read as it is.
 
 use anyhow::Result;
 
 use super::parts::numbered_entries;
-use super::{FORMAT_VERSION, Progress, Stage, VERSION_FILE};
+use super::{FORMAT_VERSION, Progress, Stage, Transition, VERSION_FILE};
 use crate::format::state::State;
 use crate::model::Time;
 use crate::sys::publish;
@@ -15,6 +13,9 @@ use crate::sys::publish;
 const LEFT_OUT_FILE: &str = "left-out";
 /// Format 1's note of that dump's time, there until the feed has passed it.
 const REPLAY_UNTIL_FILE: &str = "replay-until";
+
+/// What the scripts of earlier formats leave lying, out of a withdrawal's reach.
+const DRAFTS: [&str; 3] = ["tmp/parts", "tmp/onramp.adiff", "tmp/file.log"];
 
 const POSITION_FILE: &str = "position";
 const UPLOADED_FILE: &str = "uploaded";
@@ -41,14 +42,13 @@ impl Stage {
 
     /// `database` is where the database stands in the feed, if it knows.
     pub fn upgrade(&self, database: Option<State>) -> Result<()> {
+        if self.version()? == FORMAT_VERSION {
+            return Ok(());
+        }
         // Format 1's scripts note a file just before they apply it.
         let reach = database.map_or(u64::MAX, |state| state.sequence.saturating_add(1));
         let noted = self.clock_up_to(reach)?.latest().last().copied();
         let position = self.position()?;
-        let sequence = |state: Option<State>| state.map(|state| state.sequence);
-        if self.version()? == FORMAT_VERSION && sequence(noted) <= sequence(position) {
-            return Ok(());
-        }
 
         let (mut batch, mut seen, mut newest_part) = (self.batch("upgrade")?, self.seen(), None);
         for changeset in self.changesets()? {
@@ -71,16 +71,18 @@ impl Stage {
         });
         let mut lock = self.merge_lock()?;
         let reached = [staged, noted, position].into_iter().flatten();
-        lock.progress.staged = reached.max_by_key(|state| state.sequence);
-        if self.pending()?.is_empty() {
-            lock.progress.merged = lock.progress.staged_sequence();
+        let staged = reached.max_by_key(|state| state.sequence);
+        // Format 3 has all this in its record already.
+        if self.version()? < 3 || position.is_none() {
+            lock.apply(Transition::Upgraded { staged, is_merged: self.pending()?.is_empty() });
         }
-        self.write_progress(&mut batch, &lock.progress)?;
+        self.write_progress(&mut batch, lock.progress())?;
         batch.then();
         batch.write(self.path(VERSION_FILE), format!("{FORMAT_VERSION}\n").as_bytes())?;
         batch.commit()?;
         [LEFT_OUT_FILE, POSITION_FILE, UPLOADED_FILE]
             .iter()
+            .chain(&DRAFTS)
             .try_for_each(|name| publish::remove(&self.path(name)))
     }
 

@@ -13,6 +13,17 @@ use std::process::{Command, Stdio};
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const RUN: &str = "make run WORK=w BASE=base.osm FEED=feed";
 
+/// `set -e` passes over a failed `! COMMAND`, and over a crash inside `<(COMMAND)`. So a command
+/// line says `absent TEXT PATH...` for the one, and writes to files for the other.
+const PRELUDE: &str = r#"make() { command make -f "$ROOT/Makefile" "$@"; }
+absent() {
+  local names found
+  names=$(find "${@:2}"); [[ $names != *"$1"* ]] || { echo "a name holds $1" >&2; return 1; }
+  found=$(find "${@:2}" -type f -exec sh -c 'gzip -dcf < "$1" 2> /dev/null | grep -aqF -- "$0"' "$1" {} ';' -print)
+  [[ -z $found ]] || { echo "$1 is in $found" >&2; return 1; }
+}
+set -eo pipefail"#;
+
 /// Flags of `osmx-import` that must give the same adiffs.
 pub const LAYOUTS: [&str; 2] = ["--node-metadata", "--packed"];
 
@@ -96,9 +107,7 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Command {
         let bin = Path::new(env!("CARGO_BIN_EXE_augment")).parent().unwrap();
         let mut command = Command::new("bash");
-        let script = format!(
-            "make() {{ command make -f \"$ROOT/Makefile\" \"$@\"; }}; set -eo pipefail; {line}"
-        );
+        let script = format!("{PRELUDE}\n{line}");
         command.args(["-c", &script]).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
         command.env("PATH", format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()));
         command.env("ROOT", ROOT).env("BIN", bin);
@@ -147,6 +156,13 @@ impl Sandbox {
     pub fn published(&self, changeset: u32) -> Vec<String> {
         summary::actions(&self.read(&format!("w/bucket-data/changesets/{changeset}.adiff")))
     }
+}
+
+/// Whether a program is there. With NO_SKIP it must be.
+pub fn has(program: &str) -> bool {
+    let is_there = Sandbox::new().run(&format!("command -v {program}")).code == 0;
+    assert!(is_there || std::env::var_os("NO_SKIP").is_none(), "needs {program}");
+    is_there
 }
 
 /// Whether this is `make test-long`.

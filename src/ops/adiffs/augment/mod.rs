@@ -13,8 +13,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use self::affected::Span;
 use self::groups::Groups;
-use self::shapes::Shapes;
+use self::shapes::{Map, Shapes};
 use self::timeline::Timeline;
 use crate::format::adiff::{Meta, Writer};
 use crate::format::osm_xml::read_change;
@@ -74,6 +75,8 @@ pub struct Options {
     pub allow_anonymous: bool,
     /// By changeset: a list of the only changesets to write.
     pub only_changesets: Option<PathBuf>,
+    /// Also write the adiff by file there, gzipped.
+    pub per_file: Option<PathBuf>,
 }
 
 /// Writes the adiff of `change` to stdout. `database` holds the map before it, and is only read.
@@ -87,47 +90,43 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
     let snapshot = database.snapshot()?;
     let meta = meta(&snapshot, &versions, options)?;
     let mut timeline = Timeline::new(versions, &snapshot)?;
-    let mut groups = Groups::new(&timeline, options, closed_by(&snapshot, options)?)?;
-    let spans =
-        affected::spans(&timeline, &snapshot, &take(&mut groups.of_edits), options.context)?;
+    let plan = |by| {
+        let options = Options { by, ..options.clone() };
+        let mut groups = Groups::new(&timeline, &options, closed_by(&snapshot, &options)?)?;
+        let spans =
+            affected::spans(&timeline, &snapshot, &take(&mut groups.of_edits), options.context)?;
+        anyhow::Ok(Document { options, groups, spans })
+    };
+    let main = plan(options.by)?;
+    let per_file = options.per_file.as_ref().map(|_| plan(By::File)).transpose()?;
+    let spans = main.spans.iter().chain(per_file.iter().flat_map(|document| &document.spans));
     let mut drawn: Vec<Key> =
-        spans.iter().map(|span| span.key).filter(|key| key.kind != Kind::Node).collect();
+        spans.map(|span| span.key).filter(|key| key.kind != Kind::Node).collect();
     drawn.sort_unstable();
     drawn.dedup();
     timeline.load(&snapshot, drawn.iter().copied())?;
-    let mut shapes = Shapes::load(&timeline, &snapshot, &drawn)?;
+    let map = Map::load(&timeline, &snapshot, &drawn)?;
     // A slow reader of our output must not pin old pages, nor keep the map in memory.
     drop(snapshot);
     drop(database);
 
-    let mut writer = Writer::new(Output::stdout(options.gzip)?, &meta).in_background();
-    if options.fill_metadata {
-        writer.fill_metadata();
-    }
-    if options.by == By::Changeset && options.sequence.is_some() {
-        groups.partial.iter().try_for_each(|&partial| writer.partial(partial))?;
-    }
-    for group in spans.chunk_by(|a, b| a.group == b.group) {
-        let label = groups.labels[&group[0].group];
-        if let Some(changeset) = label.changeset {
-            writer.changeset(changeset, groups.newest[&changeset])?;
-        }
-        for span in group {
-            let (before, after) = (span.first, span.last + 1);
-            let old = timeline.live_at(span.key, before).map(|old| (old, before));
-            let (Some(new), _) = timeline.at(span.key, after) else { continue };
-            let undeleted =
-                || timeline.live_at(span.key, before + 1).is_some_and(|first| first.version > 1);
-            if options.by == By::Changeset && old.is_none() && !new.visible && undeleted() {
-                writer.gone(new)?;
-            } else {
-                writer.action(label, &mut shapes, old, (new, after))?;
-            }
-        }
-    }
-    writer.finish()?;
+    std::thread::scope(|scope| {
+        let beside = per_file.as_ref().zip(options.per_file.as_ref()).map(|(document, path)| {
+            scope.spawn(|| {
+                document.write(&timeline, &map, Writer::new(Output::create(path, true)?, &meta))
+            })
+        });
+        main.write(
+            &timeline,
+            &map,
+            Writer::new(Output::stdout(options.gzip)?, &meta).in_background(),
+        )?;
+        beside.map_or(Ok(()), |thread| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    })?;
 
-    let (skipped, (nodes, ways)) = (timeline.skipped, shapes.missing);
+    let (skipped, (nodes, ways)) = (timeline.skipped, map.missing);
     if skipped + nodes + ways > 0 && !options.quiet {
         note!(
             "{name}: {skipped} versions skipped as known; \
@@ -135,6 +134,54 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// One adiff to write.
+struct Document {
+    options: Options,
+    groups: Groups,
+    spans: Vec<Span>,
+}
+
+impl Document {
+    fn write(&self, timeline: &Timeline, map: &Map, mut writer: Writer) -> Result<()> {
+        let (Document { options, groups, spans }, mut shapes) = (self, Shapes::new(map));
+        if options.fill_metadata {
+            writer.fill_metadata();
+        }
+        if options.by == By::Changeset && options.sequence.is_some() {
+            groups.partial.iter().try_for_each(|&partial| writer.partial(partial))?;
+        }
+        for group in spans.chunk_by(|a, b| a.group == b.group) {
+            let label = groups.labels[&group[0].group];
+            if let Some(changeset) = label.changeset {
+                writer.changeset(changeset, groups.newest[&changeset])?;
+            }
+            // These come first, so that the head of a part tells whether it has any.
+            if options.by == By::Changeset {
+                group
+                    .iter()
+                    .filter_map(|span| gone_again(timeline, span))
+                    .try_for_each(|last| writer.gone(last))?;
+            }
+            for span in group {
+                let (before, after) = (span.first, span.last + 1);
+                let old = timeline.live_at(span.key, before).map(|old| (old, before));
+                let (Some(new), _) = timeline.at(span.key, after) else { continue };
+                writer.action(label, &mut shapes, old, (new, after))?;
+            }
+        }
+        writer.finish()
+    }
+}
+
+/// The tombstone of an element that was undeleted and deleted again.
+fn gone_again<'a>(timeline: &'a Timeline, span: &Span) -> Option<&'a Element> {
+    if span.first == span.last || timeline.live_at(span.key, span.first).is_some() {
+        return None;
+    }
+    let is_undeleted = timeline.live_at(span.key, span.first + 1)?.version > 1;
+    timeline.at(span.key, span.last + 1).0.filter(|last| is_undeleted && !last.visible)
 }
 
 /// A changeset stays open for a day at most. Known only for the next file of a feed, and taken from

@@ -20,11 +20,9 @@ const MAX_TEXT_BYTES: usize = 12 << 20;
 const MAX_LINES: usize = 64_000;
 
 pub struct Shapes<'a> {
-    map: Map<'a>,
+    map: &'a Map<'a>,
     lines: FxHashMap<u64, Line>,
     texts: Texts,
-    /// How many member nodes and ways neither the database nor the change file has.
-    pub missing: (usize, usize),
 }
 
 /// Where a way's nodes are during the positions `valid`.
@@ -59,16 +57,24 @@ impl Texts {
     }
 }
 
-struct Map<'a> {
+pub struct Map<'a> {
     timeline: &'a Timeline,
     /// What the timeline does not cover, and so never changes.
     locations: FxHashMap<u64, Location>,
     way_nodes: FxHashMap<u64, Vec<u64>>,
+    /// How many member nodes and ways neither the database nor the change file has.
+    pub missing: (usize, usize),
 }
 
 impl<'a> Shapes<'a> {
+    pub fn new(map: &'a Map) -> Shapes<'a> {
+        Shapes { map, lines: FxHashMap::default(), texts: Texts::default() }
+    }
+}
+
+impl<'a> Map<'a> {
     /// Reads what is needed to draw any version of `keys`.
-    pub fn load(timeline: &'a Timeline, snapshot: &Snapshot, keys: &[Key]) -> Result<Shapes<'a>> {
+    pub fn load(timeline: &'a Timeline, snapshot: &Snapshot, keys: &[Key]) -> Result<Map<'a>> {
         let children = |key: Key| timeline.versions_of(key).flat_map(Element::children);
         let (mut nodes, mut ways) = (Vec::new(), FxHashSet::default());
         for child in keys.iter().copied().flat_map(children) {
@@ -99,12 +105,9 @@ impl<'a> Shapes<'a> {
         locations.reserve(nodes.len());
         snapshot.locations(&nodes, |node, location| _ = locations.insert(node, location))?;
         let missing = (nodes.len() - locations.len(), ways.len() - way_nodes.len());
-        let map = Map { timeline, locations, way_nodes };
-        Ok(Shapes { map, lines: FxHashMap::default(), texts: Texts::default(), missing })
+        Ok(Map { timeline, locations, way_nodes, missing })
     }
-}
 
-impl Map<'_> {
     /// Also narrows `valid` to the positions for which the answer holds.
     fn element(
         &self,
@@ -143,12 +146,12 @@ impl Map<'_> {
     }
 
     /// From `known`, if that holds for `position`.
-    fn line<'a>(
+    fn line<'k>(
         &self,
-        known: &'a mut FxHashMap<u64, Line>,
+        known: &'k mut FxHashMap<u64, Line>,
         way: u64,
         position: Position,
-    ) -> &'a Line {
+    ) -> &'k Line {
         if known.len() > MAX_LINES {
             known.clear();
         }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::format::adiff::{Meta, Writer};
-use crate::model::{Key, Time};
+use crate::format::adiff::{Meta, Partial, Writer};
+use crate::model::{Element, Key, Time};
 use crate::ops::adiffs::merge::Merged;
 use crate::sys::output::Output;
 
@@ -19,6 +19,8 @@ pub struct Drafts {
     gzip: bool,
     files: BTreeMap<u32, Draft>,
     open: Option<(u32, Writer)>,
+    /// For the heads of files that have yet to begin.
+    partials: BTreeMap<u32, Partial>,
 }
 
 struct Draft {
@@ -29,7 +31,13 @@ struct Draft {
 
 impl Drafts {
     pub fn new(folder: &Path, gzip: bool) -> Drafts {
-        Drafts { folder: folder.to_owned(), gzip, files: BTreeMap::new(), open: None }
+        Drafts {
+            folder: folder.to_owned(),
+            gzip,
+            files: BTreeMap::new(),
+            open: None,
+            partials: BTreeMap::new(),
+        }
     }
 
     pub fn changesets(&self) -> impl Iterator<Item = u32> {
@@ -56,6 +64,22 @@ impl Drafts {
         let (draft, writer) = self.open(changeset, osm_base)?;
         draft.needs_merge |= draft.last_key.replace(key) >= Some(key);
         Ok(writer)
+    }
+
+    /// The changeset gets a file that says so, even if it has no action.
+    pub fn note_partial(&mut self, partial: Partial) {
+        self.partials.insert(partial.changeset, partial);
+    }
+
+    pub fn gone(
+        &mut self,
+        changeset: u32,
+        tombstone: &Element,
+        osm_base: Option<Time>,
+    ) -> Result<()> {
+        let (draft, writer) = self.open(changeset, osm_base)?;
+        draft.needs_merge |= draft.last_key.is_some();
+        writer.gone(tombstone)
     }
 
     fn open(
@@ -89,11 +113,15 @@ impl Drafts {
                 &mut none.insert((changeset, Writer::new(output, &meta).in_background())).1
             }
         };
+        self.partials.remove(&changeset).map_or(Ok(()), |partial| writer.partial(partial))?;
         Ok((draft, writer))
     }
 
     /// Each changeset with its finished draft.
-    pub fn finish(self) -> Result<Vec<(u32, PathBuf)>> {
+    pub fn finish(mut self) -> Result<Vec<(u32, PathBuf)>> {
+        for changeset in Vec::from_iter(self.partials.keys().copied()) {
+            self.open(changeset, Some(Time::UNKNOWN))?;
+        }
         if let Some((_, writer)) = self.open {
             writer.finish()?;
         }

@@ -10,20 +10,19 @@ mod remote;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub use self::compact::{compact, compact_beside_runs};
 use self::label::Label;
 use self::remote::RemoteBackup;
-use super::init;
-use super::settings::{ConfigFile, is_same_file};
-use crate::store::bucket::Bucket;
+use super::settings::{ConfigFile, Settings, inherited, is_private, remembered};
+use crate::store::bucket::{Bucket, Rclone};
 use crate::store::osmx::Database;
-use crate::store::stage::{Lock, Stage};
+use crate::store::stage::{Lock, Remembered, Stage};
 use crate::sys::AtPath;
 use crate::sys::copy::{Existing, copy_tree};
 use crate::sys::log::note;
-use crate::sys::publish::{self, Batch, parent};
+use crate::sys::publish::{self, Batch, is_same_file, parent};
 
 const DATABASE: &str = "db.osmx";
 const CONFIG: &str = "config.mk";
@@ -42,10 +41,53 @@ pub struct Options {
     pub rclone_flags: Vec<String>,
 }
 
+impl Options {
+    fn rclone(&self, backup: &Path) -> Rclone {
+        Rclone { remote: backup.display().to_string(), flags: self.rclone_flags.clone() }
+    }
+}
+
+/// Has `copy`, which is `save` or `restore`, do what the settings say.
+pub fn with_settings(
+    settings: &Settings,
+    copy: fn(&Path, &Path, &Path, &Options) -> Result<()>,
+) -> Result<()> {
+    let backup =
+        settings.backup.as_ref().context("set BACKUP= to the backup's folder or rclone remote")?;
+    let options = Options {
+        area: settings.area.as_ref().and_then(|area| area.file()).cloned(),
+        watches: settings.review.watches.clone(),
+        rclone_flags: backup.flags.clone(),
+    };
+    copy(&settings.work, &settings.database, backup.remote.as_ref(), &options)
+}
+
+/// A backup holds passwords, and all in a bucket is public. Two names may stand for one store, so
+/// only the paths are compared.
+pub(super) fn refuse_inside(backup: &Rclone, bucket: &Rclone) -> Result<()> {
+    let (inner, outer) = (backup.location()?, bucket.location()?);
+    let is_root = outer.as_os_str().is_empty();
+    ensure!(
+        if is_root {
+            backup.name() != bucket.name() || Rclone::is_local(&backup.remote)
+        } else {
+            !inner.starts_with(&outer)
+        },
+        "BACKUP lies inside {}, where its passwords would be public; give another bucket or folder",
+        bucket.remote
+    );
+    Ok(())
+}
+
 /// Makes `backup`, or replaces an earlier one in one step.
 pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
-    let stage = Stage::of_work(work)?;
-    if let Some(remote) = RemoteBackup::configured(backup, &options.rclone_flags) {
+    let (stage, rclone) = (Stage::of_work(work)?, options.rclone(backup));
+    stage
+        .remotes()?
+        .iter()
+        .inspect(|bucket| super::settings::hide_remote(bucket))
+        .try_for_each(|bucket| refuse_inside(&rclone, bucket))?;
+    if let Some(remote) = RemoteBackup::configured(rclone) {
         let batch = Batch::beside(&publish::resolve(database)?.with_extension("backup"))?;
         remote.put(batch.scratch(), |draft| write(&stage, database, draft, options))?;
         note!("{} is backed up on the remote", work.display());
@@ -74,7 +116,7 @@ pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> R
 }
 
 fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Result<()> {
-    let (work, copy) = (stage.work(), Stage::to_restore(draft));
+    let (work, copy) = (stage.work(), Stage::unchecked(draft));
     publish::create_folder(draft)?;
     Database::open(database)?.copy_to(&draft.join(DATABASE))?;
 
@@ -110,10 +152,8 @@ fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Res
 /// Replaces the database and the stage. Published files that are newer than the backup's stay.
 pub fn restore(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
     let has_generations = Label::read(backup)?.is_some_and(|label| label.generation.is_some());
-    let remote = RemoteBackup::configured(backup, &options.rclone_flags);
-    if let Some(remote) =
-        remote.or(has_generations.then(|| RemoteBackup::at(backup, &options.rclone_flags)))
-    {
+    let remote = RemoteBackup::configured(options.rclone(backup));
+    if let Some(remote) = remote.or(has_generations.then(|| RemoteBackup(options.rclone(backup)))) {
         let batch = Batch::beside(&work.join("download"))?;
         restore_folder(work, database, &remote.get(batch.scratch())?)?;
     } else {
@@ -131,8 +171,8 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
             backup.display()
         );
     };
-    let (saved, stage) = (Stage::of_work(backup)?, Stage::to_restore(work));
-    let (bucket, locks) = (Bucket::beside(&stage), lock_all(&stage)?);
+    let (saved, stage) = (Stage::of_work(backup)?, Stage::unchecked(work));
+    let (bucket, mut locks) = (Bucket::beside(&stage), lock_all(&stage)?);
     let is_elsewhere =
         label.work.as_ref().map_or(Ok(false), |was| is_same_file(was, work).map(|same| !same))?;
     // On another machine the same path is another file, which is not there yet.
@@ -154,6 +194,7 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
     fs::copy(backup.join(DATABASE), &draft).at(&backup.join(DATABASE))?;
 
     stage.replace(&saved, || {
+        let own_settings = stage.settings()?.unwrap_or_default();
         copy_stage(&saved, &stage)?;
         let progress = stage.progress()?;
         let is_ahead = progress.bucket_ahead >= progress.staged_sequence();
@@ -165,16 +206,20 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
         let config = restore_settings(backup, work, &label, (database != own).then_some(&database), &mut files)?;
         files.sync_file_system()?;
         files.commit()?;
-        if config.sets("BUCKET") && (is_elsewhere || label.work.is_none()) {
+        // An older stage's settings are read from its memory. All others still refuse this stage.
+        locks.truncate(2);
+        recall_settings(&stage, &saved, own_settings, &label, (database != own).then_some(&database))?;
+        let has_bucket = config.sets("BUCKET") || remembered(&stage)?.get("BUCKET").is_some_and(|bucket| !bucket.is_empty());
+        if has_bucket && (is_elsewhere || label.work.is_none()) {
             note!("warning: it has the original's BUCKET; stop the original before the first run here, or set another BUCKET=");
         }
         Database::replace(&database, batch)
     })?;
-    if !work.join("Makefile").exists() {
-        init::write_scripts(work)?;
-    }
     drop(locks);
-    if stage.progress()?.purge_due { super::withdraw::purge(&stage) } else { Ok(()) }
+    if stage.progress()?.purge_due {
+        super::purge::purge(&stage)?.warn();
+    }
+    Ok(())
 }
 
 /// Settings that the folder has of its own are kept. Returns those in force.
@@ -210,8 +255,28 @@ fn restore_settings(
     Ok(saved)
 }
 
+/// The same for the settings that are remembered. `own` are this folder's.
+fn recall_settings(
+    stage: &Stage,
+    saved: &Stage,
+    own: Remembered,
+    label: &Label,
+    database: Option<&PathBuf>,
+) -> Result<()> {
+    let mut all = saved.settings()?.map_or_else(|| inherited(stage), Ok)?;
+    all.remove("DB");
+    for (setting, name) in &label.files {
+        all.entry(setting.clone()).and_modify(|path| *path = format!("./{}", name.display()));
+    }
+    all.extend(own);
+    if let Some(path) = all.get_mut("DB") {
+        *path = database.map(|path| path.display().to_string()).unwrap_or_default();
+    }
+    stage.remember(all, is_private)
+}
+
 fn lock_all(stage: &Stage) -> Result<Vec<File>> {
-    let locks = [Lock::Run, Lock::Review, Lock::Upload, Lock::Memory, Lock::Merge];
+    let locks = [Lock::Run, Lock::Upload, Lock::Memory, Lock::Merge];
     locks.into_iter().map(|lock| stage.lock(lock)).collect()
 }
 

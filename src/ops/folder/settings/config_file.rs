@@ -20,7 +20,7 @@ struct Line<'a> {
 
 impl Line<'_> {
     fn parse(text: &str) -> Option<Line<'_>> {
-        let text = text.split('#').next()?;
+        let text = text.trim_start_matches('\u{feff}').split('#').next()?;
         let (before, after) = text.split_at(text.find(['=', ':'])?);
         let is_rule = !after.trim_start_matches(':').starts_with('=');
         let name = before.trim_end_matches(['?', '+', '!']).trim_matches([' ', '\t']);
@@ -35,8 +35,7 @@ impl Line<'_> {
 impl ConfigFile {
     pub fn read(path: &Path) -> Result<ConfigFile> {
         let bytes = if_present(fs::read(path)).at(path)?.unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes).replace('\u{feff}', "").replace("\r\n", "\n");
-        Ok(ConfigFile(text.replace('\r', "\n")))
+        Ok(ConfigFile(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     pub fn text(&self) -> &str {
@@ -45,11 +44,16 @@ impl ConfigFile {
 
     /// Whether it holds nothing but comments.
     pub fn is_blank(&self) -> bool {
-        self.0.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+        self.0.lines().all(|line| Line::parse(line).is_none() && !line.starts_with("include "))
     }
 
     pub fn sets(&self, name: &str) -> bool {
         self.0.lines().filter_map(Line::parse).any(|line| line.name == name && !line.is_rule)
+    }
+
+    /// Whether it refers to the variable.
+    pub fn uses(&self, name: &str) -> bool {
+        [format!("$({name})"), format!("${{{name}}}")].iter().any(|used| self.0.contains(used))
     }
 
     /// Turns the lines that set `name` into comments, and adds one for `value`.
@@ -76,9 +80,7 @@ impl ConfigFile {
                 continue;
             };
             let (nearest, is_near) = table::nearest(name);
-            let is_used = [format!("$({name})"), format!("${{{name}}}")]
-                .iter()
-                .any(|used| self.0.contains(used));
+            let is_used = self.uses(name);
             in_rule = is_rule;
             let place = format!("{}:{number}", path.display());
             if is_rule && is_near {

@@ -1,283 +1,274 @@
-//! The settings in force: taken from the environment, checked, and completed by what the working
-//! folder remembers. Reading them changes nothing there.
+//! The settings in force. Each comes from the first of: make's command line, `config.mk`, what the
+//! folder remembers, and its default. Reading them changes nothing.
 
 mod config_file;
+mod remember;
+mod secrets;
 pub(crate) mod table;
+mod values;
 
-use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 pub(crate) use self::config_file::ConfigFile;
-use self::table::Setting;
+pub(crate) use self::remember::{inherited, is_private, remembered};
+pub(crate) use self::secrets::hide_remote;
+pub(crate) use self::values::{Origin, Values};
+use super::status;
 use crate::format::zone;
 use crate::model::Time;
+use crate::ops::adiffs::augment::Context;
 use crate::ops::criteria::area::Area;
 use crate::ops::criteria::expression::Filter;
+use crate::ops::database::import;
+use crate::ops::history::replay;
 use crate::ops::review::picture::Tiles;
+use crate::ops::review::site;
+use crate::store::bucket::Rclone;
+use crate::store::feed::{Access, Feed, is_same_host};
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 use crate::sys::log::note;
-use crate::sys::output::print;
-use crate::sys::publish;
 
-pub(crate) struct Settings(Vec<Value>);
+/// Larger files make a backfill faster, and need more memory.
+const BACKFILL_EDITS_PER_FILE: u64 = 50_000;
 
-struct Value {
-    setting: Setting,
-    text: String,
-    origin: &'static str,
+/// `table.txt` explains each.
+pub struct Settings {
+    pub(crate) values: Values,
+    pub(crate) work: PathBuf,
+    pub(crate) database: PathBuf,
+    pub(crate) base: Option<String>,
+    pub(crate) feed: Option<String>,
+    pub(crate) access: Access,
+    pub(crate) area: Option<Area>,
+    pub(crate) import: import::Options,
+    pub(crate) batch: Option<u32>,
+    pub(crate) keep_days: u32,
+    /// With `ONRAMP=yes`: `ONRAMP_GAP`.
+    pub(crate) onramp_gap: Option<u32>,
+    pub(crate) bucket: Option<Rclone>,
+    pub(crate) backup: Option<Rclone>,
+    pub(crate) review: site::Options,
+    pub(crate) changeset_feed: Option<String>,
+    pub(crate) status: status::Report,
+    pub(crate) history: Option<PathBuf>,
+    pub(crate) from: Option<Time>,
+    pub(crate) replay: replay::Options,
+    pub(crate) changesets: Vec<u32>,
+    pub(crate) dry_run: bool,
 }
 
-/// Prints each setting that has a value, and where that comes from.
-pub fn print_in_force() -> Result<()> {
-    let line = |value: &Value| {
-        let assignment = format!("{} = {}", value.setting.name, without_secrets(value));
-        format!("{assignment:<59} # {}\n", value.origin)
-    };
-    let mut settings = Settings::from_environment()?;
-    settings.complete(true)?;
-    print(settings.0.iter().filter(|value| !value.text.is_empty()).map(line).collect::<String>())
-}
-
-/// Prints the manual's table.
-pub fn print_table() -> Result<()> {
-    print(table::markdown())
+/// The working folder that make was given.
+pub(crate) fn work_from_make() -> Option<PathBuf> {
+    std::env::var_os("OSM_ADIFF_WORK").map(PathBuf::from)
 }
 
 impl Settings {
-    pub fn from_environment() -> Result<Settings> {
-        let names = |variable| env::var(variable).unwrap_or_default();
-        let (given, filed) = (names("OSM_ADIFF_GIVEN"), names("OSM_ADIFF_FILED"));
-        let read = |setting: Setting| {
-            let name = setting.name;
-            let text = env::var_os(name).unwrap_or_default().into_string();
-            let text = text.map_err(|_| {
-                anyhow!("{name} is not UTF-8; save config.mk so, or rename the file")
-            })?;
-            let is_in = |list: &str| list.split(' ').any(|word| word == name);
-            let (text, origin) = match text.trim() {
-                "" if !is_in(&given) || !setting.default().is_empty() => {
-                    (setting.default(), "default")
-                }
-                text if is_in(&given) => (text, "command line"),
-                text if is_in(&filed) => (text, "config.mk"),
-                text if matches!(name, "WORK" | "BIN") => (text, "default, or the environment"),
-                text => (text, "environment"),
-            };
-            let value = Value { text: text.to_owned(), origin, setting };
-            let checked = normalise(value.setting.kind, &value.text);
-            let text = checked
-                .map_err(|error| anyhow!("{name}={}: {error:#}", without_secrets(&value)))?;
-            Ok(Value { text, ..value })
-        };
-        let settings = Settings(table::all().map(read).collect::<Result<_>>()?);
-        let path = settings.work().join("config.mk");
-        ConfigFile::read(&path)?.warn_of_unknown_names(&path);
-        for name in given.split_whitespace() {
-            if let (nearest, true) = table::nearest(name)
-                && nearest != name
-            {
-                note!("warning: {name:?} is no setting, and is ignored; the nearest is {nearest}");
-            }
-        }
-        Ok(settings)
-    }
-
-    pub fn get(&self, name: &str) -> &str {
-        self.0.iter().find(|value| value.setting.name == name).map_or("", |value| &value.text)
-    }
-
-    fn work(&self) -> PathBuf {
-        Some(self.get("WORK")).filter(|work| !work.is_empty()).unwrap_or(".").into()
-    }
-
-    fn set(&mut self, name: &str, text: impl ToString, origin: &'static str) {
-        if let Some(value) = self.0.iter_mut().find(|value| value.setting.name == name) {
-            (value.text, value.origin) = (text.to_string(), origin);
-        }
-    }
-
-    fn fill(&mut self, name: &str, text: Option<impl ToString>, origin: &'static str) {
-        // `AREA=` on the command line asks for no area.
-        let is_open =
-            |value: &Value| value.text.is_empty() && (name != "AREA" || value.origin == "default");
-        if let Some(text) =
-            text.filter(|_| self.0.iter().any(|value| value.setting.name == name && is_open(value)))
-        {
-            self.set(name, text, origin);
-        }
-    }
-
-    /// Adds what the folder remembers. For a target that `reads_files`, they must be sound.
-    pub fn complete(&mut self, reads_files: bool) -> Result<()> {
-        let (work, own) = (self.work(), self.work().join("db.osmx"));
+    /// Of a working folder, or of one of its backfill's ranges.
+    pub fn of(work: &Path) -> Result<Settings> {
+        ensure!(
+            work_from_make().is_some(),
+            "only make can tell the settings of {}; use its targets, which `make help` lists",
+            work.display()
+        );
         // A stage that a restore has left closed is reported by the tool that opens it.
-        let stage = Stage::to_restore(&work);
-        if stage.is_originals_database(Path::new(self.get("DB")))? {
-            note!(
-                "warning: DB={} belongs to the folder that was backed up, so {} is used",
-                self.get("DB"),
-                own.display()
-            );
-            self.set("DB", own.display(), "restore");
+        let stage = Stage::unchecked(work);
+        if let Some(live) = stage.live_folder() {
+            return super::backfill::for_range(Settings::of(live)?, work);
         }
-        self.fill("DB", Some(own.display()), "default");
-        self.fill("FEED", stage.feed()?, "remembered");
-        if !reads_files {
-            return Ok(());
+        let remembered = remembered(&stage)?;
+        let mut values = Values::read(work, &remembered)?;
+        let feed = remembered.get("FEED").map_or("", String::as_str);
+        let is_new_host = !values.text("FEED").is_empty()
+            && !feed.is_empty()
+            && !is_same_host(feed, values.text("FEED"));
+        if values.origin("FETCH_FLAGS") == Origin::Remembered && is_new_host {
+            // Its headers may hold the secrets of the feed that it was given for.
+            values.set("FETCH_FLAGS", "", Origin::CommandLine);
         }
-        let (mut recorded, mut path) = (stage.zone()?, stage.zone_path());
-        let database = Path::new(self.get("DB"));
-        if recorded.is_none()
-            && stage.position().is_ok_and(|staged| staged.is_none())
-            && database.exists()
+        if values.text("DB").is_empty()
+            || stage.is_originals_database(Path::new(values.text("DB")))?
         {
-            recorded = Database::open(database)?
-                .snapshot()?
-                .zone()?
-                .map(|text| zone::parse(&text))
-                .transpose()?;
-            path = database.to_owned();
+            values.set("DB", work.join("db.osmx").display(), Origin::Default);
         }
-        self.fill("AREA", recorded.as_ref().map(|_| path.display()), "remembered");
-        self.fill("AREA_MARGIN", recorded.map(|zone| zone.margin_metres), "remembered");
-        if !self.get("AREA").is_empty() {
-            self.fill("AREA_MARGIN", Some(1000), "default");
-            let text = self.get("AREA");
-            let area = if is_box(text) {
-                Area::new(Some(text.parse()?), None)
-            } else {
-                Area::new(None, Some(text.into()))
-            };
-            area?.map(|area| area.region()).transpose().context("AREA")?;
+        recall_area(&stage, &mut values)?;
+        Settings::typed(work, values)
+    }
+
+    fn typed(work: &Path, values: Values) -> Result<Settings> {
+        values.parse::<Context>("CONTEXT")?;
+        let flags = values.convert("UPLOAD_FLAGS", values::words)?.unwrap_or_default();
+        let remote = |name| {
+            values
+                .convert(name, |remote| Ok(Rclone { remote: remote.into(), flags: flags.clone() }))
+        };
+        let margin_metres = values.number("AREA_MARGIN", 0)?.unwrap_or_default();
+        let mut import = values.options("IMPORT_FLAGS", import::Options::from_args)?;
+        import.packed |= !import.express && !import.node_metadata;
+        let to = values.parse("TO")?;
+        let replay = values.options("REPLAY_FLAGS", |args| {
+            replay::Options::from_args(args, BACKFILL_EDITS_PER_FILE)
+        })?;
+        let (changeset_feed, database) =
+            (values.parse("CHANGESET_FEED")?, PathBuf::from(values.text("DB")));
+        let review = site::Options {
+            summaries: values.switch("SUMMARY")?,
+            pages: values.switch("REVIEW")?,
+            days: values.number("REVIEW_DAYS", 1)?.unwrap_or_default(),
+            memory_days: values.number("MEMORY_DAYS", 1)?.unwrap_or_default(),
+            filter: values.convert("REVIEW_FILTER", checked_filter)?.unwrap_or_default(),
+            watches: values.parse("WATCHES")?,
+            address: values.convert("SITE", values::public_url)?,
+            title: values.parse("SITE_TITLE")?,
+            tiles: values.parse::<Tiles>("TILES")?.map(|tiles| {
+                tiles.credited(
+                    Some(values.text("TILES_CREDIT").to_owned())
+                        .filter(|credit| !credit.is_empty()),
+                )
+            }),
+            database: Some(database.clone()),
+            follows_comments: changeset_feed.is_some(),
+        };
+        Ok(Settings {
+            work: work.to_owned(),
+            database,
+            base: values.parse("BASE")?,
+            feed: values.parse("FEED")?,
+            access: Access {
+                mended: Some(work.join("mended")),
+                ..values.options("FETCH_FLAGS", Access::from_args)?
+            },
+            area: values.convert("AREA", |text| Area::box_or_file(text, margin_metres))?,
+            import,
+            batch: values.number("BATCH", 1)?,
+            // A changeset stays open for a day.
+            keep_days: values.number("KEEP_DAYS", 2)?.unwrap_or_default(),
+            onramp_gap: values
+                .switch("ONRAMP")?
+                .then_some(values.number("ONRAMP_GAP", 0)?)
+                .flatten(),
+            bucket: remote("BUCKET")?,
+            backup: remote("BACKUP")?,
+            status: status::Report {
+                format: values.parse("FORMAT")?.unwrap_or_default(),
+                output: values.parse("OUTPUT")?,
+                max_lag_seconds: values.number("MAX_LAG", 1)?,
+                follows_comments: review.is_on() && changeset_feed.is_some(),
+            },
+            review,
+            changeset_feed,
+            history: values.parse("HISTORY")?,
+            from: values.parse("FROM")?,
+            replay: replay::Options { to, whole_changesets: true, ..replay },
+            changesets: values.convert("CHANGESETS", changeset_ids)?.unwrap_or_default(),
+            dry_run: values.switch("DRY_RUN")?,
+            values,
+        })
+    }
+
+    pub(crate) fn stage(&self) -> Result<Stage> {
+        Stage::of_work(&self.work)
+    }
+
+    /// `FEED`, or else the one that the database names.
+    pub(crate) fn feed_location(&self) -> Result<String> {
+        let named = || Database::open(&self.database)?.snapshot()?.feed_url();
+        let location = self.feed.clone().map_or_else(named, |feed| Ok(Some(feed)))?;
+        location.filter(|location| !location.is_empty()).context(
+            "the snapshot names no feed; set FEED= to the URL or folder that holds state.txt",
+        )
+    }
+
+    pub(crate) fn open_feed(&self) -> Result<Feed> {
+        Feed::new(&self.feed_location()?, &self.access)
+    }
+
+    /// Refuses a name on the command line that nothing would read, and warns of other slips.
+    pub(crate) fn check_names(&self) -> Result<()> {
+        /// How the variables of other programs begin, which make passes on to them.
+        const FOREIGN: [&str; 18] = [
+            "RCLONE_",
+            "AWS_",
+            "SSL_CERT_",
+            "HTTP_PROXY",
+            "HTTPS_PROXY",
+            "ALL_PROXY",
+            "NO_PROXY",
+            "PATH",
+            "HOME",
+            "TMPDIR",
+            "TZ",
+            "LANG",
+            "LC_",
+            "PG",
+            "CARGO",
+            "RUST",
+            "MAKE",
+            "SHELL",
+        ];
+        let path = self.work.join("config.mk");
+        let config = ConfigFile::read(&path)?;
+        config.warn_of_unknown_names(&path);
+        for name in values::given_names() {
+            let (nearest, is_near) = table::nearest(&name);
+            let is_foreign = FOREIGN.iter().any(|start| name.to_uppercase().starts_with(start));
+            ensure!(
+                name == nearest
+                    || !is_near && (is_foreign || config.uses(&name) || config.sets(&name)),
+                "{name:?} is no setting, so nothing was done; the nearest is {nearest}"
+            );
         }
-        if !self.get("WATCHES").is_empty() {
-            crate::ops::review::site::check_watches(Path::new(self.get("WATCHES")))?;
+        for value in self.values.all().filter(|value| value.setting.name != "WORK") {
+            let name = value.setting.name;
+            let is_passed_over = matches!(value.origin, Origin::Remembered | Origin::Default);
+            if is_passed_over
+                && std::env::var(name).is_ok_and(|text| !text.is_empty() && text != value.text)
+            {
+                note!(
+                    "warning: {name} is in the environment, which gives no settings; write it after the target, or in config.mk"
+                );
+            }
         }
         Ok(())
     }
 
-    /// For the scripts. A list of words is quoted for bash, under its name and `_WORDS`.
-    pub fn variables(&self) -> Result<Vec<(String, String)>> {
-        let mut variables = Vec::new();
-        for Value { setting, text, .. } in &self.0 {
-            if setting.kind == "words" {
-                let quoted = shlex::try_join(words(text)?.iter().map(String::as_str))?;
-                variables.push((format!("{}_WORDS", setting.name), quoted));
-            }
-            variables.push((setting.name.to_owned(), text.clone()));
-        }
-        let option = if is_box(self.get("AREA")) { "--bbox" } else { "--area" };
-        variables.push(("AREA_OPTION".into(), option.into()));
-        Ok(variables)
+    /// Reads the files that the settings name.
+    pub(crate) fn check_files(&self) -> Result<()> {
+        self.area.as_ref().map(Area::region).transpose().context("AREA")?;
+        self.review.watches.as_deref().map(site::check_watches).transpose().map(drop)
     }
 }
 
-fn is_box(area: &str) -> bool {
-    area.chars().all(|letter| "+-0123456789., ".contains(letter)) && !Path::new(area).exists()
+/// The zone that the stage or a new database records is the folder's memory of `AREA`.
+fn recall_area(stage: &Stage, values: &mut Values) -> Result<()> {
+    let (mut recorded, mut path) = (stage.zone()?, stage.zone_path());
+    let database = PathBuf::from(values.text("DB"));
+    if recorded.is_none()
+        && stage.position().is_ok_and(|staged| staged.is_none())
+        && database.is_file()
+    {
+        let text = Database::open(&database)?.snapshot()?.zone()?;
+        (recorded, path) = (text.map(|text| zone::parse(&text)).transpose()?, database);
+    }
+    let Some(zone) = recorded else { return Ok(()) };
+    if values.text("AREA").is_empty() && values.origin("AREA") != Origin::CommandLine {
+        values.set("AREA", path.display(), Origin::Remembered);
+    }
+    if values.origin("AREA_MARGIN") == Origin::Default {
+        values.set("AREA_MARGIN", zone.margin_metres, Origin::Remembered);
+    }
+    Ok(())
 }
 
-/// The value as the scripts take it.
-fn normalise(kind: &str, text: &str) -> Result<String> {
-    match kind.split_once(' ').unwrap_or((kind, "")) {
-        _ if text.is_empty() => {}
-        ("switch", _) => match &*text.to_lowercase() {
-            "yes" | "true" | "on" | "1" => return Ok("yes".into()),
-            "no" | "false" | "off" | "0" => return Ok("no".into()),
-            _ => bail!("give yes or no"),
-        },
-        ("number", least) => {
-            let number = text
-                .parse::<u32>()
-                .ok()
-                .filter(|number| Ok(*number) >= least.parse().map_err(drop));
-            return Ok(number
-                .with_context(|| format!("give a whole number of at least {least}"))?
-                .to_string());
-        }
-        ("ids", _) => {
-            let ids =
-                Vec::from_iter(text.split([' ', ',', '\n', '\t']).filter(|id| !id.is_empty()));
-            ensure!(
-                ids.iter().all(|id| id.parse::<u32>().is_ok_and(|id| id > 0)),
-                "give changeset ids, such as '103 105'"
-            );
-            return Ok(ids.join(" "));
-        }
-        ("area", _) if is_box(text) => drop(text.parse::<crate::ops::criteria::area::Bbox>()?),
-        ("words", _) => drop(words(text)?),
-        ("time", _) => drop(text.parse::<Time>()?),
-        ("filter", _) => {
-            text.parse::<Filter>().map_err(|error| anyhow!("{error}"))?.refuse_metadata()?
-        }
-        ("tiles", _) => drop(text.parse::<Tiles>()?),
-        ("url", _) => ensure!(
-            text.starts_with("http://") || text.starts_with("https://"),
-            "give an address that begins with https://"
-        ),
-        (choices, _) if choices.contains('/') => {
-            ensure!(
-                choices.split('/').any(|choice| choice == text),
-                "give one of {}",
-                choices.replace('/', ", ")
-            );
-        }
-        _ => {}
-    }
+fn checked_filter(text: &str) -> Result<String> {
+    text.parse::<Filter>().map_err(|error| anyhow!("{error}"))?.refuse_metadata()?;
     Ok(text.to_owned())
 }
 
-/// Quotes hold a word together, and `~/` is the home folder.
-pub(crate) fn words(text: &str) -> Result<Vec<String>> {
-    // Quotes around all of it belong to the setting, and not to a word.
-    let inside = |quote: char| {
-        text.trim()
-            .strip_prefix(quote)?
-            .strip_suffix(quote)
-            .filter(|text| text.starts_with('-') && !text.contains(quote))
-    };
-    let words = shlex::split(inside('"').or(inside('\'')).unwrap_or(text));
-    let expand = |word: String| match (word.strip_prefix("~/"), env::var("HOME")) {
-        (Some(rest), Ok(home)) => format!("{home}/{rest}"),
-        _ => word,
-    };
-    Ok(words.context("it has an unmatched quote; close it")?.into_iter().map(expand).collect())
-}
-
-/// Logins, queries, a remote's parameters and the values of options may all be passwords.
-fn without_secrets(Value { setting, text, .. }: &Value) -> String {
-    const HIDDEN: &str = "***";
-    if setting.kind == "words" {
-        let word = |word: &String| match word.split_once('=') {
-            _ if word.len() < 6 && word.parse::<u32>().is_ok() => word.clone(),
-            _ if !word.starts_with("--") && word.len() > 2 => HIDDEN.into(),
-            Some((name, _)) => format!("{name}={HIDDEN}"),
-            None => word.clone(),
-        };
-        return words(text)
-            .map_or(HIDDEN.into(), |words| Vec::from_iter(words.iter().map(word)).join(" "));
-    }
-    match (text.split_once("://"), text.split_once(',').zip(text.rsplit_once(':'))) {
-        (_, Some(((name, _), (before, path))))
-            if setting.kind == "remote" && before.contains('=') =>
-        {
-            format!("{name},{HIDDEN}:{path}")
-        }
-        (Some((scheme, rest)), _) => {
-            let rest =
-                rest.rsplit_once('@').map_or(rest.into(), |(_, host)| format!("{HIDDEN}@{host}"));
-            format!(
-                "{scheme}://{}",
-                rest.split_once('?').map_or(rest.clone(), |(path, _)| format!("{path}?{HIDDEN}"))
-            )
-        }
-        _ => text.clone(),
-    }
-}
-
-/// Whether two paths lead to one file.
-pub(crate) fn is_same_file(one: &Path, other: &Path) -> Result<bool> {
-    Ok(publish::resolve(one)? == publish::resolve(other)?)
+fn changeset_ids(text: &str) -> Result<Vec<u32>> {
+    let words = text.split([' ', ',', '\n', '\t']).filter(|word| !word.is_empty());
+    let ids: Option<_> = words.map(|word| word.parse().ok().filter(|id| *id > 0)).collect();
+    ids.context("give changeset ids, such as '103 105'")
 }

@@ -1,21 +1,52 @@
-//! The table of settings, `scripts/settings.txt`, and the texts that are written from it.
+//! The table of settings, `table.txt`, and the texts that are written from it.
 
-const TEXT: &str = include_str!("../../../../scripts/settings.txt");
+use crate::sys::choice::choice;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Path,
+    PathOrUrl,
+    /// An rclone remote, or a folder.
+    Remote,
+    /// Words, quoted as for a shell.
+    Options,
+}
+choice!(Kind { "text" => Kind::Text, "path" => Kind::Path, "path or URL" => Kind::PathOrUrl, "remote" => Kind::Remote, "options" => Kind::Options });
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Life {
+    /// The folder remembers it.
+    Lasting,
+    /// It holds for one command.
+    Command,
+    /// The same, and the environment may give it.
+    Environment,
+}
+choice!(Life { "lasting" => Life::Lasting, "command" => Life::Command, "environment" => Life::Environment });
+
+#[derive(Clone, Copy)]
 pub(super) struct Setting {
     pub name: &'static str,
-    pub kind: &'static str,
+    pub kind: Kind,
+    pub life: Life,
     default: &'static str,
     example: &'static str,
     help: &'static str,
 }
 
 pub(super) fn all() -> impl Iterator<Item = Setting> {
-    TEXT.lines().filter_map(|line| {
-        let (name, rest) = line.strip_prefix('[')?.split_once("] |")?;
-        let [kind, default, example, help] =
-            Vec::from_iter(rest.split('|').map(str::trim)).try_into().ok()?;
-        Some(Setting { name, kind, default, example, help })
+    include_str!("table.txt").lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let [name, kind, life, default, example, help] =
+            Vec::from_iter(line.split('|').map(str::trim)).try_into().ok()?;
+        Some(Setting {
+            name,
+            kind: kind.parse().ok()?,
+            life: life.parse().ok()?,
+            default,
+            example,
+            help,
+        })
     })
 }
 
@@ -38,22 +69,24 @@ pub(super) fn nearest(name: &str) -> (&'static str, bool) {
 pub(crate) fn template() -> String {
     let entry = |Setting { name, example, help, .. }| format!("\n# {help}.\n#{name} = {example}\n");
     "# Settings for this working folder. Remove the # before those you need.\n\
-     # The command line wins over this file. Relative paths start where make runs.\n"
+     # The command line wins over this file, and this file over what the folder remembers.\n\
+     # Relative paths start where make runs.\n"
         .to_owned()
         + &all().filter(|setting| !setting.example.is_empty()).map(entry).collect::<String>()
 }
 
 /// The manual's table.
-pub fn markdown() -> String {
+pub(crate) fn markdown() -> String {
     let row = |setting: Setting| {
         let default = match setting.default() {
             "" => setting.default.trim_matches(['(', ')']).to_owned(),
             literal => format!("`{literal}`"),
         };
-        format!("| `{}` | {default} | {} |\n", setting.name, setting.help)
+        let lasts = if setting.life == Life::Lasting { "yes" } else { "" };
+        format!("| `{}` | {default} | {lasts} | {} |\n", setting.name, setting.help)
     };
     format!(
-        "| Setting | Default | Meaning |\n|---|---|---|\n{}",
+        "| Setting | Default | Remembered | Meaning |\n|---|---|---|---|\n{}",
         all().map(row).collect::<String>()
     )
 }

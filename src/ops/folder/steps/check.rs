@@ -4,6 +4,7 @@
 //! as does a new stage, and the changesets that are open there can never be whole.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Error, Result, bail, ensure};
@@ -13,37 +14,22 @@ use super::zone;
 use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
-use crate::ops::folder::withdraw;
+use crate::ops::folder::purge;
+use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::feed::{Access, Feed};
+use crate::store::feed::Feed;
 use crate::store::memory::mappers;
 use crate::store::osmx::Database;
-use crate::store::stage::{Remote, Stage};
+use crate::store::stage::{Remote, Stage, Transition};
 use crate::sys::log::note;
 use crate::sys::output::print;
-use crate::sys::publish;
-
-/// The settings that the stage must know of.
-#[derive(Clone, Default)]
-pub struct Settings {
-    /// How to reach the feed.
-    pub access: Access,
-    /// The area to which change files will be trimmed.
-    pub area: Option<Area>,
-    /// Merged changesets are to wait for `stage-review`.
-    pub review: bool,
-    /// Whether the bucket moves on to a remote, if the caller knows.
-    pub uploads: Option<bool>,
-}
+use crate::sys::{AtPath, publish};
 
 /// Prints the sequence after which to apply files, and the one after which to publish them too.
 /// It prints nothing while the feed has not reached the time of a snapshot without a sequence.
-pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> Result<()> {
-    ensure!(
-        !Stage::of_work(work)?.is_originals_database(database)?,
-        "{}: belongs to the folder that was backed up; remove DB=, to use the restored copy",
-        database.display()
-    );
+pub fn check(settings: &Settings) -> Result<()> {
+    let (work, database, location) =
+        (&settings.work, &*settings.database, settings.feed_location()?);
     let (mut sequence, timestamp, stored_zone, named_feed) = {
         let opened = Database::open(database)?;
         let snapshot = opened.snapshot()?;
@@ -53,11 +39,12 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
         sequence.map(|sequence| State { sequence, timestamp: timestamp.unwrap_or_default() });
     let stage = Stage::of_work(work)?;
     let bucket = Bucket::beside(&stage);
+    ensure_one_file_system(&stage, &bucket)?;
     stage.upgrade(stored)?;
     let zone = settings.area.as_ref().map(Area::zone).transpose()?;
     let narrowing = zone::check(&stage, database, stored_zone, zone.as_ref())?;
 
-    let feed = Feed::new(feed, &settings.access)?;
+    let feed = Feed::new(&location, &settings.access)?;
     let (newest, position) = (feed.newest()?, stage.position()?);
     let furthest = position
         .into_iter()
@@ -126,8 +113,10 @@ pub fn check(work: &Path, database: &Path, feed: &str, settings: &Settings) -> R
     if is_loss && applied < newest.sequence {
         feed.state(applied + 1).and_then(|_| feed.change(applied + 1))?;
     }
-    stage.note_feed(&feed.address())?;
-    if settings.review && !stage.progress()?.knows_authors {
+    if stage.live_folder().is_none() {
+        settings.remember_feed(&location)?;
+    }
+    if settings.review.is_on() && !stage.progress()?.knows_authors {
         list_authors(&stage, database)?;
     }
     take_settings(&stage, &bucket, settings, newest)?;
@@ -162,34 +151,43 @@ fn list_authors(stage: &Stage, database: &Path) -> Result<()> {
     let mut batch = stage.batch("authors")?;
     let draft = batch.draft(stage.review().mapper_list("snapshot".as_ref()));
     mappers::List::of_snapshot(&Database::open(database)?.snapshot()?)?.write(&draft)?;
-    stage.commit(&mut batch, |progress| progress.knows_authors = true)
+    stage.commit(&mut batch, Some(Transition::AuthorsListed))
+}
+
+/// Files move between the two by rename.
+fn ensure_one_file_system(stage: &Stage, bucket: &Bucket) -> Result<()> {
+    let changesets = bucket.folder().join("changesets");
+    publish::create_folder(&changesets)?;
+    let device = |folder: &Path| folder.metadata().map(|metadata| metadata.dev()).at(folder);
+    ensure!(
+        device(stage.folder())? == device(&changesets)?,
+        "{}: is on another file system than {}, so files cannot appear atomically; move it",
+        bucket.folder().display(),
+        stage.folder().display()
+    );
+    Ok(())
 }
 
 fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: State) -> Result<()> {
     let mut lock = stage.merge_lock()?;
-    let progress = &mut lock.progress;
-    progress.uploads = settings.uploads.unwrap_or(progress.uploads);
-    // The original cannot have come further than the feed.
-    if std::mem::take(&mut progress.restored) && Some(newest.sequence) > progress.staged_sequence()
-    {
-        progress.remote_ahead = progress.remote_ahead.max(Some(newest.sequence));
-    }
-    // A stage that was copied back by hand knows nothing of what its bucket has got since.
+    let (before, review) = (lock.progress().clone(), settings.review.is_on());
     let published = bucket.state(&Entry::AdiffState)?.map(|state| state.sequence);
-    if published > progress.staged_sequence() {
-        progress.bucket_ahead = progress.bucket_ahead.max(published);
-    }
-    let begins_review =
-        settings.review && !std::mem::replace(&mut progress.review, settings.review);
-    if begins_review {
+    lock.apply(Transition::RunBegun {
+        uploads: settings.bucket.is_some(),
+        review,
+        feed: newest.sequence,
+        published,
+    });
+    if review && !before.review {
         let files = bucket.changesets()?.into_iter().map(|(id, path)| (id, Some(path)));
         stage.review().enqueue(&lock, files)?;
     }
-    lock.progress.review = settings.review;
     lock.save()?;
-    let purge_due = lock.progress.purge_due;
     drop(lock);
-    if purge_due { withdraw::finish_purge(stage) } else { Ok(()) }
+    if before.purge_due {
+        purge::finish(stage, &stage.withdrawn()?)?.warn();
+    }
+    Ok(())
 }
 
 /// A feed may correct a timestamp after we have read it, so the reading before may vouch for it.
@@ -222,13 +220,12 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
     }
     stage.give_up(&open, &lacking)?;
     let mut lock = stage.merge_lock()?;
-    let progress = &mut lock.progress;
+    let progress = lock.progress();
     // Another copy has given out the ids of the gap's minutes, which must not get empty files.
     if progress.uploads && progress.remote_ahead > lookback.staged {
-        publish::remove(&stage.onramp_ledger())?;
+        publish::remove(&stage.onramp_ledger_path())?;
         publish::remove(&Bucket::beside(stage).path(&Entry::OnrampStatus))?;
     }
-    progress.gap_after = progress.gap_after.or(lookback.staged);
-    progress.staged = Some(covered);
+    lock.apply(Transition::PassedOver(covered));
     lock.save()
 }

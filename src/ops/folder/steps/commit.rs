@@ -1,19 +1,23 @@
-//! Records that change files are staged.
+//! Takes a change file's adiffs from the round's folder: its parts into the stage, and the others
+//! into the bucket. The rules on what may be published are applied here.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
-use crate::format::adiff::{Meta, Writer};
+use super::onramp;
+use crate::format::adiff::{Item, Meta, Partial, Reader, Withdrawn, Writer};
 use crate::format::state::State;
-use crate::model::Time;
+use crate::ops::adiffs::pick_actions::clip;
+use crate::ops::folder::backfill;
+use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::Stage;
-use crate::sys::input::{Input, read_text};
+use crate::store::stage::{Stage, Transition, numbered_entries, seal};
+use crate::sys::AtPath;
+use crate::sys::input::Input;
 use crate::sys::output::Output;
-use crate::sys::publish::Batch;
-
-const MAX_LIST_BYTES: u64 = 1 << 30;
+use crate::sys::publish::{self, Batch};
 
 struct Staged {
     state: State,
@@ -22,50 +26,155 @@ struct Staged {
     adiff: Option<PathBuf>,
 }
 
-/// Records that a change file is staged. `parts` lists the paths that `split-adiff` printed, and
-/// `adiff` is the per-file adiff, which is moved into the bucket.
-pub fn commit(
-    work: &Path,
-    parts: &Path,
-    adiff: Option<&Path>,
-    sequence: u64,
-    timestamp: Time,
-) -> Result<()> {
-    let changeset_of = |line: &str| {
-        line.rsplit('/').nth(1).and_then(|id| id.parse().ok()).with_context(|| {
-            format!(
-                "{}: {line:.80?} is no part; give what split-adiff --stage prints",
-                Input::name_of(parts)
-            )
-        })
+/// `list` names the file. From here on it is merged, and never done again.
+pub fn commit(settings: &Settings, list: &Path) -> Result<()> {
+    let (stage, [state]) = (settings.stage()?, &State::read_run(list)?[..]) else {
+        bail!("{}: give one line, SEQUENCE TIMESTAMP", Input::name_of(list))
     };
-    let changesets: Vec<u32> =
-        read_text(parts, MAX_LIST_BYTES)?.lines().map(changeset_of).collect::<Result<_>>()?;
-    let (stage, state) = (Stage::of_work(work)?, State { sequence, timestamp });
-    if stage.progress()?.staged_sequence() >= Some(sequence) {
-        return Ok(());
+    let (round, is_backfill) = (stage.round(), stage.live_folder().is_some());
+    let adiff = (!is_backfill).then(|| round.join("file.adiff"));
+    let versions = settings.onramp_gap.map(|_| round.join("onramp.adiff"));
+    let drafts = numbered_entries(&round.join("parts"), ".adiff")?;
+    let mut drafts =
+        Vec::from_iter(drafts.into_iter().map(|(id, entry)| (id as u32, entry.path())));
+    let withdrawn = learn_withdrawn(&stage, &mut drafts, versions.as_deref())?;
+    let zone = stage.zone()?;
+    for draft in adiff.iter().chain(&versions) {
+        if let Some(zone) = &zone {
+            let clipped = draft.with_extension("clipped");
+            clip(draft, &zone.area, Output::create(&clipped, true)?)?;
+            std::fs::rename(&clipped, draft).at(draft)?;
+        }
+        withdrawn.hide_in_draft(draft)?;
     }
-    if let Some(adiff) = adiff {
-        stage.withdrawn()?.hide_in_draft(adiff)?;
+    let whole = if is_backfill && zone.is_none() {
+        backfill::whole_in(settings, state.sequence)?
+    } else {
+        Vec::new()
+    };
+    let changesets = add_parts(&stage, drafts, state.sequence, &withdrawn, &whole)?;
+    if let Some((draft, max_gap)) = versions.zip(settings.onramp_gap) {
+        onramp::publish(&stage, draft, *state, max_gap.into())?;
     }
-    let file = Staged { state, changesets, adiff: adiff.map(PathBuf::from) };
-    publish(&stage, stage.batch("commit")?, &[file])
+    record(&stage, stage.batch("commit")?, &[Staged { state: *state, changesets, adiff }])?;
+    publish::remove(&round.join("parts"))
 }
 
 /// The same, at one go, for the files without edits that `list` names. It writes their adiffs too.
-pub fn commit_empty(work: &Path, list: &Path) -> Result<()> {
-    let (states, stage) = (State::read_run(list)?, Stage::of_work(work)?);
+pub fn commit_empty(settings: &Settings, list: &Path) -> Result<()> {
+    let (states, stage) = (State::read_run(list)?, settings.stage()?);
     let (staged, batch) = (stage.progress()?.staged_sequence(), stage.batch("commit")?);
+    let write = |name: String, meta: Meta| {
+        let draft = batch.scratch().join(name);
+        Writer::new(Output::create(&draft, true)?, &meta).finish().map(|()| draft)
+    };
     let mut files = Vec::new();
     for state in states.into_iter().filter(|state| Some(state.sequence) > staged) {
-        let draft = batch.scratch().join(state.sequence.to_string());
-        Writer::new(Output::create(&draft, true)?, &Meta::at(Some(state.timestamp))).finish()?;
-        files.push(Staged { state, changesets: Vec::new(), adiff: Some(draft) });
+        let meta = Meta::at(Some(state.timestamp));
+        if let Some(max_gap) = settings.onramp_gap {
+            let replication_url = Some(settings.open_feed()?.change_url(state.sequence));
+            let meta =
+                Meta { replication_id: Some(state.sequence), replication_url, ..meta.clone() };
+            onramp::publish(&stage, write("onramp".into(), meta)?, state, max_gap.into())?;
+        }
+        let adiff = stage
+            .live_folder()
+            .is_none()
+            .then(|| write(state.sequence.to_string(), meta))
+            .transpose()?;
+        files.push(Staged { state, changesets: Vec::new(), adiff });
     }
-    publish(&stage, batch, &files)
+    record(&stage, batch, &files)
 }
 
-fn publish(stage: &Stage, mut batch: Batch, files: &[Staged]) -> Result<()> {
+/// Withdrawn changesets get no part, but tell what else must be hidden.
+fn learn_withdrawn(
+    stage: &Stage,
+    drafts: &mut Vec<(u32, PathBuf)>,
+    versions: Option<&Path>,
+) -> Result<Withdrawn> {
+    let mut withdrawn = stage.withdrawn()?;
+    let own = Vec::from_iter(drafts.extract_if(.., |(id, _)| withdrawn.changesets.contains(id)));
+    if !own.is_empty() {
+        own.iter()
+            .map(|(_, draft)| &**draft)
+            .chain(versions)
+            .try_for_each(|adiff| withdrawn.learn(adiff))?;
+        let (mut batch, _lock) = (stage.batch("withdrawn")?, stage.merge_lock()?);
+        if stage.add_withdrawn(&mut batch, &withdrawn)? {
+            batch.write(
+                Bucket::beside(stage).path(&Entry::WithdrawnNodes),
+                withdrawn.to_text().as_bytes(),
+            )?;
+        }
+        batch.commit()?;
+    }
+    Ok(withdrawn)
+}
+
+/// Returns the changesets that got a part. Those that are `whole` have no other, and pass the stage by.
+fn add_parts(
+    stage: &Stage,
+    drafts: Vec<(u32, PathBuf)>,
+    sequence: u64,
+    withdrawn: &Withdrawn,
+    whole: &[u32],
+) -> Result<Vec<u32>> {
+    let (mut batch, mut partials, mut parts) = (stage.batch("parts")?, Vec::new(), Vec::new());
+    for (changeset, draft) in drafts {
+        let head = Head::read(&draft)?;
+        partials.extend(head.partial);
+        parts.extend(head.has_edits.then_some((changeset, draft, head.is_final)));
+    }
+    let left_out = stage.leave_out(&mut batch, parts.iter().map(|part| part.0), &partials)?;
+    let (mut changesets, mut sealed) = (Vec::new(), BTreeSet::new());
+    for (changeset, draft, is_final) in parts.into_iter().filter(|part| !left_out.contains(&part.0))
+    {
+        let passes_by = is_final && whole.binary_search(&changeset).is_ok();
+        let path = if passes_by {
+            Bucket::beside(stage).path(&Entry::Changeset(changeset))
+        } else {
+            stage.part_path(changeset, sequence)
+        };
+        changesets.extend((!passes_by).then_some(changeset));
+        sealed.extend((is_final && !passes_by).then(|| path.clone()));
+        let hidden = batch.scratch().join(changeset.to_string());
+        if withdrawn.hide(&draft, &hidden)? {
+            batch.add(hidden, path)
+        } else {
+            batch.add_synced(draft, path)?
+        }
+    }
+    stage.add_parts(&mut batch, &changesets)?;
+    sealed.iter().for_each(|part| seal(part));
+    Ok(changesets)
+}
+
+/// What a file of `split-adiff` says before its first action.
+struct Head {
+    partial: Option<Partial>,
+    /// It is more than the note that it is partial.
+    has_edits: bool,
+    /// It holds nothing that only a merge needs.
+    is_final: bool,
+}
+
+impl Head {
+    fn read(draft: &Path) -> Result<Head> {
+        let mut reader = Reader::new(Input::open(draft)?);
+        let (partial, is_final) = match reader.first_instruction()? {
+            Some(Item::Partial(partial)) => (Some(partial), false),
+            other => (None, other.is_none()),
+        };
+        Ok(Head {
+            partial,
+            has_edits: reader.meta().osm_base.is_some() || partial.is_none(),
+            is_final,
+        })
+    }
+}
+
+fn record(stage: &Stage, mut batch: Batch, files: &[Staged]) -> Result<()> {
     let Some(last) = files.last() else { return Ok(()) };
     let bucket = Bucket::beside(stage);
     for Staged { state, changesets, adiff } in files {
@@ -78,6 +187,6 @@ fn publish(stage: &Stage, mut batch: Batch, files: &[Staged]) -> Result<()> {
         batch.then();
         bucket.advance(&mut batch, &Entry::AdiffState, last.state)?;
     }
-    stage.commit(&mut batch, |progress| progress.staged = Some(last.state))?;
+    stage.commit(&mut batch, Some(Transition::Staged(last.state)))?;
     files.iter().try_for_each(|file| stage.tick(file.state))
 }

@@ -1,19 +1,19 @@
 //! Drops the parts that no merge will need again.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::index::MENDING_SECONDS;
 use crate::ops::folder::merging::{Selection, give_up_if_damaged, select};
-use crate::store::stage::Stage;
+use crate::ops::folder::settings::Settings;
+use crate::sys::publish;
 
 const DAY_SECONDS: i64 = 86_400;
 
 /// Drops the parts of merged changesets that have had none for `keep_days` by the feed's clock.
-/// With `hourly`, it does nothing unless a scan of the whole stage is due.
-pub fn gc(work: &Path, keep_days: u32, hourly: bool) -> Result<()> {
-    let stage = Stage::of_work(work)?;
+/// With `hourly`, it drops only the downloads unless a scan of the whole stage is due.
+pub fn gc(settings: &Settings, hourly: bool) -> Result<()> {
+    let (stage, keep_days) = (settings.stage()?, settings.keep_days);
+    publish::remove(&stage.round())?;
     let progress = stage.progress()?;
     if progress.staged.is_none() || hourly && !stage.is_scan_due()? {
         return Ok(());

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::model::Time;
 use crate::ops::folder::merging::give_up_if_damaged;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::{Pending, Stage};
+use crate::store::stage::{Pending, Stage, Transition};
 
 /// By the feed's time, for the operator to mend a damaged part.
 pub(super) const MENDING_SECONDS: i64 = 3600;
@@ -38,10 +38,7 @@ pub fn index(work: &Path) -> Result<()> {
         batch.then();
         bucket.advance(&mut batch, &Entry::IndexState, state)?;
     }
-    stage.commit(&mut batch, |progress| {
-        progress.merged = progress.merged.max(Some(merged));
-        progress.indexed = indexed.or(progress.indexed);
-    })?;
+    stage.commit(&mut batch, Some(Transition::Indexed { merged, state: indexed }))?;
     settled.iter().try_for_each(|pending| stage.settle(pending))
 }
 

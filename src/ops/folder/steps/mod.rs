@@ -1,14 +1,20 @@
-//! The steps of a run that change what the stage remembers: the check at its start, the commit of
-//! each change file, the index, and gc.
+//! The steps of a run, each of which is one of make's helpers.
 
 mod check;
 mod commit;
+mod fetch;
 mod gc;
+mod import;
 mod index;
 mod lookback;
+mod onramp;
+mod review;
 mod zone;
 
-pub use self::check::{Settings, check};
+pub use self::check::check;
 pub use self::commit::{commit, commit_empty};
+pub use self::fetch::fetch;
 pub use self::gc::gc;
+pub use self::import::import;
 pub use self::index::index;
+pub use self::review::review;

@@ -16,7 +16,7 @@ const MAX_ZOOM: f64 = 19.0;
 /// A tile server, parsed from a URL with `{z}`, `{x}` and `{y}`.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Tiles {
-    template: String,
+    pub(crate) template: String,
     /// The attribution that the server asks for.
     pub credit: String,
 }

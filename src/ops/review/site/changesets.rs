@@ -34,6 +34,11 @@ impl Site<'_> {
     pub(super) fn publish_changesets(&mut self) -> Result<usize> {
         let (review, mut failed) = (self.stage.review(), BTreeSet::new());
         let mut merged = BTreeSet::from_iter(review.take()?);
+        if self.settings.is_purge {
+            // A purge cannot tell a new changeset's lists, so that waits for the next review.
+            let memory = Memory::begin(self.ledger)?;
+            merged.retain(|&changeset| !matches!(memory.record(changeset), Ok(None)));
+        }
         // A changeset makes others stale, which may have been written just before.
         loop {
             let stale = BTreeSet::from_iter(Memory::begin(self.ledger)?.ids(&Table::Stale.key())?);
@@ -150,14 +155,18 @@ impl Site<'_> {
         }
         record.signs = Signs { past, ..std::mem::take(&mut digest.signs) };
         if options.pages {
-            (record.names, record.lists) =
-                (std::mem::take(&mut digest.names), std::mem::take(&mut digest.lists));
+            record.names = std::mem::take(&mut digest.names);
+            if self.settings.is_purge {
+                digest.body.take_if(|_| record.lists.is_empty());
+            } else {
+                record.lists = std::mem::take(&mut digest.lists);
+            }
         }
         let end = summary.end.unwrap_or_default();
         record.summary = summary;
         memory.put(&Table::Records.of(changeset), &record)?;
         let neighbour_seconds =
-            options.pages.then(|| u32::from(options.days).saturating_mul(DAY_SECONDS as u32));
+            options.pages.then(|| options.days.saturating_mul(DAY_SECONDS as u32));
         memory.set_edits(changeset, &digest.edits, neighbour_seconds)?;
         if is_merged {
             // A backfill's changesets count from today, so that its later ones still meet them.

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::Site;
 use super::page::{Point, project};
 use crate::geometry::is_closed;
-use crate::model::{Action, Element, Kind, Placed};
+use crate::model::{Action, Element, Kind, Placed, Vertex};
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
@@ -160,10 +160,12 @@ impl Site<'_> {
             });
             ways.sort_by_cached_key(class);
             let members = snapshot.members(ways.iter())?;
-            let placed = ways
-                .into_iter()
-                .map(|way| members.place(way))
-                .filter(|way| tiles_of(way).contains(&tile));
+            let is_withdrawn = |vertex: &Vertex| {
+                vertex.location.is_some_and(|at| withdrawn.covers_corner(vertex.node, at))
+            };
+            let placed = ways.into_iter().map(|way| members.place(way)).filter(|way| {
+                !way.lines.iter().flatten().any(is_withdrawn) && tiles_of(way).contains(&tile)
+            });
             let shapes =
                 Vec::from_iter(placed.take(MAX_WAYS_PER_TILE).flat_map(|way| shapes(&way, tile)));
             let text = format!(

@@ -20,14 +20,14 @@ use anyhow::{Result, ensure};
 pub use self::options::Options;
 use self::options::Settings;
 pub(crate) use self::watches::check as check_watches;
-pub(crate) use self::withdraw::{adopt, purge};
+pub(crate) use self::withdraw::{adopt, may_tell_of, purge};
 use super::priority;
 use crate::model::Time;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::ledger::Ledger;
 use crate::store::memory::{self, Expiry, Memory, Table};
 use crate::store::osmx::Database;
-use crate::store::stage::{Comments, Stage};
+use crate::store::stage::{Comments, Stage, Transition};
 use crate::sys::output::print;
 use crate::sys::publish::{self, Batch};
 
@@ -47,18 +47,17 @@ struct Site<'a> {
     database: Option<Database>,
 }
 
-/// Brings the bucket of `work` up to date. A changeset that fails does not hold up the others.
-pub fn build(work: &Path, options: &Options) -> Result<()> {
-    let (stage, settings) = (Stage::of_work(work)?, Settings::new(options)?);
-    let ledger = memory::upgrade(&stage)?;
-    stage.update(|progress| progress.review = true)?;
-    update(&stage, &ledger, settings)?;
+/// Brings the bucket up to date. A changeset that fails does not hold up the others.
+pub(crate) fn build(stage: &Stage, ledger: Ledger, options: &Options) -> Result<()> {
+    let settings = Settings::new(options)?;
+    stage.advance(Transition::ReviewBegun)?;
+    update(stage, &ledger, settings)?;
     memory::scrub_if_due(ledger)
 }
 
 /// Prints the priority's inputs for each remembered changeset, as lines of JSON.
 pub fn print_signs(work: &Path) -> Result<()> {
-    let ledger = memory::upgrade(&Stage::of_work(work)?)?;
+    let ledger = memory::open(&Stage::of_work(work)?)?;
     let memory = Memory::begin(&ledger)?;
     memory.ids(&Table::Records.key())?.into_iter().try_for_each(|changeset| {
         let inputs = priority::inputs(&memory.record(changeset)?.unwrap_or_default().signs, None);
@@ -82,12 +81,7 @@ fn update(stage: &Stage, ledger: &Ledger, settings: Settings) -> Result<()> {
     site.finish(progress.staged.and_then(|state| state.timestamp.known()))?;
     let has_comments =
         progress.comments != Comments::Behind || !site.settings.options.follows_comments;
-    stage.update(|now| {
-        now.reviewed = progress.merged;
-        if has_comments {
-            now.comments = Comments::Current;
-        }
-    })?;
+    stage.advance(Transition::Reviewed { merged: progress.merged, has_comments })?;
     ensure!(
         failed == 0,
         "{failed} changesets could not be reviewed; mend the cause above and run again"
@@ -102,6 +96,10 @@ impl Site<'_> {
         let (mut memory, lists) = (Memory::begin(self.ledger)?, review.mapper_lists()?);
         lists.iter().try_for_each(|list| memory.meet_all(list))?;
         self.open_context(&mut memory)?;
+        if self.settings.is_purge {
+            memory.commit()?;
+            return lists.iter().try_for_each(|list| publish::remove(list));
+        }
         let state = memory.state()?;
         let before = Options::parse(&state.options).unwrap_or_default();
         // A review begins with the changesets that the bucket folder still has.
@@ -121,6 +119,10 @@ impl Site<'_> {
         }
         memory.update_state(|state| {
             state.shown.take_if(|_| state.checksum != checksum || state.options != text);
+            state.has_summaries |= options.summaries;
+            if options.pages {
+                state.site_options = text.clone();
+            }
             (state.checksum, state.options) = (checksum, text);
         })?;
         memory.commit()?;
@@ -157,7 +159,7 @@ impl Site<'_> {
         let (review, options) = (self.stage.review(), self.settings.options);
         // A changeset stays open for a day, and its comment may take another.
         let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
-        let window = limit(options.days.into());
+        let window = limit(options.days);
         for changeset in memory.expired(Expiry::Window, window)? {
             let is_large = review
                 .adiff(changeset)
@@ -169,7 +171,7 @@ impl Site<'_> {
                 review.drop_adiff(changeset)?;
             }
         }
-        let remembered = limit(options.memory_days.max(options.days.into()));
+        let remembered = limit(options.memory_days.max(options.days));
         for changeset in memory.expired(Expiry::Edits, remembered)? {
             if memory.expire_edits(changeset, remembered)? {
                 review.drop_adiff(changeset)?;

@@ -10,6 +10,8 @@ use crate::format::zone;
 use crate::geometry::Zone;
 use crate::ops::criteria::expression::Filter;
 use crate::ops::review::picture::Tiles;
+use crate::store::memory::{self, Memory, ReviewState};
+use crate::store::stage::Stage;
 use crate::sys::usage::usage;
 
 /// What to publish.
@@ -21,7 +23,7 @@ pub struct Options {
     /// The site in `review/`.
     pub pages: bool,
     /// How many days the front page and the feed reach back.
-    pub days: u16,
+    pub days: u32,
     /// In the filter language: a changeset is on the site if one of its actions matches.
     pub filter: String,
     /// A map behind the edits.
@@ -36,7 +38,7 @@ pub struct Options {
     pub title: Option<String>,
     /// From which the surroundings are drawn; by default `db.osmx` in the working folder.
     pub database: Option<PathBuf>,
-    /// Whether `stage-comments` runs too.
+    /// Whether the comments are fetched too.
     pub follows_comments: bool,
 }
 
@@ -59,6 +61,15 @@ impl Default for Options {
 }
 
 impl Options {
+    pub fn is_on(&self) -> bool {
+        self.summaries || self.pages
+    }
+
+    pub fn of_last_review(stage: &Stage) -> Result<Option<Options>> {
+        let read = || Ok(Options::parse(&Memory::begin(&memory::open(stage)?)?.state()?.options));
+        if stage.review().has_begun() { read() } else { Ok(None) }
+    }
+
     pub(super) fn parse(json: &str) -> Option<Options> {
         serde_json::from_str(json).ok()
     }
@@ -80,6 +91,8 @@ pub(super) struct Settings<'a> {
     pub options: &'a Options,
     pub filter: Filter,
     pub watches: Vec<Watch>,
+    /// The site is only being cleaned: each changeset stays on its lists, and the settings stay.
+    pub is_purge: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -92,7 +105,16 @@ impl<'a> Settings<'a> {
             options,
             filter,
             watches: file.map(watches::read).transpose()?.unwrap_or_default(),
+            is_purge: false,
         })
+    }
+
+    /// Of the last review, from the memory alone: its files may have gone since.
+    pub fn for_purge(options: &'a Options, state: &ReviewState) -> Settings<'a> {
+        let line = |index: usize| state.watch_lines.get(index).unwrap_or(&state.watches[index]);
+        let watches =
+            state.watches.iter().enumerate().map(|(index, name)| Watch::listed(name, line(index)));
+        Settings { options, filter: Filter::default(), watches: watches.collect(), is_purge: true }
     }
 
     pub fn title(&self) -> &str {

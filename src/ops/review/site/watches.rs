@@ -22,6 +22,19 @@ pub(super) struct Watch {
     beside: Option<PathBuf>,
 }
 
+impl Watch {
+    /// One that is known only by what its list shows.
+    pub fn listed(name: &str, line: &str) -> Watch {
+        Watch {
+            name: name.into(),
+            line: line.into(),
+            tests: Options::default(),
+            region: None,
+            beside: None,
+        }
+    }
+}
+
 /// Returns the files that it names from its own folder.
 pub(crate) fn check(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(read(path)?.into_iter().filter_map(|watch| watch.beside).collect())

@@ -21,9 +21,10 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
     if !review.has_begun() {
         return Ok(());
     }
-    let (ledger, mut batch) = (memory::upgrade(stage)?, stage.batch("purge-review")?);
+    let (ledger, mut batch) = (memory::open(stage)?, stage.batch("purge-review")?);
     let (mut memory, draft) = (Memory::begin(&ledger)?, batch.scratch().join("adiff"));
     let mut is_changed = !review.take()?.is_empty();
+    let had_rows = !memory.ids(&Table::Rows.key())?.is_empty();
     for (changeset, path) in review.adiffs()? {
         if withdrawn.changesets.contains(&changeset) {
             fs::remove_file(&path).at(&path)?;
@@ -48,20 +49,36 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         }
         memory.update_state(|state| (state.scrub_due, state.shown) = (true, None))?;
     }
-    let options = Options::parse(&memory.state()?.options);
+    let state = memory.state()?;
+    let last = Options::parse(&state.options);
+    let summaries = state.has_summaries || last.as_ref().is_some_and(|last| last.summaries);
+    // Stage format 3 keeps only the last options, which may have had the pages off.
+    let pages = !state.site_options.is_empty() || had_rows;
     memory.commit()?;
-    match options {
-        Some(options) => super::update(
-            stage,
-            &ledger,
-            Settings::new(&Options { follows_comments: true, ..options })?,
-        )?,
+    match Options::parse(&state.site_options).or(last) {
+        Some(last) => {
+            let options =
+                Options { summaries, pages: pages || last.pages, follows_comments: true, ..last };
+            super::update(stage, &ledger, Settings::for_purge(&options, &state))?
+        }
         None => {
             let lists = ["index.html", "feed.atom"].map(|name| Entry::Site(name.into()));
             Bucket::beside(stage).delete(&stage.merge_lock()?, lists)?;
         }
     }
     memory::scrub_if_due(ledger)
+}
+
+/// Whether a list, feed or drawing of the surroundings, at `path`, may tell of these changesets.
+pub(crate) fn may_tell_of(
+    entry: &Entry,
+    path: &std::path::Path,
+    changesets: &std::collections::BTreeSet<u32>,
+) -> bool {
+    let text = crate::sys::input::read_text(path, u64::MAX >> 1).unwrap_or_default();
+    let is_named =
+        |id: &u32| text.contains(&format!("{id}.html")) || text.contains(&format!("\"id\":{id},"));
+    entry.path().starts_with("review/context/") || changesets.iter().any(is_named)
 }
 
 pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
@@ -87,7 +104,7 @@ pub(crate) fn adopt(stage: &Stage, published: &[(u32, std::path::PathBuf)]) -> R
     if published.is_empty() || !stage.review().has_begun() {
         return Ok(());
     }
-    let ledger = memory::upgrade(stage)?;
+    let ledger = memory::open(stage)?;
     let mut memory = Memory::begin(&ledger)?;
     for (changeset, path) in published {
         fs::read(path).map_or(Ok(()), |bytes| adopt_comment(&mut memory, *changeset, &bytes))?;

@@ -173,6 +173,7 @@ impl Site<'_> {
             memory.delete_all(&list.key(Table::Sheets))?;
             memory.delete_all(&list.key(Table::Members))?;
         }
-        memory.update_state(|state| state.watches = wanted.to_vec())
+        let lines = self.settings.watches.iter().map(|watch| watch.line.clone()).collect();
+        memory.update_state(|state| (state.watches, state.watch_lines) = (wanted.to_vec(), lines))
     }
 }

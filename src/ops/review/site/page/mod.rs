@@ -113,7 +113,7 @@ impl Page<'_> {
         let history = self.memory.history(object.key).unwrap_or_default();
         let ours = history.iter().position(|edit| edit.changeset == self.id);
         let Some(ours) = ours else { return Vec::new() };
-        let window = u32::from(self.settings.options.days).saturating_mul(86_400);
+        let window = self.settings.options.days.saturating_mul(86_400);
         let near = history.iter().enumerate().filter(|(index, edit)| {
             (1..=NEIGHBOURS).contains(&index.abs_diff(ours))
                 && edit.time <= history[ours].time.saturating_add(window)

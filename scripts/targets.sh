@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# Usage: targets.sh TARGET
+# What each of make's targets does. adiff-init runs this, and sets its variables.
+set -euo pipefail
+unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
+scripts=${0%/*}
+# shellcheck source=scripts/steps.sh
+source "$scripts/steps.sh"
+# shellcheck source=scripts/update.sh
+source "$scripts/update.sh"
+
+# A step that fails ends the run, but only after the others have published what was finished.
+run() {
+  local failed=0 upload=(--caught-up)
+  lock_run
+  import
+  catch_up publish_round || failed=1 upload=()
+  merge --pending || failed=1
+  [[ -z $HAS_BUCKET ]] || stage-upload "${upload[@]}" -- "$WORK" || failed=1
+  stage-gc --hourly -- "$WORK" || failed=1
+  # The next run may begin while this one waits for comments.
+  unlock_run
+  [[ -z $HAS_REVIEW ]] || review || failed=1
+  return "$failed"
+}
+
+publish_round() {
+  local failed=0
+  merge --pending || failed=1
+  [[ -z $HAS_REVIEW ]] || stage-review --no-comments -- "$WORK" || failed=1
+  [[ -z $HAS_BUCKET ]] || stage-upload -- "$WORK" || failed=1
+  return "$failed"
+}
+
+# A range has a working folder of its own, so ranges can run side by side, and a killed one resumes.
+backfill() {
+  live=$WORK
+  WORK=$(stage-backfill -- "$live")
+  DB=$WORK/db.osmx HAS_ONRAMP='' is_backfill=yes
+  lock_run
+  if [[ -e $WORK/done ]]; then
+    say "this range is done; remove $WORK to do it again"
+    publish_live
+  else
+    import
+    catch_up hand_over
+    hand_over --finished
+  fi
+}
+
+hand_over() { merge --pending && stage-backfill --hand-over "$@" -- "$WORK" && publish_live; }
+
+publish_live() {
+  [[ -z $HAS_REVIEW ]] || stage-review --no-comments --wait -- "$live" || return
+  [[ -z $HAS_BUCKET ]] || stage-upload --wait -- "$live"
+}
+
+case $1 in
+  run) run ;;
+  backfill) backfill ;;
+  import) lock_run && import ;;
+  update) lock_run && catch_up : && rm -rf -- "$WORK/stage-data/tmp/update" ;;
+  merge) merge --unmerged ;;
+  review) review ;;
+  upload) stage-upload -- "$WORK" ;;
+  gc) lock_run && stage-gc -- "$WORK" ;;
+  status) adiff-status -- "$WORK" ;;
+  withdraw) stage-withdraw -- "$WORK" ;;
+  backup) adiff-backup -- "$WORK" ;;
+  restore) adiff-backup --restore -- "$WORK" && { [[ -e $WORK/Makefile ]] || adiff-init -- "$WORK" 2>/dev/null; } ;;
+  compact) osmx-compact --work "$WORK" -- "$DB" ;;
+esac

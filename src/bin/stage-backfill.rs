@@ -1,0 +1,29 @@
+//! A backfill's own working folder, and its results into the live one.
+
+use osm_adiff::cli;
+use osm_adiff::ops::folder::backfill;
+use osm_adiff::ops::folder::settings::Settings;
+
+const HELP: &str = "\
+Usage: stage-backfill WORK [OPTIONS]
+
+Begin a working folder for the range that HISTORY, FROM and TO name, and print it.
+
+Options:
+  --hand-over   WORK is that folder: move what it has finished to the live one
+  --finished    With --hand-over: it has read all its files
+
+It is make's helper, and may change in any release.
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let (hand_over, finished) = (args.flag("--hand-over"), args.flag("--finished"));
+        let [work] = args.named(["WORK"])?;
+        if hand_over {
+            backfill::hand_over(&work, finished)
+        } else {
+            backfill::begin(&Settings::of(&work)?)
+        }
+    })
+}

@@ -1,0 +1,25 @@
+//! The bucket to its remote.
+
+use osm_adiff::cli;
+use osm_adiff::ops::folder::settings::Settings;
+use osm_adiff::ops::folder::upload;
+
+const HELP: &str = "\
+Usage: stage-upload WORK [OPTIONS]
+
+Move a working folder's bucket to BUCKET, on which nothing ever goes back.
+
+Options:
+  --caught-up   The caller has just taken all that the feed has
+  --wait        Wait for another upload, however long it takes
+
+It is make's helper, and may change in any release.
+";
+
+fn main() -> std::process::ExitCode {
+    cli::run(HELP, |mut args| {
+        let (is_caught_up, wait) = (args.flag("--caught-up"), args.flag("--wait"));
+        let [work] = args.named(["WORK"])?;
+        upload::run(&Settings::of(&work)?, is_caught_up, wait)
+    })
+}

@@ -1,0 +1,221 @@
+//! Each setting's text, and where it comes from.
+//!
+//! Make evaluates its command line and `config.mk`, and hands over each variable as
+//! `OSM_ADIFF_GIVEN_NAME` or `OSM_ADIFF_FILED_NAME`. So a variable that merely happens to be in the
+//! environment sets nothing.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::secrets;
+use super::table::{self, Kind, Life, Setting};
+use crate::store::stage::Remembered;
+use crate::sys::args::Args;
+
+const GIVEN: &str = "OSM_ADIFF_GIVEN_";
+const FILED: &str = "OSM_ADIFF_FILED_";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    CommandLine,
+    ConfigFile,
+    Environment,
+    Remembered,
+    Default,
+}
+
+impl Origin {
+    fn name(self) -> &'static str {
+        ["command line", "config.mk", "environment", "remembered", "default"][self as usize]
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Value {
+    pub setting: Setting,
+    /// Empty for a setting that is off.
+    pub text: String,
+    pub origin: Origin,
+}
+
+#[derive(Clone)]
+pub struct Values(BTreeMap<&'static str, Value>);
+
+/// The names of all variables on make's command line.
+pub(super) fn given_names() -> impl Iterator<Item = String> {
+    env::vars_os().filter_map(|(name, _)| Some(name.to_string_lossy().strip_prefix(GIVEN)?.into()))
+}
+
+impl Values {
+    pub(super) fn read(work: &Path, remembered: &Remembered) -> Result<Values> {
+        let read = |setting: Setting| {
+            let name = setting.name;
+            let passed = [
+                (format!("{GIVEN}{name}"), Origin::CommandLine),
+                (format!("{FILED}{name}"), Origin::ConfigFile),
+                (name.to_owned(), Origin::Environment),
+            ];
+            let passed = passed.into_iter().filter(|(_, origin)| {
+                *origin != Origin::Environment || setting.life == Life::Environment
+            });
+            let found = passed.filter_map(|(key, origin)| Some((env::var_os(key)?, origin))).next();
+            let (text, origin) = match (found, remembered.get(name)) {
+                (Some((text, origin)), _) => {
+                    let remedy =
+                        || format!("{name} is not UTF-8; save config.mk so, or rename the file");
+                    (tidy(setting.kind, text.to_str().with_context(remedy)?).context(name)?, origin)
+                }
+                (None, Some(text)) if setting.kind.is_path(text) => {
+                    (work.join(text).display().to_string(), Origin::Remembered)
+                }
+                (None, Some(text)) => (text.clone(), Origin::Remembered),
+                (None, None) => (String::new(), Origin::Default),
+            };
+            secrets::hide_in_log(setting.kind, &text);
+            let text = if text.is_empty() { setting.default().to_owned() } else { text };
+            Ok((name, Value { setting, text, origin }))
+        };
+        table::all().map(read).collect::<Result<_>>().map(Values)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Value> {
+        table::all().map(|setting| &self.0[setting.name])
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        &self.0[name].text
+    }
+
+    pub fn origin(&self, name: &str) -> Origin {
+        self.0[name].origin
+    }
+
+    pub(super) fn set(&mut self, name: &str, text: impl ToString, origin: Origin) {
+        if let Some(value) = self.0.get_mut(name) {
+            (value.text, value.origin) = (text.to_string(), origin);
+        }
+    }
+
+    /// None for a setting that is off. An error names the setting.
+    pub(super) fn convert<T>(
+        &self,
+        name: &str,
+        convert: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Value { setting, text, .. } = &self.0[name];
+        let converted = (!text.is_empty()).then(|| convert(text)).transpose();
+        converted
+            .map_err(|error| anyhow!("{name}={}: {error:#}", secrets::masked(setting.kind, text)))
+    }
+
+    pub(super) fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        self.convert(name, |text| text.parse().map_err(|error| anyhow!("{error:#}")))
+    }
+
+    pub(super) fn switch(&self, name: &str) -> Result<bool> {
+        let is_on = self.convert(name, |text| match &*text.to_lowercase() {
+            "yes" | "true" | "on" | "1" => Ok(true),
+            "no" | "false" | "off" | "0" => Ok(false),
+            _ => bail!("give yes or no"),
+        })?;
+        Ok(is_on == Some(true))
+    }
+
+    pub(super) fn number(&self, name: &str, least: u32) -> Result<Option<u32>> {
+        self.convert(name, |text| {
+            let number = text.parse().ok().filter(|number| *number >= least);
+            number.with_context(|| format!("give a whole number of at least {least}"))
+        })
+    }
+
+    /// What `take` makes of a tool's options, which must leave none.
+    pub(super) fn options<T>(
+        &self,
+        name: &str,
+        take: impl Fn(&mut Args) -> Result<T>,
+    ) -> Result<T> {
+        let of = |text: &str| {
+            let mut args = Args::new(words(text)?);
+            let options = take(&mut args)?;
+            args.named([]).map(|[]| options)
+        };
+        self.convert(name, of)?.map_or_else(|| of(""), Ok)
+    }
+
+    /// One line for each setting that has a value or was turned off.
+    pub fn listing(&self) -> String {
+        let line = |Value { setting, text, origin }: &Value| {
+            let assignment = format!("{} = {}", setting.name, secrets::masked(setting.kind, text));
+            format!("{assignment:<59} # {}\n", origin.name())
+        };
+        let is_set = |value: &&Value| !value.text.is_empty() || value.origin != Origin::Default;
+        self.all().filter(|value| value.setting.name != "WORK").filter(is_set).map(line).collect()
+    }
+}
+
+impl Kind {
+    pub(super) fn is_path(self, text: &str) -> bool {
+        !text.is_empty()
+            && match self {
+                Kind::Path => true,
+                Kind::PathOrUrl => !text.contains("://"),
+                Kind::Remote => crate::store::bucket::Rclone::is_local(text),
+                Kind::Text | Kind::Options => false,
+            }
+    }
+}
+
+/// A setting as its writer meant it. Make keeps spaces and quotes, and leaves `~` to a shell.
+fn tidy(kind: Kind, text: &str) -> Result<String> {
+    let text = text.trim();
+    let inside = |quote: char| {
+        let inside = text.strip_prefix(quote)?.strip_suffix(quote)?;
+        // Among options, quotes around a single word are that word's own.
+        (!inside.contains(quote) && (kind != Kind::Options || inside.starts_with('-')))
+            .then_some(inside)
+    };
+    let text = inside('"').or(inside('\'')).unwrap_or(text);
+    if kind.is_path(text) { with_home(text) } else { Ok(text.to_owned()) }
+}
+
+fn with_home(path: &str) -> Result<String> {
+    let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
+    let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let home = if user.is_empty() { env::home_dir() } else { home_of(user) };
+    let home = home.with_context(|| {
+        format!("{path}: no such home folder; write the whole path, or ./{path}")
+    })?;
+    Ok(format!("{}{rest}", home.display()))
+}
+
+fn home_of(user: &str) -> Option<PathBuf> {
+    let name = std::ffi::CString::new(user).ok()?;
+    // SAFETY: the name ends in NUL, and the entry is copied before any other look-up can replace it.
+    let home = unsafe { std::ffi::CStr::from_ptr(libc::getpwnam(name.as_ptr()).as_ref()?.pw_dir) };
+    home.to_str().ok().map(PathBuf::from)
+}
+
+/// Quotes hold a word together, and `~/` is the home folder.
+pub(super) fn words(text: &str) -> Result<Vec<String>> {
+    let words = shlex::split(text).context("it has an unmatched quote; close it")?;
+    words
+        .into_iter()
+        .map(|word| if word.starts_with("~/") { with_home(&word) } else { Ok(word) })
+        .collect()
+}
+
+/// An address that is printed on public pages.
+pub(super) fn public_url(text: &str) -> Result<String> {
+    let rest = text.strip_prefix("http://").or(text.strip_prefix("https://"));
+    let host = rest.context("give an address that begins with https://")?.split('/').next();
+    ensure!(
+        !host.unwrap_or_default().contains('@'),
+        "its login would be published; leave that out"
+    );
+    Ok(text.to_owned())
+}

@@ -1,0 +1,51 @@
+//! Downloads one round of change files, several at once.
+
+use std::fs::File;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::Result;
+
+use crate::format::state::State;
+use crate::ops::folder::settings::Settings;
+use crate::store::feed::CONNECTIONS;
+use crate::sys::output::print;
+use crate::sys::parallel::map_in_order_with;
+use crate::sys::{AtPath, publish};
+
+const USUAL_BATCH: u32 = 60;
+/// A round of large files ends early, to spare the disk.
+const ROUND_BYTES: u64 = 100 << 20;
+
+/// Prints `SEQUENCE TIMESTAMP LATER URL` for each file in order, as soon as it is there.
+pub fn fetch(settings: &Settings, after: u64) -> Result<()> {
+    let (stage, feed) = (settings.stage()?, settings.open_feed()?);
+    let (newest, folder, bytes) = (feed.newest()?, stage.round(), AtomicU64::new(0));
+    feed.check_fit(newest, after, None)?;
+    publish::remove(&folder)?;
+    let download = |_: &mut (), sequence: u64| {
+        let state = if sequence == newest.sequence { newest } else { feed.state(sequence)? };
+        // A backfill has written its feed itself.
+        let mut file = if stage.live_folder().is_some() {
+            feed.unchecked_change(sequence)?
+        } else {
+            feed.change(sequence)?
+        };
+        let path = folder.join(format!("{sequence}.osc.gz"));
+        let copied = std::fs::create_dir_all(&folder)
+            .and_then(|()| std::io::copy(&mut file, &mut File::create(&path)?));
+        bytes.fetch_add(copied.at(&path)?, Relaxed);
+        Ok(state)
+    };
+    let last =
+        newest.sequence.min(after.saturating_add(settings.batch.unwrap_or(USUAL_BATCH).into()));
+    let sequences = (after + 1..=last).take_while(|_| bytes.load(Relaxed) < ROUND_BYTES);
+    // Checking a file from a folder takes a core, which the pipeline needs more.
+    let workers = vec![(); if feed.is_remote() { CONNECTIONS } else { 1 }];
+    map_in_order_with(workers, sequences.map(Ok), download, |State { sequence, timestamp }| {
+        print(format!(
+            "{sequence} {timestamp} {} {}\n",
+            newest.sequence - sequence,
+            feed.change_url(sequence)
+        ))
+    })
+}

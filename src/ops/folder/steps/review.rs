@@ -1,0 +1,34 @@
+//! Fetches the mappers' comments, and has the review write what is out of date.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::ops::folder::settings::Settings;
+use crate::ops::folder::upload::PATIENCE;
+use crate::ops::review::{comments, site};
+use crate::store::feed::{Access, Patience};
+use crate::store::memory;
+use crate::store::stage::Lock;
+use crate::sys::log::note;
+
+/// Unless it is to `wait`, it soon leaves the work to a review that is busy.
+pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()> {
+    ensure!(settings.review.is_on(), "set SUMMARY=yes or REVIEW=yes");
+    let stage = settings.stage()?;
+    if let Some(feed) = settings.changeset_feed.as_ref().filter(|_| with_comments) {
+        // FETCH_FLAGS may hold the other feed's secrets.
+        let access = Access {
+            patience: Patience { retries: 0, ..Patience::default() },
+            ..Access::default()
+        };
+        comments::fetch(&settings.work, feed, &access)
+            .unwrap_or_else(|error| note!("going on without new comments: {error:#}"));
+    }
+    let Some(lock) = stage.try_lock(Lock::Memory, if wait { Duration::MAX } else { PATIENCE })?
+    else {
+        note!("another review is busy in {}; leaving", settings.work.display());
+        return Ok(());
+    };
+    site::build(&stage, memory::open_with(&stage, lock)?, &settings.review)
+}

@@ -1,0 +1,148 @@
+//! `make withdraw`, here and on folders that stand for remotes.
+
+use fastrand::Rng;
+
+use crate::support::{RUN, Sandbox, has, osm, seeds};
+
+const MAP: &str = "n1 v1 @0,0; n2 v1 @1,0; w1 v1 [n1,n2] highway=path name=Old; r1 v1 [w1,n1]";
+
+#[test]
+fn a_withdrawn_position_is_no_corner_of_another_changesets_way_or_relation() {
+    let sandbox = Sandbox::with_map(MAP);
+    sandbox.publish(999, 60, "n1 v2 c10 t50 @7.654321,0; n2 v2 c10 t50 @1,0 a=b");
+    sandbox.publish(1000, 120, "w1 v2 c11 t70 [n1,n2] highway=road");
+    sandbox.ok(&format!(
+        "{RUN} REVIEW=yes SUMMARY=yes ONRAMP=yes; make withdraw WORK=w CHANGESETS=10"
+    ));
+    sandbox.publish(1001, 180, "r1 v2 c12 t170 [w1,n1] a=b");
+    sandbox.ok(&format!("{RUN}; absent 7.65432 w/{{bucket,stage}}-data"));
+    // The node that was only tagged keeps its place, and the bounds are those of what is left.
+    let way = sandbox.read("w/bucket-data/changesets/11.adiff");
+    assert!(
+        way.contains("<nd ref=\"1\"/>")
+            && way.contains("minlon=\"1.0000000\" maxlat=\"0.0000000\" maxlon=\"1.0000000\""),
+        "{way}"
+    );
+}
+
+#[test]
+fn it_reaches_every_remote_goes_past_a_damaged_file_and_then_names_it() {
+    if !has("rclone") {
+        return;
+    }
+    let sandbox = Sandbox::with_map(MAP);
+    sandbox.publish(
+        999,
+        60,
+        "w1 v2 c10 t50 [n1,n2] highway=path name=Secret; n9 v1 c12 t50 @5,5 name=Kept",
+    );
+    sandbox.write("watches", "names --changed name\n");
+    sandbox.ok(&format!("{RUN} REVIEW=yes WATCHES=watches BUCKET=first"));
+    sandbox.publish(
+        1000,
+        120,
+        "w1 v3 c11 t70 [n1,n2] highway=path name=Old; n8 v1 c13 t70 @5,5 name=Other",
+    );
+    sandbox.ok(
+        "make run WORK=w BUCKET=second; make run WORK=w BUCKET= REVIEW=no WATCHES=; rm watches",
+    );
+    sandbox.ok("head -c 99 first/changesets/12.adiff > first/changesets/7.adiff");
+    sandbox.fails("make withdraw WORK=w CHANGESETS=10 BUCKET=second", "first/changesets/7.adiff");
+    sandbox.ok("absent Secret first second w/{bucket,stage}-data; test -e first/review/12.html");
+    assert!(sandbox.read("second/review/watch/names.atom").contains("Other"));
+    sandbox.ok("rm first/changesets/7.adiff; make withdraw run WORK=w CHANGESETS=10");
+    sandbox.fails("make backup WORK=w BACKUP=first/saved", "would be public");
+}
+
+/// Settings that are given once and then left off at random must act as if they stood in config.mk.
+#[test]
+fn a_folder_that_remembers_its_settings_publishes_what_one_with_a_config_does() {
+    const SETTINGS: [&str; 9] = [
+        "BASE=../base.osm",
+        "FEED=$PWD/feed",
+        "BUCKET=remote",
+        "REVIEW=yes",
+        "SUMMARY=yes",
+        "ONRAMP=yes",
+        "WATCHES=../watches",
+        "CONTEXT=any",
+        "BACKUP=../saved-$work",
+    ];
+    for seed in seeds(2).filter(|_| has("rclone")) {
+        let (sandbox, mut random) = (Sandbox::with_map(MAP), Rng::with_seed(seed));
+        sandbox.write("watches", "names --changed name\n");
+        let all = SETTINGS.join(" ");
+        sandbox
+            .ok(&format!("adiff-init a; adiff-init b; work=b; printf '%s\\n' {all} > b/config.mk"));
+        sandbox.ok(&format!(
+            "work=a; command make -C a run backup {all}; command make -C b run backup"
+        ));
+        let mut sequence = 998;
+        for step in 0..9 {
+            let goal = match random.u8(..6) {
+                _ if step == 0 || step == 8 => "run".to_owned(),
+                0 => format!("withdraw CHANGESETS={}", random.u64(999..=sequence)),
+                1 => "backup".to_owned(),
+                2 => "restore".to_owned(),
+                _ => "run".to_owned(),
+            };
+            if goal == "run" {
+                sequence += 1;
+                let (version, second) = (sequence - 997, (sequence as i64 - 998) * 60);
+                let edit = format!("v{version} c{sequence} t{second}");
+                sandbox.publish(
+                    sequence,
+                    second,
+                    &format!("w1 {edit} [n1,n2] name=N{sequence}; n1 {edit} @0,{version}"),
+                );
+            }
+            let some = Vec::from_iter(SETTINGS.into_iter().filter(|_| random.bool())).join(" ");
+            let codes = [
+                format!("work=a; command make -C a {goal} {some}"),
+                format!("command make -C b {goal}"),
+            ]
+            .map(|line| sandbox.run(&line).code);
+            // A withdrawal right after a restore says that the upload waits.
+            assert!(
+                codes[0] == codes[1] && (codes[0] == 0 || goal.starts_with("withdraw")),
+                "seed {seed}: {goal} {some}"
+            );
+            let texts = |work: &str| {
+                let names = sandbox.names(&format!("{work}/remote")).into_iter();
+                Vec::from_iter(
+                    names.map(|name| (sandbox.read(&format!("{work}/remote/{name}")), name)),
+                )
+            };
+            let (ours, theirs) = (texts("a"), texts("b"));
+            assert!(ours.len() == theirs.len() && ours.len() > 9, "seed {seed}: {goal} {some}");
+            for (ours, theirs) in ours.iter().zip(&theirs) {
+                assert_eq!(ours, theirs, "seed {seed}: {goal} {some}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_withdrawal_also_hides_a_node_whose_changeset_the_database_does_not_keep() {
+    let sandbox = Sandbox::with_map("n1 v1 @0,0");
+    let run = format!("{RUN} SUMMARY=yes REVIEW=yes ONRAMP=yes IMPORT_FLAGS=--express");
+    sandbox.publish(999, 60, "n1 v2 c10 t50 @7.654321,0");
+    sandbox.ok(&run);
+    assert!(
+        sandbox.ok("make withdraw WORK=w CHANGESETS=10 DRY_RUN=yes").contains("minute/999.adiff\n")
+    );
+    assert_eq!(sandbox.published(10).len(), 1);
+    sandbox.ok("make withdraw WORK=w CHANGESETS=10");
+    sandbox.publish(1000, 120, "n1 v3 c11 t70 @0,0; n2 v1 c10 t80 @7.654321,1");
+    sandbox.write("osh", osm::snapshot(&osm::parse("n1 v1 c1 t-900000 @0,0; n1 v2 c10 t50 @7.654321,0; n1 v3 c11 t70 @0,0; n3 v1 c12 t900000 @0,0")));
+    sandbox.ok(&format!("{run}; make backfill WORK=w HISTORY=osh FROM=2024"));
+    assert!(
+        sandbox
+            .read("w/bucket-data/changesets/11.adiff")
+            .contains("<node id=\"1\" version=\"2\"/>")
+    );
+    assert_eq!(sandbox.read("w/bucket-data/withdrawn.txt"), "10\n");
+    sandbox.ok(
+        "absent 7.654321 w/{bucket,stage}-data; find w/bucket-data -name '10.*' | cmp - /dev/null",
+    );
+}
