@@ -11,6 +11,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 import growth
+import lasting
 import neighbours
 import pipeline
 import planet
@@ -39,6 +40,10 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "far": (waiting.far, ""),
     "day": (waiting.day, "osmium jq"),
     "review": (waiting.review, ""),
+    "site": (lasting.site, ""),
+    "week": (lasting.week, ""),
+    "idle": (lasting.idle, ""),
+    "operator": (lasting.operator, "osmium rclone"),
     "ways": (waiting.ways, "osmium"),
     "export": (neighbours.export, "osmium"),
     "parquet": (tables.parquet, "osmium prlimit"),
@@ -64,7 +69,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="holds feeds/busy and history/")
     parser.add_argument("--history", type=Path, help="a full-history extract to use in place of that folder")
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default all but largest"
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default all but largest and operator"
     )
     arguments = parser.parse_args()
     data = arguments.data.resolve()
@@ -87,7 +92,7 @@ def main() -> None:
         os.chdir(scratch)
         if history:
             cut_feeds(history)
-        for name in arguments.groups or [name for name in GROUPS if name != "largest"]:
+        for name in arguments.groups or [name for name in GROUPS if name not in ("largest", "operator")]:
             group, programs = GROUPS[name]
             if all(map(shutil.which, programs.split())):
                 group()

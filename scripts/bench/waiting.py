@@ -139,7 +139,11 @@ def review() -> None:
     prepare()
     fresh, line = "rm -rf w; mkdir w; cp base w/db.osmx", f"{RUN} FEED=$BUSY/replication"
     plain, reviewed = in_turn((line, fresh), (f"{line} SUMMARY=yes REVIEW=yes", fresh))
+    old = [baseline(line + more, fresh, 3) for more in ("", " SUMMARY=yes REVIEW=yes")]
     report("make run with SUMMARY and REVIEW", reviewed, "without", plain)
+    if old[0] and old[1]:
+        report("the same in the baseline", old[1], "without", old[0])
+        shell(f"{fresh}; {line} SUMMARY=yes REVIEW=yes")
     count, edits = len(os.listdir("w/bucket-data/summaries")), int(shell("cat *.osc | grep -c ' changeset='"))
     site = int(shell("du -sb w/bucket-data/review").split()[0])
     figure(
