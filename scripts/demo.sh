@@ -41,6 +41,7 @@ Three change files became three changeset adiffs, gzipped, in $shown/bucket-data
 The adiff of each change file is in $shown/bucket-data/replication/minute.
 
 Look at the picture:  $shown/101.svg
-Read an adiff:        gzip -dc < $shown/bucket-data/changesets/103.adiff
+Read an adiff:        $(command -v adiff-show) $shown/bucket-data/changesets/103.adiff
+See its XML:          gzip -dc < $shown/bucket-data/changesets/103.adiff
 Review them all:      file://$bucket/review/index.html
 END

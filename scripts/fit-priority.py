@@ -7,26 +7,48 @@ src/ops/review/priority/weights.txt, and the figures to stderr. stage-review mus
 """
 
 import argparse
+import bisect
 import json
 import math
 import subprocess
 import sys
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 # The pull of each weight towards zero. There are few reverted changesets to learn from.
-RIDGE = 2.0
+RIDGE = 1.0
 TOP = 0.2
 STEPS = 12
 
+# As in src/ops/review/priority/mod.rs.
+LIKELY_SHARE, COMPARED, PRIOR, HARM_WEIGHT, TELLING_HARM, IDLE_SECONDS = 0.19, 1000, 10, 0.2, 50, 3600
+
 Signs = dict[str, float]
-Sample = tuple[Signs, bool]
 
 
-def read(work: Path, labels: Path) -> list[Sample]:
-    verdicts = dict(line.split() for line in labels.read_text().splitlines())
+@dataclass
+class Changeset:
+    signs: Signs
+    harm: float
+    start: float
+    end: float
+    # None for one that has no label.
+    reverted: bool | None
+
+
+def read(work: Path, labels: Path) -> list[Changeset]:
+    """By their ends."""
+    verdicts = {int(id): verdict == "reverted" for id, verdict in map(str.split, labels.read_text().splitlines())}
     lines = subprocess.run(["stage-review", "--signs", "--", work], capture_output=True, check=True).stdout
-    found = [(row["signs"], verdicts.get(str(row["changeset"]))) for row in map(json.loads, lines.splitlines())]
-    return [(signs | {"offset": 1.0}, verdict == "reverted") for signs, verdict in found if verdict]
+    found = []
+    for row in map(json.loads, lines.splitlines()):
+        if row["start"]:
+            start, end = (datetime.fromisoformat(row[name]).timestamp() for name in ("start", "end"))
+            found.append(
+                Changeset(row["signs"] | {"offset": 1.0}, row["harm"], start, end, verdicts.get(row["changeset"]))
+            )
+    return sorted(found, key=lambda changeset: changeset.end)
 
 
 def score(weights: Signs, signs: Signs) -> float:
@@ -43,8 +65,9 @@ def solve(rows: list[list[float]]) -> list[float]:
     return [row[-1] for row in rows]
 
 
-def fit(samples: list[Sample]) -> Signs:
-    """Logistic regression, by Newton's method."""
+def fit(changesets: list[Changeset]) -> Signs:
+    """Logistic regression, by Newton's method. A score of 0 is where the top fifth begins."""
+    samples = [(one.signs, one.reverted) for one in changesets if one.reverted is not None]
     weights = dict.fromkeys(sorted({name for signs, _ in samples for name in signs}), 0.0)
     place = {name: index for index, name in enumerate(weights)}
     for _ in range(STEPS):
@@ -59,7 +82,24 @@ def fit(samples: list[Sample]) -> Signs:
                 for other, other_value in signs.items():
                     row[place[other]] += chance * (1 - chance) * value * other_value
         weights = {name: weights[name] - step for name, step in zip(weights, solve(system), strict=True)}
+    scores = sorted(score(weights, one.signs) + HARM_WEIGHT * math.log1p(one.harm) for one in changesets)
+    weights["offset"] -= scores[int((1 - TOP) * len(scores))]
     return weights
+
+
+def priorities(weights: Signs, history: list[Changeset]) -> list[tuple[float, bool]]:
+    """Of those with a label, as the review would give them."""
+    scores = [score(weights, one.signs) + HARM_WEIGHT * math.log1p(one.harm) for one in history]
+    ends, found = [one.end for one in history], []
+    for own, one in zip(scores, history, strict=True):
+        closed = bisect.bisect_left(ends, one.start - IDLE_SECONDS)
+        earlier = sorted(scores[max(0, closed - COMPARED) : closed])
+        count = len(earlier)
+        bar = (earlier[int(count * (1 - LIKELY_SHARE))] + 0.001) * count / (count + PRIOR) if earlier else 0
+        likely, harmful = 1 / (1 + math.exp(bar - own)), one.harm**2 / (one.harm**2 + TELLING_HARM**2)
+        if one.reverted is not None:
+            found.append((1 - (1 - likely) * (1 - harmful), one.reverted))
+    return found
 
 
 def figures(scored: list[tuple[float, bool]]) -> str:
@@ -76,7 +116,8 @@ def figures(scored: list[tuple[float, bool]]) -> str:
         area += sum(tie) * (good_below + (len(tie) - sum(tie)) / 2)
         above += len(tie)
     return (
-        f"{total} changesets, {bad} reverted, {caught / bad:.0%} in the top fifth, AUC {area / bad / (total - bad):.3f}"
+        f"{total} changesets, {sum(value >= 0.5 for value, _ in scored) / total:.0%} to look at first, "
+        f"{bad} reverted, {caught / bad:.0%} in the top fifth, AUC {area / bad / (total - bad):.3f}"
     )
 
 
@@ -88,15 +129,12 @@ def main() -> None:
     pooled = []
     for work, samples in histories.items() if len(histories) > 1 else []:
         weights = fit([sample for other in histories.values() if other is not samples for sample in other])
-        scored = [(score(weights, signs), reverted) for signs, reverted in samples]
+        scored = priorities(weights, samples)
         print(f"{work.name} left out: {figures(scored)}", file=sys.stderr)
         pooled += scored
     if pooled:
         print(f"all those together: {figures(pooled)}", file=sys.stderr)
-    samples = [sample for history in histories.values() for sample in history]
-    weights = fit(samples)
-    # A priority of one half is where the top fifth begins.
-    weights["offset"] -= sorted(score(weights, signs) for signs, _ in samples)[int((1 - TOP) * len(samples))]
+    weights = fit([sample for history in histories.values() for sample in history])
     print("# Written by scripts/fit-priority.py.")
     for name, weight in weights.items():
         print(f"{name} {weight:.2f}")

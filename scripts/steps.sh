@@ -21,7 +21,9 @@ lock_run() {
 
 unlock_run() { exec 9>&-; }
 
-import() { [[ -e $DB ]] || stage-import -- "$WORK"; }
+hook() { [[ -z $HAS_HOOK ]] || stage-hook -- "$WORK" 9>&-; }
+
+import() { [[ -e $DB && -z $HAS_OUTGROWN ]] || stage-import -- "$WORK"; }
 
 # Runs merge.mk for the changesets that list-staged names with the option $1, and then publishes the
 # index. It leaves a copy of merge.mk in WORK, to be run by hand.

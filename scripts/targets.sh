@@ -13,9 +13,14 @@ source "$scripts/update.sh"
 run() {
   local failed=0 upload=(--caught-up)
   lock_run
-  import
-  catch_up publish_round || failed=1 upload=()
-  merge --pending || failed=1
+  if [[ -n $HAS_ADIFFS ]]; then
+    follow || failed=1
+  else
+    import
+    catch_up publish_round || failed=1 upload=()
+    merge --pending || failed=1
+    hook || failed=1
+  fi
   [[ -z $HAS_BUCKET ]] || stage-upload "${upload[@]}" -- "$WORK" || failed=1
   stage-gc --hourly -- "$WORK" || failed=1
   # The next run may begin while this one waits for comments.
@@ -24,9 +29,22 @@ run() {
   return "$failed"
 }
 
+# Each round's pages are written beside the next round.
+follow() {
+  local round=0 more publishing='' failed=0
+  while :; do
+    more=$(stage-fetch --adiffs -- "$WORK" $((round++))) || failed=1
+    [[ -z $publishing ]] || wait "$publishing" || failed=1
+    [[ -n $more ]] || return "$failed"
+    publish_round &
+    publishing=$!
+  done
+}
+
 publish_round() {
   local failed=0
-  merge --pending || failed=1
+  [[ -n $HAS_ADIFFS ]] || merge --pending || failed=1
+  hook || failed=1
   [[ -z $HAS_REVIEW ]] || stage-review --no-comments -- "$WORK" || failed=1
   [[ -z $HAS_BUCKET ]] || stage-upload -- "$WORK" || failed=1
   return "$failed"
@@ -36,7 +54,7 @@ publish_round() {
 backfill() {
   live=$WORK
   WORK=$(stage-backfill -- "$live")
-  DB=$WORK/db.osmx HAS_ONRAMP='' is_backfill=yes
+  DB=$WORK/db.osmx HAS_ONRAMP='' HAS_OUTGROWN='' is_backfill=yes
   lock_run
   if [[ -e $WORK/done ]]; then
     say "this range is done; remove $WORK to do it again"

@@ -56,7 +56,10 @@ stage_file() {
   stage-commit -- "$WORK" <<<"$sequence $timestamp"
 }
 
-adiff() { augment --context "$CONTEXT" --sequence "$sequence" --timestamp "$timestamp" --quiet "$@" -- "$DB" "$osc"; }
+adiff() {
+  augment --context "$CONTEXT" --sequence "$sequence" --timestamp "$timestamp" ${MAP_SITE:+--map-site "$MAP_SITE"} \
+    --quiet "$@" -- "$DB" "$osc"
+}
 
 # Most files miss an area. Those in a row are noted in $missed, and then taken at one go.
 pass_missed() {

@@ -50,7 +50,9 @@ pub fn adiff(bytes: &[u8]) {
 pub fn small(bytes: &[u8]) {
     let mut decoder = pgoutput::Decoder::default();
     bytes.split(|&byte| byte == 0xff).for_each(|message| _ = decoder.decode(message));
-    for (_, comment) in input(bytes).and_then(changesets::read).unwrap_or_default() {
+    for (_, comment, _) in
+        input(bytes).and_then(|input| changesets::read(input, |_| true)).unwrap_or_default()
+    {
         let _ = (comment.hashtags(), comment.editor());
     }
     let _ = serde_json::from_slice::<summary::Summary>(bytes);

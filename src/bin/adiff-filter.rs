@@ -9,8 +9,8 @@ Usage: adiff-filter [ADIFF...] [OPTIONS]
 
 Write the actions that pass all the given tests, as one adiff.
 
-It streams, and moves a kept action's bytes unchanged. Where a test is
-repeatable, one of its values must fit.
+Without --whole it streams. It moves a kept action's bytes unchanged. Where a
+test is repeatable, one of its values must fit.
 
 Options:
   --area FILE       Either side meets the area of a GeoJSON or .poly file
@@ -23,6 +23,8 @@ Options:
                     parent; repeatable
   --direct          It is an edit, and no mere parent
   --invert          Keep the other actions
+  --whole           Keep all of a change if any of it passes: a way's nodes, all
+                    pieces of a split. The result can be applied or reverted
   -l, --list        Print only the names of the files with a kept action
   --gzip            Gzip the output
 
@@ -40,6 +42,7 @@ fn main() -> std::process::ExitCode {
             verbs: args.values("--action")?,
             direct: args.flag("--direct"),
             invert: args.flag("--invert"),
+            whole: args.flag("--whole"),
             list: args.flag("--list") | args.flag("-l"),
             gzip: args.flag("--gzip"),
         };

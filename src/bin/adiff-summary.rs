@@ -8,8 +8,9 @@ Usage: adiff-summary [ADIFF...]
 
 Print one line of JSON for each changeset: who, when, where, counts and flags.
 
-The flags are renamed, dragged, deleted-feature, broken-area and broken-route.
-A flag says what happened, never that it was wrong. ADIFF is streamed.
+The flags are renamed, dragged, deleted-feature, broken-area, broken-route,
+broken-restriction, broken-coastline, reversed-oneway, cut-off and entered-area.
+A flag says what happened, never that it was wrong.
 
 Example:
   adiff-summary changesets/*.adiff | jq -c 'select(.flags != []) | [.changeset, .user]'

@@ -10,14 +10,18 @@ Usage: adiff-to-osc [ADIFF...] [OPTIONS]
 Write the change file that an adiff stands for, or the one that undoes it.
 
 Parents that changed only through their members are left out. The edits are
-held in memory, without geometry. A reversed file has the old version numbers:
-it is for osmx-apply --force, and not for uploading.
+held in memory. A reversed file has the old version numbers: it is for
+osmx-apply --force, and not for uploading.
 
 Options:
   --reverse     Undo the adiff
-  --revert DB   Undo its changesets on the map as DB has it now, for JOSM to
-                open and a person to upload. What others have done since stays,
-                and each conflict is left alone and named on stderr
+  --revert DB   Undo its changesets on the map as DB has it now, for a person
+                to upload. What others have done since stays, and stderr says
+                what is undone and what is left. It fails if conflicts leave
+                nothing to undo
+  --josm        With --revert: write JOSM's .osm form, which JOSM can draw
+  --into DIR    With --revert: write a numbered file for each 10,000 edits, to
+                be uploaded in order
 
 Example:
   adiff-to-osc --reverse 815.adiff | osmx-apply --force planet.osmx 6449814 2025-01-31T09:59:59Z
@@ -26,9 +30,13 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let reverse = args.flag("--reverse");
+        let upload = revert::Options { josm: args.flag("--josm"), into: args.value("--into")? };
         match args.value::<std::path::PathBuf>("--revert")? {
             Some(_) if reverse => Err(cli::usage("give one of --reverse and --revert")),
-            Some(database) => revert::run(&database, &args.inputs()?),
+            Some(database) => revert::run(&database, &args.inputs()?, &upload),
+            None if upload.josm || upload.into.is_some() => {
+                Err(cli::usage("--josm and --into need --revert DB"))
+            }
             None => to_osc::run(&args.inputs()?, reverse),
         }
     })

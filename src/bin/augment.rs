@@ -25,6 +25,7 @@ Options:
   --url URL           Record URL and the sequence in <meta>
   --only FILE         By changeset: only those in FILE, one id to a line
   --per-file FILE     Also write the adiff by file to FILE, gzipped
+  --map-site URL      The data is that map's, and not under OpenStreetMap's licence
   --allow-anonymous   By changeset: accept a file without changeset ids
 
 Example:
@@ -42,6 +43,7 @@ fn main() -> std::process::ExitCode {
             sequence: args.value("--sequence")?,
             timestamp: args.value("--timestamp")?,
             url: args.value("--url")?,
+            map_site: args.value("--map-site")?,
             per_file: args.value("--per-file")?,
             only_changesets: args.value("--only")?,
             allow_anonymous: args.flag("--allow-anonymous"),

@@ -2,7 +2,7 @@
 
 use osm_adiff::cli;
 use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::steps;
+use osm_adiff::ops::folder::{follow, steps};
 
 const HELP: &str = "\
 Usage: stage-fetch WORK SEQUENCE
@@ -12,12 +12,18 @@ Download a round of the files after SEQUENCE to stage-data/tmp/update.
 For each, in order, it prints SEQUENCE TIMESTAMP LATER URL, where LATER counts
 the files that the feed has after it.
 
+Options:
+  --adiffs   Take a round of published adiffs into the bucket instead, and print
+             \"more\" if another must follow. SEQUENCE counts the run's rounds
+
 It is make's helper, and may change in any release.
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run(HELP, |args| {
+    cli::run(HELP, |mut args| {
+        let follows = args.flag("--adiffs");
         let [work, after] = args.named(["WORK", "SEQUENCE"])?;
-        steps::fetch(&Settings::of(&work)?, cli::parse("SEQUENCE", after)?)
+        let (settings, after) = (Settings::of(&work)?, cli::parse("SEQUENCE", after)?);
+        if follows { follow::round(&settings, after == 0) } else { steps::fetch(&settings, after) }
     })
 }

@@ -24,6 +24,16 @@ pub struct Comment {
     pub tags: BTreeMap<String, String>,
 }
 
+/// What the feed says of a changeset's edits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Listing {
+    pub uid: Option<u32>,
+    /// West, south, east and north. None while it has no edit with a position.
+    pub bbox: Option<[f64; 4]>,
+    pub edits: Option<u32>,
+}
+
 impl Comment {
     pub fn tag(&self, key: &str) -> Option<&str> {
         self.tags.get(key).map(String::as_str)
@@ -98,18 +108,22 @@ fn hashtags_in(word: &str) -> impl Iterator<Item = String> {
 }
 
 /// A whole file of the feed.
-pub fn read(input: Input) -> Result<Vec<(u32, Comment)>> {
-    let mut comments = Vec::new();
-    for_each(input, MAX_BYTES, |_| true, |id, comment| comments.push((id, comment)))?;
-    Ok(comments)
+pub fn read(
+    input: Input,
+    wanted: impl Fn(&Listing) -> bool,
+) -> Result<Vec<(u32, Comment, Listing)>> {
+    let mut all = Vec::new();
+    let visit =
+        |id, comment, listing| all.extend(wanted(&listing).then_some((id, comment, listing)));
+    for_each(input, MAX_BYTES, |_| true, visit)?;
+    Ok(all)
 }
 
-/// Streams the changesets that are `wanted`.
 pub fn for_each(
     input: Input,
     max_bytes: u64,
     wanted: impl Fn(u32) -> bool,
-    mut visit: impl FnMut(u32, Comment),
+    mut visit: impl FnMut(u32, Comment, Listing),
 ) -> Result<()> {
     let mut xml = Reader::new(input);
     let mut read_all = || {
@@ -125,13 +139,28 @@ pub fn for_each(
                 id.with_context(|| format!("a changeset has no id; {MEND}"))
             });
             match id.transpose()? {
-                Some(id) if wanted(id) => visit(id, comment(&mut xml)?),
+                Some(id) if wanted(id) => {
+                    let listing = listing(&mut xml)?;
+                    visit(id, comment(&mut xml)?, listing)
+                }
                 _ => xml.skip()?,
             }
         }
         Ok(())
     };
     read_all().map_err(|error| xml.input().locate(error))
+}
+
+fn listing(xml: &mut Reader) -> Result<Listing> {
+    let [uid, edits, corners @ ..] =
+        xml.attributes(["uid", "num_changes", "min_lon", "min_lat", "max_lon", "max_lat"])?;
+    let [uid, edits] = [uid, edits].map(|text| text?.parse().ok());
+    let bbox =
+        match corners.map(|text| text?.parse::<f64>().ok().filter(|degrees| degrees.is_finite())) {
+            [Some(west), Some(south), Some(east), Some(north)] => Some([west, south, east, north]),
+            _ => None,
+        };
+    Ok(Listing { uid, bbox, edits })
 }
 
 fn comment(xml: &mut Reader) -> Result<Comment> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Time;
+use crate::model::{Key, Kind, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -34,6 +34,32 @@ pub struct Flag {
     pub detail: String,
 }
 
+impl Flag {
+    pub fn key(&self) -> Key {
+        Kind::from_name(&self.kind).unwrap_or(Kind::Node).key(self.id)
+    }
+}
+
+/// How much of some edits is on the map now, whoever took the rest back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Stands,
+    PartlyUndone,
+    Undone,
+}
+
+impl State {
+    /// Of both together.
+    pub fn and(self, other: State) -> State {
+        if self == other { self } else { State::PartlyUndone }
+    }
+
+    pub fn words(self) -> &'static str {
+        ["stands", "partly undone", "undone"][self as usize]
+    }
+}
+
 /// What the mapper said, and what came before and after.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,4 +74,6 @@ pub struct Context {
     pub reasons: Vec<String>,
     pub reverts: Vec<u32>,
     pub reverted_by: Vec<u32>,
+    /// None where an earlier release has forgotten the edits.
+    pub state: Option<State>,
 }

@@ -78,3 +78,8 @@ pub fn round_step(limit: f64) -> f64 {
     let power = 10f64.powf(limit.log10().floor());
     [5.0, 2.0].into_iter().map(|factor| factor * power).find(|step| *step <= limit).unwrap_or(power)
 }
+
+/// Keeps each quoted name to itself, so that two right-to-left ones do not change places.
+pub fn isolated(detail: &str) -> String {
+    detail.replace('“', "“\u{2068}").replace('”', "\u{2069}”")
+}

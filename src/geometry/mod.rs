@@ -3,6 +3,7 @@
 
 mod area_rules;
 mod assemble;
+mod extent;
 mod faces;
 mod grid;
 mod region;
@@ -15,6 +16,7 @@ mod zone;
 
 pub use area_rules::{is_area_relation, is_area_way, is_closed};
 pub use assemble::{Flaw, assemble};
+pub use extent::{Extent, flat_metres, metres_to_segment, middle_and_size, offset};
 pub use grid::{Cell, Grid};
 pub use region::{METRES_PER_DEGREE, Region, union};
 pub use regions::Regions;

@@ -105,10 +105,8 @@ impl Shape {
             for run in line.split(|vertex| gaps == Gaps::Open && vertex.location.is_none()) {
                 match &located(run)[..] {
                     [] => {}
-                    [first, rest @ ..]
-                        if rest.is_empty()
-                            || gaps == Gaps::Open && rest.iter().all(|other| other == first) =>
-                    {
+                    // GEOS calls a line of one position invalid.
+                    [first, rest @ ..] if rest.iter().all(|other| other == first) => {
                         shape.points.push(coordinate(*first))
                     }
                     run => shape.lines.push(line_string(run)),

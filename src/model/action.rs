@@ -1,9 +1,9 @@
 //! Elements with their geometry, and the before-and-after pair of an augmented diff.
 
-use super::{Author, Body, Element, Key, Kind, Location};
+use super::{Author, Body, Element, History, Key, Kind, Location, Start};
 
 /// A node as a way or relation sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Vertex {
     /// None where the source leaves the id out, as Overpass does inside members.
     pub node: Option<u64>,
@@ -71,6 +71,7 @@ pub struct Action {
     pub left_query: bool,
     /// Who is behind a parent, where the document says so since its other actions cannot tell.
     pub by: Option<Box<Author>>,
+    pub history: History,
 }
 
 impl Action {
@@ -89,6 +90,32 @@ impl Action {
         new.visible
             && new.kind() != Kind::Node
             && self.old.as_ref().is_some_and(|old| is_same(&old.element))
+    }
+
+    /// Whether the changeset itself made one of the versions between the sides.
+    pub fn is_edit(&self) -> bool {
+        let is_all_others = |old: &Placed| {
+            self.history.between
+                == [old.element.version.saturating_add(1)..=self.new.element.version]
+        };
+        !self.is_parent() && !self.old.as_ref().is_some_and(is_all_others)
+    }
+
+    /// Whether the element is known to be new. At a later version it may have been restored, or
+    /// have come into an area.
+    pub fn is_creation(&self) -> bool {
+        self.old.is_none()
+            && (self.new.element.version <= 1 || self.history.start == Start::Created)
+    }
+
+    /// The side before (0) or after (1), if it exists on the map.
+    pub fn side(&self, index: usize) -> Option<&Placed> {
+        <[_; 2]>::from(self.sides())[index]
+    }
+
+    /// A way's nodes on that side.
+    pub fn nodes(&self, side: usize) -> &[u64] {
+        self.side(side).map_or(&[], |side| side.element.nodes())
     }
 
     /// Whether a side is withdrawn, and so cut down to its id and version. What changed is then unknown.

@@ -1,15 +1,17 @@
 //! The one OSM model. It knows no file format and no storage.
 
 mod action;
-mod change;
+mod difference;
 mod element;
+mod history;
 mod location;
 mod member;
 mod time;
 
 pub use action::{Action, Placed, Vertex};
-pub use change::TagChanges;
+pub use difference::{TagChanges, tag_changes};
 pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, known, moments};
+pub use history::{History, Start, Versions};
 pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;
 pub use time::Time;

@@ -1,4 +1,5 @@
 import pytest
+from browser import browser, visit  # noqa: F401
 
 pytest.register_assert_rewrite("support", "apidb")
 

@@ -144,7 +144,24 @@ def test_two_ranges_through_gnu_parallel_equal_one():
     assert tree("one/bucket-data") == tree("two/bucket-data")
 
 
-@pytest.mark.parametrize("kind", ["stage", "input", "aggregate", "bucket", "folder", "review", "patrol", "edges", "defaults"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "stage",
+        "input",
+        "aggregate",
+        "bucket",
+        "folder",
+        "review",
+        "patrol",
+        "edges",
+        "defaults",
+        "things",
+        "undo",
+        "truth",
+        "town",
+    ],
+)
 def test_the_shared_cases_hold(kind):
     need("osmium", "rclone")
     cases = data("../cases")

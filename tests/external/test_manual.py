@@ -6,6 +6,8 @@ from pathlib import Path
 
 import duckdb
 import pytest
+import shapely
+from pyproj import Geod
 from support import ROOT, TARGET, blocks, data, need, out, tree
 
 
@@ -17,7 +19,7 @@ def run_examples(page):
         "monaco.osm.pbf": "feeds/geofabrik-monaco/base.osm.pbf",
     }.items():
         Path(name).symlink_to(data(source))
-    out("make demo WORK=work; adiff-init .")
+    out("make demo WORK=work; adiff-init .; ln -s $ROOT/docs .")
     examples = [
         example for block in blocks(page, "console") for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]
     ]
@@ -27,7 +29,7 @@ def run_examples(page):
         assert out(f"unset -f make; set +o pipefail; {line}") == shown, line
 
 
-@pytest.mark.parametrize("page", ["adiff", "area", "review", "database", "history", "aggregate"])
+@pytest.mark.parametrize("page", ["adiff", "changes", "undo", "review", "database", "history", "aggregate"])
 def test_the_examples_print_what_the_manual_shows(page):
     run_examples(f"docs/{page}.md")
 
@@ -42,18 +44,38 @@ def test_the_readmes_commands():
     """In a likeness of the checkout, with folders in place of the planet's server. This is run by `make test`."""
     feed = data("feeds/busy")
     links = {name: ROOT / name for name in ("Cargo.toml", "Makefile", "merge.mk", "scripts", "docs", "src")}
-    links |= dict.fromkeys(("andorra-latest.osm.pbf", "planet-latest.osm.pbf"), feed / "base.osm.pbf")
     links |= {"target": TARGET, "andorra.osh.pbf": data("history/andorra.osh.pbf"), "minute": feed / "replication"}
-    for name, source in (links | {"changesets": "work/demo/changeset-feed"}).items():
+    links |= {"planet-latest.osm.pbf": feed / "base.osm.pbf", "changesets": "work/demo/changeset-feed"}
+    for name, source in links.items():
         Path(name).symlink_to(source)
     commands = "".join(blocks("README.md", "sh")).replace("make test\n", "")
+    commands = commands.replace("https://adiffs.osmcha.org", "work/demo/bucket-data")
+    commands = re.sub(r"AREA=\S+", "AREA=-30.01,-20.01,-29.99,-19.99", commands)
     printed = out("unset -f make\n" + re.sub(r"https://\S+/", "", commands))
     assert Path(re.search("file://(.*)", printed)[1]).exists()
-    assert 'class="mapper"' in Path("town/bucket-data/review/index.html").read_text()
-    assert 100 < len(tree("town/bucket-data/changesets")) < 200 < len(tree("planet/bucket-data/changesets"))
-    assert 'changeset="101"' in Path("101.adiff").read_text()
-    assert tree("moved/bucket-data") == tree("town/bucket-data")
+    assert Path("town/bucket-data/review/index.html").read_text().count('class="mapper"') == 3
+    assert len(tree("planet/bucket-data/changesets")) > 200 and "Mapper: demo_surveyor" in printed
+    assert tree("moved/bucket-data") == tree("planet/bucket-data")
     assert len(ET.parse("buildings.svg").findall(".//{*}path")) > 20
+
+
+def test_the_metres_for_each_hashtag_are_those_between_two_snapshots():
+    need("osmium")
+    out("make demo WORK=work")
+    [recipe] = [block for block in blocks("docs/aggregate.md", "console") if "hashtag" in block]
+    total = sum(float(line.split(",")[1]) for line in recipe.splitlines()[3:])
+
+    def metres(snapshot):
+        lines = out(
+            f"osmium tags-filter {snapshot} w/highway -f pbf | osmium export -F pbf - -f text --geometry-types linestring"
+        )
+        return sum(
+            Geod(ellps="WGS84").geometry_length(shapely.from_wkt(line[: line.index(")") + 1]))
+            for line in lines.splitlines()
+        )
+
+    out("osmx-dump work/demo/db.osmx > after.osm.pbf")
+    assert total == pytest.approx(metres("after.osm.pbf") - metres("$ROOT/docs/demo/town.osm"), abs=1e-3) and total
 
 
 def test_a_withdrawn_changeset_stays_away():

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pytest
 import shapely
-from support import LONG, blocks, data, history, last_year, middle, need, out, run
+from support import LONG, any_feed, blocks, data, history, last_year, middle, need, out, run
 
 HISTORY = """\
 n1 v1 dV c1 t2020-01-01T00:00:00Z i1 uann T x1 y1
@@ -156,11 +156,17 @@ def test_geopandas_reads_the_export_with_the_shapes_of_the_geojson():
 
 
 def test_the_manuals_table_stays_current():
-    out("make demo WORK=.")
-    os.chdir("demo")
-    Path("table.mk").write_text(blocks("docs/parquet.md", "make")[0])
-    assert "osm-aggregate" in out("command make -f table.mk") and "osm-aggregate" not in out("command make -f table.mk")
-    answer = sql(blocks("docs/parquet.md", "sql")[1])
+    need("osmium")
+    feed = any_feed("busy").resolve()
+    out(f"adiff-init .; make import WORK=. BASE={feed}/base.osm.pbf; echo FEED={feed}/replication > config.mk")
+    Path("table.sh").write_text(blocks("docs/parquet.md", "bash")[0])
+    out("unset -f make\n" + blocks("docs/parquet.md", "sh")[0])
+    changes = f"$(find {feed}/replication -name '*.osc.gz' | sort)"
+    buildings = out(
+        f"osmium apply-changes {feed}/base.osm.pbf {changes} -f pbf | osmium tags-filter -F pbf -R - building -f opl"
+    )
+    assert sql(blocks("docs/parquet.md", "sql")[1]) == [(buildings.count("\n"),)]
+    answer = sql(blocks("docs/parquet.md", "sql")[2])
     ours = out(
         "osm-aggregate bucket-data/replication/minute/*.adiff --by type --reduce count --reduce sum:length-change"
     )

@@ -3,10 +3,11 @@
 import json
 import re
 import xml.etree.ElementTree as ET
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from support import LONG, data, need, out, run, shared_tool, tree
+from support import LONG, data, need, out, run, shared_tool, tree, unpacked
 
 
 def test_the_priority_finds_reverted_changesets_and_ranges_agree():
@@ -17,6 +18,8 @@ def test_the_priority_finds_reverted_changesets_and_ranges_agree():
     assert figures["named"] == figures["named_rightly"] == figures["reverted"] > 20
     summaries = map(json.loads, tree("one/bucket-data/summaries").values())
     assert all(summary["reasons"] for summary in summaries if summary["priority"] >= 0.5)
+    priorities = [json.loads(text)["priority"] for text in tree("one/bucket-data/summaries").values()]
+    assert 0.17 < sum(priority >= 0.5 for priority in priorities) / len(priorities) < 0.24
     for span in ("FROM=2016-03", "FROM=2005 TO=2016-03"):
         out(f"make backfill WORK=two HISTORY={history} {span} SUMMARY=yes")
     assert tree("one/bucket-data") == tree("two/bucket-data")
@@ -74,6 +77,48 @@ class Api:
         return after
 
 
+def revert(sequence):
+    line = (
+        f"adiff-to-osc --revert db {sequence}.xml 2> said || {{ grep -q 'nothing to undo' said; echo '<osmChange/>'; }}"
+    )
+    return run(f"{line}; cat said >&2")
+
+
+@pytest.mark.parametrize("history", ["maldives", "andorra", "albany"] if LONG else ["maldives"])
+def test_the_judge_finds_no_damage_and_roads_that_share_a_stretch_are_one_change(history):
+    need("osmium")
+    path = data(f"history/{history}.osh.pbf")
+    out(
+        f"osh-replay {path} cut --from {'2016' if LONG else '2017-03'}; make run WORK=w BASE=cut/base.osm.pbf FEED=cut/replication"
+    )
+    *faults, figures = shared_tool("judge-revert", f"--list {path} w").splitlines()
+    # These two bring back a node that was deleted a second time, whose version no database keeps.
+    assert [line for line in faults if not line.startswith(("41443685 {'invalid'", "41449205 {'invalid'"))] == []
+    assert json.loads(figures)["undone"] > 0.6
+
+    pairs, together = set(), set()
+    for adiff in Path("w/bucket-data/changesets").iterdir():
+        losers, gainers = {}, {}
+        for action in ET.fromstring(unpacked(adiff)).iter("action"):
+            old, new = action.find("old/way"), next(iter(action.findall("new/way") + action.findall("way")), None)
+            for ways, side, other in ((losers, old, new), (gainers, new, old)):
+                if side is not None and side.find("tag[@k='highway']") is not None:
+                    for stretch in stretches(side) - stretches(other):
+                        ways.setdefault(stretch, set()).add(f"way/{side.get('id')}")
+        pairs |= {
+            (int(adiff.stem), a, b) for stretch in losers for a in losers[stretch] for b in gainers.get(stretch, ())
+        }
+    for change in map(json.loads, out("adiff-show --json w/bucket-data/changesets/*").splitlines()):
+        ways = [name for name in change["objects"] if name.startswith("way/")]
+        together |= {(change["changeset"], a, b) for a in ways for b in ways}
+    print(figures, len(pairs & together), "of", len(pairs))
+    assert len(pairs) > 10 and len(pairs & together) >= 0.98 * len(pairs)
+
+
+def stretches(way):
+    return set() if way is None else {frozenset(pair) for pair in pairwise(nd.get("ref") for nd in way.iter("nd"))}
+
+
 @pytest.mark.parametrize("start", ["2016-03" if LONG else "2017-08"])
 def test_a_revert_gives_the_map_before_and_the_api_would_take_it_a_month_later(start):
     need("osmium")
@@ -89,7 +134,7 @@ def test_a_revert_gives_the_map_before_and_the_api_would_take_it_a_month_later(s
         for section in ET.fromstring(out(f"gzip -dc {path}")):
             for element in section:
                 before.setdefault(*api.take(element, section.tag == "delete"))
-        done = run(f"adiff-to-osc --revert db {sequence}.xml")
+        done = revert(sequence)
         after = api.try_upload(done.stdout)
         is_exact = all(after.get(key, api.states.get(key)) == state for key, state in before.items())
         assert is_exact or "not in the database" in done.stderr, done.stderr
@@ -97,13 +142,13 @@ def test_a_revert_gives_the_map_before_and_the_api_would_take_it_a_month_later(s
         day = int(time[:4]) * 360 + int(time[5:7]) * 30 + int(time[8:10])
         waiting.append((day + 30, sequence))
         while waiting[0][0] < day:
-            done = run(f"adiff-to-osc --revert db {waiting.pop(0)[1]}.xml")
+            done = revert(waiting.pop(0)[1])
             counts["later"] += 1
             if api.has_later_tombstone(done.stdout):
                 counts["refused"] += 1
                 continue
             api.try_upload(done.stdout)
-            counts["clean later"] += not done.stderr
+            counts["clean later"] += "conflict" not in done.stderr
     print(counts)
     assert counts["exact"] > 50 and counts["later"] > counts["clean later"] > 20
     assert counts["refused"] <= counts["later"] / 100

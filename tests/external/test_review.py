@@ -3,13 +3,13 @@
 import functools
 import http.server
 import json
-import shutil
 import threading
 from pathlib import Path
 
 import feedparser
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browser import picture, view
+from playwright.sync_api import expect
 from support import data, need, out, tree, wait_until
 
 NASTY = '</a><img src=x onerror="document.title=1">&amp;'
@@ -27,47 +27,6 @@ def site():
         path.write_text(content)
     out("make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED=demo/feed CHANGESET_FEED=demo/changeset-feed REVIEW=yes")
     return Path("w/bucket-data/review").resolve()
-
-
-@pytest.fixture
-def browser():
-    need("chromium")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and fails the test on any error in it or any request to another host."""
-    errors = []
-
-    def visit(address, **options):
-        page = browser.new_context(**options).new_page()
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(address[: 16 if address[0] == "h" else 5]) or errors.append(request.url)
-            ),
-        )
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: "Failed to load" in message.text or errors.append(message.text))
-        page.goto(address)
-        return page
-
-    yield visit
-    assert not errors
-
-
-def view(page):
-    """The map's zoom and centre, once it is drawn."""
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    return float(page.get_attribute("canvas", "data-zoom")), page.get_attribute("canvas", "data-centre")
-
-
-def picture(page):
-    view(page)
-    return page.evaluate("document.querySelector('canvas').toDataURL()")
 
 
 @pytest.mark.parametrize(("served", "width", "scheme"), [(False, 360, "dark"), (True, 1280, "light")])
@@ -88,7 +47,7 @@ def test_a_reviewer_narrows_the_list_and_opens_a_changeset_by_keyboard(site, vis
         page.keyboard.press("Shift+Tab")
         page.keyboard.type("GULL")
         expect(shown).to_have_text([NASTY, "demo_surveyor"])
-        for key in ["Tab"] * 5 + ["Enter"]:
+        for key in ["Tab"] * 8 + ["Enter"]:
             page.keyboard.press(key)
         page.wait_for_url("**/103.html")
         assert page.title() == f"Changeset 103 by {NASTY}" and page.locator("img").count() == 0
@@ -168,7 +127,7 @@ def test_the_map_is_explored_by_mouse_keys_and_touch(site, visit):
 def test_the_pages_read_without_script_and_a_failed_tile_is_explained(site, visit):
     page = visit(f"{site.as_uri()}/index.html", java_script_enabled=False)
     page.click("text=The new library")
-    assert page.locator("#map svg").bounding_box()["width"] > 300 and page.locator("#map path").count() > 15
+    assert page.locator("#map svg").bounding_box()["width"] > 300 and page.locator("#map path").count() > 8
     expect(page.locator("#node-11")).to_contain_text("The Gull")
     out("make review WORK=w REVIEW=yes TILES='tiles/{z}/{x}/{y}.png'")
     page = visit(f"{site.as_uri()}/101.html")
@@ -184,7 +143,7 @@ def test_on_a_real_history_every_flagged_object_is_on_the_map_and_the_search_rea
     assert len(flagged) > 50
     for changeset, flag in flagged:
         if (
-            f'data-object="{flag["type"]}-{flag["id"]}"'
+            f'data-object="{flag["type"]}-{flag["id"]}" class="flagged"'
             not in Path(f"w/bucket-data/review/{changeset}.html").read_text()
         ):
             only = f"--filter id:{flag['type']}/{flag['id']}"

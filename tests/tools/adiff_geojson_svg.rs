@@ -47,3 +47,11 @@ fn a_picture_is_framed_on_the_edits_and_keeps_text_as_text() {
     assert!(svg.contains(">10 m<") && svg.contains("Changeset 5 by u5"), "{svg}");
     assert!(sandbox.ok("echo '<osm/>' | adiff-svg").contains("Nothing here has a position"));
 }
+
+#[test]
+fn a_way_of_one_node_twice_is_a_point() {
+    let sandbox = Sandbox::with_map("n1 v1 @1,2");
+    sandbox.osc("osc", "w1 v1 c5 [n1,n1] highway=path");
+    let feature: Value = sandbox.ok("augment db osc | adiff-geojson").parse().unwrap();
+    assert_eq!(feature["geometry"], json!({"type": "Point", "coordinates": [1.0, 2.0]}));
+}

@@ -2,8 +2,10 @@
 
 mod adiff_filter;
 mod adiff_geojson_svg;
+mod adiff_show;
 mod adiff_summary;
 mod adiff_to_osc_revert;
+mod adiff_to_osc_revert_model;
 mod area_boundaries;
 mod augment;
 mod augment_model;
@@ -12,9 +14,11 @@ mod input_damaged;
 mod input_foreign;
 mod make_backfill_onramp;
 mod make_review;
+mod make_review_truth;
 mod make_run;
 mod make_run_area;
 mod make_run_crashes;
+mod make_run_follow;
 mod make_settings;
 mod make_withdraw;
 mod osc_fetch;

@@ -54,16 +54,14 @@ fn a_changeset_is_reverted_if_another_mapper_undoes_most_of_it_within_90_days() 
 
 #[test]
 fn a_mapper_is_new_only_on_evidence() {
-    for (map, is_new) in [("n1 v1 c2 t-900 @0,0 name=A", true), ("n1 v1 @0,0 name=A", false)] {
+    for (map, since) in
+        [("n1 v1 c2 t-900 @0,0 name=A", "\""), ("n1 v1 @0,0 name=A", " since 2024-05-01")]
+    {
         let sandbox = Sandbox::with_map(map);
         sandbox.publish(999, 60, "n1 v2 c10 t50 @0,0 name=B; n2 v1 c11 t50 @1,1");
         sandbox.ok(&format!("{RUN} SUMMARY=yes"));
         let reasons = summary(&sandbox, 10)["reasons"].to_string();
-        assert_eq!(
-            ["their first changeset here", "overwrote another mapper's name"]
-                .map(|words| reasons.contains(words)),
-            [is_new; 2]
-        );
+        assert!(reasons.contains(&format!("their first changeset here{since}")), "{reasons}");
         assert!(
             summary(&sandbox, 10)["priority"].as_f64() > summary(&sandbox, 11)["priority"].as_f64()
         );
@@ -107,7 +105,7 @@ fn a_page_names_what_no_map_shows() {
         assert!(page.contains(words), "{words}");
     }
     assert!(!page.contains("The same on"));
-    for object in ["node-3", "node-4", "node-6", "way-1", "relation-1", "relation-2"] {
+    for object in ["way-2", "node-4", "node-6", "way-1", "relation-1", "relation-2"] {
         assert!(
             page.contains(&format!("<path data-object=\"{object}\""))
                 && page.contains(&format!(" id=\"{object}\"")),
@@ -168,7 +166,7 @@ fn a_feed_that_counts_as_osm_seed_does_is_followed() {
 }
 
 #[test]
-fn a_late_revert_reaches_every_summary_and_only_the_page_of_a_small_adiff() {
+fn a_late_revert_reaches_the_summary_and_the_page_of_any_size() {
     let (sandbox, run) = (Sandbox::with_map("n1 v1 @0,0"), format!("{RUN} SUMMARY=yes REVIEW=yes"));
     let mut random = fastrand::Rng::with_seed(1);
     let noise = (0..1500).map(|key| format!("k{key}={:x}{:x} ", random.u128(..), random.u128(..)));
@@ -184,11 +182,11 @@ fn a_late_revert_reaches_every_summary_and_only_the_page_of_a_small_adiff() {
     let undoing = "-n2 v2; -n3 v2; -n4 v2;".replace(';', &format!(" c12 t{};", 30 * DAY + 90));
     sandbox.publish(1002, 30 * DAY + 120, &undoing);
     sandbox.ok(&run);
-    for (changeset, is_on_page) in [(10, true), (11, false)] {
+    for changeset in [10, 11] {
         let summary: serde_json::Value =
             sandbox.read(&format!("w/bucket-data/summaries/{changeset}.json")).parse().unwrap();
         assert_eq!(summary["reverted_by"][0], 12);
         let page = sandbox.read(&format!("w/bucket-data/review/{changeset}.html"));
-        assert_eq!(page.contains("12.html"), is_on_page, "{changeset}");
+        assert!(page.contains("12.html"), "{changeset}");
     }
 }

@@ -103,7 +103,7 @@ fn only_changesets_that_edit_or_reshape_something_in_the_area_are_published() {
 }
 
 #[test]
-fn an_area_may_shrink_but_not_grow_or_go() {
+fn an_area_may_shrink_but_grows_only_from_a_snapshot() {
     let sandbox = town();
     assert!(sandbox.run(&format!("{RUN} AREA=0,0,9,9")).stderr.contains("does not cover the area"));
     for setting in [
@@ -112,10 +112,10 @@ fn an_area_may_shrink_but_not_grow_or_go() {
         "AREA=",
         "AREA=0,0,10,9 WORK=other DB=w/db.osmx",
     ] {
-        sandbox.fails(&format!("{RUN} {setting}"), "start a new WORK= folder");
+        sandbox.fails(&format!("{RUN} BASE= {setting}"), "BASE=");
     }
     sandbox.ok(&format!("{RUN} AREA=0,0,9,9; {RUN} AREA='0, 0, 9, 8'; {RUN} AREA=1,1,2,2 AREA_MARGIN=5000; {RUN} AREA=0,0,9,9 WORK=new"));
-    sandbox.fails(&format!("{RUN} AREA=0,0,9,9"), "cannot serve");
+    sandbox.fails(&format!("{RUN} BASE= AREA=0,0,9,9"), "cannot serve");
 }
 
 #[test]

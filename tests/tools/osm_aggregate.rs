@@ -283,9 +283,10 @@ fn plausible_but_misleading_answers_get_a_warning() {
     let sandbox = sandbox();
     sandbox.write("osm", osm::snapshot(&osm::parse("n1 v7 c1 t99 @1,1")));
     write_regions(&sandbox, &[("far", 50.0, 51.0)]);
+    for line in ["osm-aggregate osm --time 2020", "osh-replay osm replay --from 2020"] {
+        sandbox.fails(line, "a snapshot without old versions");
+    }
     for (line, warning) in [
-        ("osm-aggregate osm --time 2020", "a snapshot without old versions"),
-        ("osh-replay osm replay --from 2020", "a snapshot without old versions"),
         ("osm-aggregate osh --time 2030", "the data ends at 2024-05-01T00:02:00Z"),
         ("osm-aggregate osh --bbox 49,8,50,9", "the area meets no data"),
         ("osm-aggregate osh --by region:regions", "no region got an item"),

@@ -258,9 +258,10 @@ fn a_backfill_tells_histories_apart_and_spares_what_may_be_open() {
     let sandbox = town();
     sandbox.ok(RUN);
     let whole = sandbox.published(10);
-    for (folder, history) in
-        [("a", "n1 v2 c10 t50 @0,1; n7 v1 c7 t-900000 @7,7"), ("b", "n8 v1 c8 t9 @8,8")]
-    {
+    for (folder, history) in [
+        ("a", "n1 v1 c1 t-99000000 @0,0; n1 v2 c10 t50 @0,1; n7 v1 c7 t-900000 @7,7"),
+        ("b", "n8 v1 c8 t9 @8,8"),
+    ] {
         sandbox.write(&format!("{folder}/osh"), osm::snapshot(&osm::parse(history)));
         sandbox.ok(&format!("make backfill WORK=w HISTORY={folder}/osh FROM=2024"));
     }

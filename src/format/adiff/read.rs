@@ -9,7 +9,7 @@ use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
 use super::write::{Meta, Partial};
 use crate::format::osm_xml::ElementParser;
 use crate::format::xml::{self, MEND};
-use crate::model::{Action, Author, Element, Kind, Placed, Time};
+use crate::model::{Action, Author, Element, History, Kind, Placed, Start, Time};
 use crate::sys::input::Input;
 
 /// More of one action is held only while it is laid out our way. The XML reader holds no text.
@@ -36,6 +36,7 @@ pub enum Verbatim {
     Always,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each action")]
 pub enum Item<'a> {
     /// The document says that it covers this changeset.
     Changeset {
@@ -47,6 +48,7 @@ pub enum Item<'a> {
     Text(ActionText<'a>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "as for Item")]
 enum Found {
     Item(Item<'static>),
     Text(Layout),
@@ -77,6 +79,8 @@ pub struct Reader {
     author: Option<Author>,
     /// For the next action.
     by: Option<Box<Author>>,
+    history: History,
+    is_ours: bool,
     /// If the actions' bytes are kept: where the last one begins, from the input's mark.
     action_start: Option<usize>,
 }
@@ -90,6 +94,7 @@ impl Reader {
                 "by",
                 "changeset",
                 "gone",
+                "history",
                 "partial",
             ]),
             parser,
@@ -99,6 +104,8 @@ impl Reader {
             left_query: false,
             author: None,
             by: None,
+            history: History::default(),
+            is_ours: false,
             action_start: None,
         }
     }
@@ -124,6 +131,11 @@ impl Reader {
     /// The `<meta>` read last.
     pub fn meta(&self) -> &Meta {
         &self.meta
+    }
+
+    /// Whether osm-adiff wrote the current document.
+    pub fn is_ours(&self) -> bool {
+        self.is_ours
     }
 
     /// How many documents have begun.
@@ -192,6 +204,8 @@ impl Reader {
                 } else if self.xml.name() != "osm" {
                     return Err(self.xml.unexpected("what follows the adiff"));
                 }
+                let [generator] = self.xml.attributes(["generator"])?;
+                self.is_ours = generator.is_some_and(|name| name.contains("osm-adiff"));
                 self.author = None;
                 (self.inside, self.documents) = (true, self.documents + 1);
             }
@@ -214,7 +228,11 @@ impl Reader {
     }
 
     fn recognise(&mut self, verbatim: Verbatim) -> Result<Option<Layout>> {
-        if verbatim == Verbatim::Never || self.by.is_some() || self.xml.is_self_closed() {
+        if verbatim == Verbatim::Never
+            || self.by.is_some()
+            || !self.history.is_empty()
+            || self.xml.is_self_closed()
+        {
             return Ok(None);
         }
         let input = self.xml.input_mut();
@@ -263,15 +281,17 @@ impl Reader {
                     changeset,
                     left_query: false,
                     by: None,
+                    history: History::default(),
                 })));
             }
             "meta" => {
-                let [base, id, url] =
-                    xml.attributes(["osm_base", "replication_id", "replication_url"])?;
+                let [base, id, url, site] =
+                    xml.attributes(["osm_base", "replication_id", "replication_url", "map_site"])?;
                 self.meta = Meta {
                     osm_base: time(base.as_deref())?,
                     replication_id: id.and_then(|id| id.parse().ok()),
                     replication_url: url.map(String::from),
+                    map_site: site.map(String::from),
                 };
             }
             "changeset" => {
@@ -294,6 +314,26 @@ impl Reader {
                 } else {
                     self.by = Some(Box::new(author))
                 }
+            }
+            "history" => {
+                let [start, between] = xml.attributes(["start", "between"])?;
+                let start = match start.as_deref() {
+                    Some("created") => Start::Created,
+                    Some("entered") => Start::Entered,
+                    _ => Start::Unsaid,
+                };
+                let range = |text: &str| {
+                    let (first, last) = text.split_once('-')?;
+                    Some(first.parse().ok()?..=last.parse().ok()?)
+                };
+                let between = between
+                    .iter()
+                    .flat_map(|text| text.split(' '))
+                    .map(range)
+                    .collect::<Option<_>>();
+                let between =
+                    between.with_context(|| format!("<?history?> names no versions; {MEND}"))?;
+                self.history = History { start, between };
             }
             "partial" => {
                 let [id, late] = xml.attributes(["changeset", "late"])?;
@@ -347,6 +387,7 @@ impl Reader {
             changeset,
             left_query: self.left_query,
             by: self.by.take(),
+            history: std::mem::take(&mut self.history),
         }))
     }
 

@@ -7,7 +7,7 @@ use super::verbatim::ActionText;
 use crate::format::number::push_integer;
 use crate::format::osm_xml::{Style, push_author};
 use crate::format::xml::escape;
-use crate::model::{Action, Author, Element, Placed, Time};
+use crate::model::{Action, Author, Element, History, Placed, Start, Time, Versions};
 use crate::sys::output::{BLOCK_BYTES, Output};
 
 /// The release that fixed this layout. A later one writes the same bytes, so that parts and
@@ -15,6 +15,8 @@ use crate::sys::output::{BLOCK_BYTES, Output};
 const FORMAT_VERSION: &str = "0.1.0";
 /// Most of the bytes are relations shown as parents, twice in each changeset that touches them.
 const MEMBER_END: &[u8] = b"</member>\n";
+const OSM_CREDIT: &str = "Map data © OpenStreetMap contributors, under the Open Database License (ODbL): \
+    https://www.openstreetmap.org/copyright";
 const DOCUMENT_END: &[u8] = b"</osm>\n";
 const CREATED_DEPTH: usize = 2;
 const WRAPPED_DEPTH: usize = 3;
@@ -24,24 +26,35 @@ pub struct Meta {
     pub osm_base: Option<Time>,
     pub replication_id: Option<u64>,
     pub replication_url: Option<String>,
+    /// The website of a map other than OpenStreetMap, whose licence we cannot know.
+    pub map_site: Option<String>,
 }
 
 impl Meta {
-    pub fn at(osm_base: Option<Time>) -> Meta {
-        Meta { osm_base, ..Meta::default() }
+    pub fn at(osm_base: Option<Time>, map_site: Option<String>) -> Meta {
+        Meta { osm_base, map_site, ..Meta::default() }
+    }
+
+    /// An adiff without actions, which gives no time and so can stand for any number of them.
+    pub fn timeless_document(&self) -> Vec<u8> {
+        let head = Meta::at(None, self.map_site.clone()).head();
+        [head.replace(&format!(" osm_base=\"{}\"", Time::UNKNOWN), "").as_bytes(), DOCUMENT_END]
+            .concat()
     }
 
     /// All of a document before its first action. achavi wants the generator to start so.
     pub(super) fn head(&self) -> String {
+        let site = self.map_site.as_deref().map(escape);
+        let credit =
+            site.as_ref().map_or(OSM_CREDIT.into(), |site| format!("Map data from {site}"));
         let mut head = format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-             <osm version=\"0.6\" generator=\"Overpass API compatible; osm-adiff {}\">\n  \
-             <note>Map data © OpenStreetMap contributors, under the Open Database License (ODbL): \
-             https://www.openstreetmap.org/copyright</note>\n  \
+             <osm version=\"0.6\" generator=\"Overpass API compatible; osm-adiff {FORMAT_VERSION}\">\n  \
+             <note>{credit}</note>\n  \
              <meta osm_base=\"{}\"",
-            FORMAT_VERSION,
             self.osm_base.unwrap_or(Time::UNKNOWN)
         );
+        head.extend(site.map(|site| format!(" map_site=\"{site}\"")));
         if let Some(id) = self.replication_id {
             head += &format!(" replication_id=\"{id}\"");
         }
@@ -115,6 +128,23 @@ impl Writer {
         self.instruction("by of=\"next", author)
     }
 
+    /// Says what the next action's sides cannot, if there is any such thing.
+    pub fn history(&mut self, history: &History) {
+        if history.is_empty() {
+            return;
+        }
+        let start = match history.start {
+            Start::Unsaid => "",
+            Start::Created => " start=\"created\"",
+            Start::Entered => " start=\"entered\"",
+        };
+        let ranges =
+            history.between.iter().map(|range| format!("{}-{}", range.start(), range.end()));
+        let ranges = Vec::from_iter(ranges).join(" ");
+        let between = if ranges.is_empty() { ranges } else { format!(" between=\"{ranges}\"") };
+        self.buffer.extend(format!("  <?history of=\"next\"{start}{between}?>\n").bytes());
+    }
+
     fn instruction(&mut self, start: &str, author: &Author) -> Result<()> {
         self.buffer.extend(["  <?", start].concat().bytes());
         push_author(&mut self.buffer, author, self.style);
@@ -165,6 +195,7 @@ impl Writer {
             (&side.element, side)
         }
         action.by.as_ref().map_or(Ok(()), |author| self.by(author))?;
+        self.history(&action.history);
         if action.left_query {
             return self.text(&ActionText::render(action, &mut Vec::new())?);
         }
@@ -235,6 +266,16 @@ impl Writer {
 }
 
 impl<'a> ActionText<'a> {
+    pub fn versions(&self) -> Versions {
+        // Where it is known, the version follows the id.
+        let version = |side: &[u8]| {
+            let mut parts = side.split(|byte| *byte == b'"').skip(2);
+            let digits = parts.next().filter(|name| *name == b" version=").and(parts.next());
+            digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok()).unwrap_or(0)
+        };
+        Versions { old: self.old.map(version), new: version(self.new), visible: self.visible }
+    }
+
     /// Writes the sides of `action` into `buffer`.
     pub fn render(action: &Action, buffer: &'a mut Vec<u8>) -> Result<ActionText<'a>> {
         buffer.clear();

@@ -151,6 +151,20 @@ impl ElementParser {
         Ok(vertex)
     }
 
+    /// Nine tenths of an adiff are the `<nd>` lines of relations. Those at hand that are written our
+    /// way are taken past the XML reader, at a tenth of its cost.
+    fn plain_vertices(&mut self, xml: &mut Reader, line: &mut Vec<Vertex>) {
+        let (input, mut taken) = (xml.input_mut(), 0);
+        while self.vertex_count < MAX_POINTS
+            && let Some((vertex, rest)) = plain_vertex(&input.buffered()[taken..])
+        {
+            taken = input.buffered().len() - rest.len();
+            (self.vertex_count, self.has_met_positions) = (self.vertex_count + 1, true);
+            line.push(vertex);
+        }
+        input.take_buffered(taken);
+    }
+
     /// The member's line; None for an odd ref.
     fn member(&mut self, xml: &mut Reader, with_geometry: bool) -> Result<Option<Vec<Vertex>>> {
         let [kind, member, role, lat, lon] =
@@ -166,7 +180,13 @@ impl ElementParser {
         if with_geometry && kind == Kind::Node {
             line.push(Vertex { node: Some(id), location: member_location(xml, lat, lon) });
         }
-        while xml.child()? {
+        loop {
+            if with_geometry && kind == Kind::Way && !xml.is_self_closed() {
+                self.plain_vertices(xml, &mut line);
+            }
+            if !xml.child()? {
+                break;
+            }
             match (xml.name(), kind) {
                 ("nd", Kind::Way) => line.extend(
                     self.vertex(xml)?.filter(|_| with_geometry && self.vertex_count <= MAX_POINTS),
@@ -177,6 +197,37 @@ impl ElementParser {
         }
         Ok(Some(line))
     }
+}
+
+/// Also returns what follows it.
+fn plain_vertex(text: &[u8]) -> Option<(Vertex, &[u8])> {
+    /// From 1 to `most` digits.
+    fn number(text: &[u8], most: usize) -> Option<(i64, &[u8])> {
+        let count = text
+            .iter()
+            .take(most + 1)
+            .position(|byte| !byte.is_ascii_digit())
+            .filter(|count| *count > 0)?;
+        Some((
+            text[..count].iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')),
+            &text[count..],
+        ))
+    }
+    fn degrees(text: &[u8]) -> Option<(i64, &[u8])> {
+        let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |text| (-1, text));
+        let (whole, text) = number(text, 3)?;
+        let (decimals, rest) = number(text.strip_prefix(b".")?, 7)?;
+        (text.len() - rest.len() == 8).then_some((sign * (whole * 10_000_000 + decimals), rest))
+    }
+    let text = text.strip_prefix(b"\n        ")?;
+    let (id, text) =
+        number(text.strip_prefix(b"  ").unwrap_or(text).strip_prefix(b"<nd ref=\"")?, 18)?;
+    let (lat, text) = degrees(text.strip_prefix(b"\" lat=\"")?)?;
+    let (lon, text) = degrees(text.strip_prefix(b"\" lon=\"")?)?;
+    Some((
+        Vertex { node: Some(id as u64), location: Some(Location::new(lon, lat)?) },
+        text.strip_prefix(b"\"/>")?,
+    ))
 }
 
 /// The element as far as its own attributes tell.

@@ -26,7 +26,7 @@ impl Section {
         }
     }
 
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         ["create", "modify", "delete"][self as usize]
     }
 }

@@ -74,8 +74,14 @@ impl Attribution {
         }
         let editor = &action.new.element.author;
         // Another changeset edited a parent between two edits of ours to its members.
-        let is_interleaved = editor.changeset != 0
-            && action.changeset.is_some_and(|changeset| changeset != editor.changeset);
+        let is_others_last = action
+            .history
+            .between
+            .last()
+            .is_some_and(|range| *range.end() >= action.new.element.version);
+        let is_interleaved = is_others_last
+            || editor.changeset != 0
+                && action.changeset.is_some_and(|changeset| changeset != editor.changeset);
         match &action.by {
             Some(author) => Author::clone(author),
             None if action.is_parent() || is_interleaved => self.behind(action, fallback),

@@ -3,6 +3,7 @@
 pub(crate) mod attribution;
 pub mod augment;
 pub mod changesets;
+mod copier;
 pub mod fetch;
 pub mod merge;
 pub mod pick_actions;

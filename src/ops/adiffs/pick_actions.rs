@@ -1,14 +1,16 @@
-//! Picks actions out of adiffs. It streams, and a kept action's bytes are moved as they are.
+//! Picks actions out of adiffs. A kept action's bytes are moved as they are.
 
 use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::adiff::{Item, Reader, Verbatim, Writer};
+use super::copier::Copier;
+use crate::format::adiff::Reader;
 use crate::geometry::{Region, Shape};
-use crate::model::{Action, Author, Bounds, Kind, Placed, TagChanges};
+use crate::model::{Action, Author, Kind, Placed, TagChanges};
 use crate::ops::adiffs::attribution::Attribution;
+use crate::ops::changes::{Change, Changes, Thing};
 use crate::ops::criteria::area::Area;
 use crate::ops::criteria::expression::{Contribution, Filter, Object};
 use crate::sys::choice::choice;
@@ -38,6 +40,8 @@ pub struct Options {
     pub direct: bool,
     /// Keep the others.
     pub invert: bool,
+    /// Keep all of a change if any of it is kept.
+    pub whole: bool,
     /// Print the names of the files with a kept action, in place of an adiff.
     pub list: bool,
     /// Gzip the output.
@@ -49,7 +53,9 @@ pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
     options.filter.refuse_metadata()?;
     let region = options.area.as_ref().map(Area::region).transpose()?;
     let keeps = |action: &Action, author: &Author| {
-        Candidate::new(action, author).passes(options, region.as_ref())
+        let meets =
+            || region.as_ref().is_none_or(|region| sides(action).any(|side| region.meets(side)));
+        Candidate::new(action, author).passes(options, meets)
     };
     let mut output = Output::stdout(options.gzip)?;
     if options.list {
@@ -61,12 +67,18 @@ pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
         return output.finish(&[]);
     }
     let mut copier = Copier::new(output);
-    adiffs.iter().try_for_each(|path| copier.copy(path.as_ref(), keeps))?;
+    for path in adiffs.iter().map(AsRef::as_ref) {
+        if options.whole {
+            copier.copy_whole(path, keeps)?
+        } else {
+            copier.copy(Input::open(path)?, keeps)?
+        }
+    }
     copier.finish()
 }
 
 /// Stops at the first that is wanted.
-pub(crate) fn any_action(adiff: &Path, wanted: impl Fn(&Action, &Author) -> bool) -> Result<bool> {
+fn any_action(adiff: &Path, wanted: impl Fn(&Action, &Author) -> bool) -> Result<bool> {
     let (mut reader, mut attribution) = (Reader::new(Input::open(adiff)?), Attribution::default());
     while let Some(action) = reader.next_action()? {
         if wanted(&action, &attribution.author(&action, &reader)) {
@@ -79,22 +91,55 @@ pub(crate) fn any_action(adiff: &Path, wanted: impl Fn(&Action, &Author) -> bool
 /// Writes the actions that meet `area`.
 pub(crate) fn clip(adiff: &Path, area: &Region, output: Output) -> Result<()> {
     let mut copier = Copier::new(output);
-    copier.copy(adiff, |action, _| sides(action).any(|side| area.meets(side)))?;
+    copier.copy(Input::open(adiff)?, |action, _| sides(action).any(|side| area.meets(side)))?;
     copier.finish()
 }
 
-/// Writes the actions of one changeset that meet `area`. Returns whether that is worth publishing:
-/// whether one of them is its own edit, or a way that it reshaped.
-pub(crate) fn clip_changeset(adiff: &Path, area: &Region, output: Output) -> Result<bool> {
-    let (mut copier, mut concerns_area) =
-        (Copier { names_author: true, ..Copier::new(output) }, false);
+pub(crate) struct Clipped {
+    /// Whether it changed something there, or edited a node or way that lies all inside.
+    pub concerns_area: bool,
+    /// How many versions all of the adiff accounts for.
+    pub versions: u64,
+}
+
+/// Writes the actions of one changeset that meet `area`, or all.
+pub(crate) fn clip_changeset(
+    adiff: Input,
+    area: Option<&Region>,
+    output: Output,
+    map_site: Option<String>,
+) -> Result<Clipped> {
+    let (mut copier, mut versions) = (Copier::of_changeset(output, map_site), 0);
+    let (mut actions, mut any_meets, mut is_inside) = (Vec::new(), false, false);
     copier.copy(adiff, |action, _| {
+        let (old, new) =
+            (action.old.as_ref().map(|old| old.element.version), action.new.element.version);
+        let before = old.unwrap_or(if action.is_creation() { 0 } else { new - 1 });
+        versions += u64::from(if action.is_edit() { new.saturating_sub(before).max(1) } else { 0 });
+        let Some(area) = area else { return true };
         let meets = sides(action).any(|side| area.meets(side));
-        let is_reshaped_way = || action.key().kind == Kind::Way && action.geometry_changed();
-        concerns_area = concerns_area || meets && (!action.is_parent() || is_reshaped_way());
+        let is_local = action.key().kind != Kind::Relation
+            && (!action.is_parent() || action.geometry_changed());
+        let mut locations = sides(action).flat_map(Placed::locations);
+        any_meets |= meets;
+        is_inside |= meets && is_local && locations.all(|at| area.contains(at.degrees().into()));
+        actions.extend((!is_inside && (is_local || !action.is_parent())).then(|| action.clone()));
         meets
     })?;
-    copier.finish().map(|()| concerns_area)
+    copier.finish()?;
+    let Some(area) = area else { return Ok(Clipped { concerns_area: true, versions }) };
+    // A member that is a relation may lie anywhere. Others without a position lie outside the zone.
+    let may_be_here = |thing: &Thing| {
+        (thing.action.has_hidden_side()
+            || thing.changed_members().keys().any(|member| member.kind == Kind::Relation))
+            && sides(thing.action).any(|side| area.meets(side))
+    };
+    let is_here =
+        |change: &Change| change.place.meets(area) || change.things.iter().any(may_be_here);
+    Ok(Clipped {
+        concerns_area: is_inside || any_meets && Changes::of(&actions).all.iter().any(is_here),
+        versions,
+    })
 }
 
 fn sides(action: &Action) -> impl Iterator<Item = &Placed> {
@@ -107,39 +152,25 @@ pub(crate) struct Candidate<'a> {
     author: &'a Author,
     objects: OnceCell<Vec<Object<'a>>>,
     changes: OnceCell<TagChanges<'a>>,
-    bounds: OnceCell<Option<Bounds>>,
 }
 
 impl<'a> Candidate<'a> {
     pub fn new(action: &'a Action, author: &'a Author) -> Candidate<'a> {
-        Candidate {
-            action,
-            author,
-            objects: OnceCell::new(),
-            changes: OnceCell::new(),
-            bounds: OnceCell::new(),
-        }
+        Candidate { action, author, objects: OnceCell::new(), changes: OnceCell::new() }
     }
 
-    /// `region` is that of the options' area. The cheap tests come first.
-    pub fn passes(&self, options: &Options, region: Option<&Region>) -> bool {
+    /// `meets` tests the options' area. The cheap tests come first.
+    pub fn passes(&self, options: &Options, meets: impl FnOnce() -> bool) -> bool {
         let (Candidate { action, author, .. }, Options { verbs, changed_keys, users, .. }) =
             (self, options);
         let is_wanted =
             |key: &&str| changed_keys.iter().any(|wanted| pattern::matches(wanted, key));
-        let bounds = || {
-            *self.bounds.get_or_init(|| Bounds::around(sides(action).flat_map(Placed::locations)))
-        };
-        let meets = |region: &Region| {
-            bounds().is_some_and(|bounds| region.may_meet(bounds))
-                && sides(action).any(|side| region.meets(side))
-        };
         let passes = (verbs.is_empty() || verbs.contains(&Verb(action.verb())))
             && !(options.direct && action.is_parent())
             && (users.is_empty() || users.iter().any(|user| *user == author.user))
             && (changed_keys.is_empty() || self.changes().keys().any(is_wanted))
             && self.matches(&options.filter)
-            && region.is_none_or(meets);
+            && meets();
         passes != options.invert
     }
 
@@ -159,85 +190,5 @@ impl<'a> Candidate<'a> {
         let object = |side: &'a Placed| Object::new(&side.element, move || Shape::of(side));
         let objects = self.objects.get_or_init(|| sides(self.action).map(object).collect());
         objects.iter().any(|object| filter.matches(object, self.author, None, &contribution))
-    }
-}
-
-struct Copier {
-    /// Until the first `<meta>` is known.
-    output: Option<Output>,
-    writer: Option<Writer>,
-    /// Say who is behind a first kept action that is a parent, since no kept edit may tell.
-    names_author: bool,
-    named: Option<Author>,
-    /// What a reader will make of the output.
-    written: Attribution,
-}
-
-impl Copier {
-    fn new(output: Output) -> Copier {
-        Copier {
-            output: Some(output),
-            writer: None,
-            names_author: false,
-            named: None,
-            written: Attribution::default(),
-        }
-    }
-
-    fn writer(&mut self, reader: &Reader) -> Option<&mut Writer> {
-        if let Some(output) = self.output.take() {
-            self.writer = Some(Writer::new(output, reader.meta()));
-        }
-        self.writer.as_mut()
-    }
-
-    fn copy(
-        &mut self,
-        adiff: &Path,
-        mut keeps: impl FnMut(&Action, &Author) -> bool,
-    ) -> Result<()> {
-        let mut reader = Reader::new(Input::open(adiff)?).keeping_bytes();
-        let (mut attribution, mut announced) = (Attribution::default(), None);
-        while let Some((item, meta)) = reader.next(Verbatim::Never)? {
-            let mut action = match item {
-                Item::Changeset { id, osm_base } => {
-                    announced = osm_base.or(meta.osm_base).map(|osm_base| (id, osm_base));
-                    continue;
-                }
-                Item::Partial(partial) => {
-                    self.writer(&reader).map_or(Ok(()), |writer| writer.partial(partial))?;
-                    continue;
-                }
-                Item::Parsed(action) if !action.is_void() && !action.left_query => action,
-                _ => continue,
-            };
-            let author = attribution.author(&action, &reader);
-            if !keeps(&action, &author) {
-                continue;
-            }
-            let names_author = std::mem::take(&mut self.names_author) && action.is_parent();
-            if names_author {
-                self.named = Some(author.clone());
-            }
-            let must_name = self.written.must_name(&mut action, &author, self.named.as_ref());
-            let Some(writer) = self.writer(&reader) else { continue };
-            if let Some((id, osm_base)) = announced.take_if(|(id, _)| action.changeset == Some(*id))
-            {
-                writer.changeset(id, osm_base)?;
-            }
-            if names_author {
-                writer.author(&author)?;
-            }
-            if must_name {
-                writer.by(&author)?;
-            }
-            writer.bytes(reader.action_bytes())?;
-        }
-        self.writer(&reader);
-        Ok(())
-    }
-
-    fn finish(self) -> Result<()> {
-        self.writer.map_or(Ok(()), Writer::finish)
     }
 }

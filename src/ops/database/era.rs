@@ -2,7 +2,6 @@
 
 use crate::format::header::Header;
 use crate::model::{Element, Time};
-use crate::sys::log::note;
 
 #[derive(Default)]
 pub struct Era {
@@ -35,16 +34,15 @@ impl Era {
         self.range.unwrap_or_default()
     }
 
-    /// Warns if the file is a snapshot, and is asked how the map was at `time`.
-    pub fn check_past(&self, name: &str, time: Time) {
-        if self.lacks_old_versions
-            && !self.has_old_versions
-            && self.range.is_none_or(|(_, last)| time < last)
-        {
-            note!(
-                "{name}: warning: it is a snapshot without old versions, so the past lacks all that has been \
-                 edited or deleted since; give a full-history file (.osh.pbf)"
-            );
-        }
+    /// Refuses to tell from a snapshot how the map was at `time`.
+    pub fn check_past(&self, name: &str, time: Time) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            !self.lacks_old_versions
+                || self.has_old_versions
+                || self.range.is_none_or(|(_, last)| time >= last),
+            "{name}: it is a snapshot without old versions, so the past would lack all that has been \
+             edited or deleted since; give a full-history file (.osh.pbf)"
+        );
+        Ok(())
     }
 }

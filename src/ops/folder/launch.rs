@@ -96,6 +96,10 @@ fn script_variables(settings: &Settings) -> Vec<(&'static str, String)> {
     let derived = [
         ("WORK", settings.work.display().to_string()),
         ("HAS_AREA", switch(settings.area.is_some())),
+        ("MAP_SITE", settings.review.map_site.clone().unwrap_or_default()),
+        ("HAS_ADIFFS", switch(settings.adiffs.is_some())),
+        ("HAS_HOOK", switch(settings.hook.is_some())),
+        ("HAS_OUTGROWN", switch(super::steps::has_outgrown(settings).unwrap_or(false))),
         ("HAS_BUCKET", switch(settings.bucket.is_some())),
         ("HAS_REVIEW", switch(settings.review.is_on())),
         ("HAS_ONRAMP", switch(settings.onramp_gap.is_some())),

@@ -223,7 +223,13 @@ impl Draft {
             (_, Some(zone)) => {
                 let whole = path.with_extension("whole");
                 read_parts(parts, &path)?.write(Output::create(&whole, false)?)?;
-                is_wanted = clip_changeset(&whole, &zone.area, Output::create(&path, true)?)?;
+                is_wanted = clip_changeset(
+                    Input::open(&whole)?,
+                    Some(&zone.area),
+                    Output::create(&path, true)?,
+                    None,
+                )?
+                .concerns_area;
                 remove(&whole)?;
             }
         }

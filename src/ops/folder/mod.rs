@@ -2,6 +2,7 @@
 
 pub mod backfill;
 pub mod backup;
+pub mod follow;
 pub mod init;
 pub mod launch;
 pub mod merging;

@@ -121,6 +121,9 @@ fn purge_of(stage: &Stage, withdrawn: &Withdrawn) -> Result<Left> {
             Ok(false) | Err(_) => {}
         }
     }
+    for (_, link) in stage.hooked()? {
+        withdrawn.hide_in_draft(&link).unwrap_or_else(|error| left.add(error));
+    }
     let list: String = ids.iter().map(|id| format!("{id}\n")).collect();
     batch.write(bucket.path(&Entry::Withdrawn), list.as_bytes())?;
     batch.write(bucket.path(&Entry::WithdrawnNodes), stage.withdrawn()?.to_text().as_bytes())?;

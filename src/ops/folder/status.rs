@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
+use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::folder::merging::{Selection, select};
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::Bucket;
 use crate::store::feed::{Access, Feed, Patience};
+use crate::store::memory::{self, Memory, Table};
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 use crate::sys::choice::choice;
@@ -52,7 +54,8 @@ pub fn run_for(settings: &Settings) -> Result<()> {
     run(
         &settings.work,
         &settings.database,
-        settings.feed.as_deref(),
+        if settings.adiffs.is_some() { &settings.changeset_feed } else { &settings.feed }
+            .as_deref(),
         &settings.access,
         &settings.status,
     )
@@ -127,29 +130,59 @@ fn measure(
     feed: Option<&str>,
     access: &Access,
 ) -> Result<Vec<Figure>> {
+    let stage = Stage::of_work(work)?;
+    let (bucket, progress) = (Bucket::beside(&stage), stage.progress()?);
     ensure!(
-        database.exists(),
+        database.exists() || progress.follows,
         "{}: no database yet; run `make import BASE=snapshot.osm.pbf`, or set DB=",
         database.display()
     );
-    let opened = Database::open(database)?;
-    let (sequence, timestamp) =
-        opened.snapshot().and_then(|now| Ok((now.sequence()?, now.timestamp()?)))?;
+    let opened = (!progress.follows).then(|| Database::open(database)).transpose()?;
+    let snapshot = opened.as_ref().map(Database::snapshot).transpose()?;
+    // A folder that follows another's adiffs goes by the changeset feed.
+    let (sequence, timestamp, left_out, jumps) = match snapshot {
+        Some(now) => (
+            now.sequence()?,
+            now.timestamp()?,
+            stage.left_out().count()?,
+            Some(now.version_jumps()?),
+        ),
+        None => {
+            let ledger = memory::open(&stage)?;
+            let memory = Memory::begin(&ledger)?;
+            let missing = memory.ids(&Table::Missing.key())?.len() as u64;
+            (
+                memory.state()?.comments.map(|state| state.sequence),
+                progress.commented,
+                missing,
+                None,
+            )
+        }
+    };
     let impatient =
         Access { patience: Patience { retries: 0, ..access.patience }, ..access.clone() };
     let newest = feed.and_then(|feed| {
-        Feed::new(feed, &impatient)
-            .and_then(|feed| feed.newest())
-            .inspect_err(|error| note!("{error:#}"))
-            .ok()
+        if progress.follows {
+            Feed::of_changesets(feed, &Access { headers: Vec::new(), ..impatient })
+        } else {
+            Feed::new(feed, &impatient)
+        }
+        .and_then(|feed| feed.newest())
+        .inspect_err(|error| note!("{error:#}"))
+        .ok()
     });
     let (feed_sequence, feed_timestamp) =
         newest.map(|state| (state.sequence, state.timestamp)).unzip();
     let seconds = |from: Option<Time>, to: Option<Time>| Some((to?.unix() - from?.unix()).max(0));
     let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
-    let stage = Stage::of_work(work)?;
-    let (bucket, progress) = (Bucket::beside(&stage), stage.progress()?);
-    let published = if progress.uploads { progress.arrived } else { progress.indexed };
+    let is_sent = !progress.uploads || count_files(bucket.folder()) == 0;
+    let published = match sequence.zip(timestamp) {
+        Some((sequence, timestamp)) if progress.follows => {
+            Some(State { sequence, timestamp }).filter(|_| is_sent)
+        }
+        _ if progress.uploads => progress.arrived,
+        _ => progress.indexed,
+    };
     let (published_sequence, published_timestamp) =
         published.map(|state| (state.sequence, state.timestamp)).unzip();
     let comments = progress.commented;
@@ -198,18 +231,25 @@ fn measure(
             "Age of the newest comments, in seconds",
             json!(seconds(comments, Some(Time::now()))),
         ),
-        ("changesets_left_out", "Changesets left out", json!(stage.left_out().count()?)),
-        (
-            "version_jumps",
-            "Jumps in versions since the import",
-            json!(opened.snapshot()?.version_jumps()?),
-        ),
+        ("changesets_left_out", "Changesets left out", json!(left_out)),
+        ("version_jumps", "Jumps in versions since the import", json!(jumps)),
         (
             "database_bytes",
             "Size of the database, in bytes",
-            json!(fs::metadata(database).at(database)?.len()),
+            json!(
+                opened
+                    .as_ref()
+                    .map(|_| fs::metadata(database))
+                    .transpose()
+                    .at(database)?
+                    .map(|file| file.len())
+            ),
         ),
-        ("database_free_pages", "Free pages in the database", json!(opened.free_pages()?)),
+        (
+            "database_free_pages",
+            "Free pages in the database",
+            json!(opened.as_ref().map(Database::free_pages).transpose()?),
+        ),
     ];
     Ok(figures.into_iter().map(|(name, meaning, value)| Figure { name, meaning, value }).collect())
 }

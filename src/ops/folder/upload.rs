@@ -1,5 +1,7 @@
 //! Moves the bucket to its remote, so that nothing there ever goes back.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
@@ -139,6 +141,13 @@ fn send(bucket: &Bucket, stage: &Stage, reader: &Reader, remote: Remote) -> Resu
         rclone.flags.insert(0, "--s3-no-check-bucket".into());
     }
     let rclone = &rclone;
+    // What was copied in by hand has no link in the review yet, and is about to leave.
+    let is_stranger = |(_, path): &(u32, PathBuf)| {
+        path.metadata().is_ok_and(|file| file.nlink() == 1 && file.len() > 0)
+    };
+    let strangers =
+        bucket.changesets()?.into_iter().filter(is_stranger).map(|(id, path)| (id, Some(path)));
+    let _ = stage.review().enqueue(&lock, strangers);
     let outbox = Outbox::take(bucket, lock, |entry| site || !entry.wave().is_site())?;
     let deletions = if hides_missing {
         reader.present(bucket, &outbox.deletions())?
@@ -182,14 +191,18 @@ fn send(bucket: &Bucket, stage: &Stage, reader: &Reader, remote: Remote) -> Resu
     outbox.discard(&stale)?;
     let index_state = State::read(&outbox.path(&Entry::IndexState))?
         .filter(|_| plain.contains(&Entry::IndexState));
+    let packs = plain.iter().chain(&cautious).any(Entry::is_of_site) && rclone.keeps_headers()?;
     let mut groups = Vec::new();
     for (entries, replace) in [(&mut cautious, false), (&mut plain, true)] {
-        entries.sort_by_key(Entry::wave);
-        groups.extend(entries.chunk_by(|a, b| a.wave() == b.wave()).map(|group| (group, replace)));
+        let headers = |entry: &Entry| (entry.wave(), packs && entry.is_of_site());
+        entries.sort_by_key(headers);
+        groups.extend(
+            entries.chunk_by(|a, b| headers(a) == headers(b)).map(|group| (group, replace)),
+        );
     }
     groups.sort_by_key(|(group, _)| group[0].wave());
     for (group, replace) in groups {
-        if !outbox.send(rclone, group, replace)? {
+        if !outbox.send(rclone, group, replace, packs && group[0].is_of_site())? {
             return Err(unreachable(bucket, rclone));
         }
     }

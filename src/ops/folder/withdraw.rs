@@ -210,7 +210,7 @@ impl Job<'_> {
             self.stage.review().redo(&self.stage.merge_lock()?, *changeset, path)?;
         }
         for group in shown.chunk_by(|a, b| a.wave() == b.wave()) {
-            let is_sent = rclone.send(self.folder, group[0].wave(), group, true)?;
+            let is_sent = rclone.send(self.folder, group[0].wave().headers(), group, true)?;
             reached(rclone, if is_sent { Ok(()) } else { Err(Failure::Other) })?;
         }
         Ok(())

@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::format::adiff::{Reader, Verbatim};
-use crate::format::changesets::{self, Comment};
+use crate::format::changesets::{self, Comment, Listing};
 use crate::format::state::State;
 use crate::model::Time;
 use crate::store::feed::{Access, CONNECTIONS, Feed};
-use crate::store::memory::{self, Memory, ReviewState};
+use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::{Lock, Stage, Transition};
 use crate::sys::input::Input;
 use crate::sys::log::note;
@@ -27,22 +27,83 @@ const HEAD_START_SECONDS: i64 = 3600;
 const PATIENCE_FILES: u64 = 1440;
 const MAX_MISSING: usize = 60;
 
-/// None for a file that is missing or damaged.
-type File = Option<Vec<(u32, Comment)>>;
+/// One file of the feed.
+pub struct File {
+    pub sequence: u64,
+    /// It was missing before, and so may be older than what is known.
+    pub is_late: bool,
+    pub changesets: Vec<(u32, Comment, Listing)>,
+}
+
+/// How far the feed has been read.
+pub struct Cursor {
+    pub position: Option<State>,
+    /// Earlier files that were not to be had.
+    missing: Vec<u64>,
+}
+
+impl Cursor {
+    pub fn stored(stage: &Stage) -> Result<Cursor> {
+        let state = Memory::begin(&memory::open(stage)?)?.state()?;
+        Ok(Cursor { position: state.comments, missing: state.missing_comments })
+    }
+
+    pub fn store(&self, memory: &mut Memory) -> Result<()> {
+        memory.update_state(|state| {
+            (state.comments, state.missing_comments) = (self.position, self.missing.clone())
+        })
+    }
+}
 
 /// Stores the comments that are new in `location`, for `build`.
 pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
     let (stage, feed) = (Stage::of_work(work)?, Feed::of_changesets(location, access)?);
     let Some(_reading) = stage.try_lock(Lock::Comments, Duration::ZERO)? else { return Ok(()) };
-    let ReviewState { comments: position, missing_comments: mut missing, .. } =
-        Memory::begin(&memory::open(&stage)?)?.state()?;
-    let newest = match (feed.newest(), position) {
-        (Err(error), Some(_)) => {
+    let cursor = Cursor::stored(&stage)?;
+    let newest = match feed.newest() {
+        Err(error) if cursor.position.is_some() => {
             note!("{error:#}");
             None
         }
-        (newest, _) => Some(newest?),
+        newest => Some(newest?),
     };
+    let (mut reached, mut meter) = (None, None);
+    read_on(
+        &feed,
+        cursor,
+        newest,
+        || earliest_time(&stage),
+        None,
+        &|_| true,
+        |files, cursor| {
+            reached = cursor.position;
+            let left = newest
+                .zip(reached)
+                .map_or(0, |(newest, reached)| newest.sequence.saturating_sub(reached.sequence));
+            if left > 0 {
+                let (total, meter) =
+                    meter.get_or_insert_with(|| (left, Meter::new("reading comments", Some(left))));
+                meter.set(*total - left);
+            }
+            store(&stage, files, cursor).map(|()| true)
+        },
+    )?;
+    reached.map_or(Ok(()), |reached| {
+        stage.advance(Transition::CommentsRead(reached.timestamp.known()))
+    })
+}
+
+/// Hands the `wanted` changesets of the files after `cursor` to `store`, while that returns true.
+/// It begins a little before `first_time`, and ends at `limit`. Returns whether it came to the end.
+pub fn read_on(
+    feed: &Feed,
+    Cursor { position, mut missing }: Cursor,
+    newest: Option<State>,
+    first_time: impl FnOnce() -> Result<Option<Time>>,
+    limit: Option<u64>,
+    is_wanted: &(dyn Fn(&Listing) -> bool + Sync),
+    mut store: impl FnMut(Vec<File>, &Cursor) -> Result<bool>,
+) -> Result<bool> {
     let start = |time: Time| {
         let sequence = feed.last_before_or_first(time.plus(-HEAD_START_SECONDS))?;
         anyhow::Ok(State { sequence, timestamp: Time::UNKNOWN })
@@ -60,27 +121,28 @@ pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
             start(ours.timestamp.known().unwrap_or(theirs.timestamp))?
         }
         (Some(position), _) => position,
-        (None, _) => match earliest_time(&stage)? {
+        (None, _) => match first_time()? {
             Some(time) => start(time)?,
-            None => return Ok(()),
+            None => return Ok(true),
         },
     };
 
-    let (announced, first) = (newest.map_or(0, |newest| newest.sequence), position.sequence);
-    let mut meter = (announced > first + FILES_PER_COMMIT)
-        .then(|| Meter::new("reading comments", Some(announced - first)));
+    let announced = newest.map_or(0, |newest| newest.sequence);
     let mut wanted = std::mem::take(&mut missing);
     loop {
         let before = position.sequence;
         // Past what is announced, one file at a time.
         let last = announced.clamp(before + 1, before + FILES_PER_COMMIT);
-        wanted.extend(before + 1..=last);
+        wanted.extend(before + 1..=last.min(limit.unwrap_or(u64::MAX)));
         let mut files = Vec::new();
         let download = |_: &mut (), sequence| {
-            Ok((sequence, read(&feed, sequence, sequence > before && sequence < announced)?))
+            Ok((
+                sequence,
+                read(feed, sequence, sequence > before && sequence < announced, is_wanted)?,
+            ))
         };
         let fetched = map_in_order_with(
-            vec![(); CONNECTIONS.min(wanted.len())],
+            vec![(); wanted.len().clamp(1, CONNECTIONS)],
             wanted.drain(..).map(Ok),
             download,
             |(sequence, file)| {
@@ -89,7 +151,9 @@ pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
                     position.sequence = position.sequence.max(sequence);
                 }
                 match file {
-                    Some(comments) => files.push((sequence <= before, comments)),
+                    Some(changesets) => {
+                        files.push(File { sequence, is_late: sequence <= before, changesets })
+                    }
                     None if sequence <= position.sequence => missing.push(sequence),
                     None => {}
                 }
@@ -103,20 +167,23 @@ pub fn fetch(work: &Path, location: &str, access: &Access) -> Result<()> {
         }
         missing.retain(|sequence| sequence + PATIENCE_FILES > position.sequence);
         missing.drain(..missing.len().saturating_sub(MAX_MISSING));
-        if fetched.is_ok() || position.sequence > before {
-            store(&stage, files, position, &missing)?;
-        }
+        let cursor = Cursor { position: Some(position), missing: missing.clone() };
+        let goes_on = (fetched.is_ok() || position.sequence > before) && store(files, &cursor)?;
         fetched?;
-        meter.iter_mut().for_each(|meter| meter.set(position.sequence - first));
-        if position.sequence < last {
-            break;
+        if position.sequence < last || !goes_on {
+            return Ok(position.sequence < last);
         }
     }
-    stage.advance(Transition::CommentsRead(position.timestamp.known()))
 }
 
-fn read(feed: &Feed, sequence: u64, is_announced: bool) -> Result<File> {
-    let file = feed.download(sequence)?.map(changesets::read);
+/// None for a file that is missing or damaged.
+fn read(
+    feed: &Feed,
+    sequence: u64,
+    is_announced: bool,
+    wanted: impl Fn(&Listing) -> bool,
+) -> Result<Option<Vec<(u32, Comment, Listing)>>> {
+    let file = feed.download(sequence)?.map(|input| changesets::read(input, wanted));
     match &file {
         Some(Err(error)) if is_announced => note!("warning: passed over for now: {error:#}"),
         None if is_announced => {
@@ -127,26 +194,18 @@ fn read(feed: &Feed, sequence: u64, is_announced: bool) -> Result<File> {
     Ok(file.and_then(Result::ok))
 }
 
-/// Each file comes with whether it is late, and so may be older than what is known.
-fn store(
-    stage: &Stage,
-    files: Vec<(bool, Vec<(u32, Comment)>)>,
-    position: State,
-    missing: &[u64],
-) -> Result<()> {
+fn store(stage: &Stage, files: Vec<File>, cursor: &Cursor) -> Result<()> {
     let ledger = memory::open(stage)?;
     let (mut memory, withdrawn) = (Memory::begin(&ledger)?, stage.withdrawn()?.changesets);
-    for (is_late, comments) in files {
-        for (changeset, comment) in comments {
+    for File { is_late, changesets, .. } in files {
+        for (changeset, comment, _) in changesets {
             let is_outdated = is_late && memory.comment(changeset)?.is_some();
             if !withdrawn.contains(&changeset) && !is_outdated {
                 memory.add_comment(changeset, comment)?;
             }
         }
     }
-    memory.update_state(|state| {
-        (state.comments, state.missing_comments) = (Some(position), missing.to_vec())
-    })?;
+    cursor.store(&mut memory)?;
     memory.commit()
 }
 
@@ -160,11 +219,24 @@ fn earliest_time(stage: &Stage) -> Result<Option<Time>> {
     };
     // The lowest id is the oldest changeset.
     let waiting = stage.review().adiffs()?.into_iter().min().and_then(|(_, path)| osm_base(&path));
-    let oldest_read = stage.clock()?.first();
+    let (ledger, began) =
+        (memory::open(stage)?, stage.progress()?.began.or(stage.clock()?.first()));
+    let memory = Memory::begin(&ledger)?;
+    let reviewed = memory
+        .ids(&Table::Records.key())?
+        .first()
+        .map(|&first| memory.record(first))
+        .transpose()?;
+    let oldest =
+        reviewed.flatten().and_then(|record| record.summary.start).into_iter().chain(waiting).min();
     // A backfill's changesets may be years older than any comment that is worth the wait.
-    let reach = oldest_read.or(staged).map(|time| time.plus(-30 * 86_400));
-    Ok([staged, oldest_read, waiting.max(reach).filter(|_| waiting.is_some())]
-        .into_iter()
-        .flatten()
-        .min())
+    let reach = began.or(staged).map(|time| time.plus(-30 * 86_400));
+    Ok([
+        staged,
+        stage.clock()?.first(),
+        oldest.map(|oldest| reach.map_or(oldest, |reach| reach.max(oldest))),
+    ]
+    .into_iter()
+    .flatten()
+    .min())
 }

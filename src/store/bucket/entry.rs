@@ -2,6 +2,8 @@
 
 use crate::format::state::sequence_path;
 
+pub(super) const GZIP: &str = "Content-Encoding: gzip";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Entry {
     /// The adiff of one change file.
@@ -39,7 +41,6 @@ impl Wave {
     /// Where no type is given, rclone takes it from the name.
     pub fn headers(self) -> &'static [&'static str] {
         const XML: &str = "Content-Type: application/xml";
-        const GZIP: &str = "Content-Encoding: gzip";
         const TEXT: &str = "Content-Type: text/plain";
         const BRIEF: &str = "Cache-Control: max-age=60";
         const FRESH: &str = "Cache-Control: no-cache";
@@ -117,6 +118,11 @@ impl Entry {
             }
             Entry::Site(_) => Wave::Lists,
         }
+    }
+
+    /// Whether only browsers and feed readers ask for it, which all unpack gzip.
+    pub fn is_of_site(&self) -> bool {
+        matches!(self, Entry::Page(_) | Entry::Site(_))
     }
 
     pub fn is_adiff(&self) -> bool {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use self::entry::{Entry, Wave};
+pub use self::entry::Entry;
 pub use self::outbox::Outbox;
 pub use self::rclone::{Failure, Outcome, Rclone};
 use super::stage::{MergeLock, Stage};

@@ -10,8 +10,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::entry::GZIP;
 use super::{Bucket, Entry, Rclone};
 use crate::store::stage::MergeLock;
+use crate::sys::input::Input;
+use crate::sys::output::Output;
+use crate::sys::parallel::map_in_order;
 use crate::sys::publish::{self, Batch, parent};
 use crate::sys::{AtPath, if_present};
 
@@ -84,9 +88,19 @@ impl<'a> Outbox<'a> {
     }
 
     /// Sends files of one wave, and removes those that have arrived. Returns whether all have.
-    pub fn send(&self, rclone: &Rclone, entries: &[Entry], replace: bool) -> Result<bool> {
+    /// Those to `pack` go gzipped, unless there is no room for that.
+    pub fn send(
+        &self,
+        rclone: &Rclone,
+        entries: &[Entry],
+        replace: bool,
+        pack: bool,
+    ) -> Result<bool> {
         for some in entries.chunks(FILES_PER_CALL) {
-            let all_gone = rclone.send(self.folder(), some[0].wave(), some, replace)?;
+            let is_packed = pack && matches!(self.source, Source::Links(_)) && self.pack(some)?;
+            let encoding = is_packed.then_some(GZIP);
+            let headers = Vec::from_iter(some[0].wave().headers().iter().copied().chain(encoding));
+            let all_gone = rclone.send(self.folder(), &headers, some, replace)?;
             let arrived = some.iter().filter(|entry| all_gone || !self.path(entry).exists());
             self.discard(&Vec::from_iter(arrived.cloned()))?;
             if !all_gone {
@@ -94,6 +108,23 @@ impl<'a> Outbox<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// Replaces all of the links, or none.
+    fn pack(&self, entries: &[Entry]) -> Result<bool> {
+        let packed = |entry: &Entry| self.path(entry).with_added_extension("gz");
+        let write =
+            |entry| Input::open(&self.path(entry))?.copy_to(Output::create(&packed(entry), true)?);
+        if map_in_order(entries.iter().map(Ok), write, Ok).is_err() {
+            return entries
+                .iter()
+                .try_for_each(|entry| publish::remove(&packed(entry)))
+                .map(|()| false);
+        }
+        entries
+            .iter()
+            .try_for_each(|entry| fs::rename(packed(entry), self.path(entry)).at(&packed(entry)))
+            .map(|()| true)
     }
 
     /// Removes files here, unless they were published again meanwhile.

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Wave};
+use super::Entry;
 use crate::sys::log::note;
 use crate::sys::publish;
 
@@ -90,6 +90,24 @@ impl Rclone {
         Ok(Rclone { remote: remote.trim_end_matches('/').to_owned(), flags: self.flags.clone() })
     }
 
+    /// Whether the remote gives a file back with the `Content-Encoding` that it was sent with.
+    pub fn keeps_headers(&self) -> Result<bool> {
+        const KINDS: [&str; 4] = ["s3", "gcs", "google cloud storage", "azureblob"];
+        let variable = format!("RCLONE_CONFIG_{}_TYPE", self.name().to_uppercase());
+        let kind = match self.remote.strip_prefix(':') {
+            _ if Rclone::is_local(&self.remote) => return Ok(false),
+            Some(rest) => rest.split([',', ':']).next().map(String::from),
+            None => std::env::var(variable).ok(),
+        };
+        if let Some(kind) = kind {
+            return Ok(KINDS.contains(&&*kind));
+        }
+        let listed = self.ask(&["listremotes", "--long"], &[], None)?.unwrap_or_default();
+        let mut own =
+            listed.lines().filter_map(|line| line.strip_prefix(self.name())?.strip_prefix(':'));
+        Ok(own.any(|rest| KINDS.iter().any(|kind| rest.trim_start().starts_with(kind))))
+    }
+
     /// The text of those of the files that are there, one after another.
     pub fn read(&self, entries: &[Entry]) -> Outcome<String> {
         self.ask(&["cat", "--low-level-retries=2"], &[self.remote.as_ref()], Some(entries))
@@ -116,11 +134,11 @@ impl Rclone {
         Ok(listed.map(|text| text.lines().filter_map(Entry::parse).collect()))
     }
 
-    /// Moves files of one wave out of `folder`. Returns whether all have gone.
+    /// Moves files that share their headers out of `folder`. Returns whether all have gone.
     pub fn send(
         &self,
         folder: &Path,
-        wave: Wave,
+        headers: &[&str],
         entries: &[Entry],
         replace: bool,
     ) -> Result<bool> {
@@ -129,7 +147,7 @@ impl Rclone {
             "--transfers=16",
             if replace { "--no-check-dest" } else { "--ignore-existing" },
         ];
-        words.extend(wave.headers().iter().flat_map(|header| ["--header-upload", header]));
+        words.extend(headers.iter().flat_map(|header| ["--header-upload", header]));
         self.change(&words, &[folder.as_ref(), self.remote.as_ref()], Some(entries))
     }
 

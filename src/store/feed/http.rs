@@ -4,7 +4,7 @@
 //! use one proxy for every scheme.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -32,6 +32,8 @@ pub struct Client {
     timeout: Duration,
     /// For http and https. The certificates are read only when they are needed.
     agents: [OnceLock<Agent>; 2],
+    /// Where the last numbered file turned out to be, without its name.
+    mirror: Mutex<Option<String>>,
 }
 
 impl Client {
@@ -74,17 +76,44 @@ impl Client {
             }
         }
         let timeout = Duration::from_secs(access.patience.timeout_seconds.into());
-        Ok(Client { base, headers, timeout, agents: Default::default() })
+        Ok(Client { base, headers, timeout, agents: Default::default(), mirror: Mutex::default() })
     }
 
     /// The outer error is one that another attempt cannot mend.
+    ///
+    /// The planet's server redirects each file to a store. So a file is first sought where the last
+    /// was, which halves the round trips. Any answer but the file itself is asked of the server again.
     pub fn get(
         &self,
         name: &str,
         more: &[(HeaderName, String)],
     ) -> Result<Result<Response<Body>, ureq::Error>> {
-        let home: Uri = format!("{}/{name}", self.base).parse()?;
-        let mut uri = home.clone();
+        let is_numbered = name.contains('/');
+        let mirror =
+            self.mirror.lock().ok().and_then(|mirror| mirror.clone()).filter(|_| is_numbered);
+        if let Some(Ok((Ok(response), _))) =
+            mirror.map(|mirror| self.follow(&format!("{mirror}{name}"), more))
+            && matches!(response.status().as_u16(), 200 | 304 | 429 | 503)
+        {
+            return Ok(Ok(response));
+        }
+        let address = format!("{}/{name}", self.base);
+        let (answer, last) = self.follow(&address, more)?;
+        if let (true, Ok(response), Ok(mut mirror)) = (is_numbered, &answer, self.mirror.lock()) {
+            let (last, is_found) = (last.to_string(), response.status() == 200);
+            *mirror =
+                last.strip_suffix(name).filter(|_| is_found && last != address).map(String::from);
+        }
+        Ok(answer)
+    }
+
+    /// Also returns where the redirects have led.
+    fn follow(
+        &self,
+        address: &str,
+        more: &[(HeaderName, String)],
+    ) -> Result<(Result<Response<Body>, ureq::Error>, Uri)> {
+        let (home, mut uri): (Uri, Uri) = (self.base.parse()?, address.parse()?);
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.agent(&uri)?.get(&uri).config().proxy(proxy_for(&uri)?).build();
             if may_see_secrets(&home, &uri) {
@@ -99,7 +128,7 @@ impl Client {
                 Ok(response) if response.status().is_redirection() && response.status() != 304 => {
                     response
                 }
-                other => return Ok(other),
+                other => return Ok((other, uri)),
             };
             // A connection is used again only once its answer is read.
             let _ = response.body_mut().with_config().limit(1 << 16).read_to_vec();

@@ -1,6 +1,7 @@
 //! A replication feed, on a web server or in a folder.
 
 mod http;
+mod published;
 mod search;
 mod snapshot;
 mod transport;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use anyhow::{Error, Result, anyhow, ensure};
 
 pub use http::{is_same_host, is_web};
+pub use published::{Answer, Published};
 pub use snapshot::download as download_snapshot;
 pub use transport::Patience;
 use transport::Transport;

@@ -102,8 +102,7 @@ impl Feed {
         Ok(misfit.map(|state| {
             anyhow!(
                 "{place}: wrong feed: its sequence {} is from {}, which does not fit the database's \
-                 sequence {sequence} with timestamp {timestamp}; use the feed of the snapshot, or \
-                 set AREA= to follow a wider one",
+                 sequence {sequence} with timestamp {timestamp}; use the feed of the snapshot",
                 state.sequence,
                 state.timestamp
             )

@@ -42,6 +42,8 @@ pub struct Transport {
     retries: u32,
     /// When a server wants a pause, all threads keep it.
     quiet_until: Mutex<Instant>,
+    /// A pause that is too long to wait for is kept all the same, by giving up.
+    is_guest: bool,
 }
 
 pub(super) enum Failure {
@@ -63,7 +65,17 @@ impl Transport {
             client,
             retries: access.patience.retries,
             quiet_until: Mutex::new(Instant::now()),
+            is_guest: false,
         })
+    }
+
+    pub fn for_guest(self) -> Transport {
+        Transport { is_guest: true, ..self }
+    }
+
+    pub fn long_pause(&self) -> Option<Duration> {
+        let rest = self.quiet_until.lock().ok()?.checked_duration_since(Instant::now())?;
+        (rest > LONGEST_PAUSE).then_some(rest)
     }
 
     pub fn is_remote(&self) -> bool {
@@ -111,6 +123,12 @@ impl Transport {
     ) -> Result<Option<T>> {
         let (mut pause, mut retries_left) = (FIRST_PAUSE, self.retries);
         loop {
+            if let Some(pause) = self.long_pause() {
+                return Err(self.trouble(
+                    name,
+                    format_args!("the server asks for a pause of {} s", pause.as_secs()),
+                ));
+            }
             while let Some(rest) = self
                 .quiet_until
                 .lock()
@@ -139,7 +157,9 @@ impl Transport {
                     asked.as_secs()
                 );
             }
-            std::thread::sleep(pause.max(asked).min(LONGEST_PAUSE));
+            if self.long_pause().is_none() {
+                std::thread::sleep(pause.max(asked).min(LONGEST_PAUSE));
+            }
             (pause, retries_left) = (LONGEST_PAUSE.min(pause * 2), retries_left - 1);
         }
     }
@@ -177,7 +197,12 @@ impl Transport {
                     header.and_then(|value| seconds_until(value.to_str().ok()?)).unwrap_or(0),
                 );
                 if let (429 | 503, Ok(mut end)) = (code, self.quiet_until.lock()) {
-                    *end = (Instant::now() + asked.clamp(FIRST_PAUSE, LONGEST_PAUSE)).max(*end);
+                    *end = (Instant::now()
+                        + asked.clamp(
+                            FIRST_PAUSE,
+                            if self.is_guest { Duration::from_secs(86_400) } else { LONGEST_PAUSE },
+                        ))
+                    .max(*end);
                 }
                 Err(Failure::Passing(self.trouble(name, status), asked))
             }
@@ -188,7 +213,7 @@ impl Transport {
     }
 
     /// The answer's body, in an unnamed file.
-    fn save(
+    pub(super) fn save(
         &self,
         name: &str,
         mut response: Response<Body>,

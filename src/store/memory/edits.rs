@@ -1,24 +1,24 @@
-//! Who has edited each object lately, and which edits were undone. `docs/review.md` has the rule.
+//! One edit as the memory keeps it. `docs/review.md` has the rules for when it is undone.
 //!
 //! An edit is kept as checksums of what it changed and of what it left. So any two can be compared
 //! in whichever order they come, as they do from backfills side by side.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use anyhow::Result;
 use flate2::Crc;
 
-use super::{Key, Memory, Table, number, numbers, seconds};
-use crate::model::{self, Action, Element, Time};
+use super::{numbers, seconds};
+use crate::format::summary::State;
+use crate::model::{self, Action, Element};
 
 const UNDO_SECONDS: u32 = 90 * 86_400;
 /// A page is written again for a later edit of its object only if that is among the next few.
 pub const NEIGHBOURS: usize = 3;
+/// Nor is that of a changeset with more edits than this.
+pub const MAX_WATCHED_EDITS: u64 = 500;
 /// The checksum of a tag that is not there.
 const ABSENT: u32 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verb {
+pub(super) enum Verb {
     Created,
     Deleted,
     Modified,
@@ -27,12 +27,16 @@ enum Verb {
 }
 
 pub struct Edit {
-    object: Object,
+    pub(super) object: Object,
     pub changeset: u32,
     pub version: u32,
-    uid: u32,
+    pub(super) uid: u32,
     pub time: u32,
-    verb: Verb,
+    pub(super) verb: Verb,
+    /// It is no thing of its own, such as a way's untagged node.
+    pub(super) is_part: bool,
+    /// It is a piece of a split, a join or a replacement.
+    has_kin: bool,
     /// Of the position or the members, before and after.
     bodies: [u32; 2],
     /// Each changed key with its old value.
@@ -42,9 +46,9 @@ pub struct Edit {
 }
 
 /// The type above the id.
-type Object = [u8; 8];
+pub(super) type Object = [u8; 8];
 
-fn object(key: model::Key) -> Object {
+pub(super) fn object(key: model::Key) -> Object {
     ((key.kind as u64) << 62 | key.id).to_be_bytes()
 }
 
@@ -65,17 +69,20 @@ fn body(element: &Element) -> u32 {
 
 impl Edit {
     /// None for what the changeset did not edit itself.
-    pub fn of(action: &Action, changeset: u32) -> Option<Edit> {
+    pub fn of(action: &Action, changeset: u32, is_part: bool, has_kin: bool) -> Option<Edit> {
         let new = &action.new.element;
-        if action.is_parent() || new.author.changeset != changeset || new.author.uid == 0 {
+        if action.is_parent() || new.author.changeset != changeset {
             return None;
         }
         let pair = |key: &str, value: Option<&str>| {
             [checksum(key.as_bytes()), value.map_or(ABSENT, |value| checksum(value.as_bytes()))]
         };
-        let mut tags = Vec::from_iter(new.tags.iter().map(|(key, value)| pair(key, Some(value))));
+        // Nothing comes before version 1, so what it holds is never compared.
+        let tags = new.tags.iter().filter(|_| new.version != 1 || action.old.is_some());
+        let mut tags = Vec::from_iter(tags.map(|(key, value)| pair(key, Some(value))));
         tags.sort_unstable();
-        let (mut changed, mut bodies) = (Vec::new(), [body(new); 2]);
+        let (mut changed, mut bodies) =
+            (Vec::new(), [if action.old.is_none() && new.version == 1 { 0 } else { body(new) }; 2]);
         let verb = match action.sides() {
             (None, _) => Verb::Created,
             (_, None) => Verb::Deleted,
@@ -100,14 +107,19 @@ impl Edit {
             uid,
             time,
             verb,
+            is_part,
+            has_kin,
             bodies,
             changed,
             tags,
         })
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
-        let shape = (self.changed.len() as u32) << 2 | self.verb as u32;
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let shape = u32::from(self.is_part) << 31
+            | u32::from(self.has_kin) << 30
+            | (self.changed.len() as u32) << 2
+            | self.verb as u32;
         let head = [self.version, self.uid, self.time, shape, self.bodies[0], self.bodies[1]];
         head.into_iter()
             .chain(self.changed.iter().chain(&self.tags).flatten().copied())
@@ -115,10 +127,10 @@ impl Edit {
             .collect()
     }
 
-    fn from_bytes(object: Object, changeset: u32, bytes: &[u8]) -> Option<Edit> {
+    pub(super) fn from_bytes(object: Object, changeset: u32, bytes: &[u8]) -> Option<Edit> {
         let words = Vec::from_iter(numbers(bytes));
         let (&[version, uid, time, shape, before, after], pairs) = words.split_first_chunk()?;
-        let (changed, tags) = pairs.as_chunks().0.split_at_checked(shape as usize >> 2)?;
+        let (changed, tags) = pairs.as_chunks().0.split_at_checked((shape << 2 >> 4) as usize)?;
         let verb = [Verb::Created, Verb::Deleted, Verb::Modified, Verb::Idle][shape as usize & 3];
         let (changed, tags) = (changed.to_vec(), tags.to_vec());
         Some(Edit {
@@ -128,167 +140,61 @@ impl Edit {
             uid,
             time,
             verb,
+            is_part: shape >> 31 == 1,
+            has_kin: shape >> 30 & 1 == 1,
             bodies: [before, after],
             changed,
             tags,
         })
     }
 
-    fn is_undone_by(&self, later: &Edit) -> bool {
+    pub(super) fn is_first_version(&self) -> bool {
+        self.verb == Verb::Created && self.version == 1
+    }
+
+    /// Whether it has a say in its changeset's state. A way's new or deleted nodes go with the way.
+    pub(super) fn counts(&self) -> bool {
+        self.verb == Verb::Modified || self.verb != Verb::Idle && !self.is_part
+    }
+
+    /// For each tag and shape that it modified, whether `later` has the old one again.
+    fn put_back(&self, later: &Edit) -> impl Iterator<Item = bool> {
         let value = |key| {
             later
                 .tags
                 .binary_search_by_key(&key, |tag| tag[0])
                 .map_or(ABSENT, |at| later.tags[at][1])
         };
-        let stands = later.verb != Verb::Deleted;
+        let shape = (self.bodies[0] != self.bodies[1]).then_some(later.bodies[1] == self.bodies[0]);
+        self.changed.iter().map(move |&[key, old]| value(key) == old).chain(shape)
+    }
+
+    pub(super) fn is_undone_by(&self, later: &Edit) -> bool {
+        let exists = later.verb != Verb::Deleted;
         later.version > self.version
             && later.time <= self.time.saturating_add(UNDO_SECONDS)
             && match self.verb {
                 Verb::Idle => false,
-                Verb::Created => !stands,
-                Verb::Deleted => stands,
-                Verb::Modified => {
-                    stands
-                        && self.changed.iter().all(|&[key, old]| value(key) == old)
-                        && (self.bodies[0] == self.bodies[1] || later.bodies[1] == self.bodies[0])
-                }
+                Verb::Created => !exists,
+                Verb::Deleted => exists,
+                Verb::Modified => exists && self.put_back(later).all(|is_back| is_back),
             }
     }
-}
 
-fn edit_key(object: &Object, changeset: u32) -> Key {
-    Table::Edits.key().and_bytes(object).and(changeset)
-}
-
-impl Memory<'_> {
-    /// The remembered edits of an object, by version.
-    pub fn history(&self, key: model::Key) -> Result<Vec<Edit>> {
-        self.chain(object(key))
-    }
-
-    fn chain(&self, object: Object) -> Result<Vec<Edit>> {
-        let prefix = Table::Edits.key().and_bytes(&object);
-        let mut chain =
-            self.collect(&prefix, |rest, bytes| Edit::from_bytes(object, number(rest, 0), bytes))?;
-        chain.sort_by_key(|edit| edit.version);
-        Ok(chain)
-    }
-
-    fn objects(&self, changeset: u32) -> Result<Vec<Object>> {
-        Ok(self.bytes(&Table::Objects.of(changeset))?.unwrap_or_default().as_chunks().0.to_vec())
-    }
-
-    /// Puts `edits` in the place of all that is remembered of the changeset, whose record must be
-    /// there. The others whose files must tell of it become stale: those it reverts, and those
-    /// that edited the same objects within `neighbour_seconds`.
-    pub fn set_edits(
-        &mut self,
-        changeset: u32,
-        edits: &[Edit],
-        neighbour_seconds: Option<u32>,
-    ) -> Result<()> {
-        let objects = BTreeSet::from_iter(edits.iter().map(|edit| edit.object));
-        let mut changed = Vec::from_iter(
-            self.objects(changeset)?.into_iter().filter(|object| !objects.contains(object)),
-        );
-        for object in &changed {
-            self.delete(&edit_key(object, changeset))?;
-            self.delete(&Table::Undone.of(changeset).and_bytes(object))?;
-        }
-        for edit in edits {
-            changed.extend(
-                self.put_bytes(&edit_key(&edit.object, changeset), &edit.to_bytes())?
-                    .then_some(edit.object),
-            );
-        }
-        if changed.is_empty() {
-            return Ok(());
-        }
-        self.put_bytes(&Table::Objects.of(changeset), Vec::from_iter(objects).as_flattened())?;
-        if let Some(mut record) = self.record(changeset)? {
-            record.edits = edits.iter().filter(|edit| edit.verb != Verb::Idle).count() as u32;
-            self.put(&Table::Records.of(changeset), &record)?;
-        }
-        let (mut judged, mut stale) = (BTreeSet::from([changeset]), BTreeSet::new());
-        for object in changed {
-            let chain = self.chain(object)?;
-            let ours = chain.iter().position(|edit| edit.changeset == changeset);
-            for (index, edit) in chain.iter().enumerate() {
-                let is_near = |(ours, seconds): (usize, u32)| {
-                    index.abs_diff(ours) <= NEIGHBOURS
-                        && (index > ours || chain[ours].time <= edit.time.saturating_add(seconds))
-                };
-                stale.extend(
-                    (ours.is_none() || ours.zip(neighbour_seconds).is_some_and(is_near))
-                        .then_some(edit.changeset),
-                );
-                // Whoever undoes an edit first counts, even its own author.
-                let key = Table::Undone.of(edit.changeset).and_bytes(&object);
-                let was_ours =
-                    self.bytes(&key)?.is_some_and(|undoer| number(undoer, 0) == changeset);
-                if Some(index) == ours
-                    || was_ours
-                    || ours.is_some_and(|ours| edit.is_undone_by(&chain[ours]))
-                {
-                    let is_news =
-                        match chain[index + 1..].iter().find(|later| edit.is_undone_by(later)) {
-                            Some(undoer) => self.put_bytes(
-                                &key,
-                                [undoer.changeset, undoer.uid].map(u32::to_be_bytes).as_flattened(),
-                            )?,
-                            None => self.delete(&key)?,
-                        };
-                    judged.extend(is_news.then_some(edit.changeset));
-                }
+    /// By the `newest` edit of its object.
+    pub(super) fn state(&self, newest: &Edit) -> State {
+        let undone_if = |is_undone| if is_undone { State::Undone } else { State::Stands };
+        match (self.verb, newest.verb) {
+            _ if newest.version <= self.version => State::Stands,
+            (Verb::Deleted, verb) => undone_if(verb != Verb::Deleted),
+            // What was joined to another object, or replaced by it, lives on in that.
+            (_, Verb::Deleted) => {
+                undone_if(!newest.has_kin || self.has_kin && self.verb == Verb::Created)
             }
-        }
-        stale.into_iter().try_for_each(|other| self.mark_stale(other))?;
-        judged.into_iter().try_for_each(|other| self.judge(other))
-    }
-
-    /// A changeset is reverted if one other mapper undid over half of its edits.
-    fn judge(&mut self, changeset: u32) -> Result<()> {
-        let Some(mut record) = self.record(changeset)? else { return Ok(()) };
-        let mut by_mapper = BTreeMap::<u32, Vec<u32>>::new();
-        for (undoer, uid) in self
-            .collect(&Table::Undone.of(changeset), |_, by| Some((number(by, 0), number(by, 1))))?
-        {
-            by_mapper.entry(uid).or_default().push(undoer);
-        }
-        let is_most = |(uid, undone): &(u32, Vec<u32>)| {
-            Some(*uid) != record.summary.uid && 2 * undone.len() > record.edits as usize
-        };
-        let now = BTreeSet::from_iter(
-            by_mapper.into_iter().find(is_most).into_iter().flat_map(|(_, undoers)| undoers),
-        );
-        let before = BTreeSet::from_iter(record.reverted_by.iter().copied());
-        for &undoer in now.symmetric_difference(&before) {
-            if let Some(mut other) = self.record(undoer)? {
-                other.reverts.retain(|reverted| *reverted != changeset);
-                other.reverts.extend(now.contains(&undoer).then_some(changeset));
-                other.reverts.sort_unstable();
-                self.put(&Table::Records.of(undoer), &other)?;
-                self.mark_stale(undoer)?;
+            (Verb::Modified, _) => {
+                self.put_back(newest).map(undone_if).reduce(State::and).unwrap_or(State::Stands)
             }
+            _ => State::Stands,
         }
-        if now != before {
-            record.reverted_by = Vec::from_iter(now);
-            self.put(&Table::Records.of(changeset), &record)?;
-            self.mark_stale(changeset)?;
-        }
-        Ok(())
-    }
-
-    /// Drops a changeset's edits, and keeps what was concluded from them.
-    pub fn expire_edits(&mut self, changeset: u32, limit: Time) -> Result<bool> {
-        if self.record(changeset)?.is_some_and(|record| record.summary.end >= Some(limit)) {
-            return Ok(false);
-        }
-        for object in self.objects(changeset)? {
-            self.delete(&edit_key(&object, changeset))?;
-        }
-        self.delete_all(&Table::Undone.of(changeset))?;
-        self.delete(&Table::Objects.of(changeset)).map(|_| true)
     }
 }

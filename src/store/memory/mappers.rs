@@ -8,7 +8,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Memory, Table, number, seconds};
+use super::{Memory, ReviewState, Table, number, seconds};
 use crate::model::{Author, Kind, Time};
 use crate::store::memory::ledger::Direction;
 use crate::store::osmx::Snapshot;
@@ -35,6 +35,8 @@ pub struct Past {
     pub days: u32,
     /// Whether the memory would know of others.
     pub is_known: bool,
+    /// From when on it knows of all. Zero is from the beginning.
+    pub since: Option<Time>,
     /// Their uid is in the highest tenth of those given out by then.
     pub is_recent_account: bool,
 }
@@ -76,10 +78,11 @@ impl Memory<'_> {
             );
             is_earlier && times.len() < ENOUGH_CHANGESETS as usize
         })?;
-        let from = self.state()?.knows_mappers_from;
-        if from.is_none() {
+        let ReviewState { knows_mappers_from: from, whole_from, .. } = self.state()?;
+        if from.and(whole_from).is_none() {
             self.update_state(|state| {
-                state.knows_mappers_from = Some(start.plus(LEARNING_SECONDS))
+                state.knows_mappers_from.get_or_insert(start.plus(LEARNING_SECONDS));
+                state.whole_from.get_or_insert(start);
             })?;
         }
         let (is_known, highest) =
@@ -88,19 +91,31 @@ impl Memory<'_> {
             changesets: times.len() as u32,
             days: BTreeSet::from_iter(times.iter().map(|time| time / 86_400)).len() as u32,
             is_known,
+            since: whole_from.or(Some(start)).filter(|since| *since <= start),
             is_recent_account: is_known
                 && (10_000..MAX_REAL_UID).contains(&highest)
                 && (highest / 10 * 9..MAX_REAL_UID).contains(&uid),
         })
     }
 
-    /// Takes in what `List` has written.
+    /// How many of the mapper's changesets have been reviewed.
+    pub fn count_of(&self, uid: u32) -> Result<usize> {
+        let is_reviewed =
+            |id: &u32| self.bytes(&Table::Records.of(*id)).is_ok_and(|record| record.is_some());
+        Ok(self.ids(&Table::Mappers.of(uid))?.into_iter().filter(is_reviewed).count())
+    }
+
+    /// Takes in a list of `UID CHANGESET TIME` lines. One that begins with `TIME CHECKSUM` is of a
+    /// snapshot, which names only each object's last editor; the others are of a whole history.
     pub fn meet_all(&mut self, list: &Path) -> Result<()> {
-        let mut any = false;
+        let (mut any, mut whole_from, mut origin) = (false, Time::UNKNOWN, None);
         for line in Input::open(list)?.lines() {
             let numbers = Vec::from_iter(
                 line.at(list)?.split(' ').filter_map(|word| word.parse::<u32>().ok()),
             );
+            if let [time, checksum] = numbers[..] {
+                (whole_from, origin) = (Time::from_unix(time.into()), Some(checksum));
+            }
             let [uid, changeset, start] = numbers[..] else { continue };
             any = true;
             if self.bytes(&Table::Mappers.of(uid).and(changeset))?.is_none() {
@@ -109,47 +124,44 @@ impl Memory<'_> {
         }
         self.update_state(|state| {
             state.knows_mappers_from = any.then_some(Time::UNKNOWN).or(state.knows_mappers_from);
+            state.origin = state.origin.or(origin);
+            state.whole_from = state
+                .whole_from
+                .or(Some(whole_from).filter(|time| origin.is_none() || time.known().is_some()));
         })
     }
 }
 
-/// The changesets that some versions name, each with its mapper and its first time.
-#[derive(Default)]
-pub struct List(FxHashMap<u32, (u32, Time)>);
-
-impl List {
-    pub fn add(&mut self, author: &Author) {
-        if author.uid != 0 && author.changeset != 0 {
-            let (_, start) =
-                self.0.entry(author.changeset).or_insert((author.uid, author.timestamp));
-            *start = author.timestamp.min(*start);
-        }
-    }
-
-    /// Untagged nodes are left out, since not every layout knows their authors.
-    pub fn of_snapshot(snapshot: &Snapshot) -> Result<List> {
-        let mut list = List::default();
-        if snapshot.ids(Kind::Way, false)?.0 <= MAX_SNAPSHOT_WAYS {
-            for kind in Kind::ALL {
-                for ids in batches(snapshot.ids(kind, false)?.1, 4096) {
-                    snapshot
-                        .elements(kind, &ids?)?
-                        .iter()
-                        .for_each(|element| list.add(&element.author));
-                }
+/// Lists the changesets that a snapshot names. Untagged nodes are left out, since not every layout
+/// knows their authors.
+pub fn write_list(snapshot: &Snapshot, path: &Path) -> Result<()> {
+    let (mut changesets, ways) =
+        (FxHashMap::<u32, (u32, Time)>::default(), snapshot.ids(Kind::Way, false)?.0);
+    for kind in Kind::ALL.into_iter().filter(|_| ways <= MAX_SNAPSHOT_WAYS) {
+        for ids in batches(snapshot.ids(kind, false)?.1, 4096) {
+            let authors = snapshot.elements(kind, &ids?)?.into_iter().map(|element| element.author);
+            for Author { uid, changeset, timestamp, .. } in
+                authors.filter(|author| author.uid != 0 && author.changeset != 0)
+            {
+                let (_, start) = changesets.entry(changeset).or_insert((uid, timestamp));
+                *start = timestamp.min(*start);
             }
         }
-        Ok(list)
     }
-
-    pub fn write(self, path: &Path) -> Result<()> {
-        let mut all = Vec::from_iter(self.0);
-        all.sort_unstable();
-        let (mut output, mut buffer) = (Output::create(path, false)?, Vec::new());
-        for (changeset, (uid, start)) in all {
-            buffer.extend(format!("{uid} {changeset} {}\n", seconds(start)).bytes());
-            output.drain_if_full(&mut buffer)?;
-        }
-        output.finish(&buffer)
+    let mut all = Vec::from_iter(changesets);
+    all.sort_unstable();
+    let (time, nodes) =
+        (seconds(snapshot.timestamp()?.unwrap_or_default()), snapshot.ids(Kind::Node, true)?);
+    let first_node = { nodes.1 }.next().transpose()?;
+    let mut origin = flate2::Crc::new();
+    origin.update(
+        format!("{time} {:?} {} {first_node:?} {ways}", snapshot.sequence()?, nodes.0).as_bytes(),
+    );
+    let (mut output, mut buffer) =
+        (Output::create(path, false)?, format!("{time} {}\n", origin.sum()).into_bytes());
+    for (changeset, (uid, start)) in all {
+        buffer.extend(format!("{uid} {changeset} {}\n", seconds(start)).bytes());
+        output.drain_if_full(&mut buffer)?;
     }
+    output.finish(&buffer)
 }

@@ -1,9 +1,12 @@
 //! What the review remembers of changesets, mappers and objects. All of it is in one file, and
 //! changes in transactions. A run reads only what its changesets lead to, whatever the file's size.
 
+mod chains;
 pub mod edits;
+pub mod followed;
 pub mod ledger;
 pub mod mappers;
+mod scores;
 mod upgrade;
 
 use anyhow::Result;
@@ -13,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::upgrade::{open, open_with};
 use crate::format::changesets::Comment;
 use crate::format::state::State;
-use crate::format::summary::Summary;
+use crate::format::summary::{self, Summary};
 use crate::model::Time;
 use crate::store::memory::ledger::{Direction, Ledger, Pages};
 
@@ -36,7 +39,7 @@ pub enum Table {
     NewestMappers = 7,
     /// Object and changeset: the edit.
     Edits = 8,
-    /// Changeset: the objects that it edited.
+    /// Changeset: the objects that it edited, but for those in its runs.
     Objects = 9,
     /// Changeset and object: the changeset and uid that undid the edit.
     Undone = 10,
@@ -54,6 +57,22 @@ pub enum Table {
     Tiles = 16,
     /// Tile, if its file is out of date.
     StaleTiles = 17,
+    /// The last object of a run of creations: its first, the changeset and the edit.
+    Creations = 18,
+    /// Changeset: its runs.
+    Runs = 19,
+    /// End and changeset: its score.
+    Scores = 20,
+    /// The path of a sheet's data or of a feed: its checksum, and the time that it gives.
+    Files = 21,
+    /// Changeset: its `Followed`.
+    Followed = 22,
+    /// Changeset, if its adiff is still to be asked for.
+    Wanted = 23,
+    /// Changeset, if it is listed as not to be had.
+    Missing = 24,
+    /// Changeset: the size of the adiff that was reviewed.
+    Sizes = 25,
 }
 
 /// Numbers are big-endian, so that keys sort by them.
@@ -110,25 +129,48 @@ pub struct ReviewState {
     pub checksum: u32,
     /// The feed's time that the front page shows.
     pub shown: Option<Time>,
+    /// The feed's time when things last expired.
+    pub expired: Option<Time>,
     /// The newest edit, for a folder that has only been backfilled.
     pub newest: Option<Time>,
     /// From this time on, a mapper without changesets in the memory is new here.
     pub knows_mappers_from: Option<Time>,
-    /// The id that a feed was released with.
+    /// From this time on, the memory has every changeset. Zero is from the beginning.
+    pub whole_from: Option<Time>,
+    /// A checksum of the snapshot that the review began with.
+    pub origin: Option<u32>,
+    /// The id of the main feed, which is settled when that is first written.
     pub feed_id: Option<String>,
+    /// What the other ids are made from.
+    pub ids: Option<FeedIds>,
     /// The last file that was read of the changeset feed, and earlier ones that were not to be had.
     pub comments: Option<State>,
     pub missing_comments: Vec<u64>,
     /// Those that have files, and their lines.
     pub watches: Vec<String>,
     pub watch_lines: Vec<String>,
+    /// By name, of the tests that their lists were made with.
+    pub watch_checksums: std::collections::BTreeMap<String, u32>,
     /// The options of the last review that wrote pages, which stay when it is turned off.
     pub site_options: String,
     /// Summaries have been written, whether or not they still are.
     pub has_summaries: bool,
     pub has_tile_ways: bool,
+    /// A checksum of the zone whose ways those are.
+    pub tile_zone: u32,
+    pub following: Option<followed::Following>,
+    /// By the clock: when a bucket that is too large to look through on each run last was.
+    pub looked: Option<Time>,
     /// The file's free space holds withdrawn text.
     pub scrub_due: bool,
+}
+
+/// A feed reader takes another id for another feed or entry, so these never change.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct FeedIds {
+    /// The site's address, if it had one from the start.
+    pub address: Option<String>,
+    pub seed: String,
 }
 
 /// What the priority is made from.
@@ -137,8 +179,10 @@ pub struct ReviewState {
 pub struct Signs {
     /// By the name of each sign that is there.
     pub shares: std::collections::BTreeMap<String, f64>,
-    /// One of the overwritten tags is a name.
-    pub overwrote_name: bool,
+    pub harm: f64,
+    pub harm_reason: Option<String>,
+    /// The score from which its site's changesets were then among the top fifth.
+    pub bar: f32,
     pub past: mappers::Past,
 }
 
@@ -148,8 +192,6 @@ pub struct Signs {
 pub struct Record {
     /// Without its context.
     pub summary: Summary,
-    /// Of the objects that it touched.
-    pub names: Vec<String>,
     pub signs: Signs,
     /// The lists that it is on.
     pub lists: Vec<String>,
@@ -157,6 +199,13 @@ pub struct Record {
     pub edits: u32,
     pub reverts: Vec<u32>,
     pub reverted_by: Vec<u32>,
+    pub state: Option<summary::State>,
+    /// A checksum of which edits do not stand, and when the last of those was undone.
+    pub marks: u32,
+    pub undone_at: Option<Time>,
+    /// Its adiff could not be had, so only the changeset feed has told of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_missing: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -169,9 +218,9 @@ pub struct StoredComment {
 /// What is dropped when its time has come.
 #[derive(Clone, Copy)]
 pub enum Expiry {
-    /// A large adiff, when the changeset has left the list.
+    /// The bulk of a large adiff, when the changeset has left the list.
     Window = 1,
-    /// The edits and a small adiff, after the memory's days.
+    /// The edits and the adiff, after the memory's days.
     Edits = 2,
     /// A comment whose changeset never came.
     Comment = 3,
@@ -331,7 +380,7 @@ pub fn scrub_if_due(ledger: Ledger) -> Result<()> {
     ledger.scrub(|pages| pages.put(&Table::ReviewState.key().0, &clean).map(drop))
 }
 
-/// The id of an Atom feed without a public address. Feeds that choose alike get the same.
+/// The id of an Atom feed without a public address.
 pub fn feed_id(choice: &str) -> String {
     let mut checksum = flate2::Crc::new();
     checksum.update(choice.as_bytes());

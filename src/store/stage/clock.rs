@@ -29,6 +29,10 @@ impl Clock {
         &self.0[self.0.len().saturating_sub(2)..]
     }
 
+    pub fn first_sequence(&self) -> Option<u64> {
+        self.0.first().map(|state| state.sequence)
+    }
+
     pub fn first(&self) -> Option<Time> {
         self.0.first().and_then(|state| state.timestamp.known())
     }

@@ -126,6 +126,22 @@ impl Stage {
         Ok(())
     }
 
+    /// A link to a per-file adiff, for as long as `HOOK` has not had it.
+    pub fn hook_path(&self, sequence: u64) -> PathBuf {
+        self.path(&format!("hook/{sequence}.adiff"))
+    }
+
+    /// Those links, in order. One that is past the position is of a file that was cut short.
+    pub fn hooked(&self) -> Result<Vec<(u64, PathBuf)>> {
+        let (links, staged) =
+            (numbered_entries(&self.path("hook"), ".adiff")?, self.progress()?.staged_sequence());
+        Ok(links
+            .into_iter()
+            .filter(|link| Some(link.0) <= staged)
+            .map(|(sequence, link)| (sequence, link.path()))
+            .collect())
+    }
+
     pub fn onramp_ledger_path(&self) -> PathBuf {
         self.path("onramp-ledger")
     }

@@ -12,6 +12,12 @@ use crate::model::Time;
 pub struct Progress {
     /// The last change file that the stage has taken, or has passed over for good.
     pub staged: Option<State>,
+    /// The feed's time after which it began to take them.
+    pub began: Option<Time>,
+    /// The last edits named no changesets.
+    pub is_anonymous: bool,
+    /// It takes another's adiffs, and has no stage of its own.
+    pub follows: bool,
     /// Up to here every changeset is merged, or left out.
     pub merged: Option<u64>,
     /// What the newest `index/state.txt` says.
@@ -86,7 +92,18 @@ pub enum Transition {
     AuthorsListed,
     /// The database has passed the stage, which will never have the files up to this one.
     PassedOver(State),
-    Staged(State),
+    /// A file without edits cannot tell whether the feed `is_anonymous`.
+    Staged {
+        last: State,
+        is_anonymous: Option<bool>,
+    },
+    /// A round of following another's adiffs has `reached` this time of the changeset feed.
+    Followed {
+        reached: Option<Time>,
+        is_caught_up: bool,
+        uploads: bool,
+        review: bool,
+    },
     Indexed {
         merged: u64,
         state: Option<State>,
@@ -151,7 +168,7 @@ impl Progress {
                 self.merged = if is_merged { self.staged_sequence() } else { self.merged };
             }
             Transition::RunBegun { uploads, review, feed, published } => {
-                (self.uploads, self.review) = (uploads, review);
+                (self.follows, self.uploads, self.review) = (false, uploads, review);
                 // The original cannot have come further than the feed.
                 if std::mem::take(&mut self.restored) && Some(feed) > self.staged_sequence() {
                     self.remote_ahead = self.remote_ahead.max(Some(feed));
@@ -163,10 +180,20 @@ impl Progress {
             }
             Transition::AuthorsListed => self.knows_authors = true,
             Transition::PassedOver(last) => {
+                self.began =
+                    if self.staged.is_none() { last.timestamp.known() } else { self.began };
                 self.gap_after = self.gap_after.or(self.staged_sequence());
                 self.staged = Some(last);
             }
-            Transition::Staged(last) => self.staged = Some(last),
+            Transition::Staged { last, is_anonymous } => {
+                (self.staged, self.is_anonymous) =
+                    (Some(last), is_anonymous.unwrap_or(self.is_anonymous));
+            }
+            Transition::Followed { reached, is_caught_up, uploads, review } => {
+                (self.follows, self.uploads, self.review) = (true, uploads, review);
+                (self.commented, self.comments) = (self.commented.max(reached), Comments::Current);
+                self.restored &= !is_caught_up;
+            }
             Transition::Indexed { merged, state } => {
                 (self.merged, self.indexed) =
                     (self.merged.max(Some(merged)), state.or(self.indexed));
@@ -229,6 +256,7 @@ impl Progress {
         };
         let upload = match remote {
             Remote::Failed => Upload::Blind,
+            _ if self.restored && self.follows => Upload::Behind(None),
             // A folder without a stage holds only what a backfill has handed over.
             _ if staged.is_none() => Upload::Go { site: true, floor },
             _ if self.restored => Upload::Behind(None),

@@ -70,9 +70,13 @@ impl Review<'_> {
         if lock.progress().review { self.link(merged) } else { Ok(()) }
     }
 
+    pub fn is_new(&self, changeset: u32) -> bool {
+        self.path(format!("new/{changeset}")).exists()
+    }
+
     /// Has a changeset's files written again, from `adiff` unless a newer one is kept.
     pub fn redo(&self, _: &MergeLock, changeset: u32, adiff: &Path) -> Result<()> {
-        if !self.has_begun() || self.path(format!("new/{changeset}")).exists() {
+        if !self.has_begun() || self.is_new(changeset) {
             return Ok(());
         }
         self.link(

@@ -19,7 +19,7 @@ use self::shapes::{Map, Shapes};
 use self::timeline::Timeline;
 use crate::format::adiff::{Meta, Writer};
 use crate::format::osm_xml::read_change;
-use crate::model::{Element, Key, Kind, Time};
+use crate::model::{Element, History, Key, Kind, Start, Time, Versions};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::choice::choice;
 use crate::sys::input::Input;
@@ -71,6 +71,8 @@ pub struct Options {
     pub timestamp: Option<Time>,
     /// Where the file came from.
     pub url: Option<String>,
+    /// The website of a map other than OpenStreetMap.
+    pub map_site: Option<String>,
     /// By changeset: accept a file in which no edit names its changeset.
     pub allow_anonymous: bool,
     /// By changeset: a list of the only changesets to write.
@@ -95,7 +97,7 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         let mut groups = Groups::new(&timeline, &options, closed_by(&snapshot, &options)?)?;
         let spans =
             affected::spans(&timeline, &snapshot, &take(&mut groups.of_edits), options.context)?;
-        anyhow::Ok(Document { options, groups, spans })
+        anyhow::Ok(Document { options, groups, spans, is_extract: snapshot.is_extract()? })
     };
     let main = plan(options.by)?;
     let per_file = options.per_file.as_ref().map(|_| plan(By::File)).transpose()?;
@@ -141,11 +143,13 @@ struct Document {
     options: Options,
     groups: Groups,
     spans: Vec<Span>,
+    is_extract: bool,
 }
 
 impl Document {
     fn write(&self, timeline: &Timeline, map: &Map, mut writer: Writer) -> Result<()> {
-        let (Document { options, groups, spans }, mut shapes) = (self, Shapes::new(map));
+        let (Document { options, groups, spans, is_extract }, mut shapes) =
+            (self, Shapes::new(map));
         if options.fill_metadata {
             writer.fill_metadata();
         }
@@ -168,11 +172,40 @@ impl Document {
                 let (before, after) = (span.first, span.last + 1);
                 let old = timeline.live_at(span.key, before).map(|old| (old, before));
                 let (Some(new), _) = timeline.at(span.key, after) else { continue };
+                let is_plain = span.first == span.last && (old.is_some() || new.version <= 1);
+                if let Some(changeset) = label.changeset.filter(|_| options.by == By::Changeset)
+                    && !is_plain
+                    && (old.is_some() || new.visible)
+                {
+                    writer.history(&history(timeline, span, changeset, *is_extract));
+                }
                 writer.action(label, &mut shapes, old, (new, after))?;
             }
         }
         writer.finish()
     }
+}
+
+/// What a merge would find if each of the changeset's edits of the element were a part.
+fn history(timeline: &Timeline, span: &Span, changeset: u32, is_extract: bool) -> History {
+    let old = timeline.live_at(span.key, span.first).map(|old| old.version);
+    let mut so_far = Versions { old, new: old.unwrap_or(0), visible: old.is_some() };
+    let (mut history, mut before) = (History::default(), old);
+    for edit in timeline.edits_of(span.key, span.first..=span.last) {
+        if edit.author.changeset == changeset {
+            let next = Versions { old: before, new: edit.version, visible: edit.visible };
+            let has_entered = is_extract && before.is_none() && edit.version > 1;
+            let start = if has_entered { Start::Entered } else { Start::Unsaid };
+            history.extend(so_far, next, &History { start, between: Vec::new() });
+            so_far = Versions { old, ..next };
+        }
+        before = edit.visible.then_some(edit.version);
+    }
+    // The span may end on an edit of one of its members.
+    if let Some(new) = before {
+        history.extend(so_far, Versions { old: before, new, visible: true }, &History::default());
+    }
+    history
 }
 
 /// The tombstone of an element that was undeleted and deleted again.
@@ -218,5 +251,6 @@ fn meta(snapshot: &Snapshot, versions: &[Element], options: &Options) -> Result<
         osm_base: options.timestamp.or(newest).or(snapshot.timestamp()?),
         replication_id: options.url.as_ref().and(options.sequence),
         replication_url: options.url.clone(),
+        map_site: options.map_site.clone(),
     })
 }

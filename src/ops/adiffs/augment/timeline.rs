@@ -104,6 +104,15 @@ impl Timeline {
         }
     }
 
+    /// The element's own edits at these positions.
+    pub fn edits_of(&self, key: Key, positions: RangeInclusive<Position>) -> &[Element] {
+        let chain = self.chain(key);
+        let before = |limit| {
+            chain.start + self.positions[chain.clone()].partition_point(|&edit| edit < limit)
+        };
+        &self.versions[before(*positions.start())..before(positions.end() + 1)]
+    }
+
     pub fn live_at(&self, key: Key, position: Position) -> Option<&Element> {
         self.at(key, position).0.filter(|element| element.visible)
     }

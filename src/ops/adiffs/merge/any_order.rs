@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Merged;
 use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
-use crate::model::{Action, Author, Key, Time};
+use crate::model::{Action, Author, History, Key, Start, Time, Versions};
 use crate::ops::adiffs::attribution::Attribution;
 use crate::sys::input::Input;
 use crate::sys::log::note;
@@ -17,7 +17,7 @@ use crate::sys::output::Output;
 /// versions, and then of their documents' times.
 pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
     let (mut merged, mut buffer) = (Merged::new(&std::env::temp_dir()), Vec::new());
-    let mut spans = BTreeMap::<Key, Span>::new();
+    let (mut spans, mut steps) = (BTreeMap::<Key, Span>::new(), Vec::new());
     for part in parts {
         let (mut reader, mut attribution) =
             (Reader::new(Input::open(part)?), Attribution::default());
@@ -26,17 +26,15 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
             else {
                 continue;
             };
-            merged.osm_base = merged.osm_base.max(action.new.element.author.timestamp.known());
+            merged = merged.not_before(action.new.element.author.timestamp.known());
             let span = Span::of(&action, document, attribution.author(&action, &reader));
             let takes = spans.get_mut(&action.key()).map(|known| known.join(&span));
-            merged.add(
-                &ActionText::render(&action, &mut buffer)?,
-                takes.unwrap_or([true; 2]),
-                None,
-            )?;
+            let text = ActionText::render(&action, &mut buffer)?;
+            merged.add(&text, takes.unwrap_or([true; 2]), None, &action.history)?;
+            steps.push((action.key(), span.ends, text.versions(), action.history.clone()));
             spans.entry(action.key()).or_insert(span);
         }
-        merged.osm_base = merged.osm_base.max(reader.meta().osm_base);
+        merged = merged.with(reader.meta());
     }
     let mut gaps = spans.iter().filter(|(_, span)| span.has_gap());
     if let Some((key, _)) = gaps.next() {
@@ -48,6 +46,14 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
     }
     let output = Output::stdout(gzip)?;
     let changesets = BTreeSet::from_iter(spans.values().map(|span| span.author.changeset));
+    steps.sort_by_key(|(key, ends, ..)| (*key, *ends));
+    for steps in steps.chunk_by(|a, b| a.0 == b.0).filter(|steps| steps.len() > 1) {
+        let history = history(steps.iter().map(|step| (step.2, &step.3)), changesets.len() == 1);
+        merged
+            .elements
+            .entry(steps[0].0)
+            .and_modify(|sides| sides.history = Some(Box::new(history)));
+    }
     if spans.values().all(|span| !span.is_parent)
         || changesets.len() == 1 && spans.values().any(|span| !span.is_parent)
     {
@@ -69,6 +75,36 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
         }
     }
     merged.write(output)
+}
+
+/// Of an element's actions, in order. What another input shows does not lie between, and only a
+/// changeset's adiff says what it created.
+fn history<'a>(
+    steps: impl Iterator<Item = (Versions, &'a History)> + Clone,
+    is_one_changeset: bool,
+) -> History {
+    let (mut all, mut so_far) = (History::default(), None);
+    for (next, history) in steps.clone() {
+        match so_far {
+            Some(so_far) => all.extend(so_far, next, history),
+            None => all = history.clone(),
+        }
+        so_far =
+            Some(Versions { old: so_far.map_or(next.old, |so_far: Versions| so_far.old), ..next });
+    }
+    if !is_one_changeset {
+        let is_shown = |version: u32| {
+            steps.clone().any(|(step, history)| {
+                (step.old.unwrap_or(0)..step.new).contains(&version.saturating_sub(1))
+                    && !history.between.iter().any(|range| range.contains(&version))
+            })
+        };
+        all.between.retain(|range| !range.clone().all(is_shown));
+        if all.start == Start::Created && steps.clone().all(|step| step.1.start != Start::Created) {
+            all.start = Start::Unsaid;
+        }
+    }
+    all
 }
 
 /// A document's time and sequence.

@@ -16,7 +16,7 @@ use tempfile::SpooledTempFile;
 
 pub use self::any_order::run;
 use crate::format::adiff::{ActionText, Item, Meta, Reader, Verbatim, Writer};
-use crate::model::{Author, Element, Key, Time};
+use crate::model::{Author, Element, History, Key, Time, Versions};
 use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
@@ -26,21 +26,22 @@ const SPOOL_MEMORY_BYTES: usize = 16 << 20;
 pub(crate) struct Merged {
     spool: Spool,
     elements: BTreeMap<Key, Sides>,
-    osm_base: Option<Time>,
+    meta: Meta,
 }
 
 struct Sides {
     old: Option<Slot>,
     new: Slot,
-    visible: bool,
+    versions: Versions,
     by: Option<Box<Author>>,
+    history: Option<Box<History>>,
 }
 
 impl Merged {
     fn new(spool_folder: &Path) -> Merged {
         let file = SpooledTempFile::new_in(SPOOL_MEMORY_BYTES, spool_folder);
         let spool = Spool { file, folder: spool_folder.to_owned(), end: 0 };
-        Merged { spool, elements: BTreeMap::new(), osm_base: None }
+        Merged { spool, elements: BTreeMap::new(), meta: Meta::default() }
     }
 
     /// Of parts that are known to be in order.
@@ -51,21 +52,23 @@ impl Merged {
             let mut reader = Reader::new(Input::open(part.as_ref())?);
             while let Some((item, _)) = reader.next(Verbatim::Always)? {
                 match item {
-                    Item::Text(action) => merged.add(&action, [false, true], None)?,
+                    Item::Text(action) => {
+                        merged.add(&action, [false, true], None, &History::default())?
+                    }
                     Item::Parsed(action) => {
                         // Files that have no <meta> still get a time.
-                        merged.osm_base =
-                            merged.osm_base.max(action.new.element.author.timestamp.known());
+                        merged = merged.not_before(action.new.element.author.timestamp.known());
                         merged.add(
                             &ActionText::render(&action, &mut buffer)?,
                             [false, true],
                             action.by,
+                            &action.history,
                         )?;
                     }
                     Item::Changeset { .. } | Item::Partial(_) => {}
                 }
             }
-            merged.osm_base = merged.osm_base.max(reader.meta().osm_base);
+            merged = merged.with(reader.meta());
         }
         Ok(merged)
     }
@@ -76,26 +79,41 @@ impl Merged {
         action: &ActionText,
         [takes_old, takes_new]: [bool; 2],
         by: Option<Box<Author>>,
+        history: &History,
     ) -> Result<()> {
-        let Merged { spool, elements, .. } = self;
+        let (Merged { spool, elements, .. }, versions) = (self, action.versions());
+        let boxed = |history: History| (!history.is_empty()).then(|| Box::new(history));
         if let Some(sides) = elements.get_mut(&action.key) {
+            let mut so_far = *sides.history.take().unwrap_or_default();
+            so_far.extend(sides.versions, versions, history);
+            sides.history = boxed(so_far);
             if takes_old {
+                sides.versions.old = versions.old;
                 sides.old = action.old.map(|old| spool.put(old, sides.old)).transpose()?;
             }
             if takes_new {
-                (sides.new, sides.visible, sides.by) =
-                    (spool.put(action.new, Some(sides.new))?, action.visible, by);
+                sides.versions = Versions { old: sides.versions.old, ..versions };
+                (sides.new, sides.by) = (spool.put(action.new, Some(sides.new))?, by);
             }
         } else {
             let old = action.old.map(|old| spool.put(old, None)).transpose()?;
             let new = spool.put(action.new, None)?;
-            elements.insert(action.key, Sides { old, new, visible: action.visible, by });
+            elements.insert(
+                action.key,
+                Sides { old, new, versions, by, history: boxed(history.clone()) },
+            );
         }
         Ok(())
     }
 
-    pub fn not_before(self, osm_base: Option<Time>) -> Merged {
-        Merged { osm_base: self.osm_base.max(osm_base), ..self }
+    pub fn not_before(mut self, osm_base: Option<Time>) -> Merged {
+        self.meta.osm_base = self.meta.osm_base.max(osm_base);
+        self
+    }
+
+    fn with(mut self, meta: &Meta) -> Merged {
+        self.meta.map_site = meta.map_site.clone().or(self.meta.map_site);
+        self.not_before(meta.osm_base)
     }
 
     pub fn write(mut self, output: Output) -> Result<()> {
@@ -109,15 +127,20 @@ impl Merged {
     }
 
     fn write_actions(&mut self, output: Output, with_gone: bool) -> Result<()> {
-        let mut writer = Writer::new(output, &Meta::at(self.osm_base));
+        let mut writer = Writer::new(output, &self.meta);
         let (mut old_text, mut new_text) = (Vec::new(), Vec::new());
-        for (&key, &Sides { old, new, visible, ref by }) in &self.elements {
+        for (&key, &Sides { old, new, versions, ref by, ref history }) in &self.elements {
+            let visible = versions.visible;
             if with_gone && old.is_none() && !visible {
-                writer.gone(&Element::tombstone(key, 0, Author::default()))?;
+                writer.gone(&Element::tombstone(key, versions.new, Author::default()))?;
             }
             let old = old.map(|old| self.spool.get(old, &mut old_text)).transpose()?;
             let new = self.spool.get(new, &mut new_text)?;
             by.as_ref().map_or(Ok(()), |author| writer.by(author))?;
+            history
+                .iter()
+                .filter(|_| visible || old.is_some())
+                .for_each(|history| writer.history(history));
             writer.text(&ActionText { key, changeset: None, visible, old, new })?;
         }
         writer.finish()

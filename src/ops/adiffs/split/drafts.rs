@@ -21,6 +21,7 @@ pub struct Drafts {
     open: Option<(u32, Writer)>,
     /// For the heads of files that have yet to begin.
     partials: BTreeMap<u32, Partial>,
+    pub map_site: Option<String>,
 }
 
 struct Draft {
@@ -37,6 +38,7 @@ impl Drafts {
             files: BTreeMap::new(),
             open: None,
             partials: BTreeMap::new(),
+            map_site: None,
         }
     }
 
@@ -99,7 +101,7 @@ impl Drafts {
                 if begun { Output::append } else { Output::create },
             );
             draft.needs_merge = begun;
-            anyhow::Ok((open(&path, self.gzip)?, Meta::at(draft.osm_base)))
+            anyhow::Ok((open(&path, self.gzip)?, Meta::at(draft.osm_base, self.map_site.clone())))
         };
         let writer = match &mut self.open {
             Some((open, writer)) => {

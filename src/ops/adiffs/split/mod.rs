@@ -46,6 +46,7 @@ fn distribute(adiff: &Path, scratch: &Path, drafts: &mut Drafts) -> Result<()> {
     let mut reader = Reader::new(Input::open(adiff)?);
     let mut unlabelled = Unlabelled::new(scratch);
     while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
+        drafts.map_site.clone_from(&meta.map_site);
         match item {
             Item::Changeset { id, osm_base } => drafts.announce(id, osm_base.or(meta.osm_base))?,
             Item::Partial(partial) => drafts.note_partial(partial),

@@ -43,12 +43,16 @@ impl<'a> Object<'a> {
 #[derive(Default)]
 pub struct Metadata {
     pub comment: Option<Comment>,
+    /// In lower case, since mappers spell one campaign in many ways.
     pub hashtags: Vec<String>,
 }
 
 impl Metadata {
     pub fn of(comment: Comment) -> Metadata {
-        Metadata { hashtags: comment.hashtags(), comment: Some(comment) }
+        let mut hashtags = Vec::from_iter(comment.hashtags().iter().map(|tag| tag.to_lowercase()));
+        hashtags.sort_unstable();
+        hashtags.dedup();
+        Metadata { hashtags, comment: Some(comment) }
     }
 
     pub fn editor(&self) -> Option<&str> {

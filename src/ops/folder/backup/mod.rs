@@ -118,7 +118,11 @@ pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> R
 fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Result<()> {
     let (work, copy) = (stage.work(), Stage::unchecked(draft));
     publish::create_folder(draft)?;
-    Database::open(database)?.copy_to(&draft.join(DATABASE))?;
+    // Every backup has this file. It is empty for a folder that follows another's adiffs.
+    match stage.progress()?.follows {
+        true => fs::write(draft.join(DATABASE), "").at(draft)?,
+        false => Database::open(database)?.copy_to(&draft.join(DATABASE))?,
+    }
 
     let locks = lock_all(stage)?;
     copy_stage(&Stage::of_work(work)?, &copy)?;
@@ -213,7 +217,7 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
         if has_bucket && (is_elsewhere || label.work.is_none()) {
             note!("warning: it has the original's BUCKET; stop the original before the first run here, or set another BUCKET=");
         }
-        Database::replace(&database, batch)
+        if saved.progress()?.follows { Ok(()) } else { Database::replace(&database, batch) }
     })?;
     drop(locks);
     if stage.progress()?.purge_due {

@@ -41,6 +41,8 @@ pub struct Settings {
     pub(crate) database: PathBuf,
     pub(crate) base: Option<String>,
     pub(crate) feed: Option<String>,
+    pub(crate) adiffs: Option<String>,
+    pub(crate) hook: Option<String>,
     pub(crate) access: Access,
     pub(crate) area: Option<Area>,
     pub(crate) import: import::Options,
@@ -80,10 +82,12 @@ impl Settings {
         }
         let remembered = remembered(&stage)?;
         let mut values = Values::read(work, &remembered)?;
-        let feed = remembered.get("FEED").map_or("", String::as_str);
-        let is_new_host = !values.text("FEED").is_empty()
-            && !feed.is_empty()
-            && !is_same_host(feed, values.text("FEED"));
+        let source =
+            |[adiffs, feed]: [&str; 2]| if adiffs.is_empty() { feed } else { adiffs }.to_owned();
+        let before =
+            source(["ADIFFS", "FEED"].map(|name| remembered.get(name).map_or("", String::as_str)));
+        let now = source(["ADIFFS", "FEED"].map(|name| values.text(name)));
+        let is_new_host = !now.is_empty() && !before.is_empty() && !is_same_host(&before, &now);
         if values.origin("FETCH_FLAGS") == Origin::Remembered && is_new_host {
             // Its headers may hold the secrets of the feed that it was given for.
             values.set("FETCH_FLAGS", "", Origin::CommandLine);
@@ -122,13 +126,16 @@ impl Settings {
             watches: values.parse("WATCHES")?,
             address: values.convert("SITE", values::public_url)?,
             title: values.parse("SITE_TITLE")?,
+            map_site: values.convert("MAP_SITE", values::public_url)?.filter(|site| {
+                site.trim_end_matches('/').replace("://www.", "://") != "https://openstreetmap.org"
+            }),
             tiles: values.parse::<Tiles>("TILES")?.map(|tiles| {
                 tiles.credited(
                     Some(values.text("TILES_CREDIT").to_owned())
                         .filter(|credit| !credit.is_empty()),
                 )
             }),
-            database: Some(database.clone()),
+            database: values.text("ADIFFS").is_empty().then(|| database.clone()),
             follows_comments: changeset_feed.is_some(),
         };
         Ok(Settings {
@@ -136,6 +143,8 @@ impl Settings {
             database,
             base: values.parse("BASE")?,
             feed: values.parse("FEED")?,
+            adiffs: values.parse("ADIFFS")?,
+            hook: values.convert("HOOK", anchored_command)?,
             access: Access {
                 mended: Some(work.join("mended")),
                 ..values.options("FETCH_FLAGS", Access::from_args)?
@@ -260,6 +269,14 @@ fn recall_area(stage: &Stage, values: &mut Values) -> Result<()> {
         values.set("AREA_MARGIN", zone.margin_metres, Origin::Remembered);
     }
     Ok(())
+}
+
+/// A command runs in the working folder. One that is just a file is found where make runs.
+fn anchored_command(text: &str) -> Result<String> {
+    if !Path::new(text).is_file() {
+        return Ok(text.to_owned());
+    }
+    Ok(shlex::try_quote(&std::path::absolute(text)?.display().to_string())?.into_owned())
 }
 
 fn checked_filter(text: &str) -> Result<String> {

@@ -106,6 +106,9 @@ impl Settings {
         if setting.kind.is_path(text) {
             return self.anchored(text);
         }
+        if setting.name == "HOOK" && Path::new(text).is_file() {
+            return Ok(shlex::try_quote(&self.anchored(text)?)?.into_owned());
+        }
         if setting.kind != Kind::Options {
             return Ok(text.clone());
         }

@@ -15,7 +15,7 @@ use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
 use crate::ops::folder::purge;
-use crate::ops::folder::settings::Settings;
+use crate::ops::folder::settings::{Origin, Settings};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::Feed;
 use crate::store::memory::mappers;
@@ -73,7 +73,9 @@ pub fn check(settings: &Settings) -> Result<()> {
             is_foreign = true;
             (stored, sequence) = (None, None);
         } else if let Some(misfit) = misfit {
-            return Err(misfit);
+            let more =
+                if settings.area.is_none() { ", or set AREA= to follow a wider one" } else { "" };
+            bail!("{misfit:#}{more}");
         }
     }
 
@@ -108,6 +110,17 @@ pub fn check(settings: &Settings) -> Result<()> {
             database.display()
         ),
     };
+    if settings.values.origin("FROM") == Origin::CommandLine && stage.live_folder().is_none() {
+        check_from(
+            settings.from,
+            if position.is_some() {
+                stage.progress()?.began.or(stage.clock()?.first())
+            } else {
+                timestamp
+            },
+            position.is_none(),
+        )?;
+    }
     // A database is narrowed for good, so not by a run that cannot even get its first file.
     let is_loss = narrowing.as_ref().is_some_and(|narrowing| narrowing.is_loss);
     if is_loss && applied < newest.sequence {
@@ -120,6 +133,13 @@ pub fn check(settings: &Settings) -> Result<()> {
         list_authors(&stage, database)?;
     }
     take_settings(&stage, &bucket, settings, newest)?;
+    if let Some(covered) =
+        position.filter(|_| narrowing.as_ref().is_some_and(|narrowing| narrowing.is_wider))
+    {
+        let (open, _) =
+            Lookback { feed: &feed, newest, staged: None, covered, dumped: None }.changesets()?;
+        stage.give_up(&open, &BTreeSet::new())?;
+    }
     narrowing.map_or(Ok(()), |narrowing| narrowing.record(&stage, database))?;
     // A dump's header must name the feed that its sequence belongs to, or none.
     let (address, may_be_mirror) = (feed.address(), stored.is_some() && zone.is_none());
@@ -146,11 +166,23 @@ pub fn check(settings: &Settings) -> Result<()> {
     print(format!("{applied} {}\n", plan.publish_after.unwrap_or(applied)))
 }
 
+fn check_from(from: Option<Time>, began: Option<Time>, is_first_run: bool) -> Result<()> {
+    let Some((from, began)) = from.zip(began) else { return Ok(()) };
+    ensure!(
+        from >= began,
+        "FROM={from} is before the snapshot's {began}, where a run begins; give a new WORK= folder an older extract as BASE=, or take published adiffs with ADIFFS="
+    );
+    if is_first_run && from > began {
+        note!("FROM is after the snapshot's {began}, and a run publishes all from there on");
+    }
+    Ok(())
+}
+
 /// For the review, before any change file overwrites them.
 fn list_authors(stage: &Stage, database: &Path) -> Result<()> {
     let mut batch = stage.batch("authors")?;
     let draft = batch.draft(stage.review().mapper_list("snapshot".as_ref()));
-    mappers::List::of_snapshot(&Database::open(database)?.snapshot()?)?.write(&draft)?;
+    mappers::write_list(&Database::open(database)?.snapshot()?, &draft)?;
     stage.commit(&mut batch, Some(Transition::AuthorsListed))
 }
 

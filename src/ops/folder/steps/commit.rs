@@ -24,6 +24,7 @@ struct Staged {
     changesets: Vec<u32>,
     /// The draft of its per-file adiff.
     adiff: Option<PathBuf>,
+    is_anonymous: Option<bool>,
 }
 
 /// `list` names the file. From here on it is merged, and never done again.
@@ -37,6 +38,12 @@ pub fn commit(settings: &Settings, list: &Path) -> Result<()> {
     let drafts = numbered_entries(&round.join("parts"), ".adiff")?;
     let mut drafts =
         Vec::from_iter(drafts.into_iter().map(|(id, entry)| (id as u32, entry.path())));
+    let is_anonymous = match &adiff {
+        Some(adiff) if drafts.is_empty() => {
+            Reader::new(Input::open(adiff)?).next_action()?.map(|_| true)
+        }
+        _ => Some(false),
+    };
     let withdrawn = learn_withdrawn(&stage, &mut drafts, versions.as_deref())?;
     let zone = stage.zone()?;
     for draft in adiff.iter().chain(&versions) {
@@ -56,7 +63,11 @@ pub fn commit(settings: &Settings, list: &Path) -> Result<()> {
     if let Some((draft, max_gap)) = versions.zip(settings.onramp_gap) {
         onramp::publish(&stage, draft, *state, max_gap.into())?;
     }
-    record(&stage, stage.batch("commit")?, &[Staged { state: *state, changesets, adiff }])?;
+    record(
+        settings,
+        stage.batch("commit")?,
+        &[Staged { state: *state, changesets, adiff, is_anonymous }],
+    )?;
     publish::remove(&round.join("parts"))
 }
 
@@ -70,7 +81,7 @@ pub fn commit_empty(settings: &Settings, list: &Path) -> Result<()> {
     };
     let mut files = Vec::new();
     for state in states.into_iter().filter(|state| Some(state.sequence) > staged) {
-        let meta = Meta::at(Some(state.timestamp));
+        let meta = Meta::at(Some(state.timestamp), settings.review.map_site.clone());
         if let Some(max_gap) = settings.onramp_gap {
             let replication_url = Some(settings.open_feed()?.change_url(state.sequence));
             let meta =
@@ -82,9 +93,9 @@ pub fn commit_empty(settings: &Settings, list: &Path) -> Result<()> {
             .is_none()
             .then(|| write(state.sequence.to_string(), meta))
             .transpose()?;
-        files.push(Staged { state, changesets: Vec::new(), adiff });
+        files.push(Staged { state, changesets: Vec::new(), adiff, is_anonymous: None });
     }
-    record(&stage, batch, &files)
+    record(settings, batch, &files)
 }
 
 /// Withdrawn changesets get no part, but tell what else must be hidden.
@@ -174,12 +185,17 @@ impl Head {
     }
 }
 
-fn record(stage: &Stage, mut batch: Batch, files: &[Staged]) -> Result<()> {
+fn record(settings: &Settings, mut batch: Batch, files: &[Staged]) -> Result<()> {
     let Some(last) = files.last() else { return Ok(()) };
+    let stage = &settings.stage()?;
     let bucket = Bucket::beside(stage);
-    for Staged { state, changesets, adiff } in files {
+    for Staged { state, changesets, adiff, .. } in files {
         stage.record(&mut batch, *state, changesets)?;
         if let Some(adiff) = adiff {
+            if settings.hook.is_some() {
+                std::fs::hard_link(adiff, batch.draft(stage.hook_path(state.sequence)))
+                    .at(adiff)?;
+            }
             batch.add(adiff.clone(), bucket.path(&Entry::Adiff(state.sequence)));
         }
     }
@@ -187,6 +203,9 @@ fn record(stage: &Stage, mut batch: Batch, files: &[Staged]) -> Result<()> {
         batch.then();
         bucket.advance(&mut batch, &Entry::AdiffState, last.state)?;
     }
-    stage.commit(&mut batch, Some(Transition::Staged(last.state)))?;
+    stage.commit(
+        &mut batch,
+        Some(Transition::Staged { last: last.state, is_anonymous: last.is_anonymous }),
+    )?;
     files.iter().try_for_each(|file| stage.tick(file.state))
 }

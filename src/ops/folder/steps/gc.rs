@@ -1,13 +1,24 @@
 //! Drops the parts that no merge will need again.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use super::index::MENDING_SECONDS;
+use crate::format::adiff::Reader;
 use crate::ops::folder::merging::{Selection, give_up_if_damaged, select};
 use crate::ops::folder::settings::Settings;
+use crate::store::bucket::{Bucket, Entry};
+use crate::store::stage::Stage;
+use crate::sys::input::Input;
+use crate::sys::output::Output;
 use crate::sys::publish;
 
 const DAY_SECONDS: i64 = 86_400;
+const MAX_EMPTY_BYTES: u64 = 512;
 
 /// Drops the parts of merged changesets that have had none for `keep_days` by the feed's clock.
 /// With `hourly`, it drops only the downloads unless a scan of the whole stage is due.
@@ -32,8 +43,40 @@ pub fn gc(settings: &Settings, hourly: bool) -> Result<()> {
         let selection = Selection::MergedUpTo(old);
         let still_old = |changeset| selection.holds(&stage, changeset);
         stage.drop_parts(&select(&stage, selection)?, still_old)?;
+        if !progress.uploads {
+            share_empty_files(&stage, clock.first_sequence().unwrap_or(old)..old)?;
+        }
         stage.trim_clock(&clock, old)?;
     }
     // `make gc` alone does not merge, so it does not stand for the hourly scan.
     if hourly { stage.note_scan() } else { Ok(()) }
+}
+
+/// Most of a town's change files are empty, and each would take a block and an inode for good. So
+/// the old ones become links to one file, which gives no time.
+fn share_empty_files(stage: &Stage, sequences: Range<u64>) -> Result<()> {
+    let (bucket, mut batch) = (Bucket::beside(stage), stage.batch("share")?);
+    let mut originals = BTreeMap::<Vec<u8>, PathBuf>::new();
+    for entry in sequences.flat_map(|sequence| [Entry::Adiff(sequence), Entry::Index(sequence)]) {
+        let path = bucket.path(&entry);
+        let Some(text) = empty_text(&entry, &path) else { continue };
+        let draft = batch.draft(path);
+        // A file system allows only so many links to one file.
+        if originals.get(&text).is_none_or(|original| fs::hard_link(original, &draft).is_err()) {
+            Output::create(&draft, entry.is_adiff())?.finish(&text)?;
+            originals.insert(text, draft);
+        }
+    }
+    batch.sync_in_bulk()?;
+    stage.commit(&mut batch, None)
+}
+
+/// What can stand for a published file, if that lists nothing.
+fn empty_text(entry: &Entry, path: &Path) -> Option<Vec<u8>> {
+    let size = path.metadata().ok()?.len();
+    if !entry.is_adiff() || size > MAX_EMPTY_BYTES {
+        return (size == 0).then(Vec::new);
+    }
+    let mut reader = Reader::new(Input::open(path).ok()?);
+    reader.next_action().ok()?.is_none().then(|| reader.meta().timeless_document())
 }

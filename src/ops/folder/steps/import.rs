@@ -1,18 +1,45 @@
 //! Makes the folder's database.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::format::zone;
 use crate::ops::database::import;
 use crate::ops::folder::backfill;
-use crate::ops::folder::settings::Settings;
+use crate::ops::folder::settings::{Origin, Settings};
 use crate::store::feed::{download_snapshot, is_same_host, is_web};
-use crate::sys::publish;
+use crate::store::osmx::Database;
+use crate::sys::log::note;
+use crate::sys::publish::{self, Batch};
+
+/// Whether `AREA` has been widened, and comes with a `BASE` from which to make the database again.
+pub fn has_outgrown(settings: &Settings) -> Result<bool> {
+    let is_given = settings.base.is_some() && settings.values.origin("BASE") != Origin::Remembered;
+    let Some(area) = settings.area.as_ref().filter(|_| is_given && settings.database.exists())
+    else {
+        return Ok(false);
+    };
+    let Some(text) = Database::open(&settings.database)?.snapshot()?.zone()? else {
+        return Ok(false);
+    };
+    let (stored, wanted) = (zone::parse(&text)?, area.zone()?);
+    Ok(wanted.includes(&stored) && !stored.includes(&wanted))
+}
+
+pub fn import(settings: &Settings) -> Result<()> {
+    if !has_outgrown(settings)? {
+        return import_to(settings, &settings.database);
+    }
+    note!("the area is wider than the database's, so that is made again from BASE");
+    let mut batch = Batch::beside(&settings.database)?;
+    import_to(settings, &batch.draft(settings.database.clone()))?;
+    Database::replace(&settings.database, batch)
+}
 
 /// A snapshot that is downloaded is kept until the import has worked.
-pub fn import(settings: &Settings) -> Result<()> {
-    let (stage, database) = (settings.stage()?, &settings.database);
+fn import_to(settings: &Settings, database: &Path) -> Result<()> {
+    let stage = settings.stage()?;
     let base = settings.base.as_ref().with_context(|| {
         format!(
             "{}: no database yet; set BASE= to a snapshot (.osm.pbf), or DB= to a database",

@@ -16,19 +16,30 @@ use crate::sys::log::note;
 pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()> {
     ensure!(settings.review.is_on(), "set SUMMARY=yes or REVIEW=yes");
     let stage = settings.stage()?;
-    if let Some(feed) = settings.changeset_feed.as_ref().filter(|_| with_comments) {
-        // FETCH_FLAGS may hold the other feed's secrets.
-        let access = Access {
-            patience: Patience { retries: 0, ..Patience::default() },
-            ..Access::default()
-        };
-        comments::fetch(&settings.work, feed, &access)
-            .unwrap_or_else(|error| note!("going on without new comments: {error:#}"));
+    if with_comments {
+        fetch_comments(settings);
     }
     let Some(lock) = stage.try_lock(Lock::Memory, if wait { Duration::MAX } else { PATIENCE })?
     else {
         note!("another review is busy in {}; leaving", settings.work.display());
         return Ok(());
     };
-    site::build(&stage, memory::open_with(&stage, lock)?, &settings.review)
+    site::build(
+        &stage,
+        memory::open_with(&stage, lock)?,
+        &settings.review,
+        with_comments || settings.changeset_feed.is_none(),
+    )
+}
+
+/// A folder that follows another's adiffs has read them already.
+pub(super) fn fetch_comments(settings: &Settings) {
+    let Some(feed) = settings.changeset_feed.as_ref().filter(|_| settings.adiffs.is_none()) else {
+        return;
+    };
+    // FETCH_FLAGS may hold the other feed's secrets.
+    let access =
+        Access { patience: Patience { retries: 0, ..Patience::default() }, ..Access::default() };
+    comments::fetch(&settings.work, feed, &access)
+        .unwrap_or_else(|error| note!("going on without new comments: {error:#}"));
 }

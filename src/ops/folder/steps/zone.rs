@@ -17,6 +17,8 @@ pub struct Narrowing {
     text: String,
     /// The database has been kept for more than this so far.
     pub is_loss: bool,
+    /// The stage has been kept for less, so its open changesets lack edits.
+    pub is_wider: bool,
 }
 
 impl Narrowing {
@@ -36,7 +38,17 @@ pub fn check(
     wanted: Option<&Zone>,
 ) -> Result<Option<Narrowing>> {
     let (text, staged) = (wanted.map(zone::to_text), stage.zone_text()?);
-    for (place, recorded) in [(database, &stored), (stage.folder(), &staged)] {
+    let before = staged
+        .as_deref()
+        .map(zone::parse)
+        .transpose()
+        .with_context(|| stage.folder().display().to_string())?;
+    // Only a new database can be kept for more than the stage was.
+    let is_wider = stored == text
+        && before.zip(wanted).is_some_and(|(before, wanted)| !before.includes(wanted));
+    for (place, recorded) in
+        [(database, &stored), (stage.folder(), if is_wider { &None } else { &staged })]
+    {
         if let Some(recorded) =
             recorded.as_ref().filter(|recorded| Some(*recorded) != text.as_ref())
         {
@@ -44,7 +56,7 @@ pub fn check(
             ensure!(
                 wanted.is_some_and(|wanted| recorded.includes(wanted)),
                 "{}: is kept for one area and {} m around it, and cannot serve {}; go back to that \
-                 AREA=, or start a new WORK= folder with a fresh BASE=",
+                 AREA=, give a wider one with BASE= on the command line, or start a new WORK= folder",
                 place.display(),
                 recorded.margin_metres,
                 if wanted.is_some() {
@@ -56,5 +68,9 @@ pub fn check(
         }
     }
     let is_news = |text: &String| stored.as_ref() != Some(text) || staged.as_ref() != Some(text);
-    Ok(text.filter(is_news).map(|text| Narrowing { is_loss: stored.as_ref() != Some(&text), text }))
+    Ok(text.filter(is_news).map(|text| Narrowing {
+        is_loss: stored.as_ref() != Some(&text),
+        is_wider,
+        text,
+    }))
 }

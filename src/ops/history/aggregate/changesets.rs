@@ -57,7 +57,7 @@ fn read(path: &Path, wanted: &mut ById) -> Result<()> {
     }
     let mut found = Vec::new();
     let is_wanted = |id| wanted.contains_key(&id);
-    changesets::for_each(input, u64::MAX, is_wanted, |id, comment| found.push((id, comment)))?;
+    changesets::for_each(input, u64::MAX, is_wanted, |id, comment, _| found.push((id, comment)))?;
     found.into_iter().for_each(|(id, comment)| keep(wanted, id, comment));
     Ok(())
 }

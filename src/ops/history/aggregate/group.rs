@@ -97,6 +97,7 @@ impl Attribute {
         Ok(match self {
             Attribute::Type => Datum::Type(text.parse()?),
             Attribute::User | Attribute::Changeset => Datum::Number(text.parse()?),
+            Attribute::Hashtag => Datum::Text(text.to_lowercase().into()),
             _ => Datum::Text(text.into()),
         })
     }

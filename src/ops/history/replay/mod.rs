@@ -97,7 +97,7 @@ pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Resu
         }
         current.map_or(Ok(()), |element| base.push(element))
     })?;
-    era.check_past(&Input::name_of(history), from);
+    era.check_past(&Input::name_of(history), from)?;
     base.finish()?;
     feed.finish(start, options.min_edits, changesets.as_ref())?;
     batch.commit()

@@ -22,7 +22,7 @@ pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &
     };
     picture.tiles.inspect(|tiles| tiles.draw(&mut svg, frame));
     let view = Region::new(vec![frame.surroundings().to_polygon()]);
-    let mut layers: Vec<&Action> = picture.actions.iter().collect();
+    let mut layers: Vec<&Action> = picture.actions.clone();
     layers.sort_by_key(|action| (std::cmp::Reverse(action.key().kind), Role::of(action)));
     for action in layers {
         let ((old, new), role) = (action.sides(), Role::of(action));

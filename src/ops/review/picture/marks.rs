@@ -4,11 +4,10 @@ use geo::Coord;
 
 use super::Picture;
 use super::frame::{Frame, PANEL_HEIGHT, PANEL_WIDTH};
-use super::places::focus;
 use super::role::Role;
 use crate::format::svg::{INK, Svg, distance_text, shorten};
 use crate::model::{Action, Location};
-use crate::ops::review::summary::flags::moved_metres;
+use crate::ops::changes::words::moved_metres;
 
 /// A shorter arrow would be all head.
 const LEAST_ARROW_PIXELS: f64 = 14.0;
@@ -25,7 +24,7 @@ pub fn draw(svg: &mut Svg, picture: &Picture, frame: &Frame, after: bool) {
     }
     let mut names = Vec::new();
     for (number, (action, _)) in (1..).zip(&picture.flagged) {
-        let Some(point) = anchor(frame, action, after) else { continue };
+        let Some(point) = anchor(picture, frame, action, after) else { continue };
         let spots = [(13.0, -13.0), (-13.0, -13.0), (13.0, 13.0), (-13.0, 13.0)]
             .map(|offset| point + offset.into());
         if let Some(Coord { x, y }) = spots.into_iter().find(|&spot| taken.claim(spot, 20.0)) {
@@ -42,7 +41,7 @@ pub fn draw(svg: &mut Svg, picture: &Picture, frame: &Frame, after: bool) {
         names.push(*action);
     }
     let unflagged =
-        picture.actions.iter().filter(|action| picture.number_of(action.key()).is_none());
+        picture.actions.iter().copied().filter(|action| picture.number_of(action.key()).is_none());
     names.extend(
         unflagged
             .filter(|action| !action.is_parent() || action.key().kind == crate::model::Kind::Way),
@@ -55,7 +54,7 @@ pub fn draw(svg: &mut Svg, picture: &Picture, frame: &Frame, after: bool) {
             .filter(|name| !drawn.contains(name));
         let Some((name, point)) = name
             .filter(|_| drawn.len() < MAX_NAMES)
-            .and_then(|name| Some((name, anchor(frame, action, after)?)))
+            .and_then(|name| Some((name, anchor(picture, frame, action, after)?)))
         else {
             continue;
         };
@@ -66,11 +65,15 @@ pub fn draw(svg: &mut Svg, picture: &Picture, frame: &Frame, after: bool) {
 }
 
 /// The middle one of an object's changed positions that are in sight.
-fn anchor(frame: &Frame, action: &Action, after: bool) -> Option<Coord> {
+fn anchor(picture: &Picture, frame: &Frame, action: &Action, after: bool) -> Option<Coord> {
     let side = if after { action.sides().1 } else { action.sides().0 };
     let locations = side
         .and_then(|side| side.element.location())
-        .map_or_else(|| focus(action), |own| vec![own]);
+        .map(|own| vec![own])
+        .or_else(|| picture.focus.get(&action.key()).filter(|focus| !focus.is_empty()).cloned())
+        .unwrap_or_else(|| {
+            action.old.iter().chain([&action.new]).flat_map(|side| side.locations()).collect()
+        });
     let in_sight = |point: &Coord| {
         (0.0..PANEL_WIDTH).contains(&point.x) && (0.0..PANEL_HEIGHT).contains(&point.y)
     };
@@ -108,7 +111,7 @@ fn draw_arrow(svg: &mut Svg, frame: &Frame, action: &Action, taken: &mut Taken) 
     let colour = Role::Modified.colour();
     svg.tag(format_args!("<path class=\"move\" d=\"M{from_text}L{tip}L{left}L{right}L{tip}\" fill=\"{colour}\" stroke=\"{colour}\" stroke-width=\"1.4\"/>"));
     if length >= LABELLED_ARROW_PIXELS {
-        label(svg, (from + to) / 2.0, &distance_text(moved_metres(old, new)?), taken);
+        label(svg, (from + to) / 2.0, &distance_text(moved_metres(action)?), taken);
     }
     Some(())
 }

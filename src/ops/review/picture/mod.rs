@@ -1,6 +1,5 @@
 //! Draws an adiff as pairs of maps, before and after, with its flags and tag changes.
 
-mod changes;
 mod frame;
 mod map;
 mod marks;
@@ -14,14 +13,12 @@ use std::path::Path;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use self::changes::{Change, Changes, title_of};
 use self::frame::Frame;
 use self::places::Place;
-pub(crate) use self::places::focus;
 pub(crate) use self::role::Role;
 pub use self::tiles::Tiles;
-use crate::format::adiff::for_each_action;
-use crate::model::{Action, Key};
+use crate::model::{Action, Key, Location};
+use crate::ops::changes::{self, Changes, for_each_changeset};
 use crate::ops::review::summary::flags::{self, Flag};
 use crate::sys::output::print;
 
@@ -29,17 +26,25 @@ const MAX_VIEWS: usize = 4;
 
 /// Writes a self-contained SVG to stdout. The adiff is held in memory.
 pub fn run(adiffs: &[impl AsRef<Path>], tiles: Option<&Tiles>) -> Result<()> {
-    let mut actions = Vec::new();
-    for_each_action(adiffs, |action| {
-        actions.push(action);
+    let mut changesets = Vec::new();
+    for_each_changeset(adiffs, |changeset| {
+        changesets.push(changeset);
         Ok(())
     })?;
-    print(sheet::draw(&Picture::new(&actions, tiles)))
+    let changes =
+        Vec::from_iter(changesets.iter().map(|changeset| Changes::of(&changeset.actions)));
+    let site = changesets.iter().find_map(|changeset| changeset.map_site.as_ref());
+    let credit = site.map_or("© OpenStreetMap contributors, ODbL".into(), |site| {
+        format!("Map data from {site}")
+    });
+    print(sheet::draw(&Picture::new(&changes, tiles), &credit))
 }
 
 /// What an SVG sheet shows.
 struct Picture<'a> {
-    actions: &'a [Action],
+    actions: Vec<&'a Action>,
+    /// The positions that matter of each object, in the order of drawing.
+    focus: FxHashMap<Key, Vec<Location>>,
     tiles: Option<&'a Tiles>,
     /// Numbered from 1 in this order.
     pub flagged: Vec<(&'a Action, Vec<Flag>)>,
@@ -47,24 +52,39 @@ struct Picture<'a> {
     places: Vec<Place>,
     /// Of the main places; one without a frame if nothing has a position.
     pub views: Vec<Option<Frame>>,
-    pub changes: Changes<'a>,
+    /// Of each changeset.
+    pub changes: &'a [Changes<'a>],
 }
 
 impl<'a> Picture<'a> {
-    pub fn new(actions: &'a [Action], tiles: Option<&'a Tiles>) -> Picture<'a> {
-        let with_flags =
-            actions.iter().map(|action| (action, flags::of(action).collect::<Vec<_>>()));
-        let mut flagged: Vec<_> = with_flags.filter(|(_, flags)| !flags.is_empty()).collect();
+    pub fn new(changes: &'a [Changes<'a>], tiles: Option<&'a Tiles>) -> Picture<'a> {
+        let (mut flagged, mut focus) = (Vec::<(&Action, Vec<Flag>)>::new(), FxHashMap::default());
+        for changes in changes {
+            for flag in flags::of(changes) {
+                match flagged.last_mut() {
+                    Some((action, flags)) if action.key() == flag.key => flags.push(flag),
+                    _ => flagged
+                        .extend(changes.edits.get(flag.key).map(|action| (action, vec![flag]))),
+                }
+            }
+            focus.extend(
+                changes.all.iter().map(|change| (change.key(), change.place.locations().collect())),
+            );
+            let parents = changes.parents.iter();
+            focus.extend(parents.map(|parent| {
+                (parent.key(), changes::Place::of_parent(parent).locations().collect())
+            }));
+        }
+        let actions = Vec::from_iter(changes.iter().flat_map(|changes| changes.edits.actions));
         // Deletions can be many, and would bury the rest.
         flagged.sort_by_key(|(action, _)| !action.new.element.visible);
         let numbers: FxHashMap<_, _> =
             flagged.iter().map(|(action, _)| action.key()).zip(1..).collect();
-        let places = places::find(actions, |key| numbers.contains_key(&key));
+        let places = places::find(changes, |key| numbers.contains_key(&key));
         let mut views: Vec<_> =
             places.iter().take(MAX_VIEWS).map(|place| Some(Frame::around(place.bounds))).collect();
         views.resize_with(views.len().max(1), || None);
-        let changes = Changes::of(actions, |key| numbers.get(&key).copied());
-        Picture { actions, tiles, flagged, numbers, places, views, changes }
+        Picture { actions, focus, tiles, flagged, numbers, places, views, changes }
     }
 
     pub fn number_of(&self, key: Key) -> Option<usize> {
@@ -97,5 +117,5 @@ impl<'a> Picture<'a> {
 }
 
 fn edits(count: usize) -> String {
-    format!("{count} edit{}", if count == 1 { "" } else { "s" })
+    changes::words::counted(count, "edit")
 }

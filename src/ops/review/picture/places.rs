@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-
 use crate::geometry::METRES_PER_DEGREE;
-use crate::model::{Action, Bounds, Key, Kind, Location, Placed};
+use crate::model::{Action, Bounds, Key, Kind, Location};
+use crate::ops::changes::{self, Change, Changes};
 
 /// Edits within this distance share a map, whatever lies between them.
 const ONE_PLACE_METRES: f64 = 1500.0;
@@ -31,26 +30,33 @@ impl Place {
     }
 }
 
-/// The most telling first. Parents do not count, nor an edited relation's untouched members, unless
-/// they are flagged or there is nothing else.
-pub fn find(actions: &[Action], is_flagged: impl Fn(Key) -> bool) -> Vec<Place> {
-    let spots = |wanted: &dyn Fn(&Action) -> bool| -> Vec<Place> {
-        let spot = |action: &Action| {
-            Some(Place {
-                bounds: Bounds::around(focus(action))?,
-                edits: 1,
-                flagged: is_flagged(action.key()).into(),
-            })
-        };
-        actions.iter().filter(|action| wanted(action)).filter_map(spot).collect()
+/// The most telling first. Parents count only if they are flagged or there is nothing else. The
+/// same goes for a relation that changed as a whole.
+pub fn find(changes: &[Changes], is_flagged: impl Fn(Key) -> bool) -> Vec<Place> {
+    let spot = |place: &changes::Place, objects: &mut dyn Iterator<Item = &Action>| {
+        let (edits, flagged) = objects.fold((0, 0), |(edits, flagged), object| {
+            (edits + usize::from(object.is_edit()), flagged + usize::from(is_flagged(object.key())))
+        });
+        Some(Place { bounds: Bounds::around(place.locations())?, edits: edits.max(1), flagged })
     };
-    let is_local = |action: &Action| action.key().kind != Kind::Relation && !action.is_parent();
-    let choices: [&dyn Fn(&Action) -> bool; 3] = [
-        &|action| is_local(action) || is_flagged(action.key()),
-        &|action| !action.is_parent(),
-        &|_| true,
-    ];
-    let spots = choices.into_iter().map(spots).find(|spots| !spots.is_empty()).unwrap_or_default();
+    let is_local = |change: &Change| {
+        change.key().kind != Kind::Relation || !change.has(changes::Did::Retagged)
+    };
+    let own = changes.iter().flat_map(|changes| &changes.all);
+    let own = own.filter_map(|change| {
+        Some((usize::from(!is_local(change)), spot(&change.place, &mut change.objects())?))
+    });
+    let others = changes.iter().flat_map(|changes| changes.parents.iter().chain(&changes.idle));
+    let others = others.filter_map(|&action| {
+        Some((
+            2,
+            spot(&changes::Place::of_parent(action).or_whole(action), &mut [action].into_iter())?,
+        ))
+    });
+    let ranked = Vec::from_iter(own.chain(others));
+    let best = ranked.iter().map(|(rank, _)| *rank).min();
+    let spots = ranked.into_iter().filter(|(rank, spot)| Some(*rank) == best || spot.flagged > 0);
+    let spots = Vec::from_iter(spots.map(|(_, spot)| spot));
     let Some(whole) = spots.iter().copied().reduce(Place::join) else { return Vec::new() };
     if metres_across(whole.bounds) <= ONE_PLACE_METRES {
         return vec![whole];
@@ -101,16 +107,4 @@ fn squeeze(bounds: Bounds) -> f64 {
 fn metres_across(bounds: Bounds) -> f64 {
     let ([west, south], [east, north]) = (bounds.min.degrees(), bounds.max.degrees());
     (north - south).max((east - west) * squeeze(bounds)) * METRES_PER_DEGREE
-}
-
-/// The positions that matter, in the order of drawing: all of a node or way that was retagged, but
-/// only the changed stretch of what was reshaped.
-pub fn focus(action: &Action) -> Vec<Location> {
-    let all = || action.old.iter().chain([&action.new]).flat_map(Placed::locations);
-    let [old, new] = <[_; 2]>::from(action.sides())
-        .map(|side| side.into_iter().flat_map(Placed::locations).collect::<FxHashSet<_>>());
-    let differing: Vec<_> =
-        all().filter(|location| old.contains(location) != new.contains(location)).collect();
-    let is_retagged = action.key().kind != Kind::Relation && !action.tag_changes().is_empty();
-    if differing.is_empty() || is_retagged { all().collect() } else { differing }
 }

@@ -17,8 +17,8 @@ impl Role {
     pub fn of(action: &Action) -> Role {
         match action.sides() {
             (_, None) => Role::Deleted,
-            (None, _) => Role::Created,
-            _ if action.is_parent() => Role::Parent,
+            (None, _) if action.is_creation() => Role::Created,
+            _ if !action.is_edit() => Role::Parent,
             _ => Role::Modified,
         }
     }

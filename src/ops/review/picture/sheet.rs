@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::Picture;
 use super::frame::{PANEL_HEIGHT, PANEL_WIDTH};
 use super::role::Role;
-use super::{Change, Picture, title_of};
-use crate::format::svg::{FAINT_INK, INK, Svg, shorten};
+use crate::format::svg::{FAINT_INK, INK, Svg, isolated, shorten};
 use crate::model::Action;
+use crate::ops::changes::fold::fold;
+use crate::ops::changes::words::{self, listed, title};
+use crate::ops::changes::{Changes, Did, Thing};
 
 const MARGIN: f64 = 20.0;
 const WIDTH: f64 = 2.0 * PANEL_WIDTH + 3.0 * MARGIN;
@@ -19,8 +22,8 @@ const MAX_TAG_LINES: usize = 40;
 /// The object, and what is said of it in a colour.
 type Row = (String, &'static str, String);
 
-pub fn draw(picture: &Picture) -> String {
-    let (title, subtitle) = headings(picture.actions);
+pub fn draw(picture: &Picture, credit: &str) -> String {
+    let (title, subtitle) = headings(&picture.actions);
     let lists = [("Flags", flag_rows(picture)), ("Tag changes", tag_rows(picture))];
     let lists: Vec<_> = lists.into_iter().filter(|(_, rows)| !rows.is_empty()).collect();
     let (notes, mut y) =
@@ -69,7 +72,7 @@ pub fn draw(picture: &Picture) -> String {
         [WIDTH - MARGIN, height - 8.0],
         FAINT_INK,
         "font-size=\"11\" text-anchor=\"end\"",
-        "© OpenStreetMap contributors, ODbL",
+        credit,
     );
     svg.finish()
 }
@@ -77,35 +80,69 @@ pub fn draw(picture: &Picture) -> String {
 fn flag_rows(picture: &Picture) -> Vec<Row> {
     let mut rows = Vec::new();
     for (number, (action, flags)) in (1..).zip(&picture.flagged) {
-        let object = format!("{number}. {}", title_of(action));
+        let object = format!("{number}. {}", title(action));
         rows.extend(flags.iter().map(|flag| {
-            (object.clone(), INK, shorten(&format!("{}: {}", flag.name, flag.detail), 90))
+            (
+                object.clone(),
+                INK,
+                isolated(&shorten(&format!("{}: {}", flag.name, flag.detail), 90)),
+            )
         }));
     }
     cut(rows, MAX_FLAG_LINES)
 }
 
+/// What is said of a thing: where it came from, its members and its tags.
+fn thing_lines(thing: &Thing, changes: &Changes) -> Vec<(Role, String)> {
+    let mut lines = Vec::new();
+    if !thing.origins.is_empty() || !thing.heirs.is_empty() || thing.did.contains(&Did::Reversed) {
+        lines.push((Role::Modified, shorten(&thing.notes(&changes.edits).join("; "), 90)));
+    }
+    if thing.did.contains(&Did::Members) {
+        let members = thing.changed_members();
+        for (side, role, verb) in [(1, Role::Deleted, "removed"), (0, Role::Created, "added")] {
+            let keys = Vec::from_iter(
+                members.iter().filter(|(_, roles)| roles[side].is_empty()).map(|(key, _)| *key),
+            );
+            lines.extend(
+                (!keys.is_empty())
+                    .then(|| (role, format!("(members): {} {verb}", listed(keys.into_iter())))),
+            );
+        }
+        lines.extend(
+            lines.is_empty().then(|| (Role::Modified, "(members): new order or roles".into())),
+        );
+    }
+    lines.extend(thing.tables().iter().flat_map(|table| &table.rows).map(describe));
+    lines
+}
+
 fn tag_rows(picture: &Picture) -> Vec<Row> {
-    let rows = |object: String, changes: &[Change]| -> Vec<Row> {
+    let rows = |object: String, lines: Vec<(Role, String)>| {
         let objects = [object].into_iter().chain(std::iter::repeat(String::new()));
-        objects
-            .zip(changes.iter().map(describe))
-            .map(|(object, (role, text))| (object, role.colour(), text))
-            .collect()
+        objects.zip(lines).map(|(object, (role, text))| (object, role.colour(), text))
     };
-    let single = picture
-        .changes
-        .objects
-        .iter()
-        .flat_map(|(action, changes)| rows(title_of(action), changes));
-    let repeated = picture
-        .changes
-        .repeated
-        .iter()
-        .flat_map(|(changes, actions)| rows(format!("{} objects", actions.len()), changes));
+    let (mut single, mut repeated) = (Vec::new(), Vec::new());
+    for changes in picture.changes {
+        for fold in fold(changes, |key| picture.number_of(key).is_some()) {
+            if let [change] = fold.changes[..] {
+                single.extend(
+                    change
+                        .things
+                        .iter()
+                        .flat_map(|thing| rows(title(thing.action), thing_lines(thing, changes))),
+                );
+            } else {
+                repeated.extend(rows(
+                    format!("{} objects", fold.changes.len()),
+                    fold.shared.iter().map(describe).collect(),
+                ));
+            }
+        }
+    }
     // Each gets a share, since one line for many objects says much.
-    let repeated = cut(repeated.collect(), MAX_TAG_LINES / 3);
-    let all = [cut(single.collect(), MAX_TAG_LINES - repeated.len()), repeated].concat();
+    let repeated = cut(repeated, MAX_TAG_LINES / 3);
+    let all = [cut(single, MAX_TAG_LINES - repeated.len()), repeated].concat();
     if all.is_empty() { vec![("none".into(), INK, String::new())] } else { all }
 }
 
@@ -117,11 +154,16 @@ fn cut(mut rows: Vec<Row>, max: usize) -> Vec<Row> {
     rows
 }
 
-fn describe(Change { key, old, new }: &Change) -> (Role, String) {
+fn describe(words::Row { key, values: [old, new] }: &words::Row) -> (Role, String) {
     let key = shorten(key, 28);
+    // Two right-to-left values would change places, around an arrow that does not turn.
+    let apart = |text: &str| match shorten(text, 32) {
+        text if text.is_ascii() => text,
+        text => format!("\u{2068}{text}\u{2069}\u{200e}"),
+    };
     match (old, new.as_deref()) {
         (Some(old), Some(new)) => {
-            (Role::Modified, format!("{key}: {} → {}", shorten(old, 32), shorten(new, 32)))
+            (Role::Modified, format!("{key}: {} → {}", apart(old), apart(new)))
         }
         (Some(old), None) => (Role::Deleted, format!("− {key} = {}", shorten(old, 60))),
         (None, new) => {
@@ -130,9 +172,9 @@ fn describe(Change { key, old, new }: &Change) -> (Role, String) {
     }
 }
 
-fn headings(actions: &[Action]) -> (String, String) {
+fn headings(actions: &[&Action]) -> (String, String) {
     let authors = || {
-        actions.iter().filter(|action| !action.is_parent()).map(|action| &action.new.element.author)
+        actions.iter().filter(|action| action.is_edit()).map(|action| &action.new.element.author)
     };
     let changesets: BTreeSet<_> =
         authors().map(|author| author.changeset).filter(|&id| id != 0).collect();

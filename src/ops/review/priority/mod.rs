@@ -1,19 +1,31 @@
-//! Which changesets to look at first: a logistic model of whether another mapper will undo one.
+//! Which changesets to look at first: by how likely another mapper is to undo one, and how much is
+//! lost if it is wrong. It sees only the changeset and what came before.
 //!
-//! It sees only the changeset and its mapper's past. `scripts/fit-priority.py` writes `weights.txt`.
+//! The likelihood is a logistic model, whose `weights.txt` is written by `scripts/fit-priority.py`.
 
+mod harm;
 mod signs;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub use self::signs::Tally;
+pub use self::signs::signs;
 use crate::format::changesets::Comment;
+use crate::model::Time;
 use crate::store::memory::Signs;
 use crate::store::memory::mappers::{ENOUGH_CHANGESETS, Past};
 
-/// The fifth of all changesets that are most often undone lie above this.
+/// About a fifth of a site's changesets lie above this.
 pub const LOOK_FIRST: f64 = 0.5;
+/// The share that the likelihood alone puts there. Harm adds the rest.
+const LIKELY_SHARE: f64 = 0.19;
+/// A site's bar rests on so many earlier changesets at most, and on `PRIOR` imagined usual ones.
+pub const COMPARED: usize = 1000;
+const PRIOR: f64 = 10.0;
+/// What the logarithm of the harm adds to the score, so that a little counts too.
+const HARM_WEIGHT: f64 = 0.2;
+/// This much harm alone makes a changeset one to look at first.
+const TELLING_HARM: f64 = 50.0;
 const MAX_REASONS: usize = 4;
 /// A sign that adds less to the score is not worth a reason.
 const LEAST_EFFECT: f64 = 0.15;
@@ -22,6 +34,8 @@ const RECENT_ACCOUNT_WEIGHT: f64 = 0.6;
 const FIRST_CHANGESETS_WEIGHT: f64 = 0.6;
 /// So many changesets elsewhere count as one here.
 const ELSEWHERE: u32 = 10;
+/// How many a mapper is taken to have made while the memory cannot tell.
+const ASSUMED_CHANGESETS: u32 = 1;
 
 static WEIGHTS: LazyLock<BTreeMap<&str, f64>> = LazyLock::new(|| {
     let weight = |line: &'static str| {
@@ -30,12 +44,15 @@ static WEIGHTS: LazyLock<BTreeMap<&str, f64>> = LazyLock::new(|| {
     include_str!("weights.txt").lines().filter_map(weight).collect()
 });
 
+fn weight(name: &str) -> f64 {
+    WEIGHTS.get(name).copied().unwrap_or(0.0)
+}
+
 /// The model's inputs, each from 0 to 1.
 pub fn inputs(signs: &Signs, comment: Option<&Comment>) -> BTreeMap<String, f64> {
     let Past { changesets, days, is_known, .. } = signs.past;
-    // Without evidence, a mapper is taken for a usual one.
-    let elsewhere =
-        changesets_count(comment).map_or(if is_known { 0 } else { 10 }, |count| count / ELSEWHERE);
+    let elsewhere = changesets_count(comment)
+        .map_or(if is_known { 0 } else { ASSUMED_CHANGESETS }, |count| count / ELSEWHERE);
     let lack = |count: u32| {
         1.0 - f64::from(count.max(elsewhere).min(ENOUGH_CHANGESETS)).ln_1p()
             / f64::from(ENOUGH_CHANGESETS).ln_1p()
@@ -50,47 +67,74 @@ fn changesets_count(comment: Option<&Comment>) -> Option<u32> {
     comment?.tag("changesets_count")?.trim().parse().ok()
 }
 
+/// The log odds of being undone, over those at the usual bar, and a little for the harm.
+pub fn score(signs: &Signs, comment: Option<&Comment>) -> f64 {
+    let fitted: f64 = inputs(signs, comment).iter().map(|(name, value)| weight(name) * value).sum();
+    let judged = match changesets_count(comment) {
+        Some(..=10) => FIRST_CHANGESETS_WEIGHT,
+        None if is_new_account(signs) => RECENT_ACCOUNT_WEIGHT,
+        _ => 0.0,
+    };
+    weight("offset") + fitted + judged + HARM_WEIGHT * signs.harm.ln_1p()
+}
+
+fn is_new_account(signs: &Signs) -> bool {
+    signs.past.is_recent_account && signs.past.changesets < ENOUGH_CHANGESETS
+}
+
+/// The score from which a changeset is one to look at first, among the `earlier` ones of its site.
+pub fn bar(mut earlier: Vec<f32>) -> f32 {
+    if earlier.is_empty() {
+        return 0.0;
+    }
+    let count = earlier.len() as f64;
+    let (_, quantile, _) =
+        earlier.select_nth_unstable_by((count * (1.0 - LIKELY_SHARE)) as usize, f32::total_cmp);
+    // The bar lies just above, since a mapper's run of like changesets shares one score.
+    (f64::from(*quantile + 0.001) * count / (count + PRIOR)) as f32
+}
+
 /// The priority from 0 to 1, and its reasons, the weightiest first.
 pub fn rate(signs: &Signs, comment: Option<&Comment>) -> (f64, Vec<String>) {
-    let weight = |name: &str| WEIGHTS.get(name).copied().unwrap_or(0.0);
-    let (mut score, mut of_mapper, mut reasons) = (weight("offset"), 0.0, Vec::new());
+    let likely = 1.0 / (1.0 + (f64::from(signs.bar) - score(signs, comment)).exp());
+    let harmful = signs.harm.powi(2) / (signs.harm.powi(2) + TELLING_HARM.powi(2));
+    let priority = (1e4 * (1.0 - (1.0 - likely) * (1.0 - harmful))).round() / 1e4;
+
+    let (mut of_mapper, mut reasons) = (0.0, Vec::new());
     for (name, value) in inputs(signs, comment) {
         let effect = weight(&name) * value;
-        score += effect;
-        match signs.reason(&name) {
-            Some(reason) => reasons.push((effect, reason.to_owned())),
-            None if name.starts_with("few-") => of_mapper += effect,
-            None => {}
-        }
+        of_mapper += if name.starts_with("few-") { effect } else { 0.0 };
+        reasons.extend(signs::reason(&name).map(|reason| (effect, reason.to_owned())));
     }
     let count = changesets_count(comment);
-    match (count, signs.past) {
-        (Some(0 | 1), _) => reasons.push((of_mapper, "their first changeset".into())),
-        (Some(count @ ..=10), _) => {
-            reasons.push((of_mapper, format!("only {count} changesets so far")))
-        }
-        (_, Past { is_known: true, changesets: 0, .. }) => {
-            reasons.push((of_mapper, "their first changeset here".into()))
-        }
-        (_, Past { is_known: true, changesets: ..=5, .. }) => {
-            reasons.push((of_mapper, "one of their first changesets here".into()))
-        }
-        _ => {}
+    reasons.extend(newcomer(count, signs.past).map(|reason| (of_mapper, reason)));
+    if count.is_none() && is_new_account(signs) {
+        reasons.push((RECENT_ACCOUNT_WEIGHT, "one of the newest accounts seen here".into()));
     }
-    if count.is_some_and(|count| count <= 10) {
-        score += FIRST_CHANGESETS_WEIGHT;
-    } else if count.is_none()
-        && signs.past.is_recent_account
-        && signs.past.changesets < ENOUGH_CHANGESETS
-    {
-        score += RECENT_ACCOUNT_WEIGHT;
-        reasons.push((RECENT_ACCOUNT_WEIGHT, "a recent account".into()));
-    }
+    reasons.extend(
+        signs
+            .harm_reason
+            .clone()
+            .map(|reason| (HARM_WEIGHT * signs.harm.ln_1p() + 10.0 * harmful, reason)),
+    );
     reasons.retain(|(effect, _)| *effect >= LEAST_EFFECT);
     reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let priority = (1e4 / (1.0 + (-score).exp())).round() / 1e4;
     if priority >= LOOK_FIRST && reasons.is_empty() {
-        reasons.push((of_mapper, "few of their changesets are known here".into()));
+        reasons.push((0.0, "it is less like ordinary work than most changesets here".into()));
     }
     (priority, reasons.into_iter().take(MAX_REASONS).map(|(_, reason)| reason).collect())
+}
+
+fn newcomer(count: Option<u32>, past: Past) -> Option<String> {
+    let since = |time: Time| {
+        time.known().map(|time| format!(" since {}", time.civil().date())).unwrap_or_default()
+    };
+    Some(match (count, past.changesets, past.since) {
+        (Some(0 | 1), ..) => "their first changeset".into(),
+        (Some(count @ ..=10), ..) => format!("only {count} changesets so far"),
+        (_, 0, Some(time)) => format!("their first changeset here{}", since(time)),
+        (_, ..=5, Some(time)) => format!("one of their first changesets here{}", since(time)),
+        (_, ..=5, None) => "few of their changesets are known here".into(),
+        _ => return None,
+    })
 }

@@ -1,11 +1,14 @@
-//! The signs in a changeset's own edits.
+//! The signs in a changeset's own edits that it will be undone.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
+use super::harm;
+use crate::format::summary::Flag;
 use crate::model::{Action, Element, Kind};
-use crate::ops::review::summary::flags::{is_bookkeeping, is_main_key, moved_metres};
+use crate::ops::changes::tags::{is_bookkeeping, is_main_key};
+use crate::ops::changes::words::moved_metres;
+use crate::ops::changes::{Change, Changes, Did, Thing};
 use crate::store::memory::Signs;
-use crate::store::memory::mappers::Past;
 
 const FRESH_SECONDS: i64 = 30 * 86_400;
 
@@ -13,29 +16,35 @@ const FRESH_SECONDS: i64 = 30 * 86_400;
 struct Facts<'a> {
     old: Option<&'a Element>,
     new: Option<&'a Element>,
+    /// None for an untagged node of a way.
+    thing: Option<(&'a Thing<'a>, &'a Change<'a>)>,
     /// The keys whose value was changed or removed on an object that stays.
     replaced: Vec<&'a str>,
     is_retagged: bool,
     is_reshaped: bool,
-    /// The last version was someone else's; None if that is unknown.
-    is_others: Option<bool>,
+    /// The last version was the mapper's own. Public extracts do not say, and then it seldom is.
+    is_own: bool,
     metres: f64,
 }
 
 impl<'a> Facts<'a> {
-    fn created(&self, kind: Kind) -> Option<&'a Element> {
-        self.new.filter(|new| self.old.is_none() && new.kind() == kind)
+    fn did(&self, did: Did) -> bool {
+        self.thing.is_some_and(|(thing, _)| thing.did.contains(&did))
     }
 
-    /// The version that another mapper had left.
+    fn created(&self, kind: Kind) -> Option<&'a Element> {
+        self.new.filter(|new| self.did(Did::Created) && new.kind() == kind)
+    }
+
+    /// The version before, unless the mapper had left that.
     fn others(&self) -> Option<&'a Element> {
-        self.old.filter(|_| self.is_others == Some(true))
+        self.old.filter(|_| !self.is_own)
     }
 }
 
 struct Sign {
     name: &'static str,
-    /// None for a sign of ordinary work.
+    /// None for a sign of ordinary work. It must be true of every edit that passes the test.
     reason: Option<&'static str>,
     /// One such edit is enough; otherwise their share counts.
     is_absolute: bool,
@@ -50,10 +59,7 @@ const fn any(name: &'static str, reason: Option<&'static str>, test: fn(&Facts) 
     Sign { name, reason, is_absolute: true, test }
 }
 
-const SIGNS: [Sign; 14] = [
-    share("overwrote", Some("overwrote another mapper's tags"), |edit| {
-        edit.others().is_some() && !edit.replaced.is_empty()
-    }),
+const SIGNS: &[Sign] = &[
     share("changed-kind", Some("changed what kind of thing an object is"), |edit| {
         edit.others().is_some() && edit.replaced.iter().any(|key| is_main_key(key))
     }),
@@ -64,61 +70,56 @@ const SIGNS: [Sign; 14] = [
         edit.is_retagged && edit.old.is_some_and(|old| old.version >= 15)
     }),
     share("deleted-mature", Some("deleted objects with a history"), |edit| {
-        edit.new.is_none() && edit.old.is_some_and(|old| old.version >= 3)
+        edit.did(Did::Deleted) && edit.old.is_some_and(|old| old.version >= 3)
     }),
-    share("changed-fresh", Some("changed another mapper's recent work"), |edit| {
+    share("changed-fresh", Some("changed an object within a month of its last edit"), |edit| {
         let ages = edit.others().zip(edit.new);
         ages.is_some_and(|(old, new)| {
             new.author.timestamp < old.author.timestamp.plus(FRESH_SECONDS)
         })
     }),
     share("dragged", Some("moved nodes far"), |edit| edit.metres > 100.0),
-    share("named-node", Some("created a named point"), |edit| {
-        edit.created(Kind::Node).is_some_and(|new| new.tags.get("name").is_some())
-    }),
     share("place", Some("created a place"), |edit| {
-        edit.old.is_none() && edit.new.is_some_and(|new| new.tags.get("place").is_some())
+        edit.did(Did::Created) && edit.new.is_some_and(|new| new.tags.get("place").is_some())
     }),
     any("bare-way", Some("created a way without tags"), |edit| {
         edit.created(Kind::Way).is_some_and(|new| new.tags.is_empty())
     }),
-    share("new-ways", Some("drew ways over existing nodes"), |edit| {
+    share("over-old-nodes", Some("drew ways over existing nodes"), |edit| {
         edit.created(Kind::Way).is_some()
+            && edit
+                .thing
+                .is_some_and(|(_, change)| change.parts.iter().all(|part| part.old.is_some()))
     }),
-    share("bare-nodes", None, |edit| {
-        edit.created(Kind::Node).is_some_and(|new| new.tags.is_empty())
-    }),
-    share("own-work", None, |edit| edit.new.is_some() && edit.is_others == Some(false)),
+    share("bare-nodes", None, |edit| edit.old.is_none() && edit.thing.is_none()),
+    share("own-work", None, |edit| edit.new.is_some() && edit.is_own),
     share("reshaped-ways", None, |edit| {
         edit.is_reshaped && edit.new.is_some_and(|new| new.kind() == Kind::Way)
     }),
+    any("nudged", None, |edit| edit.metres > 0.0 && edit.metres <= 100.0),
+    any("modified", None, |edit| edit.old.and(edit.new).is_some()),
+    any("split-or-joined", None, |edit| edit.did(Did::Split) || edit.did(Did::Joined)),
 ];
 
-#[derive(Default)]
-pub struct Tally {
-    edits: u32,
-    counts: [u32; SIGNS.len()],
-    overwrote_name: bool,
-}
-
-impl Tally {
-    pub fn add(&mut self, action: &Action) {
-        if action.is_parent() || action.has_hidden_side() {
-            return;
-        }
+impl<'a> Facts<'a> {
+    fn of(action: &'a Action, thing: Option<(&'a Thing, &'a Change)>) -> Option<Facts<'a>> {
         let (old, new) = action.sides();
         let both = old.zip(new);
-        let mut changes = if both.is_some() { action.tag_changes() } else { BTreeMap::new() };
+        let mut changes = both.map(|_| action.tag_changes()).unwrap_or_default();
         changes.remove("created_by");
         let is_reshaped = both.is_some_and(|(old, new)| old.element.body != new.element.body);
-        if both.is_some() && changes.is_empty() && !is_reshaped {
-            return;
+        if !action.is_edit()
+            || action.has_hidden_side()
+            || both.is_some() && changes.is_empty() && !is_reshaped
+        {
+            return None;
         }
         changes.retain(|key, _| !is_bookkeeping(key));
-        let last_uid = old.map(|old| old.element.author.uid).filter(|uid| *uid != 0);
-        let facts = Facts {
+        let uid = action.new.element.author.uid;
+        Some(Facts {
             old: old.map(|old| &old.element),
             new: new.map(|new| &new.element),
+            thing,
             replaced: changes
                 .iter()
                 .filter(|(_, [old, _])| old.is_some())
@@ -126,44 +127,42 @@ impl Tally {
                 .collect(),
             is_retagged: !changes.is_empty(),
             is_reshaped,
-            is_others: last_uid.map(|uid| uid != action.new.element.author.uid),
-            metres: both
-                .filter(|_| is_reshaped)
-                .and_then(|(old, new)| moved_metres(old, new))
-                .unwrap_or(0.0),
-        };
-        self.edits += 1;
-        self.overwrote_name |= facts.others().is_some() && facts.replaced.contains(&"name");
-        for (count, sign) in self.counts.iter_mut().zip(&SIGNS) {
-            *count += u32::from((sign.test)(&facts));
-        }
-    }
-
-    /// Without the mapper's past.
-    pub fn finish(self) -> Signs {
-        let edits = f64::from(self.edits);
-        let present = SIGNS.iter().zip(self.counts).filter(|(_, count)| *count > 0);
-        let shares = present.map(|(sign, count)| {
-            (sign.name, if sign.is_absolute { 1.0 } else { f64::from(count) / edits })
-        });
-        let small = (self.edits > 0).then(|| ("small", edits.sqrt().recip()));
-        let shares =
-            shares.chain(small).map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
-        Signs {
-            shares: shares.collect(),
-            overwrote_name: self.overwrote_name,
-            past: Past::default(),
-        }
+            is_own: uid != 0 && old.is_some_and(|old| old.element.author.uid == uid),
+            metres: moved_metres(action).unwrap_or(0.0),
+        })
     }
 }
 
-impl Signs {
-    pub(super) fn reason(&self, name: &str) -> Option<&'static str> {
-        match name {
-            "overwrote" if self.overwrote_name => Some("overwrote another mapper's name"),
-            // An ordinary new way has a fifth of the edits, and its nodes the rest.
-            "new-ways" if self.shares.contains_key("bare-nodes") => None,
-            _ => SIGNS.iter().find(|sign| sign.name == name)?.reason,
-        }
+/// Without the mapper's past.
+pub fn signs(changes: &Changes, flags: &[Flag]) -> Signs {
+    let things = changes.all.iter().flat_map(|change| {
+        change.things.iter().map(move |thing| (thing.action.key(), (thing, change)))
+    });
+    let (things, mut counts, mut edits) =
+        (FxHashMap::from_iter(things), [0_u32; SIGNS.len()], 0.0_f64);
+    for facts in changes
+        .edits
+        .actions
+        .iter()
+        .filter_map(|action| Facts::of(action, things.get(&action.key()).copied()))
+    {
+        edits += 1.0;
+        counts
+            .iter_mut()
+            .zip(SIGNS)
+            .for_each(|(count, sign)| *count += u32::from((sign.test)(&facts)));
     }
+    let present = SIGNS.iter().zip(counts).filter(|(_, count)| *count > 0);
+    let shares = present.map(|(sign, count)| {
+        (sign.name, if sign.is_absolute { 1.0 } else { f64::from(count) / edits })
+    });
+    let small = (edits > 0.0).then(|| ("small", edits.sqrt().recip()));
+    let shares =
+        shares.chain(small).map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
+    let (harm, harm_reason) = harm::of(changes, flags);
+    Signs { shares: shares.collect(), harm, harm_reason, ..Signs::default() }
+}
+
+pub(super) fn reason(name: &str) -> Option<&'static str> {
+    SIGNS.iter().find(|sign| sign.name == name)?.reason
 }

@@ -6,40 +6,42 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::model::{Body, Element, Member, TagsBuilder};
+use crate::model::{Body, Element, Member, Tags, TagsBuilder};
+use crate::ops::changes::stretches;
 
 /// The API's limit.
 const MAX_WAY_NODES: usize = 2000;
 
-/// Undoes on `now` what turned `old` into `new`. Returns what it had to leave.
-pub fn undo(now: &mut Element, new: &Element, old: &Element) -> Vec<String> {
-    let (mut conflicts, mut tags, mut done) = (Vec::new(), TagsBuilder::default(), BTreeSet::new());
+/// Undoes on `now` what turned `old` into `new`. Also returns the keys that it had to leave.
+pub fn tags<'a>(now: &'a Element, new: &Element, old: &'a Element) -> (Tags, Vec<&'a str>) {
+    let (mut left, mut tags, mut done) = (Vec::new(), TagsBuilder::default(), BTreeSet::new());
     for (key, _) in old.tags.iter().chain(now.tags.iter()).filter(|(key, _)| done.insert(*key)) {
-        let [now, new, old] = [&*now, new, old].map(|state| state.tags.get(key));
-        if now != new && new != old && now != old {
-            conflicts.push(format!("its tag {key:?} has been changed since, and stays"));
-        }
+        let (now, new, old) = (now.tags.get(key), new.tags.get(key), old.tags.get(key));
+        left.extend((now != new && new != old && now != old).then_some(key));
         (if now == new { old } else { now }).into_iter().for_each(|value| tags.push(key, value));
     }
-    now.tags = tags.take();
-    match body(&now.body, &new.body, &old.body) {
-        Some(body) => now.body = body,
-        None => conflicts.push(format!(
-            "its {} been changed since, which is left alone",
-            ["position has", "nodes have", "members have"][now.kind() as usize]
-        )),
-    }
-    conflicts
+    (tags.take(), left)
 }
 
-fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
+/// The same for a position or a list. None if it cannot be done.
+pub fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
     match (now, new, old) {
         _ if now == new => Some(old.clone()),
         _ if new == old || now == old => Some(now.clone()),
         (Body::Way(now), Body::Way(new), Body::Way(old)) => {
             let nodes = list(now, new, old)?;
             let is_ring = |nodes: &[u64]| nodes.first() == nodes.last();
-            let is_sound = (2..=MAX_WAY_NODES).contains(&nodes.len())
+            let added = &BTreeSet::from_iter(new) - &BTreeSet::from_iter(old);
+            let rest = Vec::from_iter(now.iter().copied().filter(|node| !added.contains(node)));
+            let drawn =
+                BTreeSet::from_iter([&now[..], new, old, &rest].into_iter().flat_map(stretches));
+            // Where another mapper has ended it, another way may go on.
+            let keeps_end =
+                |end: fn(&[u64]) -> Option<&u64>| end(now) == end(new) || end(now) == end(&nodes);
+            let is_sound = stretches(&nodes).all(|stretch| drawn.contains(&stretch))
+                && keeps_end(<[u64]>::first)
+                && keeps_end(<[u64]>::last)
+                && (2..=MAX_WAY_NODES).contains(&nodes.len())
                 && nodes.windows(2).all(|pair| pair[0] != pair[1])
                 && (!is_ring(now) || !is_ring(old) || is_ring(&nodes) && nodes.len() > 3);
             is_sound.then(|| Body::Way(nodes.into()))

@@ -7,6 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::options::Settings;
 use crate::format::summary::Summary;
+pub use crate::format::svg::isolated;
 use crate::model::Time;
 
 macro_rules! built_in {
@@ -16,6 +17,9 @@ macro_rules! built_in {
 pub const ALL: [(&str, &str); 5] =
     built_in!["site.css", "marks.js", "list.js", "map.js", "page.js"];
 pub const OSM: &str = "https://www.openstreetmap.org";
+pub const MISSING: &str = "its adiff could not be had";
+/// Where JOSM listens for remote control.
+pub const JOSM: &str = "http://127.0.0.1:8111";
 
 /// What the document around each page needs.
 pub struct Frame<'a> {
@@ -24,17 +28,30 @@ pub struct Frame<'a> {
     pub site: &'a str,
     /// What the content security policy lets in for the tiles.
     pub tile_origin: String,
+    /// The map's own website, and whether that is OpenStreetMap's, which other services know.
+    pub map: &'a str,
+    pub is_osm: bool,
+    /// Keeps a browser from using the assets that it has from an earlier release.
+    pub version: &'static str,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(settings: &'a Settings, root: &'static str) -> Frame<'a> {
         let origin = settings.options.tiles.as_ref().and_then(|tiles| tiles.origin());
-        Frame { root, site: settings.title(), tile_origin: origin.unwrap_or_default() }
+        let (map, tile_origin) = (settings.map(), origin.unwrap_or_default());
+        Frame {
+            root,
+            site: settings.title(),
+            tile_origin,
+            map,
+            is_osm: map == OSM,
+            version: crate::VERSION,
+        }
     }
 }
 
-pub fn profile(user: &str) -> String {
-    format!("{OSM}/user/{}", utf8_percent_encode(user, NON_ALPHANUMERIC))
+pub fn profile(map: &str, user: &str) -> String {
+    format!("{map}/user/{}", utf8_percent_encode(user, NON_ALPHANUMERIC))
 }
 
 pub fn minute(time: &Time) -> impl fmt::Display + use<> {
@@ -55,7 +72,8 @@ pub fn counts(summary: &Summary) -> String {
     if some.is_empty() { "no lasting change".into() } else { some.join(", ") }
 }
 
-/// Keeps each quoted name to itself, so that two right-to-left ones do not change places.
-pub fn isolated(detail: &str) -> String {
-    detail.replace('“', "“\u{2068}").replace('”', "\u{2069}”")
+/// It differs once a changeset has grown, so that a browser's "seen" no longer holds.
+pub fn size(summary: &Summary) -> String {
+    let edits = summary.created + summary.modified + summary.deleted;
+    format!("{edits}.{:x}", summary.end.unwrap_or_default().unix() % 0x20000)
 }

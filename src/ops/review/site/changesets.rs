@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::digest::Digest;
-use super::lists::Row;
+use super::lists::{List, Row};
 use super::{DAY_SECONDS, Site, page, withdraw};
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
@@ -105,7 +105,7 @@ impl Site<'_> {
                                 staged,
                             )?,
                             Found::Gone => withdraw::forget(&mut memory, changeset)?,
-                            Found::Expired => {}
+                            Found::Expired => self.outlive(&mut memory, changeset)?,
                         }
                         all.push((changeset, found));
                     }
@@ -116,6 +116,10 @@ impl Site<'_> {
                 }
                 Ok(())
             },
+        )?;
+        rank_again(
+            &mut memory,
+            &Vec::from_iter(chunk.iter().copied().filter(|id| merged.contains(id))),
         )?;
         for (changeset, found) in &all {
             self.render(&mut memory, *changeset, found, unlisted.contains(changeset))?;
@@ -146,35 +150,56 @@ impl Site<'_> {
         }
         let (mut record, summary) =
             (known.unwrap_or_default(), std::mem::take(&mut digest.summary));
-        // Its mapper's past is settled once, so that a later backfill does not change the priority.
+        // What came before it is settled once, so that a later backfill does not change the priority.
         let is_settled = record.summary.start == summary.start && !record.signs.shares.is_empty();
-        let mut past = record.signs.past;
-        if let Some((uid, start)) = summary.uid.zip(summary.start).filter(|_| !is_settled) {
-            memory.meet(uid, changeset, start)?;
-            past = memory.past(uid, changeset, start)?;
-        }
-        record.signs = Signs { past, ..std::mem::take(&mut digest.signs) };
-        if options.pages {
-            record.names = std::mem::take(&mut digest.names);
-            if self.settings.is_purge {
-                digest.body.take_if(|_| record.lists.is_empty());
-            } else {
-                record.lists = std::mem::take(&mut digest.lists);
+        let Signs { mut past, mut bar, .. } = record.signs;
+        if let Some(start) = summary.start.filter(|_| !is_settled) {
+            if let Some(uid) = summary.uid {
+                memory.meet(uid, changeset, start)?;
+                past = memory.past(uid, changeset, start)?;
+                List::Mapper(uid).touch(memory, changeset)?;
             }
+            bar = priority::bar(memory.scores_before(start, priority::COMPARED)?);
+        }
+        record.signs = Signs { past, bar, ..std::mem::take(&mut digest.signs) };
+        memory.set_score(
+            changeset,
+            [record.summary.end, summary.end],
+            priority::score(&record.signs, None) as f32,
+        )?;
+        if self.settings.is_purge {
+            digest.body.take_if(|_| record.lists.is_empty());
+        } else if options.pages {
+            record.lists = std::mem::take(&mut digest.lists);
         }
         let end = summary.end.unwrap_or_default();
-        record.summary = summary;
+        (record.summary, record.is_missing) = (summary, false);
+        memory.delete(&Table::Missing.of(changeset))?;
         memory.put(&Table::Records.of(changeset), &record)?;
         let neighbour_seconds =
             options.pages.then(|| options.days.saturating_mul(DAY_SECONDS as u32));
         memory.set_edits(changeset, &digest.edits, neighbour_seconds)?;
         if is_merged {
+            let size = self.stage.review().adiff(changeset).and_then(|path| path.metadata().ok());
+            memory.put_bytes(
+                &Table::Sizes.of(changeset),
+                &size.map_or(0, |file| file.len()).to_be_bytes(),
+            )?;
             // A backfill's changesets count from today, so that its later ones still meet them.
             let counted_from = end.max(staged.unwrap_or_default().plus(-DAY_SECONDS));
             memory.expire_at(Expiry::Window, end, changeset)?;
             memory.expire_at(Expiry::Edits, counted_from, changeset)?;
             memory.update_state(|state| state.newest = state.newest.max(end.known()))?;
             digest.footprint.record(memory)?;
+        }
+        Ok(())
+    }
+
+    /// Stage format 3 has no states, and may have the edits without the adiff.
+    fn outlive(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
+        let Some(record) = memory.record(changeset)? else { return Ok(()) };
+        if record.state.is_none() && memory.bytes(&Table::Objects.of(changeset))?.is_some() {
+            memory.weigh(changeset, record)?;
         }
         Ok(())
     }
@@ -196,21 +221,30 @@ impl Site<'_> {
         };
         let said = memory.comment(changeset)?;
         let summary = with_context(&record, said.as_ref());
-        if options.summaries {
+        if options.summaries && !record.is_missing {
             self.write(Entry::Summary(changeset), &(serde_json::to_string(&summary)? + "\n"))?;
         }
         if !options.pages {
             return Ok(());
         }
-        Row::new(&summary, &record, said.as_ref()).store(memory)?;
-        let Found::Adiff(digest) = found else { return Ok(()) };
+        let digest = if let Found::Adiff(digest) = found { Some(&**digest) } else { None };
+        Row::new(&summary, &record, said.as_ref(), digest, memory.get(&Table::Rows.of(changeset))?)
+            .store(memory)?;
+        if record.is_missing {
+            return self
+                .write(page_entry, &page::write(&self.settings, memory, &summary, None, &[])?);
+        }
+        let Some(digest) = digest else { return Ok(()) };
         if let Some(body) = &digest.body {
             let tiles = if options.tiles.is_none() {
                 self.request_context(memory, &body.places)?
             } else {
                 Vec::new()
             };
-            self.write(page_entry, &page::write(&self.settings, memory, &summary, body, &tiles)?)?;
+            self.write(
+                page_entry,
+                &page::write(&self.settings, memory, &summary, Some(body), &tiles)?,
+            )?;
         } else if was_listed || self.bucket.path(&page_entry).exists() {
             self.obsolete.push(page_entry);
         }
@@ -218,10 +252,32 @@ impl Site<'_> {
     }
 }
 
+/// Changesets need not be reviewed in the order of their times. The changesets that follow these are ranked among them.
+fn rank_again(memory: &mut Memory, changesets: &[u32]) -> Result<()> {
+    let records =
+        changesets.iter().map(|&changeset| memory.record(changeset)).collect::<Result<Vec<_>>>()?;
+    let ends = || records.iter().flatten().filter_map(|record| record.summary.end);
+    let Some((first, last)) = ends().min().zip(ends().max()) else { return Ok(()) };
+    for later in memory.compared_with([first, last], priority::COMPARED)? {
+        let Some(mut record) = memory.record(later)? else {
+            continue;
+        };
+        let bar = priority::bar(
+            memory.scores_before(record.summary.start.unwrap_or_default(), priority::COMPARED)?,
+        );
+        if std::mem::replace(&mut record.signs.bar, bar) != bar {
+            memory.put(&Table::Records.of(later), &record)?;
+            memory.mark_stale(later)?;
+        }
+    }
+    Ok(())
+}
+
 fn with_context(record: &Record, said: Option<&StoredComment>) -> Summary {
     let comment = said.map(|said| &said.comment);
     let tag = |key| Some(comment?.tag(key)?.to_owned());
-    let (priority, reasons) = priority::rate(&record.signs, comment);
+    let (priority, reasons) =
+        if record.is_missing { Default::default() } else { priority::rate(&record.signs, comment) };
     let context = Context {
         comment: tag("comment"),
         editor: tag("created_by"),
@@ -233,6 +289,7 @@ fn with_context(record: &Record, said: Option<&StoredComment>) -> Summary {
         reasons,
         reverts: record.reverts.clone(),
         reverted_by: record.reverted_by.clone(),
+        state: record.state,
     };
     let user = record.summary.user.clone().or_else(|| comment?.user.clone());
     Summary { user, context: Some(context), ..record.summary.clone() }

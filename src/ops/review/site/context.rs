@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::Site;
 use super::page::{Point, project};
 use crate::geometry::is_closed;
-use crate::model::{Action, Element, Kind, Placed, Vertex};
+use crate::model::{Action, Element, Kind, Location, Placed, Vertex};
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
@@ -100,12 +100,24 @@ impl Site<'_> {
     /// Finds out whether the surroundings can be drawn, and from which database.
     pub(super) fn open_context(&mut self, memory: &mut Memory) -> Result<()> {
         let options = self.settings.options;
-        let path = options.database.clone().unwrap_or(self.stage.work().join("db.osmx"));
-        if options.pages && options.tiles.is_none() && path.exists() {
-            let database = Database::open(&path)?;
+        if let Some(path) = options
+            .database
+            .as_ref()
+            .filter(|path| options.pages && options.tiles.is_none() && path.exists())
+        {
+            let database = Database::open(path)?;
             let snapshot = database.snapshot()?;
-            if !memory.state()?.has_tile_ways && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES {
+            let (state, mut zone) = (memory.state()?, flate2::Crc::new());
+            zone.update(snapshot.zone()?.unwrap_or_default().as_bytes());
+            if !(state.has_tile_ways && state.tile_zone == zone.sum())
+                && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES
+            {
                 index_ways(memory, &snapshot)?;
+                memory
+                    .ids(&Table::Tiles.key())?
+                    .into_iter()
+                    .try_for_each(|tile| memory.mark(&Table::StaleTiles.of(tile)).map(drop))?;
+                memory.update_state(|state| state.tile_zone = zone.sum())?;
             }
             drop(snapshot);
             self.database = Some(database);
@@ -117,14 +129,16 @@ impl Site<'_> {
     pub(super) fn request_context(
         &self,
         memory: &mut Memory,
-        places: &[Point],
+        places: &[Location],
     ) -> Result<Vec<String>> {
         let mut tiles = Vec::new();
         if memory.state()?.has_tile_ways {
-            for tile in [0, REACH]
-                .into_iter()
-                .flat_map(|reach| places.iter().flat_map(move |&at| tiles_between(at, at, reach)))
-            {
+            for tile in [0, REACH].into_iter().flat_map(|reach| {
+                places
+                    .iter()
+                    .map(|&at| project(at))
+                    .flat_map(move |at| tiles_between(at, at, reach))
+            }) {
                 if tiles.len() < MAX_TILES_PER_PAGE && !tiles.contains(&tile) {
                     tiles.push(tile);
                 }
@@ -208,8 +222,8 @@ fn index_ways(memory: &mut Memory, snapshot: &Snapshot) -> Result<()> {
 }
 
 /// An area whole, or the stretches of a line that touch the tile: each with its class, its name,
-/// and its steps from the tile's corner.
-fn shapes(way: &Placed, tile: Tile) -> Vec<(u8, String, Vec<i64>)> {
+/// its steps from the tile's corner, and its id.
+fn shapes(way: &Placed, tile: Tile) -> Vec<(u8, String, Vec<i64>, u64)> {
     let (class, points) =
         (class(&way.element).unwrap_or(0), Vec::from_iter(way.locations().map(project)));
     let is_area = class == 2 || class == 5;
@@ -230,7 +244,7 @@ fn shapes(way: &Placed, tile: Tile) -> Vec<(u8, String, Vec<i64>)> {
             last = to;
             [to[0] - from[0], to[1] - from[1]]
         });
-        (class, name.to_owned(), steps.collect())
+        (class, name.to_owned(), steps.collect(), way.element.id)
     };
     segments.chunk_by(|a, b| a.0 == b.0).filter(|stretch| stretch[0].0).map(shape).collect()
 }

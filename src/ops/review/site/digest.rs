@@ -1,91 +1,157 @@
-//! All that the review wants of one changeset's adiff, found in one pass and without the memory.
+//! All that the review wants of one changeset's adiff, found without the memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Footprint;
 use super::lists::List;
 use super::options::Settings;
-use super::page::{Body, BodyBuilder};
+use super::page::Body;
 use crate::format::summary::Summary;
-use crate::model::Action;
-use crate::ops::adiffs::attribution::for_each_attributed;
+use crate::geometry::Extent;
+use crate::model::{Action, Key, Kind};
 use crate::ops::adiffs::pick_actions::Candidate;
-use crate::ops::review::priority::Tally;
-use crate::ops::review::summary;
+use crate::ops::changes::{Changes, Changeset, Place, words};
+use crate::ops::review::{priority, summary};
 use crate::store::memory::Signs;
 use crate::store::memory::edits::Edit;
 
-/// An import's names would swamp the search's data.
-const MAX_NAMES: usize = 300;
-const NAMING_KEYS: [&str; 6] = ["name", "ref", "brand", "addr:street", "addr:place", "addr:city"];
+const NAMING_KEYS: [&str; 7] =
+    ["name", "ref", "brand", "addr:street", "addr:place", "addr:city", "addr:housename"];
+/// How many of the objects that pass a watch its row names.
+const MAX_MATCHES: usize = 3;
 
 pub struct Digest {
     pub summary: Summary,
+    /// The most telling first.
     pub names: Vec<String>,
     pub signs: Signs,
     pub edits: Vec<Edit>,
     pub lists: Vec<String>,
+    /// For each watch's list, what put it there.
+    pub matches: BTreeMap<String, String>,
     pub footprint: Footprint,
     /// If it is on a list.
     pub body: Option<Body>,
 }
 
 impl Digest {
-    pub fn read(changeset: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
-        let mut summary = Summary { changeset: Some(changeset), ..Summary::default() };
-        let (mut tally, mut edits, mut names) = (Tally::default(), Vec::new(), BTreeMap::new());
-        let (mut body, mut footprint) = (BodyBuilder::default(), Footprint::default());
-        let (mut is_listed, mut unmatched) = (false, Vec::from_iter(&settings.watches));
-        let mut lists = BTreeSet::new();
-        for_each_attributed(&[adiff], |action, author| {
-            let flags = summary::add(&mut summary, &action, &author);
-            tally.add(&action);
-            edits.extend(Edit::of(&action, changeset));
-            if !settings.options.pages {
-                return Ok(());
+    pub fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
+        let changeset = Changeset::join(Changeset::read(adiff)?, id);
+        let changes = Changes::of(&changeset.actions);
+        let mut summary = Summary { changeset: Some(id), ..Summary::default() };
+        summary::add(&mut summary, &mut Extent::default(), &changeset, &changes);
+        let (signs, edits) = (priority::signs(&changes, &summary.flags), edits(&changes, id));
+        let (names, lists, matches, footprint, body) = Default::default();
+        let mut digest = Digest { summary, names, signs, edits, lists, matches, footprint, body };
+        if settings.options.pages {
+            digest.find_lists(&changeset, &changes, settings);
+            changeset.actions.iter().for_each(|action| digest.footprint.add(action));
+        }
+        if !digest.lists.is_empty() {
+            let flagged = FxHashSet::from_iter(digest.summary.flags.iter().map(|flag| flag.key()));
+            digest.names = self::names(&changeset.actions, &flagged);
+            digest.body = Some(Body::new(&changes, &digest.summary.flags));
+        }
+        Ok(digest)
+    }
+
+    /// A watch's area is met by where an object's change lies, and not by all of the object.
+    fn find_lists(&mut self, changeset: &Changeset, changes: &Changes, settings: &Settings) {
+        let mut homes = FxHashMap::<Key, Vec<usize>>::default();
+        for (index, change) in
+            changes.all.iter().enumerate().filter(|_| !settings.watches.is_empty())
+        {
+            change.objects().for_each(|object| homes.entry(object.key()).or_default().push(index));
+        }
+        let actions = changeset.actions.iter().zip(&changeset.authors);
+        let candidates = Vec::from_iter(
+            actions.map(|(action, author)| (action, Candidate::new(action, author))),
+        );
+        for watch in &settings.watches {
+            let mut known = FxHashMap::default();
+            let mut meets = |action: &Action| {
+                let Some(region) = &watch.region else { return true };
+                match homes.get(&action.key()) {
+                    Some(homes) => homes.iter().any(|&home| {
+                        *known.entry(home).or_insert_with(|| changes.all[home].place.meets(region))
+                    }),
+                    None if action.is_edit() => Place::default().or_whole(action).meets(region),
+                    None => Place::of_parent(action).meets(region),
+                }
+            };
+            let passing = candidates
+                .iter()
+                .filter(|(action, candidate)| candidate.passes(&watch.tests, || meets(action)));
+            // An untagged node is known by its way.
+            let thing = |action: &Action| match homes
+                .get(&action.key())
+                .filter(|_| action.new.element.tags.is_empty())
+            {
+                Some(homes) => words::title(changes.all[homes[0]].things[0].action),
+                None => words::title(action),
+            };
+            let mut seen = FxHashSet::default();
+            let titles =
+                passing.map(|(action, _)| thing(action)).filter(|title| seen.insert(title.clone()));
+            let mut titles = Vec::from_iter(titles.take(MAX_MATCHES + 1));
+            titles.iter_mut().skip(MAX_MATCHES).for_each(|rest| *rest = "…".into());
+            if !titles.is_empty() {
+                self.matches.insert(List::Watch(watch.name.clone()).name(), titles.join(", "));
             }
-            add_names(&mut names, &action, !flags.is_empty());
-            body.add(&action, flags);
-            footprint.add(&action);
-            let candidate = Candidate::new(&action, &author);
-            is_listed = is_listed || candidate.matches(&settings.filter);
-            let matched = unmatched
-                .extract_if(.., |watch| candidate.passes(&watch.tests, watch.region.as_ref()));
-            lists.extend(matched.map(|watch| List::Watch(watch.name.clone()).name()));
-            Ok(())
-        })?;
-        lists.extend(is_listed.then(|| List::All.name()));
-        lists.extend(summary.uid.filter(|_| !lists.is_empty()).map(|uid| List::Mapper(uid).name()));
-        let mut names = Vec::from_iter(names);
-        names.sort_by_key(|(_, rank)| *rank);
-        let names = names.into_iter().take(MAX_NAMES).map(|(name, _)| name).collect();
-        let body = (!lists.is_empty()).then(|| body.finish());
-        Ok(Digest {
-            summary,
-            names,
-            signs: tally.finish(),
-            edits,
-            lists: Vec::from_iter(lists),
-            footprint,
-            body,
-        })
+        }
+        let is_listed = candidates.iter().any(|(_, candidate)| candidate.matches(&settings.filter));
+        self.lists.extend(
+            is_listed.then(|| List::All.name()).into_iter().chain(self.matches.keys().cloned()),
+        );
+        let mapper = self.summary.uid.filter(|_| !self.lists.is_empty());
+        self.lists.extend(mapper.map(|uid| List::Mapper(uid).name()));
     }
 }
 
-/// A lower rank tells more of what the changeset is about.
-fn add_names(names: &mut BTreeMap<String, [usize; 3]>, action: &Action, is_flagged: bool) {
-    let nearness =
-        if action.is_parent() { 1 + action.key().kind as usize } else { usize::from(!is_flagged) };
-    for (age, side) in action.old.iter().chain([&action.new]).enumerate() {
-        for (index, key) in NAMING_KEYS.iter().enumerate() {
-            if let Some(name) = side.element.tags.get(key) {
-                let rank = [nearness, index, age];
-                let known = names.entry(name.to_owned()).or_insert(rank);
-                *known = rank.min(*known);
+fn edits(changes: &Changes, changeset: u32) -> Vec<Edit> {
+    let things = FxHashMap::from_iter(changes.things().map(|thing| (thing.action.key(), thing)));
+    let edit = |action: &Action| {
+        let thing = things.get(&action.key());
+        let has_kin =
+            thing.is_some_and(|thing| !thing.origins.is_empty() || !thing.heirs.is_empty());
+        Edit::of(action, changeset, thing.is_none(), has_kin)
+    };
+    changes.edits.actions.iter().filter_map(edit).collect()
+}
+
+fn names(actions: &[Action], flagged: &FxHashSet<Key>) -> Vec<String> {
+    // A lower rank tells more of what the changeset is about.
+    let mut ranks = BTreeMap::<&str, [usize; 4]>::new();
+    for action in actions {
+        let key = action.key();
+        let nearness = if action.is_edit() {
+            usize::from(!flagged.contains(&key))
+        } else {
+            1 + key.kind as usize
+        };
+        // A country that a bent road has reached has its name in hundreds of languages.
+        let has_other_names = action.is_edit() || key.kind == Kind::Way;
+        for (age, side) in action.old.iter().chain([&action.new]).enumerate() {
+            for (key, name) in side.element.tags.iter() {
+                let stem = key.split(':').next().unwrap_or(key);
+                let is_other = has_other_names && (stem == "name" || stem.ends_with("_name"));
+                let Some(index) = NAMING_KEYS
+                    .iter()
+                    .position(|known| *known == key)
+                    .or(is_other.then_some(NAMING_KEYS.len()))
+                else {
+                    continue;
+                };
+                let rank = [usize::from(index == NAMING_KEYS.len()), nearness, index, age];
+                ranks.entry(name).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
             }
         }
     }
+    let mut names = Vec::from_iter(ranks);
+    names.sort_by_key(|(_, rank)| *rank);
+    names.into_iter().map(|(name, _)| name.to_owned()).collect()
 }

@@ -10,6 +10,7 @@ mod digest;
 mod lists;
 mod options;
 mod page;
+mod slim;
 mod watches;
 mod withdraw;
 
@@ -27,14 +28,13 @@ use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::ledger::Ledger;
 use crate::store::memory::{self, Expiry, Memory, Table};
 use crate::store::osmx::Database;
-use crate::store::stage::{Comments, Stage, Transition};
+use crate::store::stage::{Comments, Progress, Stage, Transition};
 use crate::sys::output::print;
 use crate::sys::publish::{self, Batch};
 
 const DAY_SECONDS: i64 = 86_400;
-/// Past the list's days, a page can still be written again if its adiff is this small.
-const SMALL_ADIFF_BYTES: u64 = 64 << 10;
-
+/// A bucket with more is looked through only hourly.
+const MANY_ADIFFS: usize = 20_000;
 struct Site<'a> {
     stage: &'a Stage,
     bucket: Bucket<'a>,
@@ -48,10 +48,16 @@ struct Site<'a> {
 }
 
 /// Brings the bucket up to date. A changeset that fails does not hold up the others.
-pub(crate) fn build(stage: &Stage, ledger: Ledger, options: &Options) -> Result<()> {
+/// Until it `has_comments`, it forgets nothing that a page would need to show them.
+pub(crate) fn build(
+    stage: &Stage,
+    ledger: Ledger,
+    options: &Options,
+    has_comments: bool,
+) -> Result<()> {
     let settings = Settings::new(options)?;
     stage.advance(Transition::ReviewBegun)?;
-    update(stage, &ledger, settings)?;
+    update(stage, &ledger, settings, has_comments)?;
     memory::scrub_if_due(ledger)
 }
 
@@ -60,13 +66,16 @@ pub fn print_signs(work: &Path) -> Result<()> {
     let ledger = memory::open(&Stage::of_work(work)?)?;
     let memory = Memory::begin(&ledger)?;
     memory.ids(&Table::Records.key())?.into_iter().try_for_each(|changeset| {
-        let inputs = priority::inputs(&memory.record(changeset)?.unwrap_or_default().signs, None);
-        print(format!("{}\n", serde_json::json!({"changeset": changeset, "signs": inputs})))
+        let record = memory.record(changeset)?.unwrap_or_default();
+        let (inputs, summary) = (priority::inputs(&record.signs, None), record.summary);
+        let row = serde_json::json!({"changeset": changeset, "start": summary.start, "end": summary.end, "harm": record.signs.harm, "signs": inputs});
+        print(format!("{row}\n"))
     })
 }
 
-fn update(stage: &Stage, ledger: &Ledger, settings: Settings) -> Result<()> {
+fn update(stage: &Stage, ledger: &Ledger, settings: Settings, may_expire: bool) -> Result<()> {
     let (progress, batch) = (stage.progress()?, stage.batch("review")?);
+    let settings = Settings { is_anonymous: progress.is_anonymous, ..settings };
     let mut site = Site {
         stage,
         bucket: Bucket::beside(stage),
@@ -78,7 +87,7 @@ fn update(stage: &Stage, ledger: &Ledger, settings: Settings) -> Result<()> {
     };
     site.begin()?;
     let failed = site.publish_changesets()?;
-    site.finish(progress.staged.and_then(|state| state.timestamp.known()))?;
+    site.finish(&progress, may_expire)?;
     let has_comments =
         progress.comments != Comments::Behind || !site.settings.options.follows_comments;
     stage.advance(Transition::Reviewed { merged: progress.merged, has_comments })?;
@@ -110,12 +119,21 @@ impl Site<'_> {
                 .iter()
                 .try_for_each(|(changeset, path)| review.redo(&lock, *changeset, path))?;
         }
+        self.take_strangers(&mut memory)?;
         let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
         if state.checksum != checksum {
             memory
                 .unexpired(Expiry::Window)?
                 .into_iter()
                 .try_for_each(|changeset| memory.mark_stale(changeset))?;
+            memory
+                .ids(&Table::Tiles.key())?
+                .into_iter()
+                .try_for_each(|tile| memory.mark(&Table::StaleTiles.of(tile)).map(drop))?;
+        }
+        if options.pages {
+            self.settle_ids(&mut memory)?;
+            self.renew_watches(&mut memory)?;
         }
         memory.update_state(|state| {
             state.shown.take_if(|_| state.checksum != checksum || state.options != text);
@@ -129,11 +147,41 @@ impl Site<'_> {
         lists.iter().try_for_each(|list| publish::remove(list))
     }
 
-    /// Writes what depends on many changesets. `staged` is the feed's time.
-    fn finish(&mut self, staged: Option<Time>) -> Result<()> {
+    /// Has the adiffs reviewed that were put into the bucket, or replaced there, by other hands.
+    fn take_strangers(&self, memory: &mut Memory) -> Result<()> {
+        let state = memory.state()?;
+        if state.looked.is_some_and(|looked| Time::now() < looked.plus(3600)) {
+            return Ok(());
+        }
+        let (adiffs, withdrawn, mut strangers) =
+            (self.bucket.changesets()?, self.stage.withdrawn()?, Vec::new());
+        memory.update_state(|state| state.looked = (adiffs.len() > MANY_ADIFFS).then(Time::now))?;
+        for (changeset, path) in
+            adiffs.into_iter().filter(|adiff| !withdrawn.changesets.contains(&adiff.0))
+        {
+            let size = path.metadata().map_or(0, |file| file.len());
+            let is_known = match memory.bytes(&Table::Sizes.of(changeset))? {
+                Some(known) => known == size.to_be_bytes(),
+                None => memory.record(changeset)?.is_some_and(|record| !record.is_missing),
+            };
+            if !is_known && size > 0 && !self.stage.review().is_new(changeset) {
+                // A damaged one is reported when it is read.
+                let _ = withdrawn.hide_in_draft(&path);
+                strangers.push((changeset, Some(path)));
+            }
+        }
+        let lock = self.stage.merge_lock()?;
+        strangers.retain(|(_, path)| path.as_ref().is_some_and(|path| path.exists()));
+        self.stage.review().enqueue(&lock, strangers.into_iter())
+    }
+
+    /// Writes what depends on many changesets.
+    fn finish(&mut self, progress: &Progress, may_expire: bool) -> Result<()> {
+        let staged = progress.staged.and_then(|state| state.timestamp.known());
         let mut memory = Memory::begin(self.ledger)?;
         let state = memory.state()?;
-        let now = staged.or(state.newest).unwrap_or_default().min(Time::now());
+        let followed = progress.commented.filter(|_| progress.follows);
+        let now = staged.or(followed.max(state.newest)).unwrap_or_default().min(Time::now());
         let hour = |time: Time| time.unix() / 3600;
         let is_new_hour = state.shown.map(hour) != Some(hour(now));
         if self.settings.options.pages {
@@ -145,8 +193,13 @@ impl Site<'_> {
             self.draw_context(&mut memory)?;
             self.write_lists(&mut memory, now, state.shown != Some(now), is_new_hour)?;
         }
-        if is_new_hour {
-            let reached = if staged.is_some() { self.stage.clock()?.now() } else { state.newest };
+        if may_expire && state.expired.map(hour) != Some(hour(now)) {
+            memory.update_state(|state| state.expired = Some(now))?;
+            let reached = if staged.is_some() {
+                self.stage.clock()?.now()
+            } else {
+                followed.or(state.newest)
+            };
             reached.map_or(Ok(()), |reached| self.expire(&mut memory, reached))?;
         }
         self.publish()?;
@@ -159,18 +212,15 @@ impl Site<'_> {
         let (review, options) = (self.stage.review(), self.settings.options);
         // A changeset stays open for a day, and its comment may take another.
         let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
-        let window = limit(options.days);
+        let (window, mut batch) = (limit(options.days), self.stage.batch("slim")?);
         for changeset in memory.expired(Expiry::Window, window)? {
-            let is_large = review
-                .adiff(changeset)
-                .and_then(|path| path.metadata().ok())
-                .is_some_and(|file| file.len() > SMALL_ADIFF_BYTES);
-            if is_large
+            if let Some(path) = review.adiff(changeset)
                 && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))
             {
-                review.drop_adiff(changeset)?;
+                slim::slim(changeset, &path, &mut batch)?;
             }
         }
+        batch.commit()?;
         let remembered = limit(options.memory_days.max(options.days));
         for changeset in memory.expired(Expiry::Edits, remembered)? {
             if memory.expire_edits(changeset, remembered)? {

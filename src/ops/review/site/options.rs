@@ -6,8 +6,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::watches::{self, Watch};
-use crate::format::zone;
-use crate::geometry::Zone;
 use crate::ops::criteria::expression::Filter;
 use crate::ops::review::picture::Tiles;
 use crate::store::memory::{self, Memory, ReviewState};
@@ -36,7 +34,10 @@ pub struct Options {
     pub address: Option<String>,
     /// The site's name.
     pub title: Option<String>,
-    /// From which the surroundings are drawn; by default `db.osmx` in the working folder.
+    /// The website of a map other than OpenStreetMap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map_site: Option<String>,
+    /// From which the surroundings are drawn.
     pub database: Option<PathBuf>,
     /// Whether the comments are fetched too.
     pub follows_comments: bool,
@@ -54,6 +55,7 @@ impl Default for Options {
             watches: None,
             address: None,
             title: None,
+            map_site: None,
             database: None,
             follows_comments: false,
         }
@@ -63,6 +65,12 @@ impl Default for Options {
 impl Options {
     pub fn is_on(&self) -> bool {
         self.summaries || self.pages
+    }
+
+    /// With a slash at its end.
+    pub(super) fn folder_address(&self) -> Option<String> {
+        let address = self.address.as_ref()?;
+        Some(format!("{}/", address.trim_end_matches("index.html").trim_end_matches('/')))
     }
 
     pub fn of_last_review(stage: &Stage) -> Result<Option<Options>> {
@@ -93,6 +101,8 @@ pub(super) struct Settings<'a> {
     pub watches: Vec<Watch>,
     /// The site is only being cleaned: each changeset stays on its lists, and the settings stay.
     pub is_purge: bool,
+    /// The feed names no changesets, so there can be no pages.
+    pub is_anonymous: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -106,6 +116,7 @@ impl<'a> Settings<'a> {
             filter,
             watches: file.map(watches::read).transpose()?.unwrap_or_default(),
             is_purge: false,
+            is_anonymous: false,
         })
     }
 
@@ -114,17 +125,25 @@ impl<'a> Settings<'a> {
         let line = |index: usize| state.watch_lines.get(index).unwrap_or(&state.watches[index]);
         let watches =
             state.watches.iter().enumerate().map(|(index, name)| Watch::listed(name, line(index)));
-        Settings { options, filter: Filter::default(), watches: watches.collect(), is_purge: true }
+        Settings {
+            options,
+            filter: Filter::default(),
+            watches: watches.collect(),
+            is_purge: true,
+            is_anonymous: false,
+        }
     }
 
     pub fn title(&self) -> &str {
         self.options.title.as_deref().unwrap_or("Recent changesets")
     }
 
-    /// With a slash at its end.
-    pub fn address(&self) -> Option<String> {
-        let address = self.options.address.as_ref()?;
-        Some(format!("{}/", address.trim_end_matches("index.html").trim_end_matches('/')))
+    /// Without a slash at its end.
+    pub fn map(&self) -> &'a str {
+        self.options
+            .map_site
+            .as_deref()
+            .map_or(super::assets::OSM, |site| site.trim_end_matches('/'))
     }
 
     /// Of all that a changeset's files depend on.
@@ -134,12 +153,7 @@ impl<'a> Settings<'a> {
         sum.update(
             Options { watches: None, database: None, ..self.options.clone() }.to_json()?.as_bytes(),
         );
-        for watch in &self.watches {
-            sum.update(watch.line.as_bytes());
-            let area =
-                watch.region.as_ref().map(|region| Zone::new(region.polygons().0.clone(), 0));
-            sum.update(area.as_ref().map(zone::to_text).unwrap_or_default().as_bytes());
-        }
+        self.watches.iter().for_each(|watch| sum.update(&watch.checksum().to_be_bytes()));
         Ok(sum.sum())
     }
 }

@@ -4,7 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::geometry::Region;
+use crate::format::zone;
+use crate::geometry::{Region, Zone};
 use crate::ops::adiffs::pick_actions::Options;
 use crate::ops::criteria::area::Area;
 use crate::sys::input::read_text;
@@ -23,6 +24,15 @@ pub(super) struct Watch {
 }
 
 impl Watch {
+    /// Of its line and its area.
+    pub fn checksum(&self) -> u32 {
+        let area = self.region.as_ref().map(|region| Zone::new(region.polygons().0.clone(), 0));
+        let mut sum = flate2::Crc::new();
+        sum.update(self.line.as_bytes());
+        sum.update(area.as_ref().map(zone::to_text).unwrap_or_default().as_bytes());
+        sum.sum()
+    }
+
     /// One that is known only by what its list shows.
     pub fn listed(name: &str, line: &str) -> Watch {
         Watch {

@@ -41,6 +41,8 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
     for &changeset in &withdrawn.changesets {
         is_changed |=
             memory.record(changeset)?.is_some() | memory.delete(&Table::Comments.of(changeset))?;
+        is_changed |= memory.delete(&Table::Followed.of(changeset))?
+            | memory.delete(&Table::Wanted.of(changeset))?;
         forget(&mut memory, changeset)?;
     }
     if is_changed {
@@ -59,7 +61,7 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         Some(last) => {
             let options =
                 Options { summaries, pages: pages || last.pages, follows_comments: true, ..last };
-            super::update(stage, &ledger, Settings::for_purge(&options, &state))?
+            super::update(stage, &ledger, Settings::for_purge(&options, &state), false)?
         }
         None => {
             let lists = ["index.html", "feed.atom"].map(|name| Entry::Site(name.into()));
@@ -84,6 +86,7 @@ pub(crate) fn may_tell_of(
 pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
     let Some(record) = memory.record(changeset)? else { return Ok(()) };
     memory.set_edits(changeset, &[], None)?;
+    memory.set_score(changeset, [record.summary.end, None], 0.0)?;
     Row::remove(memory, changeset)?;
     // What was concluded before its edits expired is known only from the records.
     for &other in record.reverts.iter().chain(&record.reverted_by) {
@@ -95,7 +98,8 @@ pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
         }
     }
     let mapper = Table::Mappers.of(record.summary.uid.unwrap_or(0)).and(changeset);
-    let own = [Table::Records, Table::Objects, Table::Stale].map(|table| table.of(changeset));
+    let own = [Table::Records, Table::Stale, Table::Sizes, Table::Missing]
+        .map(|table| table.of(changeset));
     own.iter().chain([&mapper]).try_for_each(|key| memory.delete(key).map(drop))
 }
 
@@ -107,7 +111,8 @@ pub(crate) fn adopt(stage: &Stage, published: &[(u32, std::path::PathBuf)]) -> R
     let ledger = memory::open(stage)?;
     let mut memory = Memory::begin(&ledger)?;
     for (changeset, path) in published {
-        fs::read(path).map_or(Ok(()), |bytes| adopt_comment(&mut memory, *changeset, &bytes))?;
+        crate::sys::input::read_text(path, u64::MAX >> 1)
+            .map_or(Ok(()), |text| adopt_comment(&mut memory, *changeset, text.as_bytes()))?;
     }
     memory.commit()
 }

@@ -1,17 +1,25 @@
 //! What a reviewer should look at first. A flag says what happened, never that it was wrong.
 
-use std::collections::BTreeSet;
-
-use geo::{Distance, Geodesic, Point};
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::{relations, ways};
 use crate::format::svg::distance_text;
-use crate::geometry::is_area_relation;
-use crate::model::{Action, Element, Key, Kind, Location, Placed, Vertex};
+use crate::model::{Element, Key, Kind};
+use crate::ops::changes::tags::is_bookkeeping;
+use crate::ops::changes::words::moved_metres;
+use crate::ops::changes::{Changes, Did, Thing};
 
 const DRAGGED_METRES: f64 = 200.0;
-pub const NAMES: [&str; 5] =
-    ["renamed", "dragged", "deleted-feature", "broken-area", "broken-route"];
+pub const NAMES: [&str; 10] = [
+    "renamed",
+    "dragged",
+    "deleted-feature",
+    "broken-area",
+    "broken-route",
+    "broken-restriction",
+    "broken-coastline",
+    "reversed-oneway",
+    "cut-off",
+    "entered-area",
+];
 
 pub struct Flag {
     pub name: &'static str,
@@ -19,71 +27,60 @@ pub struct Flag {
     pub detail: String,
 }
 
-pub fn of(action: &Action) -> impl Iterator<Item = Flag> {
-    let details = match action.sides() {
-        _ if action.has_hidden_side() => Default::default(),
-        (Some(old), Some(new)) => [
-            renamed(old, new),
-            dragged(old, new),
-            None,
-            broken_area(old, new),
-            broken_route(old, new),
-        ],
-        (Some(old), None) => [None, None, deleted_feature(&old.element), None, None],
-        (None, _) => Default::default(),
+/// By object.
+pub fn of(changes: &Changes) -> Vec<Flag> {
+    let mut flags = Vec::new();
+    let mut raise = |name, key, detail: Option<String>| {
+        flags.extend(detail.map(|detail| Flag { name, key, detail }))
     };
-    NAMES
-        .into_iter()
-        .zip(details)
-        .filter_map(|(name, detail)| Some(Flag { name, key: action.key(), detail: detail? }))
-}
-
-/// Whether a key tells of the mapping, and not of the thing that is mapped.
-pub fn is_bookkeeping(key: &str) -> bool {
-    const KEYS: [&str; 14] = [
-        "attribution",
-        "check_date",
-        "comment",
-        "converted_by",
-        "created_by",
-        "fixme",
-        "history",
-        "import",
-        "import_uuid",
-        "note",
-        "odbl",
-        "source",
-        "source_ref",
-        "tiger",
-    ];
-    KEYS.iter()
-        .any(|known| key.split(':').next().is_some_and(|stem| stem.eq_ignore_ascii_case(known)))
-}
-
-/// Whether a key says what kind of thing an object is.
-pub fn is_main_key(key: &str) -> bool {
-    const KEYS: &str = "amenity shop tourism place highway railway waterway aeroway route boundary leisure historic \
-        office craft man_made barrier natural landuse building";
-    KEYS.split(' ').any(|main| main == key)
-}
-
-pub fn moved_metres(old: &Placed, new: &Placed) -> Option<f64> {
-    let point =
-        |side: &Placed| side.element.location().map(|location| Point::from(location.degrees()));
-    Some(Geodesic.distance(point(old)?, point(new)?))
-}
-
-fn renamed(old: &Placed, new: &Placed) -> Option<String> {
-    match (old.element.tags.get("name")?, new.element.tags.get("name")) {
-        (old, Some(new)) => (old != new).then(|| format!("“{old}” became “{new}”")),
-        (old, None) => Some(format!("“{old}” lost its name")),
+    for thing in changes.things().filter(|thing| !thing.action.has_hidden_side()) {
+        let (action, key) = (thing.action, thing.action.key());
+        let deleted = action.old.as_ref().filter(|_| thing.did.contains(&Did::Deleted));
+        let has_entered = thing.did.contains(&Did::Entered);
+        raise("renamed", key, renamed(thing));
+        raise("deleted-feature", key, deleted.and_then(|old| deleted_feature(&old.element)));
+        raise("reversed-oneway", key, ways::reversed_oneway(thing));
+        raise("cut-off", key, ways::cut_off(thing, &changes.edits));
+        raise(
+            "entered-area",
+            key,
+            has_entered.then(|| {
+                format!(
+                    "at version {}, so its earlier state is unknown",
+                    action.new.element.version
+                )
+            }),
+        );
     }
+    for action in changes.edits.actions.iter().filter(|action| !action.has_hidden_side()) {
+        let (key, far) =
+            (action.key(), moved_metres(action).filter(|&metres| metres > DRAGGED_METRES));
+        raise("dragged", key, far.map(|metres| format!("moved {}", distance_text(metres))));
+        if let (Kind::Relation, (Some(old), Some(new))) = (key.kind, action.sides()) {
+            raise("broken-area", key, relations::broken_area(old, new));
+            raise("broken-route", key, relations::broken_route(old, new));
+            raise("broken-restriction", key, relations::broken_restriction(old, new));
+        }
+    }
+    for (key, detail) in ways::broken_coastlines(&changes.edits) {
+        raise("broken-coastline", key, Some(detail));
+    }
+    flags.sort_by_key(|flag| flag.key);
+    flags
 }
 
-fn dragged(old: &Placed, new: &Placed) -> Option<String> {
-    moved_metres(old, new)
-        .filter(|&metres| metres > DRAGGED_METRES)
-        .map(|metres| format!("moved {}", distance_text(metres)))
+fn renamed(thing: &Thing) -> Option<String> {
+    thing.action.side(1)?;
+    // A name that went on to another object is not lost.
+    let has_passed = |name: &str| {
+        thing.did.contains(&Did::Replaced)
+            && thing.heirs.iter().any(|heir| heir.new.element.tags.get("name") == Some(name))
+    };
+    thing.tag_changes().iter().find_map(|(_, changes)| match *changes.get("name")? {
+        [Some(old), Some(new)] => Some(format!("“{old}” became “{new}”")),
+        [Some(old), None] if !has_passed(old) => Some(format!("“{old}” lost its name")),
+        _ => None,
+    })
 }
 
 fn deleted_feature(old: &Element) -> Option<String> {
@@ -93,112 +90,4 @@ fn deleted_feature(old: &Element) -> Option<String> {
     let shown: Vec<_> = real.iter().take(3).map(|(key, value)| format!("{key}={value}")).collect();
     (!real.is_empty())
         .then(|| shown.join(", ") + if real.len() > shown.len() { ", …" } else { "" })
-}
-
-/// A relation's member ways with a wanted role, each once.
-fn ways(relation: &Placed, wanted: impl Fn(&str) -> bool) -> FxHashMap<u64, &[Vertex]> {
-    let members = relation.element.members().iter().zip(&relation.lines);
-    let ways =
-        members.filter(|(member, _)| member.key().kind == Kind::Way && wanted(member.role()));
-    ways.map(|(member, line)| (member.key().id, &line[..])).collect()
-}
-
-/// Whether only nodes have moved, which parts no route. Most relations are such
-/// parents, and the largest would cost the most to check.
-fn has_same_nodes(old: &Placed, new: &Placed) -> bool {
-    let is_same = |(old, new): (&Vertex, &Vertex)| {
-        old.node.is_some()
-            && old.node == new.node
-            && old.location.is_some() == new.location.is_some()
-    };
-    let is_same_line = |(old, new): (&Vec<Vertex>, &Vec<Vertex>)| {
-        old.len() == new.len() && old.iter().zip(new).all(is_same)
-    };
-    old.element.body == new.element.body && old.lines.iter().zip(&new.lines).all(is_same_line)
-}
-
-fn broken_area(old: &Placed, new: &Placed) -> Option<String> {
-    if !is_area_relation(&old.element)
-        || !is_area_relation(&new.element)
-        || loose_ends(old)? != Some(0)
-    {
-        return None;
-    }
-    match loose_ends(new)? {
-        Some(0) => None,
-        Some(count) => Some(format!("its outline has {count} loose ends")),
-        None => Some("it has no outline left".into()),
-    }
-}
-
-/// The outer None says that a member is lacking, and the inner that there is none.
-fn loose_ends(area: &Placed) -> Option<Option<usize>> {
-    let count = |ways: FxHashMap<u64, &[Vertex]>| {
-        let mut loose = FxHashSet::<Location>::default();
-        for line in ways.values() {
-            for end in [line.first()?.location?, line.last()?.location?] {
-                _ = loose.insert(end) || loose.remove(&end);
-            }
-        }
-        Some((!ways.is_empty()).then_some(loose.len()))
-    };
-    let by_role = count(ways(area, |role| matches!(role, "outer" | "inner" | "")))?;
-    // A mistyped role leaves a gap, which the other way members may close.
-    Some(if by_role != Some(0) && count(ways(area, |_| true))? == Some(0) {
-        Some(0)
-    } else {
-        by_role
-    })
-}
-
-fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
-    if [old, new].iter().any(|side| side.element.tags.get("type") != Some("route"))
-        || has_same_nodes(old, new)
-    {
-        return None;
-    }
-    let is_track = |role: &str| !role.contains("platform") && !role.contains("stop");
-    let [old, new] = [old, new].map(|side| ways(side, is_track));
-    let lacking = |ways: &FxHashMap<u64, &[Vertex]>| -> BTreeSet<u64> {
-        ways.iter().filter(|(_, line)| line.is_empty()).map(|(&way, _)| way).collect()
-    };
-    let (before, after) = (pieces(&old), pieces(&new));
-    let count = |pieces: &FxHashMap<u64, u64>| pieces.values().collect::<FxHashSet<_>>().len();
-    // Lacking ways may join any two pieces. Then only a piece that came apart counts.
-    let came_apart = || {
-        let pairs: FxHashSet<_> =
-            before.iter().filter_map(|(way, piece)| Some((piece, after.get(way)?))).collect();
-        pairs.len() > pairs.iter().map(|(piece, _)| piece).collect::<FxHashSet<_>>().len()
-    };
-    let is_certain = lacking(&old) == lacking(&new) && (lacking(&old).is_empty() || came_apart());
-    (is_certain && count(&after) > count(&before) && !before.is_empty())
-        .then(|| format!("its ways form {} pieces, and formed {}", count(&after), count(&before)))
-}
-
-/// For each way, one way that stands for its piece. Ways are joined where they share any node.
-fn pieces(ways: &FxHashMap<u64, &[Vertex]>) -> FxHashMap<u64, u64> {
-    let mut leaders: FxHashMap<u64, u64> =
-        ways.iter().filter(|(_, line)| !line.is_empty()).map(|(&way, _)| (way, way)).collect();
-    let find = |leaders: &mut FxHashMap<u64, u64>, mut way: u64| {
-        while leaders[&way] != way {
-            let next = leaders[&leaders[&way]];
-            way = leaders.insert(way, next).unwrap_or(next);
-        }
-        way
-    };
-    let mut first_way = FxHashMap::default();
-    for (&way, line) in ways {
-        // Overpass names no nodes inside a member.
-        for node in
-            line.iter().filter_map(|vertex| vertex.node.map(Ok).or(vertex.location.map(Err)))
-        {
-            let other = *first_way.entry(node).or_insert(way);
-            if other != way {
-                let (ours, theirs) = (find(&mut leaders, way), find(&mut leaders, other));
-                leaders.insert(ours, theirs);
-            }
-        }
-    }
-    let all: Vec<u64> = leaders.keys().copied().collect();
-    all.into_iter().map(|way| (way, find(&mut leaders, way))).collect()
 }

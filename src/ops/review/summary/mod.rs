@@ -1,6 +1,8 @@
 //! Sums up each changeset of some adiffs in one JSON object. `docs/review.md` has the fields.
 
 pub(crate) mod flags;
+mod relations;
+mod ways;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,18 +10,19 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::format::summary::{Flag, Summary};
-use crate::model::{Action, Author, Bounds, Placed};
-use crate::ops::adiffs::attribution::for_each_attributed;
+use crate::geometry::Extent;
+use crate::ops::changes::{Changes, Changeset, for_each_changeset};
 use crate::sys::output::Output;
 
-/// Prints one line for each changeset, by id. Memory holds the summaries, and one action.
+/// Prints one line for each changeset, by id. Memory holds the summaries, and one changeset.
 pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
-    let mut summaries = BTreeMap::<u32, Summary>::new();
+    let mut summaries = BTreeMap::<u32, (Summary, Extent)>::new();
     for path in adiffs.iter().map(AsRef::as_ref) {
         let mut is_empty = true;
-        for_each_attributed(&[path], |action, author| {
+        for_each_changeset(&[path], |changeset| {
             is_empty = false;
-            add(summaries.entry(author.changeset).or_default(), &action, &author);
+            let (summary, extent) = summaries.entry(changeset.id()).or_default();
+            add(summary, extent, &changeset, &Changes::of(&changeset.actions));
             Ok(())
         })?;
         // A changeset whose edits cancel out is known only by the name of its file.
@@ -31,7 +34,7 @@ pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
         }
     }
     let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
-    for (changeset, summary) in summaries {
+    for (changeset, (summary, _)) in summaries {
         let changeset = (changeset != 0).then_some(changeset);
         serde_json::to_writer(&mut buffer, &Summary { changeset, ..summary })?;
         buffer.push(b'\n');
@@ -40,37 +43,41 @@ pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
     output.finish(&buffer)
 }
 
-/// Returns the flags that the action has raised.
-pub(crate) fn add<'a>(summary: &'a mut Summary, action: &Action, author: &Author) -> &'a [Flag] {
-    if summary.user.is_none() {
-        summary.uid = Some(author.uid).filter(|uid| *uid != 0).or(summary.uid);
-        summary.user = Some(author.user.to_string()).filter(|user| !user.is_empty());
+/// `extent` holds the places of what the summary covers so far.
+pub(crate) fn add(
+    summary: &mut Summary,
+    extent: &mut Extent,
+    changeset: &Changeset,
+    changes: &Changes,
+) {
+    summary.uid =
+        summary.uid.or(changeset.authors.iter().map(|author| author.uid).find(|uid| *uid != 0));
+    summary.user = summary.user.take().or(changeset.user().map(String::from));
+    summary.start = changeset.times().chain(summary.start).min();
+    summary.end = changeset.times().chain(summary.end).max();
+    for action in &changeset.actions {
+        *match action.sides() {
+            _ if !action.is_edit() => &mut summary.indirect,
+            (None, _) if action.is_creation() => &mut summary.created,
+            (_, None) => &mut summary.deleted,
+            _ => &mut summary.modified,
+        } += 1;
+        for key in action.tag_changes().into_keys().filter(|_| action.is_edit()) {
+            match summary.keys.get_mut(key) {
+                Some(count) => *count += 1,
+                None => _ = summary.keys.insert(key.into(), 1),
+            }
+        }
     }
-    if let Some(time) = author.timestamp.known() {
-        summary.start = Some(summary.start.map_or(time, |start| start.min(time)));
-        summary.end = summary.end.max(Some(time));
+    extent.extend(changes.all.iter().flat_map(|change| change.place.locations()));
+    if changes.all.is_empty() {
+        extent.extend(changes.idle.iter().flat_map(|action| action.new.locations()));
     }
-    *match action.sides() {
-        _ if action.is_parent() => &mut summary.indirect,
-        (None, _) => &mut summary.created,
-        (_, None) => &mut summary.deleted,
-        _ => &mut summary.modified,
-    } += 1;
-    let own = action.old.iter().chain([&action.new]).filter(|_| !action.is_parent());
-    if let Some(Bounds { min, max }) = Bounds::around(own.flat_map(Placed::locations)) {
-        let ([west, south], [east, north]) = (min.degrees(), max.degrees());
-        let [w, s, e, n] = summary.bbox.unwrap_or([west, south, east, north]);
-        summary.bbox = Some([w.min(west), s.min(south), e.max(east), n.max(north)]);
-    }
-    for key in action.tag_changes().into_keys() {
-        *summary.keys.entry(key.into()).or_default() += 1;
-    }
-    let known = summary.flags.len();
-    summary.flags.extend(flags::of(action).map(|flag| Flag {
+    summary.bbox = extent.degrees();
+    summary.flags.extend(flags::of(changes).into_iter().map(|flag| Flag {
         flag: flag.name.into(),
         kind: flag.key.kind.name().into(),
         id: flag.key.id,
         detail: flag.detail,
     }));
-    &summary.flags[known..]
 }

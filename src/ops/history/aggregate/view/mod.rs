@@ -176,7 +176,7 @@ impl<'a> Source<'a> {
         if self.is_history {
             let survey = self.take_survey()?;
             let file = OsmFile::new(self.inputs.open(0, false)?)?;
-            survey.era.check_past(&Input::name_of(&self.inputs.paths[0]), times[0]);
+            survey.era.check_past(&Input::name_of(&self.inputs.paths[0]), times[0])?;
             end = file.header().timestamp;
             history::read(file, &survey, &query, gather, sink)?;
             (era, meets_area) = (survey.era, survey.meets_area);

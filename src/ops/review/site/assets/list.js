@@ -1,96 +1,176 @@
 // Narrows, orders and marks a list of changesets. The view lives in the address, after the #.
 // The page holds only the newest rows; the others come as scripts, which even file:// can load.
-/* global seen, visited, lastList, element, pagePart, folded */
-/* exported addRows */
+/* global seen, visited, lastList, element, pagePart, folded, Query */
+/* exported addRows, addDays */
 "use strict";
 
 /**
  * @typedef {object} Row
  * @property {number} id
  * @property {string} end
+ * @property {string} [size] It differs once the changeset has grown.
  * @property {string} user
  * @property {number} uid
  * @property {string} comment
  * @property {string} place
  * @property {string} what
  * @property {string} words
+ * @property {string} [hashtags]
+ * @property {string} [matched]
  * @property {Record<string, number>} flags
  * @property {number} priority
  * @property {string[]} reasons
  * @property {string[]} marks
- * @property {string} text All that the search reads.
+ * @property {{ about: string, keys: string, names: string[], folded: string[] }} [text] What the search reads.
  */
 
 const PAGE_ROWS = 100;
 /** Up to so many sheets are loaded before anyone asks. */
 const EAGER_SHEETS = 60;
+/** A search goes so many sheets back into the archive by itself, and as many again when asked to. */
+const SEARCHED_SHEETS = 400;
+const DAYS_AT_ONCE = 8;
+const PATIENCE_MS = 10000;
 const LOOK_FIRST = 0.5;
-const { root = "", since = "", sheets = "" } = document.body.dataset;
+const { root = "", since = "", sheets = "", list = "", day = "" } = document.body.dataset;
 const sheetNames = sheets.split(" ").filter(Boolean);
 const form = /** @type {HTMLFormElement | null} */ (document.querySelector("#narrow"));
 const dayFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
 /** @type {Map<number, Row>} */
 const rows = new Map();
-/** @type {Promise<number> | undefined} */
-let loading;
+/** For each sheet that is loaded, the next of its day. @type {Map<string, string | null | undefined>} */
+const nextSheets = new Map();
+const progress = { isAsked: false, waiting: 0, lost: 0, archiveSheets: 0, archiveLimit: SEARCHED_SHEETS };
+/** The list's days, the oldest first. @type {string[]} */
+let days = [];
+/** Those that the search has yet to read. @type {string[]} */
+let unreadDays = [];
+/** @type {Promise<void> | undefined} */
+let calendar;
+let isSearching = false;
+let isDue = false;
 
 /**
  * Each sheet's script calls this.
  * @param {Row[]} sheet
+ * @param {string | null} [next]
  */
-function addRows(sheet) {
-  for (const row of sheet.filter((row) => row.end >= since)) {
-    row.text = folded([row.id, row.user, row.comment, row.place, row.what, row.words].join("\n"));
-    rows.set(row.id, row);
+function addRows(sheet, next) {
+  for (const row of sheet) rows.set(row.id, row);
+  nextSheets.set(/** @type {HTMLElement} */ (document.currentScript).dataset.name ?? "", next);
+}
+
+/**
+ * The calendar's script calls this.
+ * @param {string[]} all
+ */
+function addDays(all) {
+  [days, unreadDays] = [all, all.filter((other) => other < since.slice(0, 10))];
+}
+
+/**
+ * Resolves when the script has run, has failed, or keeps us waiting too long.
+ * @param {string} address A name in the archive, with `?` and a checksum if that is known.
+ * @returns {Promise<void>}
+ */
+function load(address) {
+  const [name, version = Date.now()] = address.split("?");
+  progress.waiting++;
+  return new Promise((resolve) => {
+    let outcome = "";
+    /** @param {string} next */
+    const end = (next) => {
+      progress.waiting -= Number(!outcome);
+      progress.lost += Number(next === "lost") - Number(outcome === "lost");
+      outcome = next;
+      clearTimeout(timer);
+      resolve();
+      showSoon();
+    };
+    const timer = setTimeout(end, PATIENCE_MS + 50 * progress.waiting, "lost");
+    const script = element("script", { src: `${root}archive/${encodeURIComponent(name)}.js?${version}`, onload: () => end("loaded"), onerror: () => end("lost") });
+    script.dataset.name = name;
+    document.head.append(script);
+  });
+}
+
+/** @param {string} date */
+async function loadDay(date) {
+  for (let name = /** @type {string | null | undefined} */ (list + date); name; name = nextSheets.get(name)) {
+    progress.archiveSheets++;
+    if (!nextSheets.has(name)) await load(name);
   }
 }
 
-/** Resolves to the number of sheets that could not be read. */
+const loadCalendar = () => (calendar ??= load(`${list}index`));
+
 function loadRows() {
-  let done = 0;
-  /** @type {(name: string) => Promise<boolean>} */
-  const load = (name) =>
-    new Promise((resolve) => {
-      /** @param {boolean} isLost */
-      const end = (isLost) => () => {
-        if (++done % 50 === 0) pagePart("#shown").textContent = `Loading: ${done} of ${sheetNames.length}`;
-        resolve(isLost);
-      };
-      document.head.append(element("script", { src: `${root}archive/${name}.js`, onload: end(false), onerror: end(true) }));
-    });
-  loading ??= Promise.all(sheetNames.map(load)).then((lost) => {
-    const names = [...new Set(Array.from(rows.values(), (row) => row.user))].sort();
-    if (names.length <= 2000) pagePart("#mappers").append(...names.map((value) => element("option", { value })));
-    return lost.filter(Boolean).length;
-  });
-  return loading;
+  if (progress.isAsked) return;
+  progress.isAsked = true;
+  if (day) loadDay(day);
+  else sheetNames.forEach(load);
+}
+
+/** Reads older days until a search has filled the page. */
+async function searchArchive() {
+  if (isSearching || day) return;
+  isSearching = true;
+  await loadCalendar();
+  const wantsMore = () => view().has("q") && narrowed(view()).length <= rowLimit(view());
+  while (unreadDays.length && progress.archiveSheets < progress.archiveLimit && wantsMore()) {
+    await Promise.all(unreadDays.splice(-DAYS_AT_ONCE).map(loadDay));
+  }
+  isSearching = false;
+  showSoon();
 }
 
 const view = () => new URLSearchParams(location.hash.slice(1));
+const rowLimit = (/** @type {URLSearchParams} */ wanted) => Number(wanted.get("n")) || PAGE_ROWS;
 
 /** @param {Record<string, string>} changes */
 function changeView(changes) {
   const next = view();
   for (const [name, value] of Object.entries(changes)) {
-    if (value) next.set(name, value);
+    if (value.trim()) next.set(name, value);
     else next.delete(name);
   }
   history.replaceState(null, "", next.size ? `#${next}` : location.pathname);
   lastList(location.href);
 }
 
+/**
+ * Null if the row does not match, and otherwise the name that did, if one did.
+ * @param {Row} row
+ * @param {Query} query
+ */
+function searched(row, query) {
+  if (!query.terms.length) return "";
+  if (!row.text) {
+    const names = [...Array.from(row.place.matchAll(/\u2068(.*?)\u2069/g), (match) => match[1]), ...row.words.split("\n")];
+    row.text = { about: folded([row.id, row.user, row.comment, row.hashtags].join(" ")), keys: folded(row.what), names, folded: names.map(folded) };
+  }
+  const index = query.find(row.text.about, row.text.keys, row.text.folded);
+  return index === null ? null : (row.text.names[index] ?? "");
+}
+
+/** Only a search reaches past the list's days. @param {URLSearchParams} wanted */
+const inReach = (wanted) => [...rows.values()].filter((row) => wanted.has("q") || row.end >= since);
+
 /** @param {URLSearchParams} wanted */
 function narrowed(wanted) {
-  const words = folded(wanted.get("q") ?? "").split(/\s+/).filter(Boolean);
-  const [mapper, flag, unseen] = [wanted.get("mapper")?.trim(), wanted.get("flag"), wanted.has("unseen")];
+  const query = new Query(wanted.get("q") ?? "");
+  const [mapper, flag, state] = [wanted.get("mapper")?.trim().toLowerCase(), wanted.get("flag"), wanted.get("state")];
+  const stateOf = (/** @type {Row} */ { marks }) => marks.find((mark) => mark.endsWith("undone"))?.replace(" ", "-") ?? "stands";
   /** @param {Row} row */
   const passes = (row) =>
-    (!mapper || row.user === mapper) &&
+    (!mapper || row.user.toLowerCase() === mapper) &&
     (!flag || (flag === "any" ? Object.keys(row.flags).length > 0 : flag in row.flags || row.marks.includes(flag))) &&
-    !(unseen && seen.ids.has(row.id)) &&
-    words.every((word) => row.text.includes(word));
+    (!state || state === stateOf(row)) &&
+    !(wanted.has("first") && row.priority < LOOK_FIRST) &&
+    !(wanted.has("unseen") && seen.has(row)) &&
+    searched(row, query) !== null;
   const byPriority = Number(wanted.get("order") === "priority");
-  return [...rows.values()]
+  return inReach(wanted)
     .filter(passes)
     .sort((a, b) => byPriority * (b.priority - a.priority) || Number(a.end < b.end) - Number(a.end > b.end) || b.id - a.id);
 }
@@ -99,8 +179,9 @@ function narrowed(wanted) {
  * The same as the template `row.html`.
  * @param {Row} row
  * @param {boolean} withDate
+ * @param {string | undefined} matched
  */
-function rowElement(row, withDate) {
+function rowElement(row, withDate, matched) {
   /** @type {(className: string, text: string) => (Node | string)[]} */
   const chip = (className, text) => [element("span", { className }, text), " "];
   const name = element("bdi", { className: "mapper" }, row.user);
@@ -112,6 +193,7 @@ function rowElement(row, withDate) {
       { href: `${root}${row.id}.html` },
       element("bdi", { className: "comment" }, row.comment || `Changeset ${row.id}`),
       element("span", { className: "place", dir: "ltr" }, row.place),
+      ...(matched ? [element("span", { className: "matched", dir: "ltr" }, `Matched: ${matched}`)] : []),
     ),
     element(
       "p",
@@ -129,90 +211,190 @@ function rowElement(row, withDate) {
       ...(row.priority >= LOOK_FIRST ? [...chip("first", "look first"), ...chip("faint", row.reasons.join("; "))] : []),
     ),
   );
-  item.dataset.id = String(row.id);
+  Object.assign(item.dataset, { id: row.id, size: row.size ?? "" });
   return item;
 }
 
+const items = () => [...pagePart("#rows").querySelectorAll("li")];
+const changesetOf = (/** @type {HTMLElement} */ { dataset }) => ({ id: Number(dataset.id), size: dataset.size });
+
 function markRows() {
-  for (const item of pagePart("#rows").querySelectorAll("li")) {
-    const id = Number(item.dataset.id);
+  for (const item of items()) {
     const box = item.querySelector("input") ?? element("input", { type: "checkbox" });
-    box.ariaLabel = `Seen: changeset ${id}`;
-    if (!box.isConnected) item.append(element("label", {}, box, " Seen"));
-    box.checked = seen.ids.has(id);
+    box.ariaLabel = `Seen: changeset ${item.dataset.id}`;
+    if (!item.contains(box)) item.append(element("label", {}, box, " Seen"));
+    box.checked = seen.has(changesetOf(item));
     item.classList.toggle("seen", box.checked);
-    item.classList.toggle("visited", visited.ids.has(id));
+    item.classList.toggle("visited", visited.has(changesetOf(item)));
   }
 }
 
-async function show() {
-  const lost = await loadRows();
+/** Many sheets may arrive at once. */
+function showSoon() {
+  if (!isDue) setTimeout(show, progress.waiting ? 200 : 0);
+  isDue = true;
+}
+
+/** @param {URLSearchParams} wanted */
+function countText(wanted, /** @type {number} */ count) {
+  const total = inReach(wanted).length;
+  const notes = [`${count === total ? "" : `${count} of `}${total} changesets`];
+  if (progress.waiting) notes.push("more are still loading");
+  if (progress.lost) notes.push("some could not be loaded, so reload the page");
+  if (wanted.has("q") && unreadDays.length && !progress.waiting) notes.push(`${unreadDays[unreadDays.length - 1]} and before are not searched yet`);
+  return notes.join("; ");
+}
+
+/** The rows that stay are left as they are, and so are the reader's place and the keyboard's focus. */
+function show() {
+  isDue = false;
   const wanted = view();
-  const passing = narrowed(wanted);
-  const byPriority = wanted.get("order") === "priority";
-  const shown = passing.slice(0, Number(wanted.get("n")) || PAGE_ROWS);
+  // The page's own rows are right for the plain view.
+  if (!form || (!wanted.size && !day && !pagePart("#shown").textContent)) return;
+  const [passing, query] = [narrowed(wanted), new Query(wanted.get("q") ?? "")];
+  const [byPriority, before, [left, top]] = [wanted.get("order") === "priority", items(), [scrollX, scrollY]];
+  const focused = document.activeElement;
+  const place = before.findIndex((item) => item.contains(focused));
+  const known = new Map(before.map((item) => [item.dataset.made, item]));
+  const shown = passing.slice(0, rowLimit(wanted));
   /** @type {Map<string, HTMLElement[]>} */
-  const days = new Map();
+  const sections = new Map();
   for (const row of shown) {
-    const day = byPriority ? "" : row.end.slice(0, 10);
-    days.set(day, [...(days.get(day) ?? []), rowElement(row, byPriority)]);
+    const found = searched(row, query);
+    const matched = found && !row.place.includes(found) ? found : row.matched;
+    const made = JSON.stringify([row.id, byPriority, matched]);
+    const item = known.get(made) ?? rowElement(row, byPriority, matched);
+    const date = byPriority ? "" : row.end.slice(0, 10);
+    item.dataset.made = made;
+    if (!sections.get(date)?.push(item)) sections.set(date, [item]);
   }
-  /** @param {[string, HTMLElement[]]} entry */
-  const section = ([day, items]) => {
-    const heading = element("h2", {}, day ? dayFormat.format(new Date(day)) : "Look first");
-    return element("section", { className: "day" }, heading, element("ul", {}, ...items));
-  };
-  pagePart("#rows").replaceChildren(...Array.from(days, section));
-  const count = passing.length === rows.size ? `${rows.size}` : `${passing.length} of ${rows.size}`;
-  pagePart("#shown").textContent = `${count} changesets${lost ? "; some could not be loaded, so reload the page" : ""}`;
-  pagePart("#more").hidden = shown.length === passing.length;
+  const after = [...sections.values()].flat();
+  if (after.length !== before.length || after.some((item, index) => item !== before[index])) {
+    /** @param {[string, HTMLElement[]]} entry */
+    const section = ([date, rows]) => {
+      const heading = element("h2", {}, date ? dayFormat.format(new Date(date)) : "By priority");
+      return element("section", { className: "day" }, heading, element("ul", {}, ...rows));
+    };
+    pagePart("#rows").replaceChildren(...Array.from(sections, section));
+  }
+  pagePart("#shown").textContent = countText(wanted, passing.length);
+  pagePart("#more").hidden = shown.length === passing.length && !(wanted.has("q") && unreadDays.length && !isSearching);
   markRows();
+  scrollTo(left, top);
+  if (place >= 0) {
+    const heir = after.find((item) => item.dataset.id === before[place].dataset.id) ?? after[Math.min(place, after.length - 1)];
+    const target = focused?.isConnected ? focused : heir?.querySelector(focused instanceof HTMLInputElement ? "input" : "a");
+    /** @type {HTMLElement} */ (target ?? pagePart("#all-seen")).focus({ preventScroll: true });
+  }
+  goBack();
+}
+
+/** @type {{ id: number, top: number | null } | undefined} The row that the reader left by. */
+let wayBack;
+
+/** Puts that row where it was, once it is there. If it is hidden now, the one in its place serves. */
+function goBack() {
+  if (!wayBack || (form && (progress.waiting || isSearching || isDue))) return;
+  const { id, top } = wayBack;
+  const link = (items().find((item) => Number(item.dataset.id) === id) ?? items()[Math.min(Number(view().get("row")), items().length - 1)])?.querySelector("a");
+  wayBack = undefined;
+  if (link) scrollBy(0, link.getBoundingClientRect().top - (top ?? innerHeight / 2));
+  link?.focus({ preventScroll: true });
+}
+
+function update() {
+  if (!form) return;
+  loadRows();
+  if (view().has("q")) searchArchive();
+  show();
 }
 
 /** Takes up the view in the address, and the place in it. */
-async function restore() {
+function restore() {
   const wanted = view();
   for (const field of form?.querySelectorAll("input, select") ?? []) {
     if (field instanceof HTMLInputElement && field.type === "checkbox") field.checked = wanted.has(field.name);
     else if (field instanceof HTMLInputElement || field instanceof HTMLSelectElement) field.value = wanted.get(field.name) ?? "";
   }
+  if (wanted.has("at")) wayBack = { id: Number(wanted.get("at")), top: wanted.has("y") ? Number(wanted.get("y")) : null };
   lastList(location.href);
   markRows();
-  if (form && (wanted.size || loading)) await show();
-  const link = document.querySelector(`li[data-id="${Number(wanted.get("at"))}"] a`);
-  link?.scrollIntoView({ block: "center" });
-  if (link instanceof HTMLElement) link.focus({ preventScroll: true });
+  if (wanted.size || day || pagePart("#shown")?.textContent) update();
+  goBack();
 }
 
-pagePart("#rows").addEventListener("click", ({ target }) => {
+/** With script an archive's page shows its whole day, so Older and Newer go by days. */
+async function linkDays() {
+  pagePart("#part")?.remove();
+  if (day) await loadCalendar();
+  const index = days.indexOf(day);
+  for (const [rel, other] of /** @type {const} */ ([["next", days[index - 1]], ["prev", days[index + 1]]])) {
+    const link = document.querySelector(`a[rel=${rel}]`);
+    if (index >= 0 && other) link?.setAttribute("href", `${list}${other}.html`);
+    else if (index >= 0) link?.remove();
+  }
+}
+
+pagePart("#rows").addEventListener("click", (event) => {
+  const { target } = event;
   const item = target instanceof Element ? target.closest("li") : null;
-  if (!item) return;
-  const id = Number(item.dataset.id);
+  if (!item || !(target instanceof Element)) return;
+  // The first click has hidden its row, so the second of a double click lands on the next.
+  if (event.detail > 1 && target.closest("label") && view().has("unseen")) return event.preventDefault();
   if (target instanceof HTMLInputElement) {
-    seen.set(id, target.checked);
+    seen.set([changesetOf(item)], target.checked);
     if (view().has("unseen")) show();
     else markRows();
-  } else if (target instanceof Element && target.closest("a")) {
-    const before = [...pagePart("#rows").querySelectorAll("li")].indexOf(item);
-    changeView({ at: String(id), n: before < PAGE_ROWS ? (view().get("n") ?? "") : String(before + PAGE_ROWS) });
+  } else if (target.closest("a")) {
+    const [row, y] = [items().indexOf(item), Math.round(item.querySelector("a")?.getBoundingClientRect().top ?? 0)];
+    changeView({ at: item.dataset.id ?? "", row: String(row), y: String(y), n: items().length > PAGE_ROWS ? String(items().length) : "" });
   }
 });
+pagePart("nav.tools").addEventListener("click", ({ target }) => {
+  if (!(target instanceof HTMLAnchorElement)) return;
+  const filter = view();
+  for (const name of ["at", "row", "y", "n"]) filter.delete(name);
+  target.hash = String(filter);
+});
 pagePart("#more").addEventListener("click", () => {
-  changeView({ n: String(pagePart("#rows").querySelectorAll("li").length + 3 * PAGE_ROWS), at: "" });
-  show();
+  const count = items().length;
+  progress.archiveLimit = progress.archiveSheets + SEARCHED_SHEETS;
+  changeView({ n: String(count + 3 * PAGE_ROWS), at: "", row: "", y: "" });
+  update();
+  items()[count]?.querySelector("a")?.focus({ preventScroll: true });
 });
 if (form) {
   form.hidden = false;
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("focusin", loadRows);
+  pagePart("[name=mapper]").addEventListener("focus", () => {
+    const names = [...new Set(Array.from(rows.values(), (row) => row.user))].sort();
+    pagePart("#mappers").replaceChildren(...names.slice(0, 2000).map((value) => element("option", { value })));
+  });
   form.addEventListener("input", () => {
     const fields = Object.fromEntries(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
-    changeView({ unseen: "", n: "", at: "", ...fields });
+    changeView({ unseen: "", first: "", n: "", at: "", row: "", y: "", ...fields });
+    update();
+  });
+  // A page from before 0.3.0 lacks this button.
+  document.querySelector("#all-seen")?.addEventListener("click", () => {
+    seen.set([...items().map(changesetOf), ...narrowed(view())], true);
+    markRows();
     show();
   });
   if (sheetNames.length <= EAGER_SHEETS) loadRows();
+  linkDays();
 }
+// `pageshow` waits for every sheet, and one may hang.
+if (view().size) restore();
 addEventListener("hashchange", restore);
+addEventListener("storage", ({ key }) => {
+  if (key !== seen.key && key !== visited.key) return;
+  seen.load();
+  visited.load();
+  markRows();
+  show();
+});
 addEventListener("pageshow", () => {
   seen.load();
   visited.load();

@@ -7,12 +7,15 @@
 /** @typedef {[number, number]} Point */
 /** @typedef {{ lines: Point[][], box: [number, number, number, number] }} Figure */
 /** @typedef {Figure & { object: string, is: Set<string>, role: string }} Shape */
-/** @typedef {Figure & { kind: number, name: string }} Surrounding */
+/** @typedef {Figure & { kind: number, name: string, object: string }} Surrounding */
 
 const WORLD = 2 ** 32;
 /** For each class of the surroundings: its colour's name, and its width in metres or 0 for an area. */
 const SURROUNDINGS = /** @type {const} */ ([["major", 10], ["road", 6], ["water", 0], ["water", 3], ["path", 1.2], ["building", 0]]);
 const ROLES = ["parent", "modified", "deleted", "created"];
+/** The narrowest view of one object: some 40 m, so that there is a street to see. */
+const LEAST_SPAN = 5000;
+const ARROW_PIXELS = 70;
 const mapOrigin = (pagePart("#map").dataset.origin ?? "").split(" ").map(Number);
 /** @type {Surrounding[]} */
 const surroundings = [];
@@ -33,7 +36,9 @@ function walk([x, y], steps, unit) {
 function figureOf(lines) {
   /** @type {Figure["box"]} */
   const box = [Infinity, Infinity, -Infinity, -Infinity];
-  for (const [x, y] of lines.flat()) box.splice(0, 4, Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y));
+  for (const [x, y] of lines.flat()) {
+    [box[0], box[1], box[2], box[3]] = [Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y)];
+  }
   return { lines, box };
 }
 
@@ -41,11 +46,13 @@ function figureOf(lines) {
  * Each tile of the surroundings calls this.
  * @param {number} column
  * @param {number} row
- * @param {[number, string, number[]][]} ways
+ * @param {[number, string, number[], number?][]} ways
  */
 function addContext(column, row, ways) {
-  for (const [kind, name, steps] of ways) {
-    surroundings.push({ kind, name, ...figureOf([walk([column * 2 ** 17 - mapOrigin[0], row * 2 ** 17 - mapOrigin[1]], steps, 64)]) });
+  for (const [kind, name, steps, id] of ways) {
+    // The 32-bit difference takes the shorter way round the world.
+    const line = walk([(column * 2 ** 17 - mapOrigin[0]) | 0, row * 2 ** 17 - mapOrigin[1]], steps, 64);
+    surroundings.push({ kind, name, object: `way-${id}`, ...figureOf([line]) });
   }
   dispatchEvent(new Event("surroundings"));
 }
@@ -81,8 +88,10 @@ class EditMap {
   /** @param {(object: string) => void} onChoose */
   constructor(onChoose) {
     this.figure = pagePart("#map");
-    /** @type {Shape[]} */
-    this.shapes = Array.from(this.figure.querySelectorAll("path"), shapeOf);
+    const all = Array.from(this.figure.querySelectorAll("path"), shapeOf);
+    this.shapes = all.filter(({ is }) => !is.has("flagged") && !is.has("moves"));
+    this.flags = all.filter(({ is }) => is.has("flagged"));
+    this.moves = all.filter(({ is }) => is.has("moves"));
     /** @type {Map<string, Shape[]>} */
     this.byObject = new Map();
     for (const shape of this.shapes) this.byObject.set(shape.object, [...(this.byObject.get(shape.object) ?? []), shape]);
@@ -204,7 +213,7 @@ class EditMap {
     const differing = [...before, ...after].filter((point) => known.has(String(point)) !== kept.has(String(point)));
     const { box } = figureOf(differing.length ? [differing] : shapes.flatMap((shape) => shape.lines));
     const span = Math.max(box[2] - box[0], box[3] - box[1]);
-    if (shapes.length) this.fit(box, before.length && after.length && span ? Math.min(8000, 8 * span) : 8000);
+    if (shapes.length) this.fit(box, before.length && after.length && span ? Math.max(LEAST_SPAN, Math.min(8000, 8 * span)) : 8000);
   }
 
   /** @type {(point: Point) => Point} */
@@ -230,7 +239,7 @@ class EditMap {
   }
 
   /**
-   * Points win over lines, and lines over areas and relations.
+   * Points win over lines, lines over areas and relations, and what is there over what was.
    * @param {Point} pixel
    * @param {number} reach In pixels.
    */
@@ -241,7 +250,8 @@ class EditMap {
       let pixels = Infinity;
       for (const line of shape.lines) for (let i = 1; i < line.length; i++) pixels = Math.min(pixels, distanceToSegment(point, line[i - 1], line[i]) * this.scale);
       if (pixels > reach && !(shape.is.has("area") && isInside(point, shape.lines[0]))) continue;
-      const rank = Math.min(pixels, reach) + reach * (["point", "vertex", "line", "area", "halo"].findIndex((look) => shape.is.has(look)) / 2);
+      const look = ["point", "vertex", "line", "area", "halo"].findIndex((look) => shape.is.has(look));
+      const rank = Math.min(pixels, reach) + reach * (look / 2 + (shape.is.has("old") ? 0.25 : 0));
       if (rank < nearest) [best, nearest] = [shape.object, rank];
     }
     return best;
@@ -265,11 +275,14 @@ class EditMap {
     pen.font = "12px system-ui, sans-serif";
     const latitude = Math.atan(Math.sinh(Math.PI * (1 - (2 * (mapOrigin[1] + this.centre[1])) / WORLD)));
     const pixelsPerMetre = (this.scale * WORLD) / 40075017 / Math.cos(latitude);
-    this.drawTiles();
-    const near = surroundings.filter((way) => this.isInSight(way));
+    this.drawTiles(colour);
+    // The surroundings are today's, and so have what this changeset made of a way.
+    const isEarly = (/** @type {Surrounding} */ { object }) => this.view !== "after" && this.byObject.get(object)?.some(({ is }) => is.has("new"));
+    const near = surroundings.filter((way) => this.isInSight(way) && !isEarly(way));
     this.drawSurroundings(near, colour, pixelsPerMetre);
     this.drawEdits(colour);
     if (pixelsPerMetre > 0.25) this.drawNames(near, colour);
+    this.drawFlags(colour);
     this.drawScale(colour, pixelsPerMetre);
     Object.assign(canvas.dataset, { centre: this.centre.map(Math.round).join(" "), zoom: Math.log2((this.scale * WORLD) / 256).toFixed(2) });
   }
@@ -282,19 +295,27 @@ class EditMap {
     }
   }
 
-  drawTiles() {
+  /** @param {(name: string) => string} colour */
+  drawTiles(colour) {
     const template = this.figure.dataset.tiles;
     if (!template) return;
+    /** @param {string} words */
+    const explain = (words) => Object.assign(pagePart("#no-tiles"), { textContent: words, hidden: false });
+    // They answer a request without a Referer with a picture of their refusal, which no script can tell from a map.
+    if (location.protocol === "file:" && /^https:\/\/([a-z]+\.)*openstreetmap\.org\//.test(template)) {
+      explain("OpenStreetMap's tile servers refuse pages that are opened as files. Run “python3 -m http.server” in the folder review, and open the address that it prints.");
+      return;
+    }
     const zoom = Math.max(0, Math.min(19, Math.round(Math.log2((this.scale * WORLD) / 256))));
-    const width = WORLD / 2 ** zoom;
+    const [count, width] = [2 ** zoom, WORLD / 2 ** zoom];
     const [first, last] = [this.unproject([0, 0]), this.unproject([this.size[0], this.size[1]])].map((corner) =>
-      corner.map((at, axis) => Math.max(0, Math.min(2 ** zoom - 1, Math.floor((at + mapOrigin[axis]) / width)))),
+      corner.map((at, axis) => Math.floor((at + mapOrigin[axis]) / width)),
     );
-    this.pen.globalAlpha = 0.6;
+    this.pen.globalAlpha = Number(colour("tile-opacity"));
     for (let x = first[0]; x <= last[0]; x++) {
-      for (let y = first[1]; y <= last[1]; y++) {
-        const src = template.replace("{z}", String(zoom)).replace("{x}", String(x)).replace("{y}", String(y));
-        const onerror = () => (pagePart("#no-tiles").hidden = location.protocol !== "file:");
+      for (let y = Math.max(0, first[1]); y <= Math.min(count - 1, last[1]); y++) {
+        const src = template.replace("{z}", String(zoom)).replace("{x}", String(x & (count - 1))).replace("{y}", String(y));
+        const onerror = () => explain(`Some tiles did not load, such as ${src}.`);
         const image = this.tiles.get(src) ?? element("img", { src, onload: () => this.redraw(), onerror });
         this.tiles.set(src, image);
         const corner = this.project([x * width - mapOrigin[0], y * width - mapOrigin[1]]);
@@ -401,11 +422,22 @@ class EditMap {
         pen.globalAlpha = alpha * (isFormer ? 0.08 : 0.2);
         pen.fill();
       } else if (is.has("forward") || is.has("backward") || (object === this.chosen && is.has("line"))) {
-        this.drawDirection(shape, isFormer ? 0.35 : 0.65);
+        if (isFormer) pen.strokeStyle = colours.deleted;
+        this.drawDirection(shape, isFormer);
       }
     }
     pen.setLineDash([]);
-    pen.globalAlpha = 1;
+    Object.assign(pen, { globalAlpha: 1, lineWidth: 1.5, strokeStyle: colours.modified });
+    const moves = this.view === "both" ? this.moves.filter((shape) => this.isInSight(shape)) : [];
+    for (const [from, to] of moves.flatMap((shape) => shape.lines)) this.drawMove(from, to);
+  }
+
+  /** @param {(name: string) => string} colour */
+  drawFlags(colour) {
+    Object.assign(this.pen, { strokeStyle: colour("ink"), lineWidth: 1.5 });
+    this.pen.beginPath();
+    for (const { lines } of this.flags.filter((flag) => this.isInSight(flag))) this.dot(lines[0][0], 13);
+    this.pen.stroke();
   }
 
   /**
@@ -426,41 +458,48 @@ class EditMap {
     this.pen.beginPath();
     this.trace(figureOf([[from, to]]));
     this.pen.stroke();
-    this.drawArrow(from, to, 0.6);
+    const length = Math.hypot(to[0] - from[0], to[1] - from[1]) * this.scale;
+    if (length >= 14) this.drawArrow(from, to, 0.6, 0);
   }
 
   /**
+   * Arrows at even steps along a line, however close its nodes are. The former ones lie beside it.
    * @param {Shape} shape
-   * @param {number} share How far along each segment, so that the two sides' arrows stay apart.
+   * @param {boolean} isFormer
    */
-  drawDirection({ lines, is }, share) {
-    for (const line of lines) {
-      let waited = 60;
-      for (let i = 1; i < line.length; i++) {
-        waited += Math.hypot(line[i][0] - line[i - 1][0], line[i][1] - line[i - 1][1]) * this.scale;
-        const [from, to] = is.has("backward") ? [line[i], line[i - 1]] : [line[i - 1], line[i]];
-        if (waited > 70 && this.drawArrow(from, to, is.has("old") ? 1 - share : share)) waited = 0;
-      }
+  drawDirection({ lines, is }, isFormer) {
+    const reach = Math.hypot(...this.size);
+    for (const drawn of lines) {
+      const line = is.has("backward") ? [...drawn].reverse() : drawn;
+      const lengths = line.slice(1).map(([x, y], i) => Math.hypot(x - line[i][0], y - line[i][1]) * this.scale);
+      let next = Math.min(ARROW_PIXELS, lengths.reduce((sum, length) => sum + length, 0)) / 2;
+      lengths.forEach((length, i) => {
+        // Of a long segment, only the stretch near the view is worth drawing.
+        const away = Math.hypot(line[i][0] - this.centre[0], line[i][1] - this.centre[1]) * this.scale;
+        for (; next < length; next += ARROW_PIXELS) {
+          if (Math.abs(next - away) < reach) this.drawArrow(line[i], line[i + 1], next / length, isFormer ? 2 : 0);
+        }
+        next -= length;
+      });
     }
   }
 
   /**
-   * Returns false if there is no room.
    * @param {Point} from
    * @param {Point} to
-   * @param {number} share
+   * @param {number} share How far along.
+   * @param {number} aside In arrow widths.
    */
-  drawArrow(from, to, share) {
+  drawArrow(from, to, share, aside) {
     const [[ax, ay], [bx, by]] = [this.project(from), this.project(to)];
     const length = Math.hypot(bx - ax, by - ay);
-    if (length < 14) return false;
-    const [x, y, dx, dy] = [ax + share * (bx - ax), ay + share * (by - ay), (6 * (bx - ax)) / length, (6 * (by - ay)) / length];
+    const [dx, dy] = [(6 * (bx - ax)) / length, (6 * (by - ay)) / length];
+    const [x, y] = [ax + share * (bx - ax) - aside * dy, ay + share * (by - ay) + aside * dx];
     this.pen.beginPath();
     this.pen.moveTo(x - dx - dy, y - dy + dx);
     this.pen.lineTo(x, y);
     this.pen.lineTo(x - dx + dy, y - dy - dx);
     this.pen.stroke();
-    return true;
   }
 
   /**

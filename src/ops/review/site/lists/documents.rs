@@ -13,14 +13,13 @@ use super::{List, date};
 use crate::model::Time;
 use crate::ops::review::site::assets::Frame;
 use crate::ops::review::site::options::Settings;
-use crate::store::memory::feed_id;
-use crate::store::memory::{Memory, Table};
+use crate::store::memory::{FeedIds, Key, Memory, Table, feed_id, number, seconds};
 
 const MAX_ENTRIES: usize = 500;
 
 pub struct Writer {
-    zone: String,
-    released_id: Option<String>,
+    ids: FeedIds,
+    main_id: String,
     now: Time,
     items: Items,
     /// By their paths in the site. None is to be deleted.
@@ -33,21 +32,24 @@ pub fn files_of(list: &List, sheet: &str) -> Vec<String> {
 }
 
 impl Writer {
-    pub fn new(zone: String, released_id: Option<String>, now: Time) -> Writer {
-        Writer { zone, released_id, now, items: Items::default(), files: Vec::new() }
+    pub fn new(memory: &Memory, now: Time) -> Result<Writer> {
+        let state = memory.state()?;
+        let (ids, main_id) = (state.ids.unwrap_or_default(), state.feed_id.unwrap_or_default());
+        Ok(Writer { ids, main_id, now, items: Items::default(), files: Vec::new() })
     }
 
     pub fn list(
         &mut self,
         settings: &Settings,
-        memory: &Memory,
+        memory: &mut Memory,
         list: &List,
         changes: &Changes,
         is_new_hour: bool,
     ) -> Result<()> {
-        self.files.extend(
-            changes.gone.iter().flat_map(|sheet| files_of(list, sheet)).map(|path| (path, None)),
-        );
+        for path in changes.gone.iter().flat_map(|sheet| files_of(list, sheet)) {
+            memory.delete(&file_key(&path))?;
+            self.files.push((path, None));
+        }
         for sheet in &changes.stale {
             // A mapper's newest sheet is on their page.
             if list.feed().is_some() || sheet.newer.is_some() {
@@ -58,7 +60,7 @@ impl Writer {
         }
         if let Some(path) = list.calendar().filter(|_| {
             changes.has_other_days
-                || is_new_hour && *list == List::All
+                || is_new_hour
                 || memory.ids(&list.key(Table::Sheets)).is_ok_and(|days| days.is_empty())
         }) {
             let days = Vec::from_iter(
@@ -67,6 +69,10 @@ impl Writer {
                     .into_iter()
                     .map(|day| (date(day), list.sheet_name(day, None))),
             );
+            let names = serde_json::to_string(&Vec::from_iter(
+                days.iter().map(|(date, _)| date.to_string()),
+            ))?;
+            self.files.push((path.replace(".html", ".js"), Some(format!("addDays({names});\n"))));
             let months = days
                 .chunk_by(|a, b| a.0.first_of_month() == b.0.first_of_month())
                 .rev()
@@ -86,25 +92,35 @@ impl Writer {
     fn sheet(
         &mut self,
         settings: &Settings,
-        memory: &Memory,
+        memory: &mut Memory,
         list: &List,
         sheet: &Sheet,
     ) -> Result<()> {
         let (items, paths) =
-            (self.items.of(settings, memory, list, sheet)?, files_of(list, &sheet.name));
+            (self.items.of(settings, &self.ids, memory, list, sheet)?, files_of(list, &sheet.name));
         let (older, newer) =
             (sheet.older.as_deref(), sheet.newer.as_deref().filter(|_| list.feed().is_some()));
-        let searched = Vec::from_iter(list.feed().map(|_| &*sheet.name));
-        let page =
-            ListHtml { older, newer, searched, ..ListHtml::new(settings, "../", list, &items) };
-        let mut texts = vec![page.render()?];
+        let mut texts = Vec::new();
         if list.feed().is_some() {
-            texts.push(format!(
-                "addRows([\n{}\n]);\n",
-                Vec::from_iter(items.iter().map(|item| &*item.json)).join(",\n")
-            ));
-            texts.push(self.feed(settings, list, [&paths[2], &paths[0]], &items, older)?);
+            let rows = Vec::from_iter(items.iter().map(|item| &*item.json)).join(",\n");
+            // It names the next of its day, since the calendar knows only each day's first.
+            let next = newer.filter(|name| name.starts_with(&list.sheet_name(sheet.day, None)));
+            texts.push(format!("addRows([\n{rows}\n], {});\n", serde_json::to_string(&next)?));
+            memory.put_bytes(&file_key(&paths[1]), &checksum(&texts[0]).to_be_bytes())?;
+            texts.push(self.feed(settings, memory, list, [&paths[2], &paths[0]], &items, older)?);
         }
+        let (searched, day) = (
+            list.feed().map(|_| versioned(memory, sheet)).into_iter().collect::<Result<_>>()?,
+            list.feed().map(|_| date(sheet.day)),
+        );
+        let page = ListHtml {
+            older,
+            newer,
+            searched,
+            day,
+            ..ListHtml::new(settings, "../", list, &items)
+        };
+        texts.insert(0, page.render()?);
         self.files.extend(paths.into_iter().zip(texts.into_iter().map(Some)));
         Ok(())
     }
@@ -112,7 +128,7 @@ impl Writer {
     pub fn front(
         &mut self,
         settings: &Settings,
-        memory: &Memory,
+        memory: &mut Memory,
         list: &List,
         with_feed: bool,
     ) -> Result<()> {
@@ -134,7 +150,7 @@ impl Writer {
             if items.len() + sheet.count > most {
                 break;
             }
-            let all = self.items.of(settings, memory, list, sheet)?;
+            let all = self.items.of(settings, &self.ids, memory, list, sheet)?;
             let (count, is_whole) =
                 (items.len() + sheet.count, all.iter().all(|item| item.row.shown.end >= since));
             items.extend(all.into_iter().filter(|item| item.row.shown.end >= since));
@@ -149,7 +165,7 @@ impl Writer {
         };
         if let Some(path) = list.feed().filter(|_| with_feed) {
             let (items, older) = cut(MAX_ENTRIES);
-            let text = self.feed(settings, list, [&path, &list.front()], &items, older)?;
+            let text = self.feed(settings, memory, list, [&path, &list.front()], &items, older)?;
             self.files.push((path, Some(text)));
         }
         let (items, older) = cut(list.rows_per_sheet());
@@ -165,7 +181,8 @@ impl Writer {
         let window = Window {
             since,
             updated: if *list == List::All { self.now } else { hour },
-            count: inside.iter().map(|sheet| sheet.count).sum(),
+            count: if let List::Mapper(uid) = list { memory.count_of(*uid)? } else { 0 },
+            listed: inside.iter().map(|sheet| sheet.count).sum(),
             days: inside
                 .last()
                 .zip(inside.first())
@@ -173,8 +190,11 @@ impl Writer {
             test,
         };
         let root = if *list == List::All { "" } else { "../" };
-        let searched =
-            inside.iter().filter(|_| list.feed().is_some()).map(|sheet| &*sheet.name).collect();
+        let searched = inside
+            .iter()
+            .filter(|_| list.feed().is_some())
+            .map(|sheet| versioned(memory, sheet))
+            .collect::<Result<_>>()?;
         let page = ListHtml::new(settings, root, list, &items);
         let page = ListHtml { older, window: Some(window), searched, ..page };
         self.files.push((list.front(), Some(page.render()?)));
@@ -184,42 +204,65 @@ impl Writer {
     fn feed(
         &self,
         settings: &Settings,
+        memory: &mut Memory,
         list: &List,
         [path, page]: [&str; 2],
         items: &[Rc<Item>],
         older: Option<&str>,
     ) -> Result<String> {
-        let (address, depth, current) =
-            (settings.address(), usize::from(path.contains('/')), list.feed().unwrap_or_default());
-        let id = match (&address, list) {
+        let (address, depth, current) = (
+            settings.options.folder_address(),
+            usize::from(path.contains('/')),
+            list.feed().unwrap_or_default(),
+        );
+        let id = match (&self.ids.address, list) {
             (Some(address), _) => format!("{address}{current}"),
             (None, List::Watch(name)) => {
-                let line = settings
-                    .watches
-                    .iter()
-                    .find(|watch| watch.name == *name)
-                    .map_or("", |watch| &watch.line);
-                feed_id(&format!("{}\n{line}", self.zone))
+                let watch = settings.watches.iter().find(|watch| watch.name == *name);
+                feed_id(&format!("{}\n{}", self.ids.seed, watch.map_or("", |watch| &watch.line)))
             }
-            _ => self.released_id.clone().unwrap_or_else(|| {
-                feed_id(&format!("{}{}", self.zone, settings.options.filter.trim()))
-            }),
+            _ => self.main_id.clone(),
         };
+        // Its time must move whichever entry has changed.
+        let sum = checksum(&String::from_iter(
+            items.iter().map(|item| format!("{} {} ", item.row.shown.id, item.row.updated)),
+        ));
+        let newest = items.iter().map(|item| item.row.updated).max();
+        let mut updated = seconds(newest.unwrap_or(Time::from_unix(self.now.unix() / 3600 * 3600)));
+        if let Some(before) = memory.bytes(&file_key(path))? {
+            updated = updated.max(number(before, 1) + u32::from(number(before, 0) != sum));
+        }
+        if newest.is_some() {
+            memory
+                .put_bytes(&file_key(path), [sum, updated].map(u32::to_be_bytes).as_flattened())?;
+        }
         let feed = FeedAtom {
             root: address.as_deref().unwrap_or(["", "../"][depth]),
             id,
             title: &heading(settings, list, items),
-            updated: items
-                .iter()
-                .map(|item| item.row.updated)
-                .max()
-                .unwrap_or(Time::from_unix(self.now.unix() / 3600 * 3600)),
+            updated: Time::from_unix(updated.into()),
             path,
             page,
             current: (current != path).then_some(current),
             older,
+            is_osm: settings.options.map_site.is_none(),
             entries: items.iter().map(|item| &*item.atom[depth]).collect(),
         };
         Ok(feed.render()?)
     }
+}
+
+fn file_key(path: &str) -> Key {
+    Table::Files.key().and_bytes(path.as_bytes())
+}
+
+fn checksum(text: &str) -> u32 {
+    let mut sum = flate2::Crc::new();
+    sum.update(text.as_bytes());
+    sum.sum()
+}
+
+fn versioned(memory: &Memory, sheet: &Sheet) -> Result<String> {
+    let stored = memory.bytes(&file_key(&format!("archive/{}.js", sheet.name)))?;
+    Ok(format!("{}?{:x}", sheet.name, number(stored.unwrap_or_default(), 0)))
 }

@@ -6,8 +6,9 @@ use askama::Template;
 
 use super::List;
 use super::item::Item;
+use crate::format::summary::State;
 use crate::model::Time;
-use crate::ops::review::site::assets::{self, Frame, OSM};
+use crate::ops::review::site::assets::{self, Frame, JOSM};
 use crate::ops::review::site::options::Settings;
 use crate::ops::review::summary::flags;
 
@@ -23,14 +24,18 @@ pub struct ListHtml<'a> {
     pub newer: Option<&'a str>,
     /// Of a front page.
     pub window: Option<Window<'a>>,
-    /// The sheets that its search reads.
-    pub searched: Vec<&'a str>,
+    /// The sheets that it shows, each with `?` and its checksum, so that no cache can hide a change.
+    pub searched: Vec<String>,
+    /// Of a sheet of the archive.
+    pub day: Option<jiff::civil::Date>,
 }
 
 pub struct Window<'a> {
     pub since: Time,
     pub updated: Time,
+    /// A mapper's changesets, and how many of them are on the site.
     pub count: usize,
+    pub listed: usize,
     pub days: Option<[jiff::civil::Date; 2]>,
     /// What puts a changeset on the list.
     pub test: &'a str,
@@ -48,6 +53,7 @@ pub struct FeedAtom<'a> {
     /// The subscription, if this is an archive.
     pub current: Option<String>,
     pub older: Option<&'a str>,
+    pub is_osm: bool,
     pub entries: Vec<&'a str>,
 }
 
@@ -78,8 +84,8 @@ impl<'a> ListHtml<'a> {
         items: &'a [Rc<Item>],
     ) -> Self {
         let (frame, heading) = (Frame::new(settings, root), heading(settings, list, items));
-        let (older, newer, window, searched) = Default::default();
-        ListHtml { frame, settings, list, heading, items, older, newer, window, searched }
+        let (older, newer, window, searched, day) = Default::default();
+        ListHtml { frame, settings, list, heading, items, older, newer, window, searched, day }
     }
 
     /// Each day's heading and rows.
@@ -98,7 +104,21 @@ impl<'a> ListHtml<'a> {
         .collect()
     }
 
-    fn flag_names(&self) -> [&str; 5] {
-        flags::NAMES
+    fn flag_names(&self) -> &[&str] {
+        &flags::NAMES
+    }
+
+    /// Whether other sheets have more of its day.
+    fn is_part_of_day(&self) -> bool {
+        let is_same_day = |name: &str| self.day.is_some_and(|day| name.contains(&day.to_string()));
+        self.older.into_iter().chain(self.newer).any(is_same_day)
+    }
+
+    /// The changesets on this page that are not undone yet.
+    fn standing(&self) -> Vec<u32> {
+        let rows = self.items.iter().map(|item| &item.row.shown);
+        rows.filter(|row| !row.marks.iter().any(|mark| mark == State::Undone.words()))
+            .map(|row| row.id)
+            .collect()
     }
 }

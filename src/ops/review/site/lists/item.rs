@@ -12,13 +12,13 @@ use super::row::{Row, Shown};
 use super::sheets::Sheet;
 use crate::format::odd;
 use crate::ops::review::priority::LOOK_FIRST;
-use crate::ops::review::site::assets::{self, OSM};
+use crate::ops::review::site::assets::{self};
 use crate::ops::review::site::options::Settings;
-use crate::store::memory::{Memory, Table};
+use crate::store::memory::{FeedIds, Memory, Table};
 
 const MAX_CACHED: usize = 4000;
 
-/// A row, and its three forms. Many watches may show the same changeset.
+/// A row, and its three forms.
 pub struct Item {
     pub row: Row,
     /// For the folder `review`, and for those in it.
@@ -39,19 +39,22 @@ struct RowHtml<'a> {
 struct RowAtom<'a> {
     root: &'a str,
     id: String,
+    map: &'a str,
     row: &'a Row,
 }
 
 impl Item {
-    fn new(row: Row, address: Option<String>) -> Result<Item> {
-        let changeset = row.shown.id;
+    fn new(row: Row, settings: &Settings, ids: &FeedIds) -> Result<Item> {
+        let (changeset, address, map) =
+            (row.shown.id, settings.options.folder_address(), settings.map());
         let html = |root| RowHtml { root, row: &row.shown }.render();
         let atom = |root| {
-            let id = address.as_ref().map_or(format!("{OSM}/changeset/{changeset}"), |address| {
-                format!("{address}{changeset}.html")
-            });
-            let text =
-                RowAtom { root: address.as_deref().unwrap_or(root), id, row: &row }.render()?;
+            let id =
+                ids.address.as_ref().map_or(format!("{map}/changeset/{changeset}"), |address| {
+                    format!("{address}{changeset}.html")
+                });
+            let text = RowAtom { root: address.as_deref().unwrap_or(root), id, map, row: &row }
+                .render()?;
             // XML cannot hold these, even escaped.
             anyhow::Ok(text.replace(odd::is_forbidden, "\u{fffd}"))
         };
@@ -64,14 +67,16 @@ impl Item {
     }
 }
 
+/// By changeset, and by the list if that is a watch's, whose rows say what passed.
 #[derive(Default)]
-pub struct Items(FxHashMap<u32, Rc<Item>>);
+pub struct Items(FxHashMap<(u32, String), Rc<Item>>);
 
 impl Items {
     /// The newest first.
     pub fn of(
         &mut self,
         settings: &Settings,
+        ids: &FeedIds,
         memory: &Memory,
         list: &List,
         sheet: &Sheet,
@@ -79,16 +84,16 @@ impl Items {
         if self.0.len() > MAX_CACHED {
             self.0.clear();
         }
-        let mut items = Vec::new();
+        let (mut items, watch) =
+            (Vec::new(), if let List::Watch(_) = list { list.name() } else { String::new() });
         for changeset in list.members(memory, sheet)? {
-            if let Some(item) = self.0.get(&changeset) {
+            let key = (changeset, watch.clone());
+            if let Some(item) = self.0.get(&key) {
                 items.push(item.clone());
-            } else if let Some(row) = memory.get(&Table::Rows.of(changeset))? {
+            } else if let Some(mut row) = memory.get::<Row>(&Table::Rows.of(changeset))? {
+                row.shown.matched = row.matches.remove(&watch).unwrap_or_default();
                 items.push(
-                    self.0
-                        .entry(changeset)
-                        .or_insert(Rc::new(Item::new(row, settings.address())?))
-                        .clone(),
+                    self.0.entry(key).or_insert(Rc::new(Item::new(row, settings, ids)?)).clone(),
                 );
             }
         }

@@ -13,10 +13,11 @@ use anyhow::Result;
 
 use self::documents::Writer;
 pub use self::row::Row;
+use super::Options;
 use super::Site;
 use crate::model::Time;
 use crate::store::bucket::Entry;
-use crate::store::memory::{Key, Memory, Table, number, seconds};
+use crate::store::memory::{Expiry, FeedIds, Key, Memory, Table, feed_id, number, seconds};
 
 /// Bounds the drafts that wait.
 const LISTS_PER_COMMIT: usize = 1000;
@@ -71,6 +72,14 @@ impl List {
         table.key().and_bytes(self.name().as_bytes()).and_bytes(&[0])
     }
 
+    /// Has a mapper's page written again if there is one, since it counts unlisted changesets too.
+    pub fn touch(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
+        if memory.bytes(&self.key(Table::Sheets).and(0))?.is_some() {
+            memory.mark(&self.key(Table::StaleMembers).and(0).and(changeset))?;
+        }
+        Ok(())
+    }
+
     /// A mapper's changesets are few, and not parted by day.
     fn day(&self, time: Time) -> u32 {
         if matches!(self, List::Mapper(_)) { 0 } else { seconds(time) / 86_400 }
@@ -96,6 +105,73 @@ fn date(day: u32) -> jiff::civil::Date {
 }
 
 impl Site<'_> {
+    /// A site from before stage format 4 keeps the ids that its last settings gave, and its sheets
+    /// are written again for today's search.
+    pub(super) fn settle_ids(&self, memory: &mut Memory) -> Result<()> {
+        let state = memory.state()?;
+        if state.ids.is_some() {
+            return Ok(());
+        }
+        let (zone, options) = (self.stage.zone_text()?.unwrap_or_default(), self.settings.options);
+        let before = Options::parse(&state.site_options)
+            .or(Options::parse(&state.options))
+            .filter(|before| before.pages);
+        let seed = match (&before, &state.feed_id) {
+            (None, None) => {
+                format!("{zone}{:?}{:?}{:?}", state.origin, options.title, options.map_site)
+            }
+            _ => zone,
+        };
+        let first = before.as_ref().unwrap_or(options);
+        for member in memory.collect(&Table::Members.key(), |key, _| {
+            Some(key.to_vec()).filter(|_| before.is_some())
+        })? {
+            if !member.starts_with(b"mapper.") {
+                memory.mark(&Table::StaleMembers.key().and_bytes(&member))?;
+            }
+        }
+        memory.update_state(|state| {
+            state.feed_id.get_or_insert(feed_id(&format!("{seed}{}", first.filter.trim())));
+            state.ids = Some(FeedIds { address: first.folder_address(), seed });
+        })
+    }
+
+    /// A watch whose line has changed is judged again as far back as the adiffs are kept, and loses the rest.
+    pub(super) fn renew_watches(&self, memory: &mut Memory) -> Result<()> {
+        let state = memory.state()?;
+        for watch in &self.settings.watches {
+            let (list, mark) = (List::Watch(watch.name.clone()), watch.checksum());
+            let known = state.watch_checksums.get(&watch.name).copied();
+            let is_same = known.map_or(
+                state.watch_lines.contains(&watch.line) || !state.watches.contains(&watch.name),
+                |known| known == mark,
+            );
+            if is_same {
+                continue;
+            }
+            for changeset in
+                memory.collect(&list.key(Table::Members), |key, _| Some(number(key, 1)))?
+            {
+                if let Some(mut record) = memory.record(changeset)? {
+                    record.lists.retain(|name| *name != list.name());
+                    memory.put(&Table::Records.of(changeset), &record)?;
+                    memory.mark_stale(changeset)?;
+                }
+            }
+            memory
+                .unexpired(Expiry::Edits)?
+                .into_iter()
+                .try_for_each(|changeset| memory.mark_stale(changeset))?;
+        }
+        let checksums = self
+            .settings
+            .watches
+            .iter()
+            .map(|watch| (watch.name.clone(), watch.checksum()))
+            .collect();
+        memory.update_state(|state| state.watch_checksums = checksums)
+    }
+
     /// The front page shows the feed's time, and the window of all fronts moves by the hour.
     pub(super) fn write_lists(
         &mut self,
@@ -126,8 +202,7 @@ impl Site<'_> {
         }
         touched.retain(|list, _| !matches!(list, List::Watch(name) if !watches.contains(name)));
         let only_front = is_new_time && !touched.contains_key(&List::All);
-        let mut writer =
-            Writer::new(self.stage.zone_text()?.unwrap_or_default(), memory.state()?.feed_id, now);
+        let mut writer = Writer::new(memory, now)?;
         for (done, (list, touched)) in touched.iter().enumerate() {
             let changes = list.cut_again(memory, touched)?;
             writer.list(&self.settings, memory, list, &changes, is_new_hour)?;
@@ -167,7 +242,11 @@ impl Site<'_> {
                 archive
                     .chain([list.front()])
                     .chain(list.feed())
-                    .chain(list.calendar())
+                    .chain(
+                        list.calendar()
+                            .into_iter()
+                            .flat_map(|path| [path.replace(".html", ".js"), path]),
+                    )
                     .map(Entry::Site),
             );
             memory.delete_all(&list.key(Table::Sheets))?;

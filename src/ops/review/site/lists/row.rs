@@ -7,10 +7,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::List;
-use crate::format::summary::Summary;
+use crate::format::summary::{State, Summary};
+use crate::geometry::middle_and_size;
 use crate::model::Time;
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::ops::review::site::assets;
+use crate::ops::review::site::digest::Digest;
 use crate::store::memory::{Memory, Record, StoredComment, Table};
 
 const SHOWN_NAMES: usize = 3;
@@ -18,10 +20,12 @@ const SHOWN_KEYS: usize = 3;
 const DETAILS: usize = 5;
 
 /// `list.js` reads the same fields.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Shown {
     pub id: u32,
     pub end: Time,
+    pub size: String,
     pub user: String,
     pub uid: u32,
     pub comment: String,
@@ -29,8 +33,12 @@ pub struct Shown {
     pub place: String,
     /// Counts and keys.
     pub what: String,
-    /// Further words to search by.
+    /// The other names, one to a line.
     pub words: String,
+    pub hashtags: String,
+    /// On a watch's list: the objects that passed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub matched: String,
     pub flags: BTreeMap<String, usize>,
     pub priority: f64,
     /// Only if it is to be looked at first.
@@ -39,17 +47,28 @@ pub struct Shown {
     pub marks: Vec<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Row {
     pub shown: Shown,
     pub updated: Time,
     /// Of the first flags.
     pub details: Vec<String>,
     lists: Vec<String>,
+    /// By the name of a watch's list.
+    pub matches: BTreeMap<String, String>,
 }
 
 impl Row {
-    pub fn new(summary: &Summary, record: &Record, said: Option<&StoredComment>) -> Row {
+    /// What only the adiff can tell comes from its `digest`, or else from the row `before`.
+    pub fn new(
+        summary: &Summary,
+        record: &Record,
+        said: Option<&StoredComment>,
+        digest: Option<&Digest>,
+        before: Option<Row>,
+    ) -> Row {
+        let (is_new, before) = (before.is_none(), before.unwrap_or_default());
         let (context, end) =
             (summary.context.clone().unwrap_or_default(), summary.end.unwrap_or_default());
         let mut flags = BTreeMap::new();
@@ -58,19 +77,17 @@ impl Row {
         keys.sort_by_key(|(_, count)| Reverse(**count));
         let keys =
             Vec::from_iter(keys.iter().take(SHOWN_KEYS).map(|(key, _)| key.as_str())).join(", ");
-        let (first, rest) = record.names.split_at(record.names.len().min(SHOWN_NAMES));
-        let place = match summary.bbox {
-            Some([west, south, east, north]) if first.is_empty() => {
-                format!("near {:.4}, {:.4}", south.midpoint(north), west.midpoint(east))
-            }
-            _ => {
-                Vec::from_iter(first.iter().map(|name| format!("\u{2068}{name}\u{2069}")))
-                    .join(", ")
-                    + if rest.is_empty() { "" } else { ", …" }
-            }
-        };
+        let (place, words) = digest.map_or_else(
+            || (before.shown.place.clone(), before.shown.words.clone()),
+            |digest| place_and_words(&digest.names, summary.bbox),
+        );
+        let mut matches = digest.map_or(&before.matches, |digest| &digest.matches).clone();
+        matches.retain(|list, _| record.lists.contains(list));
+        let is_undone = context.state == Some(State::Undone);
         let marks = [
-            (!context.reverted_by.is_empty(), "reverted"),
+            (is_undone, State::Undone.words()),
+            (context.state == Some(State::PartlyUndone), State::PartlyUndone.words()),
+            (is_undone && !context.reverted_by.is_empty(), "reverted"),
             (!context.reverts.is_empty(), "reverts"),
             (
                 said.is_some_and(|said| said.comment.tag("review_requested") == Some("yes")),
@@ -78,20 +95,25 @@ impl Row {
             ),
             (context.comments_count > Some(0), "discussed"),
         ];
-        // A reader shows an entry again only if its time has moved, so each piece of news adds a second.
-        let news = said.map_or(0, |said| said.revisions) as usize + context.reverted_by.len();
         let detail = |flag: &crate::format::summary::Flag| {
             format!("{}: {} {}: {}", flag.flag, flag.kind, flag.id, assets::isolated(&flag.detail))
         };
         let shown = Shown {
             id: summary.changeset.unwrap_or(0),
             end,
+            size: assets::size(summary),
             user: summary.user.clone().unwrap_or("unknown mapper".into()),
             uid: summary.uid.unwrap_or(0),
             comment: context.comment.unwrap_or_default(),
             place,
-            what: assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys,
-            words: [rest, &context.hashtags.unwrap_or_default()].concat().join("\n"),
+            what: if record.is_missing {
+                assets::MISSING.into()
+            } else {
+                assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys
+            },
+            words,
+            hashtags: context.hashtags.unwrap_or_default().join(" "),
+            matched: String::new(),
             flags,
             priority: context.priority,
             reasons: if context.priority >= LOOK_FIRST { context.reasons } else { Vec::new() },
@@ -102,7 +124,12 @@ impl Row {
                 .collect(),
         };
         let details = summary.flags.iter().take(DETAILS).map(detail).collect();
-        Row { shown, updated: end.plus(news as i64), details, lists: record.lists.clone() }
+        // A reader shows an entry again only if its time has moved. A comment has no time of its own.
+        let revisions = said.map_or(0, |said| said.revisions);
+        let updated = end.max(record.undone_at.unwrap_or_default()).plus(revisions.into());
+        let is_news = !is_new && shown.news() != before.shown.news();
+        let updated = updated.max(before.updated.plus(is_news.into()));
+        Row { shown, updated, details, lists: record.lists.clone(), matches }
     }
 
     /// Puts it on its lists and off all others, and marks their sheets if that is a change.
@@ -132,4 +159,22 @@ impl Row {
         }
         memory.delete(&Table::Rows.of(changeset)).map(drop)
     }
+}
+
+impl Shown {
+    fn news(&self) -> impl PartialEq {
+        (self.end, &self.comment, &self.what, &self.flags, &self.marks)
+    }
+}
+
+fn place_and_words(names: &[String], bbox: Option<[f64; 4]>) -> (String, String) {
+    let (first, rest) = names.split_at(names.len().min(SHOWN_NAMES));
+    let place = match bbox.map(middle_and_size) {
+        Some(([lon, lat], _)) if first.is_empty() => format!("near {lat:.4}, {lon:.4}"),
+        _ => {
+            let first = Vec::from_iter(first.iter().map(|name| format!("\u{2068}{name}\u{2069}")));
+            first.join(", ") + if rest.is_empty() { "" } else { ", …" }
+        }
+    };
+    (place, rest.join("\n"))
 }

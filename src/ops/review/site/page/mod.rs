@@ -1,23 +1,26 @@
 //! `<id>.html`: one changeset's map and objects.
 
-mod notes;
-mod objects;
+mod blanks;
+mod body;
 mod shapes;
 
 use anyhow::Result;
 use askama::Template;
 
-use self::objects::Object;
-pub use self::objects::{Body, BodyBuilder};
+pub use self::body::Body;
+use self::body::{Entry, Group};
 pub use self::shapes::{Point, project};
-use super::assets::{self, Frame, OSM};
+use super::assets::{self, Frame, JOSM};
 use super::lists::List;
 use super::options::Settings;
-use crate::format::summary::{Context, Summary};
+use crate::format::summary::{Context, State, Summary};
+use crate::geometry::middle_and_size;
 use crate::model::Time;
+use crate::ops::changes::Changes;
+use crate::ops::review::picture::Role;
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::store::memory::Memory;
-use crate::store::memory::edits::NEIGHBOURS;
+use crate::store::memory::edits::{MAX_WATCHED_EDITS, NEIGHBOURS};
 
 /// More flags than these are found by their objects.
 const MAX_FLAGS: usize = 12;
@@ -43,6 +46,7 @@ struct Page<'a> {
     summary: &'a Summary,
     context: &'a Context,
     body: &'a Body,
+    is_missing: bool,
     tiles: &'a [String],
 }
 
@@ -53,11 +57,12 @@ struct Neighbour {
     is_later: bool,
 }
 
+/// Without a `body`, the page says that the adiff could not be had.
 pub fn write(
     settings: &Settings,
     memory: &Memory,
     summary: &Summary,
-    body: &Body,
+    body: Option<&Body>,
     tiles: &[String],
 ) -> Result<String> {
     let (id, context) =
@@ -69,7 +74,8 @@ pub fn write(
         id,
         summary,
         context,
-        body,
+        is_missing: body.is_none(),
+        body: body.unwrap_or(&Body::new(&Changes::of(&[]), &[])),
         tiles,
     }
     .render()?)
@@ -105,17 +111,31 @@ impl Page<'_> {
     fn link(&self, changeset: &u32) -> String {
         match self.memory.record(*changeset) {
             Ok(Some(record)) if !record.lists.is_empty() => format!("{changeset}.html"),
-            _ => format!("{OSM}/changeset/{changeset}"),
+            _ => format!("{}/changeset/{changeset}", self.frame.map),
         }
     }
 
-    fn neighbours(&self, object: &Object) -> Vec<Neighbour> {
-        let history = self.memory.history(object.key).unwrap_or_default();
+    fn is_large(&self) -> bool {
+        self.summary.created + self.summary.modified + self.summary.deleted > MAX_WATCHED_EDITS
+    }
+
+    /// Of a change, unless it stands.
+    fn state(&self, entry: &Entry) -> Option<&'static str> {
+        self.context.state.filter(|state| *state != State::Stands)?;
+        let state = self.memory.state_of(self.id, &entry.tracked).ok()??;
+        Some(if state == State::Stands { "still stands" } else { state.words() })
+    }
+
+    fn neighbours(&self, entry: &Entry) -> Vec<Neighbour> {
+        let is_wanted = entry.is_thing && !(self.is_large() && entry.role == Role::Created);
+        let history =
+            if is_wanted { self.memory.history(entry.key).unwrap_or_default() } else { Vec::new() };
         let ours = history.iter().position(|edit| edit.changeset == self.id);
         let Some(ours) = ours else { return Vec::new() };
         let window = self.settings.options.days.saturating_mul(86_400);
         let near = history.iter().enumerate().filter(|(index, edit)| {
             (1..=NEIGHBOURS).contains(&index.abs_diff(ours))
+                && !(self.is_large() && *index > ours)
                 && edit.time <= history[ours].time.saturating_add(window)
         });
         near.map(|(index, edit)| Neighbour {
@@ -126,29 +146,40 @@ impl Page<'_> {
         .collect()
     }
 
+    /// The end of an address that opens the map at a box.
+    fn view(&self, bbox: &Option<[f64; 4]>) -> String {
+        let Some(([lon, lat], [width, height])) = bbox.map(middle_and_size) else {
+            return String::new();
+        };
+        let zoom = (360.0 / width.max(height)).log2().clamp(1.0, 19.0) as u8;
+        format!("#map={zoom}/{lat:.5}/{lon:.5}")
+    }
+
     /// Other tools, each opened at the place.
     fn tools(&self) -> Vec<(&str, String)> {
-        let (id, josm) = (self.id, "http://127.0.0.1:8111");
-        let place = self.body.drawing.place();
-        let mut tools = vec![
-            ("openstreetmap.org", format!("{OSM}/changeset/{id}{place}")),
-            ("OSMCha", format!("https://osmcha.org/changesets/{id}")),
-            ("osm-revert", format!("https://revert.monicz.dev/?changesets={id}")),
-            ("Edit here", format!("{OSM}/edit{place}")),
-            (
-                "JOSM",
-                format!(
-                    "{josm}/import?new_layer=true&layer_name=changeset-{id}&upload_policy=never&url={OSM}/api/0.6/changeset/{id}/download"
-                ),
-            ),
-        ];
-        let is_small = |[west, south, east, north]: &[f64; 4]| {
-            (east - west).max(north - south) < MAX_EDITOR_DEGREES
+        let (id, map, view) = (self.id, self.frame.map, self.view(&self.body.drawing.bbox));
+        let host = map.split("://").last().unwrap_or(map).trim_start_matches("www.");
+        let mut tools = vec![(host, format!("{map}/changeset/{id}{view}"))];
+        tools.extend(
+            self.frame.is_osm.then(|| ("OSMCha", format!("https://osmcha.org/changesets/{id}"))),
+        );
+        tools.extend((!view.is_empty()).then(|| ("Edit here", format!("{map}/edit{view}"))));
+        // The API sends only a small box, so of a large changeset JOSM gets the most telling place.
+        let is_small = |&[west, south, east, north]: &[f64; 4]| {
+            west <= east && (east - west).max(north - south) < MAX_EDITOR_DEGREES
         };
-        if let Some([west, south, east, north]) = self.summary.bbox.filter(is_small) {
-            let [left, bottom, right, top] =
-                [west - 0.001, south - 0.001, east + 0.001, north + 0.001];
-            tools.push(("JOSM: the area", format!("{josm}/load_and_zoom?new_layer=true&left={left:.5}&bottom={bottom:.5}&right={right:.5}&top={top:.5}")));
+        let first = self
+            .body
+            .places
+            .first()
+            .map(|place| place.degrees())
+            .map(|[lon, lat]| [lon, lat, lon, lat]);
+        if let Some([west, south, east, north]) =
+            self.body.drawing.bbox.filter(is_small).or(first).filter(|_| self.frame.is_osm)
+        {
+            let [left, right] = [west - 0.001, east + 0.001].map(|lon| lon.clamp(-180.0, 180.0));
+            let [bottom, top] = [south - 0.001, north + 0.001].map(|lat| lat.clamp(-90.0, 90.0));
+            tools.push(("JOSM: the area", format!("{JOSM}/load_and_zoom?new_layer=true&left={left:.5}&bottom={bottom:.5}&right={right:.5}&top={top:.5}")));
         }
         tools
     }

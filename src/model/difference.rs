@@ -7,21 +7,28 @@ use super::{Action, Placed};
 /// A key's value before and after; None where the side lacks it.
 pub type TagChanges<'a> = BTreeMap<&'a str, [Option<&'a str>; 2]>;
 
+/// The sides may be of different elements.
+pub fn tag_changes<'a>(old: Option<&'a Placed>, new: Option<&'a Placed>) -> TagChanges<'a> {
+    let mut changes = TagChanges::new();
+    if old.zip(new).is_some_and(|(old, new)| old.element.tags == new.element.tags) {
+        return changes;
+    }
+    for (index, side) in [old, new].into_iter().enumerate() {
+        for (key, value) in side.iter().flat_map(|side| side.element.tags.iter()) {
+            changes.entry(key).or_default()[index] = Some(value);
+        }
+    }
+    changes.retain(|_, [old, new]| old != new);
+    changes
+}
+
 impl Action {
     pub fn tag_changes(&self) -> TagChanges<'_> {
-        let mut changes = TagChanges::new();
-        let is_same =
-            self.old.as_ref().is_some_and(|old| old.element.tags == self.new.element.tags);
-        if is_same || self.has_hidden_side() {
-            return changes;
+        if self.has_hidden_side() {
+            TagChanges::new()
+        } else {
+            tag_changes(self.side(0), self.side(1))
         }
-        for (index, side) in <[_; 2]>::from(self.sides()).into_iter().enumerate() {
-            for (key, value) in side.iter().flat_map(|side| side.element.tags.iter()) {
-                changes.entry(key).or_default()[index] = Some(value);
-            }
-        }
-        changes.retain(|_, [old, new]| old != new);
-        changes
     }
 
     pub fn geometry_changed(&self) -> bool {

@@ -1,0 +1,60 @@
+//! What lies between the two sides of a changeset's action, and cannot be seen on them.
+
+use std::ops::RangeInclusive;
+
+/// How an element without an old side came to be there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    /// Only its version can tell.
+    #[default]
+    Unsaid,
+    /// The changeset made its version 1, and edited it again.
+    Created,
+    /// The database holds part of the map, and the element may have been outside that.
+    Entered,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct History {
+    pub start: Start,
+    /// The versions that other changesets made, in order.
+    pub between: Vec<RangeInclusive<u32>>,
+}
+
+/// The versions on the two sides of an action. Zero is unknown.
+#[derive(Clone, Copy, Debug)]
+pub struct Versions {
+    pub old: Option<u32>,
+    pub new: u32,
+    pub visible: bool,
+}
+
+impl History {
+    pub fn is_empty(&self) -> bool {
+        *self == History::default()
+    }
+
+    /// Goes on with the `next` action of the same changeset. `so_far` spans the earlier ones.
+    /// `augment` and `merge-adiffs` both do this, so that it does not matter where the feed was cut.
+    pub fn extend(&mut self, so_far: Versions, next: Versions, of_next: &History) {
+        if so_far.old.is_none() && (next.old.is_none() || !next.visible) {
+            *self = if next.visible { of_next.clone() } else { History::default() };
+            return;
+        }
+        if so_far.old.is_none() && so_far.visible && so_far.new == 1 && next.new > 1 {
+            self.start = Start::Created;
+        }
+        let first = so_far.new.saturating_add(1);
+        // Without an old side, another changeset has deleted it.
+        let last = next.old.unwrap_or(if so_far.visible { first } else { 0 });
+        let gap = (so_far.new > 0 && first <= last).then_some(first..=last);
+        for range in gap.into_iter().chain(of_next.between.iter().cloned()) {
+            match self.between.last_mut() {
+                Some(known) if known.end().saturating_add(1) >= *range.start() => {
+                    *known = *known.start()..=*range.end().max(known.end())
+                }
+                _ => self.between.push(range),
+            }
+        }
+    }
+}

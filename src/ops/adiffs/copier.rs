@@ -1,0 +1,171 @@
+//! Copies some actions of adiffs into one, with the instructions that a reader then needs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::attribution::Attribution;
+use crate::format::adiff::{Item, Meta, Reader, Verbatim, Writer};
+use crate::model::{Action, Author, Time};
+use crate::ops::changes::{Changes, Changeset, Grouper};
+use crate::sys::input::Input;
+use crate::sys::output::Output;
+
+pub(super) struct Copier {
+    /// Until the first `<meta>` is known.
+    output: Option<Output>,
+    writer: Option<Writer>,
+    /// Say who is behind a first kept action that is a parent, since no kept edit may tell.
+    names_author: bool,
+    named: Option<Author>,
+    /// For an input that does not say.
+    map_site: Option<String>,
+    /// What a reader will make of the output.
+    written: Attribution,
+    /// The times of the changesets that are announced, until one of their actions is kept.
+    announced: BTreeMap<u32, Time>,
+}
+
+/// An action that waits for the rest of its changeset.
+struct Waiting {
+    changeset: u32,
+    /// In that changeset's actions.
+    index: usize,
+    bytes: Vec<u8>,
+}
+
+impl Copier {
+    pub fn new(output: Output) -> Copier {
+        let (writer, names_author, named, map_site, written, announced) = Default::default();
+        Copier { output: Some(output), writer, names_author, named, map_site, written, announced }
+    }
+
+    /// For the adiff of one changeset.
+    pub fn of_changeset(output: Output, map_site: Option<String>) -> Copier {
+        Copier { names_author: true, map_site, ..Copier::new(output) }
+    }
+
+    /// Streams.
+    pub fn copy(
+        &mut self,
+        adiff: Input,
+        mut keeps: impl FnMut(&Action, &Author) -> bool,
+    ) -> Result<()> {
+        let (mut reader, mut attribution) =
+            (Reader::new(adiff).keeping_bytes(), Attribution::default());
+        while let Some(mut action) = self.next(&mut reader)? {
+            let author = attribution.author(&action, &reader);
+            if keeps(&action, &author) {
+                self.write(&mut action, &author, reader.action_bytes(), &reader)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Also keeps all that belongs with a kept action.
+    pub fn copy_whole(
+        &mut self,
+        adiff: &Path,
+        keeps: impl Fn(&Action, &Author) -> bool,
+    ) -> Result<()> {
+        let (mut reader, mut grouper) =
+            (Reader::new(Input::open(adiff)?).keeping_bytes(), Grouper::default());
+        let (mut group, mut waiting) = (BTreeMap::<u32, Changeset>::new(), Vec::<Waiting>::new());
+        loop {
+            let next =
+                self.next(&mut reader)?.map(|action| (grouper.next(&action, &reader), action));
+            if next.as_ref().is_none_or(|((_, begins), _)| *begins) {
+                let kept = BTreeMap::from_iter(group.iter().map(
+                    |(&id, Changeset { actions, authors, .. })| {
+                        let passing = actions
+                            .iter()
+                            .zip(authors)
+                            .filter(|(action, author)| keeps(action, author));
+                        (
+                            id,
+                            Changes::of(actions)
+                                .whole(passing.map(|(action, _)| action.key()).collect()),
+                        )
+                    },
+                ));
+                for Waiting { changeset: id, index, bytes } in waiting.drain(..) {
+                    let Some(Changeset { actions, authors, .. }) = group.get_mut(&id) else {
+                        continue;
+                    };
+                    if kept[&id].contains(&actions[index].key()) {
+                        self.write(&mut actions[index], &authors[index], &bytes, &reader)?;
+                    }
+                }
+                group.clear();
+            }
+            let Some(((author, _), action)) = next else { return Ok(()) };
+            let changeset = group.entry(author.changeset).or_default();
+            let (index, bytes) = (changeset.actions.len(), reader.action_bytes().to_vec());
+            waiting.push(Waiting { changeset: author.changeset, index, bytes });
+            changeset.push(action, author);
+        }
+    }
+
+    fn writer(&mut self, reader: &Reader) -> Option<&mut Writer> {
+        if let Some(output) = self.output.take() {
+            self.writer = Some(Writer::new(
+                output,
+                &Meta {
+                    map_site: reader.meta().map_site.clone().or(self.map_site.take()),
+                    ..reader.meta().clone()
+                },
+            ));
+        }
+        self.writer.as_mut()
+    }
+
+    /// The next change to the map. What stands before it is noted or copied.
+    fn next(&mut self, reader: &mut Reader) -> Result<Option<Action>> {
+        while let Some((item, meta)) = reader.next(Verbatim::Never)? {
+            match item {
+                Item::Changeset { id, osm_base } => {
+                    self.announced.extend(osm_base.or(meta.osm_base).map(|time| (id, time)))
+                }
+                Item::Partial(partial) => {
+                    self.writer(reader).map_or(Ok(()), |writer| writer.partial(partial))?
+                }
+                Item::Parsed(action) if !action.is_void() && !action.left_query => {
+                    return Ok(Some(action));
+                }
+                _ => {}
+            }
+        }
+        self.writer(reader);
+        Ok(None)
+    }
+
+    fn write(
+        &mut self,
+        action: &mut Action,
+        author: &Author,
+        bytes: &[u8],
+        reader: &Reader,
+    ) -> Result<()> {
+        let names_author = std::mem::take(&mut self.names_author) && !action.is_edit();
+        if names_author {
+            self.named = Some(author.clone());
+        }
+        let must_name = self.written.must_name(action, author, self.named.as_ref());
+        let announced = action.changeset.and_then(|id| self.announced.remove_entry(&id));
+        let Some(writer) = self.writer(reader) else { return Ok(()) };
+        announced.map_or(Ok(()), |(id, osm_base)| writer.changeset(id, osm_base))?;
+        if names_author {
+            writer.author(author)?;
+        }
+        if must_name {
+            writer.by(author)?;
+        }
+        writer.history(&action.history);
+        writer.bytes(bytes)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.writer.map_or(Ok(()), Writer::finish)
+    }
+}

@@ -1,0 +1,94 @@
+//! A changeset's actions by element, and what a way's two sides have in common.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Action, Key, Kind, Location, Placed, Vertex};
+
+/// More ways on one node or stretch tell nothing more, and would make the work quadratic.
+pub(super) const MAX_SHARERS: usize = 8;
+
+/// Two neighbouring nodes of a way, the lower id first.
+pub type Stretch = [u64; 2];
+
+pub fn stretches(nodes: &[u64]) -> impl Iterator<Item = Stretch> {
+    nodes.windows(2).map(|ends| [ends[0].min(ends[1]), ends[0].max(ends[1])])
+}
+
+/// Arrays of two are by side: 0 for before, and 1 for after.
+pub struct Edits<'a> {
+    pub actions: &'a [Action],
+    by_key: FxHashMap<Key, &'a Action>,
+    ways_on: [FxHashMap<u64, Vec<&'a Action>>; 2],
+}
+
+impl<'a> Edits<'a> {
+    pub(super) fn new(actions: &'a [Action]) -> Edits<'a> {
+        let mut ways_on = <[FxHashMap<u64, Vec<&Action>>; 2]>::default();
+        for action in actions {
+            for (side, ways_on) in ways_on.iter_mut().enumerate() {
+                for &node in action.nodes(side) {
+                    let ways = ways_on.entry(node).or_default();
+                    if ways.len() < MAX_SHARERS
+                        && ways.last().map(|way| way.key()) != Some(action.key())
+                    {
+                        ways.push(action);
+                    }
+                }
+            }
+        }
+        let by_key = actions.iter().map(|action| (action.key(), action)).collect();
+        Edits { actions, by_key, ways_on }
+    }
+
+    pub fn get(&self, key: Key) -> Option<&'a Action> {
+        self.by_key.get(&key).copied()
+    }
+
+    /// Only those that the adiff shows.
+    pub fn ways_on(&self, node: u64, side: usize) -> &[&'a Action] {
+        self.ways_on[side].get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the changeset made the node (`side` 1) or deleted it (0).
+    pub fn is_only_on(&self, node: u64, side: usize) -> bool {
+        self.get(Kind::Node.key(node)).is_some_and(|action| action.side(1 - side).is_none())
+    }
+
+    /// The ways whose node lists it edited, and that can be seen.
+    pub(super) fn redrawn_ways(&self) -> impl Iterator<Item = &'a Action> {
+        self.actions.iter().filter(|action| {
+            action.is_edit() && !action.has_hidden_side() && action.nodes(0) != action.nodes(1)
+        })
+    }
+}
+
+/// A way's nodes with their positions.
+pub(super) fn vertices(side: Option<&Placed>) -> &[Vertex] {
+    side.filter(|side| side.element.kind() == Kind::Way)
+        .and_then(|side| side.lines.first())
+        .map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn ends(pair: &[Vertex]) -> Option<[Location; 2]> {
+    Some([pair[0].location?, pair[1].location?])
+}
+
+/// Whether most steps between the entries that both lists have now go the other way. That also
+/// serves for rings.
+pub fn is_reversed<T: Copy + Eq + std::hash::Hash>(before: &[T], after: &[T]) -> bool {
+    if before == after {
+        return false;
+    }
+    let common = |list: &[T], other: &[T]| {
+        let other = FxHashSet::from_iter(other);
+        Vec::from_iter(list.iter().copied().filter(|entry| other.contains(entry)))
+    };
+    let (before, after) = (common(before, after), common(after, before));
+    let mut steps = FxHashMap::<[T; 2], i64>::default();
+    for pair in before.windows(2) {
+        *steps.entry([pair[0], pair[1]]).or_default() += 1;
+        *steps.entry([pair[1], pair[0]]).or_default() -= 1;
+    }
+    let agreement: i64 = after.windows(2).filter_map(|pair| steps.get(&[pair[0], pair[1]])).sum();
+    after.len() > 1 && -2 * agreement > after.len() as i64 - 1
+}

@@ -1,0 +1,101 @@
+//! Runs `HOOK` for each per-file adiff. The stage keeps a link to each until that has worked, so a
+//! hook that fails holds up no upload.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::index::MENDING_SECONDS;
+use crate::format::adiff::{Reader, for_each_action};
+use crate::format::summary::{Context, Summary};
+use crate::ops::folder::settings::Settings;
+use crate::store::bucket::{Bucket, Entry};
+use crate::store::memory::{self, Memory};
+use crate::store::stage::Stage;
+use crate::sys::input::Input;
+use crate::sys::log::note;
+use crate::sys::{AtPath, publish};
+
+/// It holds the run's lock, so one that hangs is ended.
+const LONGEST: &str = "10m";
+/// So many failures in one run are the hook's, and not a file's.
+const MAX_FAILURES: usize = 10;
+
+/// The files go in order. One that is an hour old by the feed's time is still tried, but no longer
+/// holds up the later ones.
+pub fn hook(settings: &Settings) -> Result<()> {
+    let (stage, command) = (settings.stage()?, settings.hook.as_deref().context("set HOOK=")?);
+    let (waiting, mut failed) = (stage.hooked()?, Vec::new());
+    let has_comments =
+        !waiting.is_empty() && settings.review.is_on() && settings.changeset_feed.is_some();
+    if has_comments {
+        super::review::fetch_comments(settings);
+    }
+    let (now, batch) = (stage.position()?.map(|state| state.timestamp), stage.batch("hook")?);
+    let tags = batch.scratch().join("changesets.osm");
+    for (sequence, link) in waiting {
+        write_tags(&stage, has_comments.then_some(&link), &tags)?;
+        let published = Bucket::beside(&stage).path(&Entry::Adiff(sequence));
+        let status = Command::new("timeout")
+            .args([
+                "--foreground",
+                "--kill-after=5",
+                LONGEST,
+                "bash",
+                "-c",
+                &format!("{command} \"$@\""),
+                "HOOK",
+                &sequence.to_string(),
+            ])
+            .arg(if published.exists() && settings.bucket.is_none() { &published } else { &link })
+            .env("CHANGESET_TAGS", &tags)
+            .current_dir(&settings.work)
+            .stdin(Stdio::null())
+            .status();
+        let status = status.context("timeout cannot be started; install coreutils")?;
+        if status.success() {
+            publish::remove(&link)?;
+            continue;
+        }
+        note!("HOOK failed for sequence {sequence}, with {status}");
+        failed.push(sequence);
+        let mut reader = Reader::new(Input::open(&link)?);
+        reader.first_instruction()?;
+        let is_overdue =
+            reader.meta().osm_base.is_some_and(|time| Some(time.plus(MENDING_SECONDS)) <= now);
+        if !is_overdue || failed.len() == MAX_FAILURES {
+            break;
+        }
+    }
+    ensure!(
+        failed.is_empty(),
+        "the next run tries HOOK again from sequence {}; mend it, or turn it off with HOOK=",
+        failed[0]
+    );
+    Ok(())
+}
+
+/// What the review knows of the changesets in `adiff`, in a form that `--changesets` reads.
+fn write_tags(stage: &Stage, adiff: Option<&impl AsRef<Path>>, path: &Path) -> Result<()> {
+    let (mut ids, mut text) = (BTreeSet::new(), String::new());
+    if let Some(adiff) = adiff {
+        for_each_action(&[adiff], |action| {
+            ids.extend(action.is_edit().then_some(action.new.element.author.changeset));
+            Ok(())
+        })?;
+        let ledger = memory::open(stage)?;
+        let memory = Memory::begin(&ledger)?;
+        for id in ids {
+            let Some(said) = memory.comment(id)? else { continue };
+            let context = Some(Context { tags: Some(said.comment.tags), ..Context::default() });
+            text += &(serde_json::to_string(&Summary {
+                changeset: Some(id),
+                context,
+                ..Summary::default()
+            })? + "\n");
+        }
+    }
+    std::fs::write(path, if text.is_empty() { "<osm/>\n" } else { &text }).at(path)
+}

@@ -1,0 +1,55 @@
+//! Makes a kept adiff smaller, once it is needed only to write its page again. Most of a large one
+//! is the unchanged members of long routes and boundaries.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::format::adiff::{Meta, Writer};
+use crate::model::{Action, Body, Key, Kind};
+use crate::ops::changes::{Changes, Changeset};
+use crate::ops::review::summary::flags;
+use crate::sys::output::Output;
+use crate::sys::publish::Batch;
+
+const SMALL_BYTES: u64 = 16 << 10;
+
+pub fn slim(id: u32, adiff: &Path, batch: &mut Batch) -> Result<()> {
+    // One that is still in the bucket takes no room of its own.
+    if !adiff.metadata().is_ok_and(|file| file.len() > SMALL_BYTES && file.nlink() == 1) {
+        return Ok(());
+    }
+    // The next page that needs a damaged one reports it.
+    let Ok(groups) = Changeset::read(adiff) else { return Ok(()) };
+    let Changeset { mut actions, authors, .. } = Changeset::join(groups, id);
+    let flagged = |actions: &[Action]| -> Vec<(Key, &str)> {
+        flags::of(&Changes::of(actions)).into_iter().map(|flag| (flag.key, flag.name)).collect()
+    };
+    let before = flagged(&actions);
+    for (action, author) in actions.iter_mut().zip(authors).filter(|(action, _)| !action.is_edit())
+    {
+        action.by = Some(Box::new(author));
+        let is_plain = action.key().kind == Kind::Relation && action.is_parent();
+        let is_plain =
+            is_plain && before.binary_search_by_key(&action.key(), |flag| flag.0).is_err();
+        let Some(old) = action.old.as_mut().filter(|_| is_plain) else { continue };
+        let differs =
+            Vec::from_iter(old.lines.iter().zip(&action.new.lines).map(|(old, new)| old != new));
+        for side in [old, &mut action.new] {
+            let kept =
+                side.element.members().iter().cloned().zip(side.lines.drain(..)).zip(&differs);
+            let (members, lines): (Vec<_>, _) =
+                kept.filter(|(_, differs)| **differs).map(|(member, _)| member).unzip();
+            (side.element.body, side.lines) = (Body::Relation(members.into()), lines);
+        }
+    }
+    // A few members of a route can look broken where the whole does not.
+    if flagged(&actions) != before {
+        return Ok(());
+    }
+    let mut writer =
+        Writer::new(Output::create(&batch.draft(adiff.to_owned()), true)?, &Meta::default());
+    actions.iter().try_for_each(|action| writer.parsed(action))?;
+    writer.finish()
+}

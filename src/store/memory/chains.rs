@@ -1,0 +1,295 @@
+//! Each object's remembered edits in a chain, and what follows from them for their changesets.
+//!
+//! Most edits create an object, and an editor's new objects have ids in a row. Such a *run* is one
+//! entry, under its last object.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::edits::{Edit, MAX_WATCHED_EDITS, NEIGHBOURS, Object, Verb, object};
+use super::ledger::Direction;
+use super::{Key, Memory, Record, Table, number};
+use crate::format::summary::State;
+use crate::model::{self, Time};
+
+/// Its first object and its last.
+type Run = [Object; 2];
+
+fn edit_key(object: &Object, changeset: u32) -> Key {
+    Table::Edits.key().and_bytes(object).and(changeset)
+}
+
+fn run_key(last: &Object) -> Key {
+    Table::Creations.key().and_bytes(last)
+}
+
+/// Each with what is stored for it: its first object, its changeset, and the edit that all share.
+fn runs(edits: &[Edit], changeset: u32) -> BTreeMap<Run, Vec<u8>> {
+    let mut creations = Vec::from_iter(
+        edits
+            .iter()
+            .filter(|edit| edit.is_first_version())
+            .map(|edit| (edit.object, edit.to_bytes())),
+    );
+    creations.sort_unstable();
+    let runs = creations
+        .chunk_by(|a, b| u64::from_be_bytes(a.0) + 1 == u64::from_be_bytes(b.0) && a.1 == b.1);
+    runs.map(|run| {
+        (
+            [run[0].0, run[run.len() - 1].0],
+            [&run[0].0[..], &changeset.to_be_bytes(), &run[0].1].concat(),
+        )
+    })
+    .collect()
+}
+
+impl Memory<'_> {
+    /// The remembered edits of an object, by version.
+    pub fn history(&self, key: model::Key) -> Result<Vec<Edit>> {
+        self.chain(object(key))
+    }
+
+    fn chain(&self, object: Object) -> Result<Vec<Edit>> {
+        let prefix = Table::Edits.key().and_bytes(&object);
+        let mut chain =
+            self.collect(&prefix, |rest, bytes| Edit::from_bytes(object, number(rest, 0), bytes))?;
+        chain.extend(self.creation(object)?);
+        chain.sort_by_key(|edit| edit.version);
+        Ok(chain)
+    }
+
+    fn creation(&self, object: Object) -> Result<Option<Edit>> {
+        let mut found = None;
+        self.scan(&Table::Creations.key(), &run_key(&object), Direction::Up, |_, run| {
+            let (head, edit) = run.split_at(run.len().min(12));
+            found =
+                Edit::from_bytes(object, number(head, 2), edit).filter(|_| head[..8] <= object[..]);
+            false
+        })?;
+        Ok(found)
+    }
+
+    /// Those that are in none of its runs.
+    fn objects(&self, changeset: u32) -> Result<Vec<Object>> {
+        Ok(self.bytes(&Table::Objects.of(changeset))?.unwrap_or_default().as_chunks().0.to_vec())
+    }
+
+    fn runs(&self, changeset: u32) -> Result<Vec<Run>> {
+        let bytes = self.bytes(&Table::Runs.of(changeset))?.unwrap_or_default();
+        Ok(bytes.as_chunks::<8>().0.as_chunks().0.to_vec())
+    }
+
+    /// The objects of a run that have been edited again.
+    fn edited_in(&self, [first, last]: Run) -> Result<BTreeSet<Object>> {
+        let (table, mut found) = (Table::Edits.key(), BTreeSet::new());
+        self.scan(&table, &table.clone().and_bytes(&first), Direction::Up, |key, _| {
+            key.first_chunk()
+                .filter(|object| **object <= last)
+                .map(|object| found.insert(*object))
+                .is_some()
+        })?;
+        Ok(found)
+    }
+
+    /// Puts `edits` in the place of all that is remembered of the changeset, whose record must be
+    /// there. The others whose files must tell of it become stale: those it undoes or does again,
+    /// and those that edited the same things within `neighbour_seconds`.
+    pub fn set_edits(
+        &mut self,
+        changeset: u32,
+        edits: &[Edit],
+        neighbour_seconds: Option<u32>,
+    ) -> Result<()> {
+        let changed = self.store_edits(changeset, edits)?;
+        let (mut judged, mut stale, mut near) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        // With whether one of their edits is seen not to stand.
+        let mut weighed = BTreeMap::new();
+        if let Some(mut record) = self.record(changeset)? {
+            let count =
+                edits.iter().filter(|edit| edit.verb != Verb::Idle && edit.uid != 0).count() as u32;
+            let is_news = std::mem::replace(&mut record.edits, count) != count;
+            judged.extend((is_news || !changed.is_empty()).then_some(changeset));
+            weighed.insert(changeset, false);
+            self.put(&Table::Records.of(changeset), &record)?;
+        }
+        for object in changed {
+            let chain = self.chain(object)?;
+            let ours = chain.iter().position(|edit| edit.changeset == changeset);
+            if ours.is_none() {
+                self.delete(&Table::Undone.of(changeset).and_bytes(&object))?;
+            }
+            for (index, edit) in chain.iter().enumerate() {
+                *weighed.entry(edit.changeset).or_default() |=
+                    edit.state(&chain[chain.len() - 1]) != State::Stands;
+                match ours.zip(neighbour_seconds) {
+                    _ if ours.is_none() => _ = stale.insert(edit.changeset),
+                    Some((ours, _)) if edit.is_part || index.abs_diff(ours) > NEIGHBOURS => {}
+                    Some((ours, _)) if index > ours => _ = stale.insert(edit.changeset),
+                    Some((ours, seconds))
+                        if index < ours
+                            && chain[ours].time <= edit.time.saturating_add(seconds) =>
+                    {
+                        near.insert(edit.changeset);
+                    }
+                    _ => {}
+                }
+                // Whoever undoes an edit first counts, even its own author.
+                let key = Table::Undone.of(edit.changeset).and_bytes(&object);
+                let was_ours =
+                    self.bytes(&key)?.is_some_and(|undoer| number(undoer, 0) == changeset);
+                if edit.uid != 0
+                    && (Some(index) == ours
+                        || was_ours
+                        || ours.is_some_and(|ours| edit.is_undone_by(&chain[ours])))
+                {
+                    let is_news =
+                        match chain[index + 1..].iter().find(|later| edit.is_undone_by(later)) {
+                            Some(undoer) => self.put_bytes(
+                                &key,
+                                [undoer.changeset, undoer.uid].map(u32::to_be_bytes).as_flattened(),
+                            )?,
+                            None => self.delete(&key)?,
+                        };
+                    judged.extend(is_news.then_some(edit.changeset));
+                }
+            }
+        }
+        for (other, is_touched) in weighed {
+            let Some(record) = self.record(other)? else { continue };
+            let size = record.summary.created + record.summary.modified + record.summary.deleted;
+            stale.extend((near.contains(&other) && size <= MAX_WATCHED_EDITS).then_some(other));
+            if is_touched || record.state != Some(State::Stands) {
+                self.weigh(other, record)?;
+            }
+        }
+        stale.into_iter().try_for_each(|other| self.mark_stale(other))?;
+        judged.into_iter().try_for_each(|other| self.judge(other))
+    }
+
+    /// Returns the objects whose chains have changed, but for those that have only this edit in a run.
+    fn store_edits(&mut self, changeset: u32, edits: &[Edit]) -> Result<BTreeSet<Object>> {
+        let (runs, mut changed) = (runs(edits, changeset), BTreeSet::new());
+        let others = || edits.iter().filter(|edit| !edit.is_first_version());
+        let objects = BTreeSet::from_iter(others().map(|edit| edit.object));
+        for object in
+            self.objects(changeset)?.into_iter().filter(|object| !objects.contains(object))
+        {
+            self.delete(&edit_key(&object, changeset))?;
+            changed.insert(object);
+        }
+        for run in self.runs(changeset)?.into_iter().filter(|run| !runs.contains_key(run)) {
+            self.delete(&run_key(&run[1]))?;
+            changed.extend(self.edited_in(run)?);
+        }
+        for (run, bytes) in &runs {
+            if self.put_bytes(&run_key(&run[1]), bytes)? {
+                changed.extend(self.edited_in(*run)?);
+            }
+        }
+        for edit in others() {
+            changed.extend(
+                self.put_bytes(&edit_key(&edit.object, changeset), &edit.to_bytes())?
+                    .then_some(edit.object),
+            );
+        }
+        let lists = [
+            (Table::Objects, Vec::from_iter(objects)),
+            (Table::Runs, runs.into_keys().flatten().collect()),
+        ];
+        for (table, list) in lists {
+            match list.as_flattened() {
+                [] => self.delete(&table.of(changeset))?,
+                bytes => self.put_bytes(&table.of(changeset), bytes)?,
+            };
+        }
+        Ok(changed)
+    }
+
+    /// The state of the changeset's edit of an object, and when that was last edited.
+    fn fate(&self, changeset: u32, object: Object) -> Result<Option<(State, u32)>> {
+        let chain = self.chain(object)?;
+        let ours = chain.iter().find(|edit| edit.changeset == changeset && edit.counts());
+        Ok(ours.zip(chain.last()).map(|(ours, newest)| (ours.state(newest), newest.time)))
+    }
+
+    /// Of the changeset's edits of these objects, as far as they are remembered.
+    pub fn state_of(&self, changeset: u32, keys: &[model::Key]) -> Result<Option<State>> {
+        let fates = keys
+            .iter()
+            .map(|key| self.fate(changeset, object(*key)))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(fates.into_iter().flatten().map(|(state, _)| state).reduce(State::and))
+    }
+
+    /// Finds a changeset's state, from the newest edit of each of its objects.
+    pub fn weigh(&mut self, changeset: u32, record: Record) -> Result<()> {
+        let (mut objects, mut state) = (self.objects(changeset)?, None);
+        for run in self.runs(changeset)? {
+            if self.creation(run[1])?.is_some_and(|edit| edit.counts()) {
+                let edited = self.edited_in(run)?;
+                let has_unedited =
+                    edited.len() as u64 <= u64::from_be_bytes(run[1]) - u64::from_be_bytes(run[0]);
+                state = state.or(has_unedited.then_some(State::Stands));
+                objects.extend(edited);
+            }
+        }
+        let (mut marks, mut undone_at) = (flate2::Crc::new(), None);
+        for object in objects {
+            let Some((own, time)) = self.fate(changeset, object)? else { continue };
+            state = Some(state.map_or(own, |state| state.and(own)));
+            if own != State::Stands {
+                marks.update(&[&object[..], &[own as u8]].concat());
+                undone_at = undone_at.max(Some(Time::from_unix(time.into())));
+            }
+        }
+        let (state, marks) = (state.or(Some(State::Stands)), marks.sum());
+        if (record.state, record.marks) != (state, marks) {
+            self.put(&Table::Records.of(changeset), &Record { state, marks, undone_at, ..record })?;
+            self.mark_stale(changeset)?;
+        }
+        Ok(())
+    }
+
+    /// A changeset is reverted if one other mapper undid over half of its edits.
+    fn judge(&mut self, changeset: u32) -> Result<()> {
+        let Some(mut record) = self.record(changeset)? else { return Ok(()) };
+        let mut by_mapper = BTreeMap::<u32, Vec<u32>>::new();
+        for (undoer, uid) in self
+            .collect(&Table::Undone.of(changeset), |_, by| Some((number(by, 0), number(by, 1))))?
+        {
+            by_mapper.entry(uid).or_default().push(undoer);
+        }
+        let is_most = |(uid, undone): &(u32, Vec<u32>)| {
+            Some(*uid) != record.summary.uid && 2 * undone.len() > record.edits as usize
+        };
+        let now = BTreeSet::from_iter(
+            by_mapper.into_iter().find(is_most).into_iter().flat_map(|(_, undoers)| undoers),
+        );
+        let before = BTreeSet::from_iter(record.reverted_by.iter().copied());
+        for &undoer in now.symmetric_difference(&before) {
+            if let Some(mut other) = self.record(undoer)? {
+                other.reverts.retain(|reverted| *reverted != changeset);
+                other.reverts.extend(now.contains(&undoer).then_some(changeset));
+                other.reverts.sort_unstable();
+                self.put(&Table::Records.of(undoer), &other)?;
+                self.mark_stale(undoer)?;
+            }
+        }
+        if now != before {
+            record.reverted_by = Vec::from_iter(now);
+            self.put(&Table::Records.of(changeset), &record)?;
+            self.mark_stale(changeset)?;
+        }
+        Ok(())
+    }
+
+    /// Drops a changeset's edits, and keeps what was concluded from them.
+    pub fn expire_edits(&mut self, changeset: u32, limit: Time) -> Result<bool> {
+        if self.record(changeset)?.is_some_and(|record| record.summary.end >= Some(limit)) {
+            return Ok(false);
+        }
+        self.store_edits(changeset, &[])?;
+        self.delete_all(&Table::Undone.of(changeset)).map(|()| true)
+    }
+}
