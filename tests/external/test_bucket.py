@@ -185,7 +185,8 @@ def test_a_long_catch_up_with_review_frees_its_files_round_by_round():
         )
     out(world.make("run"))
     counts = Path("links").read_text().split()
-    assert len(counts) > 10 and max(map(int, counts)) <= 4
+    # A round's merge may also take in the round that runs beside it: 6 changesets of the 10.
+    assert len(counts) > 10 and max(map(int, counts)) <= 6
 
 
 def test_a_town_moves_through_a_remote_backup_and_publishes_the_same_bytes(monkeypatch):

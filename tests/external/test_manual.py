@@ -67,7 +67,7 @@ def test_the_metres_for_each_hashtag_are_those_between_two_snapshots():
 
     def metres(snapshot):
         lines = out(
-            f"osmium tags-filter {snapshot} w/highway -f pbf | osmium export -F pbf - -f text --geometry-types linestring"
+            f"osmium tags-filter {snapshot} w/highway -O -o roads.pbf; osmium export roads.pbf -f text --geometry-types linestring"
         )
         return sum(
             Geod(ellps="WGS84").geometry_length(shapely.from_wkt(line[: line.index(")") + 1]))

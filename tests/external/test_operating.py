@@ -1,6 +1,7 @@
 """Uploads to a real S3 server, a full disk, and the order of syncs."""
 
 import itertools
+import gzip
 import json
 import os
 import random
@@ -135,7 +136,9 @@ def test_uploads_survive_an_outage_and_a_merge_in_the_middle(s3):
         "review/index.html": "text/html; charset=utf-8",
         "review/feed.atom": "application/atom+xml",
     }.items():
-        assert get(path)[1:] == (kind, None)
+        body, *headers = get(path)
+        assert headers == [kind, "gzip" if path.startswith("review/") else None]
+        assert b"101" in (gzip.decompress(body) if headers[1] else body)
 
 
 @pytest.mark.usefixtures("any_rclone")

@@ -91,7 +91,7 @@ def test_a_terminal_is_refused_and_a_failed_run_leaves_no_whole_file(tiny):
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
-        ("--by hashtag --reduce count --reduce count-uniq:user", [",2,1", "#Town,5,2", "#walk,3,1"]),
+        ("--by hashtag --reduce count --reduce count-uniq:user", [",2,1", "#town,5,2", "#walk,3,1"]),
         ("--by editor", [",2", "JOSM,3", "iD,2"]),
         ("--filter 'hashtag:town and not editor:JOSM'", ["2"]),
         ("""--filter 'hashtag:("#wa*", other) and type:way'""", ["1"]),

@@ -186,7 +186,7 @@ impl Site<'_> {
                 &size.map_or(0, |file| file.len()).to_be_bytes(),
             )?;
             // A backfill's changesets count from today, so that its later ones still meet them.
-            let counted_from = end.max(staged.unwrap_or_default().plus(-DAY_SECONDS));
+            let counted_from = end.max(staged.unwrap_or_else(Time::now).plus(-DAY_SECONDS));
             memory.expire_at(Expiry::Window, end, changeset)?;
             memory.expire_at(Expiry::Edits, counted_from, changeset)?;
             memory.update_state(|state| state.newest = state.newest.max(end.known()))?;
