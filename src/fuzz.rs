@@ -1,5 +1,6 @@
 //! The parsers' entry points for `tests/fuzz`. Compiled only for fuzzing and tests.
 
+use std::collections::BTreeMap;
 use std::io::Cursor;
 
 use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
@@ -7,6 +8,8 @@ use crate::format::osm_file::OsmFile;
 use crate::format::osmdbt::{log, pgoutput};
 use crate::format::{changesets, osm_xml, poly, regions, state, summary};
 use crate::geometry::{Shape, assemble};
+use crate::ops::changes::Changes;
+use crate::ops::review::summary::flags;
 use crate::sys::input::Input;
 
 fn input(bytes: &[u8]) -> anyhow::Result<Input> {
@@ -20,6 +23,7 @@ pub fn osm(bytes: &[u8]) {
 }
 
 /// Moving an action's bytes must accept nothing that parsing refuses, and find the same elements.
+/// Whatever parses must also give changes and flags.
 pub fn adiff(bytes: &[u8]) {
     let keys = |verbatim| {
         let (mut reader, mut keys) = (Reader::new(input(bytes)?), Vec::new());
@@ -44,6 +48,13 @@ pub fn adiff(bytes: &[u8]) {
         anyhow::Ok(keys)
     };
     assert_eq!(keys(Verbatim::Always).ok(), keys(Verbatim::Never).ok());
+    let _ = input(bytes).and_then(|input| {
+        let (mut reader, mut actions) = (Reader::new(input), BTreeMap::new());
+        while let Some(action) = reader.next_action()? {
+            actions.insert(action.key(), action);
+        }
+        Ok(flags::of(&Changes::of(&Vec::from_iter(actions.into_values()))))
+    });
 }
 
 /// State files, osmdbt logs, pgoutput messages, filters, times, changesets, summaries and areas.

@@ -17,8 +17,9 @@ from waiting import TOWN, FarServer
 START = datetime(2025, 1, 1, tzinfo=UTC)
 # The planet's rate, and the shares that a town's box meets: by lying there, and by spanning the world.
 CHANGESETS_PER_MINUTE, IN_TOWN, WORLDWIDE = 35, 1000, 500
-# The whole files of the busy feed.
-FILES_PER_COPY = 12
+FILES_PER_COPY, IDS_PER_COPY = 12, 10_000_000
+# An element's id or a reference to one: all before the number, the type's letter in either place, and the number.
+REFERENCE = re.compile(r'(<(?:([nwr])\w+ (?:id|ref)|member type="([nwr])\w+" ref)=")(\d+)')
 
 
 def stamp(minute: int) -> str:
@@ -121,15 +122,36 @@ def idle() -> None:
     figure("an idle town in a year, from its first ten days", f"{sizes[1] + (sizes[1] - sizes[0]) * 355 / 5:.0f} MB")
 
 
+def renumbered_files() -> list[str]:
+    """The busy feed, with the ids that `osmium renumber` gives its base. New objects get the next ones."""
+    ids: dict[str, dict[str, int]] = {"n": {}, "w": {}, "r": {}}
+    for name in shell("osmium cat $BUSY/base.osm.pbf -f opl | cut -d ' ' -f 1").split():
+        ids[name[0]][name[1:]] = len(ids[name[0]])
+
+    def renumber(found: re.Match[str]) -> str:
+        known = ids[found[2] or found[3]]
+        return f"{found[1]}{known.setdefault(found[4], len(known))}"
+
+    # The last file is only partly filled.
+    paths = sorted(Path(os.environ["BUSY"], "replication").rglob("*.osc.gz"))[-FILES_PER_COPY - 1 : -1]
+    return [REFERENCE.sub(renumber, gzip.decompress(path.read_bytes()).decode()) for path in paths]
+
+
+def minute_of(text: str, first_id: int, minute: int) -> tuple[str, list[int]]:
+    """One of those files for the copy whose ids begin at `first_id`, and its changesets."""
+    changesets = {old: minute * 1000 + n for n, old in enumerate(sorted(set(re.findall(r' changeset="\d+"', text))))}
+    text = REFERENCE.sub(lambda found: f"{found[1]}{first_id + int(found[4])}", text)
+    text = re.sub(r' changeset="\d+"', lambda found: f' changeset="{changesets[found[0]]}"', text)
+    return re.sub(r' timestamp="[^"]*"', f' timestamp="{stamp(minute)}"', text), list(changesets.values())
+
+
 def operator() -> None:
-    """MINUTES of the busy feed, each dozen on another copy of its base, with all the database evicted before each."""
+    """MINUTES of the busy feed, each round on another of COPIES of its base, with the database evicted before each."""
     minutes, copies = int(os.environ.get("MINUTES", "1440")), int(os.environ.get("COPIES", "120"))
-    Path("copy").write_text(f"""set -e; mkdir -p copies/$1; cd copies/$1; start=$((20000000000 + $1 * 10000000))
-        osmium renumber -i . -s $start $BUSY/base.osm.pbf -o ../$1.pbf
-        (($1 * {FILES_PER_COPY} >= {minutes})) || for n in {{1..{FILES_PER_COPY}}}; do
-          osmium renumber -i . -s $start $BUSY/replication/000/001/$(printf %03d $n).osc.gz -o $n.osc; gzip -1 $n.osc
-        done; rm *.idx""")
-    shell(f"""rm -rf w day copies remote; mkdir w; seq 0 {copies - 1} | xargs -P 2 -n 1 bash copy
+    files = renumbered_files()
+    shell(f"""rm -rf w day copies remote; mkdir w copies
+        seq {IDS_PER_COPY} {IDS_PER_COPY} {copies * IDS_PER_COPY} |
+          xargs -P 2 -I @ osmium renumber -s @ $BUSY/base.osm.pbf -o copies/@.pbf
         osmium merge copies/*.pbf -f pbf | osmx-import --packed --sequence 1 --timestamp {stamp(1)} w/db.osmx""")
     put("day/edits", 1, ".osc.gz", "<osmChange/>")
     put("day/changesets", 1, ".osm.gz", "<osm/>")
@@ -138,11 +160,9 @@ def operator() -> None:
     before = size_mb("w/db.osmx")
     for minute in range(2, minutes + 2):
         copy, file = divmod(minute - 2, FILES_PER_COPY)
-        text = gzip.decompress(Path(f"copies/{copy}/{file + 1}.osc.gz").read_bytes()).decode()
-        renamed = {old: minute * 1000 + n for n, old in enumerate(sorted(set(re.findall(r' changeset="\d+"', text))))}
-        text = re.sub(r' changeset="\d+"', lambda old, ids=renamed: f' changeset="{ids[old[0]]}"', text)  # type: ignore[misc]
-        put("day/edits", minute, ".osc.gz", re.sub(r' timestamp="[^"]*"', f' timestamp="{stamp(minute)}"', text))
-        put("day/changesets", minute, ".osm.gz", f"<osm>{''.join(listing(n, minute) for n in renamed.values())}</osm>")
+        text, changesets = minute_of(files[file], (copy + 1) * IDS_PER_COPY, minute)
+        put("day/edits", minute, ".osc.gz", text)
+        put("day/changesets", minute, ".osm.gz", f"<osm>{''.join(listing(n, minute) for n in changesets)}</osm>")
         announce("day/edits", minute, "state.txt")
         announce("day/changesets", minute, "state.yaml")
         results.append(measure(line, evict("w/db.osmx"), 1))

@@ -146,3 +146,13 @@ fn a_withdrawal_also_hides_a_node_whose_changeset_the_database_does_not_keep() {
         "absent 7.654321 w/{bucket,stage}-data; find w/bucket-data -name '10.*' | cmp - /dev/null",
     );
 }
+
+#[test]
+fn the_check_for_leaks_can_fail() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mkdir a b c d; echo secret > a/x; echo secret | gzip > b/x; touch c/secret d/x");
+    for folder in ["a", "b", "c", "missing"] {
+        assert!(sandbox.run(&format!("absent secret {folder}; echo passed")).stdout.is_empty());
+    }
+    sandbox.ok("absent secret d");
+}

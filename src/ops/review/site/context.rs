@@ -9,12 +9,14 @@ use anyhow::Result;
 
 use super::Site;
 use super::page::{Point, project};
+use crate::format::adiff::Withdrawn;
 use crate::geometry::is_closed;
 use crate::model::{Action, Element, Kind, Location, Placed, Vertex};
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::parallel::batches;
+use crate::sys::parallel::map_in_order;
 
 const MAX_NODES: u64 = 5_000_000;
 /// A tile's width is 2 to this power, in the pages' units.
@@ -156,47 +158,60 @@ impl Site<'_> {
     pub(super) fn draw_context(&mut self, memory: &mut Memory) -> Result<()> {
         let (database, withdrawn) = (self.database.take(), self.stage.withdrawn()?);
         let snapshot = database.as_ref().map(Database::snapshot).transpose()?;
-        for tile in memory.ids(&Table::StaleTiles.key())? {
-            let entry = Entry::Site(format!("context/{}.js", name(tile)));
-            let Some(snapshot) = &snapshot else {
-                // It may show what is withdrawn, and stays marked for a run that has the database.
+        let entry = |tile| Entry::Site(format!("context/{}.js", name(tile)));
+        let stale = memory.ids(&Table::StaleTiles.key())?;
+        let Some(snapshot) = &snapshot else {
+            // They may show what is withdrawn, and stay marked for a run that has the database.
+            for tile in stale {
                 if memory.put_bytes(&Table::Tiles.of(tile), b"")? {
-                    self.obsolete.push(entry);
+                    self.obsolete.push(entry(tile));
                 }
-                continue;
-            };
-            let ids = memory.collect(&Table::TileWays.of(tile), |way, _| {
-                Some(u64::from(number(way, 0)) << 32 | u64::from(number(way, 1)))
-            })?;
+            }
+            return Ok(());
+        };
+        let way_ids = |tile| {
+            let id = |way: &[u8]| u64::from(number(way, 0)) << 32 | u64::from(number(way, 1));
+            Ok((tile, memory.collect(&Table::TileWays.of(tile), |way, _| Some(id(way)))?))
+        };
+        let stale = stale.into_iter().map(way_ids).collect::<Result<Vec<_>>>()?;
+        let read = |(tile, ids): (Tile, Vec<u64>)| {
             let mut ways = snapshot.elements(Kind::Way, &ids)?;
             ways.retain(|way| {
                 class(way).is_some() && !withdrawn.changesets.contains(&way.author.changeset)
             });
             ways.sort_by_cached_key(class);
             let members = snapshot.members(ways.iter())?;
-            let is_withdrawn = |vertex: &Vertex| {
-                vertex.location.is_some_and(|at| withdrawn.covers_corner(vertex.node, at))
-            };
-            let placed = ways.into_iter().map(|way| members.place(way)).filter(|way| {
-                !way.lines.iter().flatten().any(is_withdrawn) && tiles_of(way).contains(&tile)
-            });
-            let shapes =
-                Vec::from_iter(placed.take(MAX_WAYS_PER_TILE).flat_map(|way| shapes(&way, tile)));
-            let text = format!(
-                "addContext({},{},{});\n",
-                tile >> 16,
-                tile & 0xffff,
-                serde_json::to_string(&shapes)?
-            );
-            let mut checksum = flate2::Crc::new();
-            checksum.update(text.as_bytes());
-            if memory.put_bytes(&Table::Tiles.of(tile), &checksum.sum().to_be_bytes())? {
-                self.write(entry, &text)?;
-            }
-            memory.delete(&Table::StaleTiles.of(tile))?;
-        }
-        Ok(())
+            Ok((tile, Vec::from_iter(ways.into_iter().map(|way| members.place(way)))))
+        };
+        map_in_order(
+            stale.into_iter().map(read),
+            |(tile, ways)| Ok((tile, script(tile, &ways, &withdrawn)?)),
+            |(tile, text)| {
+                let mut checksum = flate2::Crc::new();
+                checksum.update(text.as_bytes());
+                if memory.put_bytes(&Table::Tiles.of(tile), &checksum.sum().to_be_bytes())? {
+                    self.write(entry(tile), &text)?;
+                }
+                memory.delete(&Table::StaleTiles.of(tile)).map(drop)
+            },
+        )
     }
+}
+
+fn script(tile: Tile, ways: &[Placed], withdrawn: &Withdrawn) -> Result<String> {
+    let is_withdrawn = |vertex: &Vertex| {
+        vertex.location.is_some_and(|at| withdrawn.covers_corner(vertex.node, at))
+    };
+    let shown = ways.iter().filter(|way| {
+        !way.lines.iter().flatten().any(is_withdrawn) && tiles_of(way).contains(&tile)
+    });
+    let shapes = Vec::from_iter(shown.take(MAX_WAYS_PER_TILE).flat_map(|way| shapes(way, tile)));
+    Ok(format!(
+        "addContext({},{},{});\n",
+        tile >> 16,
+        tile & 0xffff,
+        serde_json::to_string(&shapes)?
+    ))
 }
 
 fn name(tile: Tile) -> String {
