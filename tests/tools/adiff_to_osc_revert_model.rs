@@ -114,7 +114,12 @@ impl World {
             _ => vec![Version {
                 tags: vec![
                     "highway=road".into(),
-                    format!("{}={id}", random.choice(["a", "b"]).unwrap()),
+                    // A value that was never used tells who wrote it.
+                    format!(
+                        "{}={}",
+                        random.choice(["a", "b"]).unwrap(),
+                        self.0.values().flatten().count()
+                    ),
                 ],
                 ..way.clone()
             }],

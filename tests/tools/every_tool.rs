@@ -92,5 +92,5 @@ fn a_bug_is_reported_with_its_place_and_on_request_with_a_backtrace() {
     assert!(plain.starts_with("tool: internal error at tests/tools/every_tool.rs:"), "{plain}");
     assert!(plain.contains("(a bug)") && plain.lines().count() == 1, "{plain}");
     let traced = sandbox.run(&format!("AS_A_TOOL=1 RUST_BACKTRACE=1 {tool}")).stderr;
-    assert!(traced.contains("panic_fmt") && traced.ends_with(&plain), "{traced}");
+    assert!(traced.contains("   3: ") && traced.ends_with(&plain), "{traced}");
 }

@@ -53,15 +53,13 @@ fn a_changeset_is_reverted_if_another_mapper_undoes_most_of_it_within_90_days() 
 }
 
 #[test]
-fn a_mapper_is_new_only_on_evidence() {
-    for (map, since) in
-        [("n1 v1 c2 t-900 @0,0 name=A", "\""), ("n1 v1 @0,0 name=A", " since 2024-05-01")]
-    {
+fn a_newcomer_is_new_since_a_date_or_by_their_editors_count() {
+    for map in ["n1 v1 c2 t-900 @0,0 name=A", "n1 v1 @0,0 name=A"] {
         let sandbox = Sandbox::with_map(map);
         sandbox.publish(999, 60, "n1 v2 c10 t50 @0,0 name=B; n2 v1 c11 t50 @1,1");
         sandbox.ok(&format!("{RUN} SUMMARY=yes"));
         let reasons = summary(&sandbox, 10)["reasons"].to_string();
-        assert!(reasons.contains(&format!("their first changeset here{since}")), "{reasons}");
+        assert!(reasons.contains("their first changeset here since 2024-05-01"), "{reasons}");
         assert!(
             summary(&sandbox, 10)["priority"].as_f64() > summary(&sandbox, 11)["priority"].as_f64()
         );
