@@ -1,4 +1,4 @@
-//! Trims a change file to what a database of one zone needs. `docs/area.md` has the rules.
+//! Trims a change file to what a database of one zone needs. `docs/town.md` has the rules.
 //!
 //! The file is streamed, so memory holds only what is near the zone. A large one is read again for
 //! the output, unless nothing is kept.
