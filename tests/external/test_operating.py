@@ -1,7 +1,7 @@
 """Uploads to a real S3 server, a full disk, and the order of syncs."""
 
-import itertools
 import gzip
+import itertools
 import json
 import os
 import random
