@@ -1,7 +1,9 @@
 import pytest
-from browser import browser, visit  # noqa: F401
 
 pytest.register_assert_rewrite("support", "apidb")
+
+# These import `support`, so they must come after that.
+from browser import browser, visit  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
