@@ -1,25 +1,20 @@
-"""What a folder costs over time: a town's week from published adiffs, its site, an idle year, and an operator's day."""
+"""What a folder costs over time: a town's week from published adiffs, its site, and an idle year."""
 
 import functools
 import gzip
 import http.server
 import os
-import re
-import statistics
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from measure import evict, figure, measure, shell, size_mb
+from measure import figure, measure, shell, size_mb
 from pipeline import RUN
 from waiting import TOWN, FarServer
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 # The planet's rate, and the shares that a town's box meets: by lying there, and by spanning the world.
 CHANGESETS_PER_MINUTE, IN_TOWN, WORLDWIDE = 35, 1000, 500
-FILES_PER_COPY, IDS_PER_COPY = 12, 10_000_000
-# An element's id or a reference to one: all before the number, the type's letter in either place, and the number.
-REFERENCE = re.compile(r'(<(?:([nwr])\w+ (?:id|ref)|member type="([nwr])\w+" ref)=")(\d+)')
 
 
 def stamp(minute: int) -> str:
@@ -120,57 +115,3 @@ def idle() -> None:
         shell(f"{RUN} FEED=idle {TOWN} REVIEW=yes BATCH=1440; make -f $ROOT/Makefile gc WORK=w")
         sizes.append(megabytes("w") - megabytes("w/db.osmx"))
     figure("an idle town in a year, from its first ten days", f"{sizes[1] + (sizes[1] - sizes[0]) * 355 / 5:.0f} MB")
-
-
-def renumbered_files() -> list[str]:
-    """The busy feed, with the ids that `osmium renumber` gives its base. New objects get the next ones."""
-    ids: dict[str, dict[str, int]] = {"n": {}, "w": {}, "r": {}}
-    for name in shell("osmium cat $BUSY/base.osm.pbf -f opl | cut -d ' ' -f 1").split():
-        ids[name[0]][name[1:]] = len(ids[name[0]])
-
-    def renumber(found: re.Match[str]) -> str:
-        known = ids[found[2] or found[3]]
-        return f"{found[1]}{known.setdefault(found[4], len(known))}"
-
-    # The last file is only partly filled.
-    paths = sorted(Path(os.environ["BUSY"], "replication").rglob("*.osc.gz"))[-FILES_PER_COPY - 1 : -1]
-    return [REFERENCE.sub(renumber, gzip.decompress(path.read_bytes()).decode()) for path in paths]
-
-
-def minute_of(text: str, first_id: int, minute: int) -> tuple[str, list[int]]:
-    """One of those files for the copy whose ids begin at `first_id`, and its changesets."""
-    changesets = {old: minute * 1000 + n for n, old in enumerate(sorted(set(re.findall(r' changeset="\d+"', text))))}
-    text = REFERENCE.sub(lambda found: f"{found[1]}{first_id + int(found[4])}", text)
-    text = re.sub(r' changeset="\d+"', lambda found: f' changeset="{changesets[found[0]]}"', text)
-    return re.sub(r' timestamp="[^"]*"', f' timestamp="{stamp(minute)}"', text), list(changesets.values())
-
-
-def operator() -> None:
-    """MINUTES of the busy feed, each round on another of COPIES of its base, with the database evicted before each."""
-    minutes, copies = int(os.environ.get("MINUTES", "1440")), int(os.environ.get("COPIES", "120"))
-    files = renumbered_files()
-    shell(f"""rm -rf w day copies remote; mkdir w copies
-        seq {IDS_PER_COPY} {IDS_PER_COPY} {copies * IDS_PER_COPY} |
-          xargs -P 2 -I @ osmium renumber -s @ $BUSY/base.osm.pbf -o copies/@.pbf
-        osmium merge copies/*.pbf -f pbf | osmx-import --packed --sequence 1 --timestamp {stamp(1)} w/db.osmx""")
-    put("day/edits", 1, ".osc.gz", "<osmChange/>")
-    put("day/changesets", 1, ".osm.gz", "<osm/>")
-    line = f"{RUN} FEED=day/edits CHANGESET_FEED=day/changesets BUCKET=$PWD/remote SUMMARY=yes REVIEW=yes"
-    folders, results = ("w/db.osmx", "w/stage-data/split-adiffs", "w/stage-data/review", "w/bucket-data", "remote"), []
-    before = size_mb("w/db.osmx")
-    for minute in range(2, minutes + 2):
-        copy, file = divmod(minute - 2, FILES_PER_COPY)
-        text, changesets = minute_of(files[file], (copy + 1) * IDS_PER_COPY, minute)
-        put("day/edits", minute, ".osc.gz", text)
-        put("day/changesets", minute, ".osm.gz", f"<osm>{''.join(listing(n, minute) for n in changesets)}</osm>")
-        announce("day/edits", minute, "state.txt")
-        announce("day/changesets", minute, "state.yaml")
-        results.append(measure(line, evict("w/db.osmx"), 1))
-    seconds = [result.seconds for result in results]
-    figure(
-        f"{minutes} minutes on a cold database of {before:.0f} MB, with remote, summaries, pages and comments",
-        f"median {statistics.median(seconds):.1f} s, worst {max(seconds):.1f} s, {max(r.peak_mb for r in results):.0f} MB",
-    )
-    figure("its folders afterwards", ", ".join(f"{name} {megabytes(name):.0f} MB" for name in folders))
-    figure("of those, the review's memory", f"{size_mb('w/stage-data/review/memory'):.0f} MB")
-    shell("rm -r w day copies remote")

@@ -13,6 +13,7 @@ sys.dont_write_bytecode = True
 import growth
 import lasting
 import neighbours
+import operating
 import pipeline
 import planet
 import tables
@@ -43,7 +44,7 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "site": (lasting.site, ""),
     "week": (lasting.week, ""),
     "idle": (lasting.idle, ""),
-    "operator": (lasting.operator, "osmium rclone"),
+    "operator": (operating.day, "osmium rclone"),
     "ways": (waiting.ways, "osmium"),
     "export": (neighbours.export, "osmium"),
     "parquet": (tables.parquet, "osmium prlimit"),
