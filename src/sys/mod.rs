@@ -33,6 +33,13 @@ impl<T> AtPath<T> for std::io::Result<T> {
     }
 }
 
+/// CRC-32. Such sums are stored, so it must not change.
+pub fn checksum(bytes: impl AsRef<[u8]>) -> u32 {
+    let mut sum = flate2::Crc::new();
+    sum.update(bytes.as_ref());
+    sum.sum()
+}
+
 /// Takes a missing file for None.
 pub fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
     use std::io::ErrorKind::{NotADirectory, NotFound};

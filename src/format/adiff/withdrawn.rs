@@ -29,9 +29,7 @@ pub struct Withdrawn {
 }
 
 fn checksum(Location { lon, lat }: Location) -> Trace {
-    let mut sum = flate2::Crc::new();
-    sum.update([lon, lat].map(i32::to_le_bytes).as_flattened());
-    Trace::Position(sum.sum() as u16)
+    Trace::Position(crate::sys::checksum([lon, lat].map(i32::to_le_bytes).as_flattened()) as u16)
 }
 
 impl Withdrawn {

@@ -3,8 +3,6 @@
 //! An edit is kept as checksums of what it changed and of what it left. So any two can be compared
 //! in whichever order they come, as they do from backfills side by side.
 
-use flate2::Crc;
-
 use super::{numbers, seconds};
 use crate::format::summary::State;
 use crate::model::{self, Action, Element};
@@ -53,9 +51,7 @@ pub(super) fn object(key: model::Key) -> Object {
 }
 
 fn checksum(bytes: &[u8]) -> u32 {
-    let mut sum = Crc::new();
-    sum.update(bytes);
-    sum.sum().max(ABSENT + 1)
+    crate::sys::checksum(bytes).max(ABSENT + 1)
 }
 
 fn body(element: &Element) -> u32 {

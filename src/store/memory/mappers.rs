@@ -12,10 +12,10 @@ use super::{Memory, ReviewState, Table, number, seconds};
 use crate::model::{Author, Kind, Time};
 use crate::store::memory::ledger::Direction;
 use crate::store::osmx::Snapshot;
-use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
 use crate::sys::parallel::batches;
+use crate::sys::{AtPath, checksum};
 
 /// More make no difference to the priority, and are not read.
 pub const ENOUGH_CHANGESETS: u32 = 30;
@@ -153,12 +153,10 @@ pub fn write_list(snapshot: &Snapshot, path: &Path) -> Result<()> {
     let (time, nodes) =
         (seconds(snapshot.timestamp()?.unwrap_or_default()), snapshot.ids(Kind::Node, true)?);
     let first_node = { nodes.1 }.next().transpose()?;
-    let mut origin = flate2::Crc::new();
-    origin.update(
-        format!("{time} {:?} {} {first_node:?} {ways}", snapshot.sequence()?, nodes.0).as_bytes(),
-    );
+    let origin =
+        checksum(format!("{time} {:?} {} {first_node:?} {ways}", snapshot.sequence()?, nodes.0));
     let (mut output, mut buffer) =
-        (Output::create(path, false)?, format!("{time} {}\n", origin.sum()).into_bytes());
+        (Output::create(path, false)?, format!("{time} {origin}\n").into_bytes());
     for (changeset, (uid, start)) in all {
         buffer.extend(format!("{uid} {changeset} {}\n", seconds(start)).bytes());
         output.drain_if_full(&mut buffer)?;

@@ -382,7 +382,5 @@ pub fn scrub_if_due(ledger: Ledger) -> Result<()> {
 
 /// The id of an Atom feed without a public address.
 pub fn feed_id(choice: &str) -> String {
-    let mut checksum = flate2::Crc::new();
-    checksum.update(choice.as_bytes());
-    format!("urn:osm-adiff:review:{:08x}", checksum.sum())
+    format!("urn:osm-adiff:review:{:08x}", crate::sys::checksum(choice))
 }

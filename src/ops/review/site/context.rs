@@ -15,6 +15,7 @@ use crate::model::{Action, Element, Kind, Location, Placed, Vertex};
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
+use crate::sys::checksum;
 use crate::sys::parallel::batches;
 use crate::sys::parallel::map_in_order;
 
@@ -109,9 +110,8 @@ impl Site<'_> {
         {
             let database = Database::open(path)?;
             let snapshot = database.snapshot()?;
-            let (state, mut zone) = (memory.state()?, flate2::Crc::new());
-            zone.update(snapshot.zone()?.unwrap_or_default().as_bytes());
-            if !(state.has_tile_ways && state.tile_zone == zone.sum())
+            let (state, zone) = (memory.state()?, checksum(snapshot.zone()?.unwrap_or_default()));
+            if !(state.has_tile_ways && state.tile_zone == zone)
                 && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES
             {
                 index_ways(memory, &snapshot)?;
@@ -119,7 +119,7 @@ impl Site<'_> {
                     .ids(&Table::Tiles.key())?
                     .into_iter()
                     .try_for_each(|tile| memory.mark(&Table::StaleTiles.of(tile)).map(drop))?;
-                memory.update_state(|state| state.tile_zone = zone.sum())?;
+                memory.update_state(|state| state.tile_zone = zone)?;
             }
             drop(snapshot);
             self.database = Some(database);
@@ -187,9 +187,7 @@ impl Site<'_> {
             stale.into_iter().map(read),
             |(tile, ways)| Ok((tile, script(tile, &ways, &withdrawn)?)),
             |(tile, text)| {
-                let mut checksum = flate2::Crc::new();
-                checksum.update(text.as_bytes());
-                if memory.put_bytes(&Table::Tiles.of(tile), &checksum.sum().to_be_bytes())? {
+                if memory.put_bytes(&Table::Tiles.of(tile), &checksum(&text).to_be_bytes())? {
                     self.write(entry(tile), &text)?;
                 }
                 memory.delete(&Table::StaleTiles.of(tile)).map(drop)

@@ -8,6 +8,7 @@ use crate::format::zone;
 use crate::geometry::{Region, Zone};
 use crate::ops::adiffs::pick_actions::Options;
 use crate::ops::criteria::area::Area;
+use crate::sys::checksum;
 use crate::sys::input::read_text;
 use crate::sys::publish::parent;
 
@@ -27,10 +28,7 @@ impl Watch {
     /// Of its line and its area.
     pub fn checksum(&self) -> u32 {
         let area = self.region.as_ref().map(|region| Zone::new(region.polygons().0.clone(), 0));
-        let mut sum = flate2::Crc::new();
-        sum.update(self.line.as_bytes());
-        sum.update(area.as_ref().map(zone::to_text).unwrap_or_default().as_bytes());
-        sum.sum()
+        checksum(self.line.clone() + &area.as_ref().map(zone::to_text).unwrap_or_default())
     }
 
     /// One that is known only by what its list shows.

@@ -57,7 +57,5 @@ pub fn open<'a, T>(
 }
 
 fn checksum(key: u64, content: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    let mut sum = flate2::Crc::new();
-    sum.update(content);
-    (sum.sum() ^ key as u32).to_le_bytes()
+    (crate::sys::checksum(content) ^ key as u32).to_le_bytes()
 }

@@ -14,6 +14,7 @@ use crate::model::Time;
 use crate::ops::review::site::assets::Frame;
 use crate::ops::review::site::options::Settings;
 use crate::store::memory::{FeedIds, Key, Memory, Table, feed_id, number, seconds};
+use crate::sys::checksum;
 
 const MAX_ENTRIES: usize = 500;
 
@@ -224,7 +225,7 @@ impl Writer {
             _ => self.main_id.clone(),
         };
         // Its time must move whichever entry has changed.
-        let sum = checksum(&String::from_iter(
+        let sum = checksum(String::from_iter(
             items.iter().map(|item| format!("{} {} ", item.row.shown.id, item.row.updated)),
         ));
         let newest = items.iter().map(|item| item.row.updated).max();
@@ -254,12 +255,6 @@ impl Writer {
 
 fn file_key(path: &str) -> Key {
     Table::Files.key().and_bytes(path.as_bytes())
-}
-
-fn checksum(text: &str) -> u32 {
-    let mut sum = flate2::Crc::new();
-    sum.update(text.as_bytes());
-    sum.sum()
 }
 
 fn versioned(memory: &Memory, sheet: &Sheet) -> Result<String> {
