@@ -125,12 +125,12 @@ impl Region {
         ))
     }
 
-    /// Whether the element touches the region. Its shape is built only if its points cannot tell.
     pub fn meets_box(&self, rectangle: Rect) -> bool {
         use geo::Intersects;
         self.extent().intersects(&rectangle) && self.polygons.intersects(&rectangle)
     }
 
+    /// Whether the element touches the region. Its shape is built only if its points cannot tell.
     pub fn meets(&self, placed: &Placed) -> bool {
         Bounds::around(placed.locations()).is_some_and(|bounds| self.may_meet(bounds))
             && (placed.locations().any(|location| self.contains(location.degrees().into()))

@@ -78,13 +78,13 @@ impl Snapshot<'_> {
         self.0.metadata(ZONE_KEY)
     }
 
-    /// How many applied versions did not follow directly on the stored one.
     /// Whether it is known to hold only part of the map: it has a zone, or follows a region's feed.
     pub fn is_extract(&self) -> Result<bool> {
         let is_regional = |url: String| !url.is_empty() && !url.contains("://planet.");
         Ok(self.zone()?.is_some() || self.feed_url()?.is_some_and(is_regional))
     }
 
+    /// How many applied versions did not follow directly on the stored one.
     pub fn version_jumps(&self) -> Result<u64> {
         Ok(self.0.metadata(JUMPS_KEY)?.and_then(|text| text.parse().ok()).unwrap_or(0))
     }

@@ -48,10 +48,6 @@ impl Tiles {
         Tiles { credit: credit.unwrap_or(self.credit), ..self }
     }
 
-    pub(crate) fn template(&self) -> &str {
-        &self.template
-    }
-
     /// The server, as a content security policy names it.
     pub(crate) fn origin(&self) -> Option<String> {
         let (scheme, rest) = self.template.split_once("//")?;

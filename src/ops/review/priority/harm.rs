@@ -34,7 +34,7 @@ fn worth(element: &Element) -> f64 {
 
 /// Also the words for the worst of it, if that is notable.
 pub fn of(changes: &Changes, flags: &[Flag]) -> (f64, Option<String>) {
-    let (mut losses, mut deleted) = (Vec::new(), Vec::new());
+    let (mut losses, mut deleted) = (Vec::new(), 0);
     for thing in
         changes.things().filter(|thing| thing.action.is_edit() && !thing.action.has_hidden_side())
     {
@@ -46,8 +46,12 @@ pub fn of(changes: &Changes, flags: &[Flag]) -> (f64, Option<String>) {
                 && old.element.tags.iter().any(|(key, _)| is_main_key(key))
         };
         if thing.did.contains(&Did::Deleted) {
-            deleted.push(if is_bare(action) { BARE } else { worth(&old.element) });
-            losses.push((deleted[deleted.len() - 1], "deleted", action));
+            deleted += 1;
+            losses.push((
+                if is_bare(action) { BARE } else { worth(&old.element) },
+                "deleted",
+                action,
+            ));
         } else if lost_kind() {
             losses.push((worth(&old.element), "removed what kind of thing it is from", action));
         }
@@ -73,7 +77,7 @@ pub fn of(changes: &Changes, flags: &[Flag]) -> (f64, Option<String>) {
     let worst = losses.iter().max_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| harm >= NOTABLE);
     let reason = worst.map(|(_, verb, action)| {
         let title = shorten(&words::title(action), 60);
-        match (losses.len() - 1, deleted.len() == losses.len()) {
+        match (losses.len() - 1, deleted == losses.len()) {
             (0, _) => format!("{verb} {title}"),
             (more, true) => format!("deleted {title} and {more} more"),
             (_, false) => format!("{verb} {title}, and more"),
