@@ -6,6 +6,7 @@ pub mod edits;
 pub mod followed;
 pub mod ledger;
 pub mod mappers;
+mod packing;
 mod scores;
 mod upgrade;
 
@@ -252,13 +253,13 @@ impl<'a> Memory<'a> {
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>> {
         self.bytes(key)?
-            .map(|bytes| serde_json::from_slice(bytes).map_err(|_| self.0.damaged()))
+            .map(|bytes| packing::unpack(bytes).ok_or_else(|| self.0.damaged()))
             .transpose()
     }
 
     /// Returns whether that is a change.
     pub fn put(&mut self, key: &Key, value: &impl Serialize) -> Result<bool> {
-        self.put_bytes(key, &serde_json::to_vec(value)?)
+        self.put_bytes(key, &packing::pack(value)?)
     }
 
     pub fn delete(&mut self, key: &Key) -> Result<bool> {
@@ -376,7 +377,7 @@ pub fn scrub_if_due(ledger: Ledger) -> Result<()> {
     if !state.scrub_due {
         return Ok(());
     }
-    let clean = serde_json::to_vec(&ReviewState { scrub_due: false, ..state })?;
+    let clean = packing::pack(&ReviewState { scrub_due: false, ..state })?;
     ledger.scrub(|pages| pages.put(&Table::ReviewState.key().0, &clean).map(drop))
 }
 

@@ -20,7 +20,7 @@ const SHOWN_KEYS: usize = 3;
 const DETAILS: usize = 5;
 
 /// `list.js` reads the same fields.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Shown {
     pub id: u32,
@@ -47,7 +47,7 @@ pub struct Shown {
     pub marks: Vec<String>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Row {
     pub shown: Shown,
@@ -135,7 +135,7 @@ impl Row {
     /// Puts it on its lists and off all others, and marks their sheets if that is a change.
     pub fn store(&self, memory: &mut Memory) -> Result<()> {
         let key = Table::Rows.of(self.shown.id);
-        if memory.bytes(&key)? == Some(&serde_json::to_vec(self)?) {
+        if memory.get(&key)?.as_ref() == Some(self) {
             return Ok(());
         }
         Row::remove(memory, self.shown.id)?;
