@@ -10,9 +10,8 @@ cd "$(dirname "$0")/.."
 
 # The tests wait for the disk half of the time, so more of them run than there are cores.
 workers=$(($(nproc) * 2))
-# The unit tests need a build of their own, which optimising would only lengthen.
-cargo test --release --locked --lib --config profile.release.package.osm-adiff.opt-level=0
-cargo test --release --locked --test '*' -- --test-threads "$workers"
+# Tests must unwind, which the release does not. So they get a quick build of their own, and run the release's tools.
+TEST_BIN=$(realpath -e -- "${CARGO_TARGET_DIR:-target}/release") cargo test --locked --lib --test '*' -- --test-threads "$workers"
 
 venv=${CARGO_TARGET_DIR:-target}/test-tools/venv
 if ! cmp -s tests/external/requirements.txt "$venv/requirements.txt"; then

@@ -2,11 +2,11 @@
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::Write;
-use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+use std::panic::{self, PanicHookInfo};
 use std::process::ExitCode;
-use std::sync::OnceLock;
+use std::sync::Once;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 #[cfg(feature = "postgres")]
 use crate::ops::api_feed::Osmdbt;
@@ -60,7 +60,7 @@ fn run_with_codes(
 ) -> ExitCode {
     let name = help.split_whitespace().nth(1).unwrap_or_default();
     log::set_tool(name);
-    panic::set_hook(Box::new(record_panic));
+    panic::set_hook(Box::new(move |panic| report_and_exit(panic, failure_code)));
     // SAFETY: ignoring a signal installs no handler. A file size limit then fails the write.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 
@@ -80,14 +80,7 @@ fn run_with_codes(
         output::print(format!("{name} (osm-adiff) {}\n", crate::VERSION))
             .map(|()| ExitCode::SUCCESS)
     } else {
-        let result = panic::catch_unwind(AssertUnwindSafe(|| tool(args)));
-        match (result, FIRST_PANIC.get()) {
-            (Ok(result), None) => result,
-            (_, panic) => Err(anyhow!(
-                "internal error at {}; please report this with the input",
-                panic.map_or("an unknown place", String::as_str)
-            )),
-        }
+        tool(args)
     };
     match result {
         Ok(code) => code,
@@ -103,17 +96,19 @@ fn run_with_codes(
     }
 }
 
-/// Where it happened and what it said. A panic on a worker thread causes further ones.
-static FIRST_PANIC: OnceLock<String> = OnceLock::new();
-
-fn record_panic(panic: &PanicHookInfo) {
-    let place = panic.location().map(ToString::to_string).unwrap_or_default();
-    let text = panic.payload_as_str().unwrap_or("no detail");
-    // Captured only if RUST_BACKTRACE asks for it.
-    let backtrace = Backtrace::capture();
-    if FIRST_PANIC.set(format!("{place} ({text})")).is_ok()
-        && backtrace.status() == BacktraceStatus::Captured
-    {
-        let _ = write!(std::io::stderr(), "{backtrace}");
-    }
+/// Ends the process as a kill would, which every tool must survive anyway. So no release needs to unwind.
+fn report_and_exit(panic: &PanicHookInfo, code: u8) {
+    // Several threads may meet the same bug.
+    static REPORT: Once = Once::new();
+    REPORT.call_once(|| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let text = panic.payload_as_str().unwrap_or("no detail");
+        // Captured only if RUST_BACKTRACE asks for it.
+        let backtrace = Backtrace::capture();
+        if backtrace.status() == BacktraceStatus::Captured {
+            let _ = write!(std::io::stderr(), "{backtrace}");
+        }
+        note!("internal error at {place} ({text}); please report this with the input");
+        std::process::exit(code.into())
+    });
 }

@@ -2,11 +2,10 @@
 //! thread count. Only so many items are under way at once, which bounds memory.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 const MAX_WORKERS: usize = 8;
 /// Items under way for each worker.
@@ -61,9 +60,9 @@ fn map<S: Send, T: Send, U: Send>(
             scope.spawn(move || {
                 let next_job = || queue.lock().ok()?.recv().ok();
                 while let Some((number, item)) = next_job() {
-                    let result = catch_unwind(AssertUnwindSafe(|| work(&mut state, item?)));
+                    let result = item.and_then(|item| work(&mut state, item));
                     // Nobody listens once an earlier item has failed.
-                    if replies.send((number, result.unwrap_or_else(|_| bail!(LOST)))).is_err() {
+                    if replies.send((number, result)).is_err() {
                         break;
                     }
                 }

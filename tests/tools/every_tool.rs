@@ -88,7 +88,9 @@ fn a_bug_is_reported_with_its_place_and_on_request_with_a_backtrace() {
     let sandbox = Sandbox::new();
     let tool =
         format!("'{}' a_bug_is_reported --nocapture", std::env::current_exe().unwrap().display());
-    let plain = sandbox.run(&format!("AS_A_TOOL=1 {tool}")).stderr;
+    let outcome = sandbox.run(&format!("AS_A_TOOL=1 {tool}"));
+    assert_eq!(outcome.code, 1);
+    let plain = outcome.stderr;
     assert!(plain.starts_with("tool: internal error at tests/tools/every_tool.rs:"), "{plain}");
     assert!(plain.contains("(a bug)") && plain.lines().count() == 1, "{plain}");
     let traced = sandbox.run(&format!("AS_A_TOOL=1 RUST_BACKTRACE=1 {tool}")).stderr;

@@ -105,7 +105,9 @@ impl Sandbox {
 
     /// A bash command line, with the tools on PATH and `make` using the project's Makefile.
     pub fn command(&self, line: &str) -> Command {
-        let bin = Path::new(env!("CARGO_BIN_EXE_augment")).parent().unwrap();
+        // `make test` names the release build.
+        let built = Path::new(env!("CARGO_BIN_EXE_augment")).parent().unwrap();
+        let bin = std::env::var_os("TEST_BIN").map_or(built.to_owned(), std::path::PathBuf::from);
         let mut command = Command::new("bash");
         let script = format!("{PRELUDE}\n{line}");
         command.args(["-c", &script]).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
