@@ -7,19 +7,21 @@ use anyhow::Result;
 
 use super::digest::Digest;
 use super::lists::{List, Row};
+use super::options::Settings;
 use super::{DAY_SECONDS, Site, page, withdraw};
 use crate::format::summary::{Context, Summary};
 use crate::model::Time;
 use crate::ops::review::priority;
 use crate::store::bucket::Entry;
 use crate::store::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
+use crate::store::stage::Stage;
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
-use crate::sys::parallel::map_uneven_in_order;
+use crate::sys::parallel::{map_in_order_with, map_uneven_in_order};
 
 /// These bound the digests that are held at once, and the work that a kill can lose.
 const CHANGESETS_PER_COMMIT: usize = 512;
-const ADIFF_BYTES_PER_COMMIT: u64 = 16 << 20;
+const ADIFF_BYTES_PER_COMMIT: u64 = 8 << 20;
 
 /// What there is of a changeset's adiff.
 enum Found {
@@ -48,79 +50,52 @@ impl Site<'_> {
             }
             let mut meter = (due.len() > CHANGESETS_PER_COMMIT)
                 .then(|| Meter::new("reviewing", Some(due.len() as u64)));
-            let (mut chunk, mut bytes) = (Vec::new(), 0);
-            for (done, &changeset) in (1..).zip(&due) {
-                chunk.push(changeset);
-                bytes += review
-                    .adiff(changeset)
-                    .and_then(|path| path.metadata().ok())
-                    .map_or(0, |file| file.len());
-                if done == due.len()
-                    || chunk.len() == CHANGESETS_PER_COMMIT
-                    || bytes > ADIFF_BYTES_PER_COMMIT
-                {
-                    self.publish_chunk(&std::mem::take(&mut chunk), &merged, &mut failed)?;
-                    meter.iter_mut().for_each(|meter| meter.set(done as u64));
-                    bytes = 0;
-                }
-            }
+            let (stage, settings, mut done) = (self.stage, self.settings, 0);
+            // One chunk is read, on all cores, while the one before is written.
+            map_in_order_with(
+                vec![()],
+                chunks(stage, &due).into_iter().map(Ok),
+                |(), chunk| find_all(stage, settings, chunk),
+                |chunk| {
+                    done += chunk.len() as u64;
+                    self.publish_chunk(chunk, &merged, &mut failed)?;
+                    meter.iter_mut().for_each(|meter| meter.set(done));
+                    Ok(())
+                },
+            )?;
             merged.clear();
         }
     }
 
     fn publish_chunk(
         &mut self,
-        chunk: &[u32],
+        chunk: Vec<(u32, Result<Found>)>,
         merged: &BTreeSet<u32>,
         failed: &mut BTreeSet<u32>,
     ) -> Result<()> {
-        let (review, settings, withdrawn) =
-            (self.stage.review(), &self.settings, self.stage.withdrawn()?.changesets);
-        let find = |changeset| match review.adiff(changeset) {
-            _ if withdrawn.contains(&changeset) => Ok(Found::Gone),
-            None => Ok(Found::Expired),
-            Some(path) if path.metadata().is_ok_and(|file| file.len() == 0) => Ok(Found::Gone),
-            Some(path) => Digest::read(changeset, &path, settings)
-                .map(|digest| Found::Adiff(Box::new(digest))),
-        };
-        let (mut memory, mut all) = (Memory::begin(self.ledger)?, Vec::new());
-        let (staged, mut unlisted) =
-            (self.stage.position()?.map(|state| state.timestamp), BTreeSet::new());
-        map_uneven_in_order(
-            chunk.iter().copied().map(Ok),
-            |changeset| Ok((changeset, find(changeset))),
-            |(changeset, found)| {
-                match found {
-                    Ok(mut found) => {
-                        let was_listed = memory
-                            .record(changeset)?
-                            .is_some_and(|record| !record.lists.is_empty());
-                        unlisted.extend(was_listed.then_some(changeset));
-                        match &mut found {
-                            Found::Adiff(digest) => self.learn(
-                                &mut memory,
-                                changeset,
-                                digest,
-                                merged.contains(&changeset),
-                                staged,
-                            )?,
-                            Found::Gone => withdraw::forget(&mut memory, changeset)?,
-                            Found::Expired => self.outlive(&mut memory, changeset)?,
-                        }
-                        all.push((changeset, found));
-                    }
-                    Err(error) => {
-                        note!("{error:#}");
-                        failed.insert(changeset);
-                    }
+        let (review, staged) =
+            (self.stage.review(), self.stage.position()?.map(|state| state.timestamp));
+        let (mut memory, mut all, mut unlisted) =
+            (Memory::begin(self.ledger)?, Vec::new(), BTreeSet::new());
+        for (changeset, found) in chunk {
+            let Ok(mut found) = found.inspect_err(|error| note!("{error:#}")) else {
+                failed.insert(changeset);
+                continue;
+            };
+            let was_listed =
+                memory.record(changeset)?.is_some_and(|record| !record.lists.is_empty());
+            unlisted.extend(was_listed.then_some(changeset));
+            match &mut found {
+                Found::Adiff(digest) => {
+                    self.learn(&mut memory, changeset, digest, merged.contains(&changeset), staged)?
                 }
-                Ok(())
-            },
-        )?;
-        rank_again(
-            &mut memory,
-            &Vec::from_iter(chunk.iter().copied().filter(|id| merged.contains(id))),
-        )?;
+                Found::Gone => withdraw::forget(&mut memory, changeset)?,
+                Found::Expired => self.outlive(&mut memory, changeset)?,
+            }
+            all.push((changeset, found));
+        }
+        let new = all.iter().map(|(changeset, _)| *changeset).filter(|id| merged.contains(id));
+        rank_again(&mut memory, &Vec::from_iter(new))?;
         for (changeset, found) in &all {
             self.render(&mut memory, *changeset, found, unlisted.contains(changeset))?;
             memory.delete(&Table::Stale.of(*changeset))?;
@@ -232,7 +207,7 @@ impl Site<'_> {
             .store(memory)?;
         if record.is_missing {
             return self
-                .write(page_entry, &page::write(&self.settings, memory, &summary, None, &[])?);
+                .write(page_entry, &page::write(self.settings, memory, &summary, None, &[])?);
         }
         let Some(digest) = digest else { return Ok(()) };
         if let Some(body) = &digest.body {
@@ -243,13 +218,56 @@ impl Site<'_> {
             };
             self.write(
                 page_entry,
-                &page::write(&self.settings, memory, &summary, Some(body), &tiles)?,
+                &page::write(self.settings, memory, &summary, Some(body), &tiles)?,
             )?;
         } else if was_listed || self.bucket.path(&page_entry).exists() {
             self.obsolete.push(page_entry);
         }
         Ok(())
     }
+}
+
+/// What is published together.
+fn chunks<'a>(stage: &Stage, due: &'a [u32]) -> Vec<&'a [u32]> {
+    let (mut chunks, mut start, mut bytes) = (Vec::new(), 0, 0);
+    for (end, &changeset) in (1..).zip(due) {
+        let file = stage.review().adiff(changeset).and_then(|path| path.metadata().ok());
+        bytes += file.map_or(0, |file| file.len());
+        if end == due.len()
+            || end - start == CHANGESETS_PER_COMMIT
+            || bytes > ADIFF_BYTES_PER_COMMIT
+        {
+            chunks.push(&due[start..end]);
+            (start, bytes) = (end, 0);
+        }
+    }
+    chunks
+}
+
+fn find_all(
+    stage: &Stage,
+    settings: &Settings,
+    chunk: &[u32],
+) -> Result<Vec<(u32, Result<Found>)>> {
+    let (withdrawn, mut all) = (stage.withdrawn()?.changesets, Vec::new());
+    let find = |changeset| match stage.review().adiff(changeset) {
+        _ if withdrawn.contains(&changeset) => Ok(Found::Gone),
+        None => Ok(Found::Expired),
+        Some(path) if path.metadata().is_ok_and(|file| file.len() == 0) => Ok(Found::Gone),
+        Some(path) => {
+            Digest::read(changeset, &path, settings).map(|digest| Found::Adiff(Box::new(digest)))
+        }
+    };
+    let keep = |found| {
+        all.push(found);
+        Ok(())
+    };
+    map_uneven_in_order(
+        chunk.iter().copied().map(Ok),
+        |changeset| Ok((changeset, find(changeset))),
+        keep,
+    )?;
+    Ok(all)
 }
 
 /// Changesets need not be reviewed in the order of their times. The changesets that follow these are ranked among them.

@@ -39,7 +39,7 @@ struct Site<'a> {
     stage: &'a Stage,
     bucket: Bucket<'a>,
     ledger: &'a Ledger,
-    settings: Settings<'a>,
+    settings: &'a Settings<'a>,
     batch: Batch,
     /// To be deleted when the batch is published.
     obsolete: Vec<Entry>,
@@ -75,7 +75,7 @@ pub fn print_signs(work: &Path) -> Result<()> {
 
 fn update(stage: &Stage, ledger: &Ledger, settings: Settings, may_expire: bool) -> Result<()> {
     let (progress, batch) = (stage.progress()?, stage.batch("review")?);
-    let settings = Settings { is_anonymous: progress.is_anonymous, ..settings };
+    let settings = &Settings { is_anonymous: progress.is_anonymous, ..settings };
     let mut site = Site {
         stage,
         bucket: Bucket::beside(stage),

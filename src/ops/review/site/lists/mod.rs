@@ -205,14 +205,14 @@ impl Site<'_> {
         let mut writer = Writer::new(memory, now)?;
         for (done, (list, touched)) in touched.iter().enumerate() {
             let changes = list.cut_again(memory, touched)?;
-            writer.list(&self.settings, memory, list, &changes, is_new_hour)?;
+            writer.list(self.settings, memory, list, &changes, is_new_hour)?;
             self.take_files(&mut writer)?;
             if done % LISTS_PER_COMMIT == LISTS_PER_COMMIT - 1 {
                 self.publish()?;
             }
         }
         if only_front {
-            writer.front(&self.settings, memory, &List::All, false)?;
+            writer.front(self.settings, memory, &List::All, false)?;
         }
         self.take_files(&mut writer)
     }
