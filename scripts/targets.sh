@@ -11,7 +11,7 @@ source "$scripts/update.sh"
 
 # A step that fails ends the run, but only after the others have published what was finished.
 run() {
-  local failed=0 upload=(--caught-up)
+  local failed=0 upload=(--caught-up) cleaning
   lock_run
   if [[ -n $HAS_ADIFFS ]]; then
     follow || failed=1
@@ -22,10 +22,12 @@ run() {
     hook || failed=1
   fi
   [[ -z $HAS_BUCKET ]] || stage-upload "${upload[@]}" -- "$WORK" || failed=1
-  stage-gc --hourly -- "$WORK" || failed=1
-  # The next run may begin while this one waits for comments.
+  stage-gc --hourly -- "$WORK" &
+  cleaning=$!
+  # Gc keeps the lock until it ends. Then the next run may begin, while this one waits for comments.
   unlock_run
   [[ -z $HAS_REVIEW ]] || review || failed=1
+  wait "$cleaning" || failed=1
   return "$failed"
 }
 
