@@ -67,7 +67,6 @@ fn share_empty_files(stage: &Stage, sequences: Range<u64>) -> Result<()> {
             originals.insert(text, draft);
         }
     }
-    batch.sync_in_bulk()?;
     stage.commit(&mut batch, None)
 }
 
