@@ -7,7 +7,7 @@ use crate::support::{RUN, Sandbox, gzip, osm, town};
 
 const DAY: i64 = 86_400;
 
-fn summary(sandbox: &Sandbox, changeset: u32) -> Value {
+pub fn summary(sandbox: &Sandbox, changeset: u32) -> Value {
     sandbox.read(&format!("w/bucket-data/summaries/{changeset}.json")).parse().unwrap()
 }
 

@@ -1,14 +1,9 @@
 //! What the review says of a changeset's state, its priority and its feed entry.
 
-use serde_json::Value;
-
+use crate::make_review::summary;
 use crate::support::{RUN, Sandbox};
 
 const MAP: &str = "n1 v1 @0,0; n2 v1 @0.001,0; n3 v1 @0,0.001 amenity=hospital name=Cure; w1 v1 [n1,n2] highway=road name=A";
-
-fn summary(sandbox: &Sandbox, changeset: u32) -> Value {
-    sandbox.read(&format!("w/bucket-data/summaries/{changeset}.json")).parse().unwrap()
-}
 
 fn field(sandbox: &Sandbox, feed: &str, name: &str) -> Vec<String> {
     let text = sandbox.read(&format!("w/bucket-data/review/{feed}.atom"));

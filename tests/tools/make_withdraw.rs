@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use crate::adiff_summary::comment;
 use crate::support::{RUN, Sandbox, has, osm, seeds};
 
 const MAP: &str = "n1 v1 @0,0; n2 v1 @1,0; w1 v1 [n1,n2] highway=path name=Old; r1 v1 [w1,n1]";
@@ -145,6 +146,18 @@ fn a_withdrawal_also_hides_a_node_whose_changeset_the_database_does_not_keep() {
     sandbox.ok(
         "absent 7.654321 w/{bucket,stage}-data; find w/bucket-data -name '10.*' | cmp - /dev/null",
     );
+}
+
+/// The memory is compressed, so the first search shows that the second could find the text.
+#[test]
+fn a_withdrawn_comment_leaves_the_memorys_free_pages_too() {
+    let sandbox = Sandbox::with_map(MAP);
+    sandbox.publish(999, 60, "n8 v1 c10 t50 @5,5 name=Zqxjkv; n9 v1 c11 t50 @5,5 a=b");
+    comment(&sandbox, 5, 10, "Wvkqzj");
+    sandbox.ok(&format!("{RUN} SUMMARY=yes REVIEW=yes CHANGESET_FEED=said"));
+    sandbox.ok("for text in Zqxjkv Wvkqzj; do grep -q $text w/stage-data/review/memory; done");
+    sandbox.ok("make withdraw WORK=w CHANGESETS=10");
+    sandbox.ok("for text in Zqxjkv Wvkqzj; do absent $text w/{bucket,stage}-data; done");
 }
 
 #[test]
