@@ -130,8 +130,6 @@ pub struct ReviewState {
     pub checksum: u32,
     /// The feed's time that the front page shows.
     pub shown: Option<Time>,
-    /// The feed's time when things last expired.
-    pub expired: Option<Time>,
     /// The newest edit, for a folder that has only been backfilled.
     pub newest: Option<Time>,
     /// From this time on, a mapper without changesets in the memory is new here.

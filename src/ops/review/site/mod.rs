@@ -193,8 +193,8 @@ impl Site<'_> {
             self.draw_context(&mut memory)?;
             self.write_lists(&mut memory, now, state.shown != Some(now), is_new_hour)?;
         }
-        if may_expire && state.expired.map(hour) != Some(hour(now)) {
-            memory.update_state(|state| state.expired = Some(now))?;
+        // In every run, since an hour's worth at once would hold up a planet's minute.
+        if may_expire {
             let reached = if staged.is_some() {
                 self.stage.clock()?.now()
             } else {
