@@ -21,13 +21,14 @@ def stamp(minute: int) -> str:
     return (START + timedelta(minutes=minute)).strftime("%FT%TZ")
 
 
-def put(feed: str, sequence: int, suffix: str, content: str) -> None:
-    """Adds the file of minute `sequence` to a feed of edits or of changesets, without announcing it."""
+def put(feed: str, sequence: int, suffix: str, content: str, pause: int = 0) -> None:
+    """Adds the file of minute `sequence + pause` to a feed of edits or of changesets, without announcing it."""
+    time = stamp(sequence + pause)
     path = Path(f"{feed}/000/{sequence // 1000:03}/{sequence % 1000:03}{suffix}")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress(content.encode(), 1))
-    yaml = f"---\nlast_run: {stamp(sequence)[:-1].replace('T', ' ')}.0 +00:00\nsequence: {sequence - 1}\n"
-    state = f"sequenceNumber={sequence}\ntimestamp={stamp(sequence)}\n" if suffix == ".osc.gz" else yaml
+    yaml = f"---\nlast_run: {time[:-1].replace('T', ' ')}.0 +00:00\nsequence: {sequence - 1}\n"
+    state = f"sequenceNumber={sequence}\ntimestamp={time}\n" if suffix == ".osc.gz" else yaml
     path.with_name(f"{sequence % 1000:03}.state.txt").write_text(state)
 
 

@@ -1,6 +1,7 @@
 """An operator's day: a run for each minute of the planet's size, on a database that is larger than memory."""
 
 import gzip
+import math
 import os
 import re
 import shutil
@@ -15,6 +16,8 @@ from measure import evict, figure, measure, shell, size_mb
 from pipeline import RUN
 
 FILES_PER_COPY, IDS_PER_COPY = 12, 10_000_000
+# With the shortest settings, parts, adiffs and edits are all kept for three days.
+KEPT_MINUTES, EXPIRING_MINUTES = 3 * 1440, 130
 # An element's id or a reference to one: all before the number, the type's letter in either place, and the number.
 REFERENCE = re.compile(r'(<(?:([nwr])\w+ (?:id|ref)|member type="([nwr])\w+" ref)=")(\d+)')
 FOLDERS = (
@@ -96,36 +99,43 @@ def import_copies(copies: int) -> None:
 
 
 def run_minutes(minutes: int, copies: int) -> None:
-    """Each round of the busy feed's files edits another copy, and the database is evicted before each run."""
-    files = renumbered_files()
+    """Each round of the busy feed's files edits another copy, and the database is evicted before each run.
+
+    After `minutes`, the feed's time leaps ahead, so that in each further minute as much expires as comes.
+    """
+    files, total = renumbered_files(), minutes + EXPIRING_MINUTES
+    stride = copies // math.ceil(total / FILES_PER_COPY)
     put("day/edits", 1, ".osc.gz", "<osmChange/>")
     put("day/changesets", 1, ".osm.gz", "<osm/>")
-    line = f"{RUN} FEED=day/edits CHANGESET_FEED=day/changesets BUCKET=$PWD/remote SUMMARY=yes REVIEW=yes"
-    before, results, edits, count = size_mb("w/db.osmx"), [], 0, 0
-    stride = copies // -(-minutes // FILES_PER_COPY)
-    for minute in range(2, minutes + 2):
-        turn, file = divmod(minute - 2, FILES_PER_COPY)
-        text, changesets = minute_of(files[file], (turn * stride + 1) * IDS_PER_COPY, minute)
+    line = f"{RUN} FEED=day/edits CHANGESET_FEED=day/changesets BUCKET=$PWD/remote SUMMARY=yes REVIEW=yes REVIEW_DAYS=1 MEMORY_DAYS=1"
+    figure("the database at first", f"{size_mb('w/db.osmx'):.0f} MB")
+    results, edits, count = [], 0, 0
+    for done in range(1, total + 1):
+        sequence, pause = done + 1, 0 if done <= minutes else KEPT_MINUTES - minutes
+        turn, file = divmod(done - 1, FILES_PER_COPY)
+        text, changesets = minute_of(files[file], (turn * stride + 1) * IDS_PER_COPY, sequence + pause)
         edits, count = edits + text.count(' changeset="'), count + len(changesets)
-        put("day/edits", minute, ".osc.gz", text)
-        put("day/changesets", minute, ".osm.gz", f"<osm>{''.join(listing(n, minute) for n in changesets)}</osm>")
-        announce("day/edits", minute, "state.txt")
-        announce("day/changesets", minute, "state.yaml")
+        listed = "".join(listing(changeset, sequence + pause) for changeset in changesets)
+        put("day/edits", sequence, ".osc.gz", text, pause)
+        put("day/changesets", sequence, ".osm.gz", f"<osm>{listed}</osm>", pause)
+        announce("day/edits", sequence, "state.txt")
+        announce("day/changesets", sequence, "state.yaml")
         results.append(measure(line, evict("w/db.osmx"), 1))
-        if (minute - 1) % 360 == 0 or minute - 1 == minutes:
+        if done in (minutes // 4, minutes // 2, minutes, total):
             seconds, peak = [result.seconds for result in results], max(result.peak_mb for result in results)
             figure(
-                f"{minute - 1} minutes, {edits} edits in {count} changesets, on a cold database of {before:.0f} MB",
+                f"minutes {done - len(results) + 1} to {done}; by then {edits} edits in {count} changesets",
                 f"median {statistics.median(seconds):.1f} s, worst {max(seconds):.1f} s, {peak:.0f} MB",
                 ", ".join(f"{name} {megabytes(name):.0f} MB" for name in FOLDERS),
             )
+            results.clear()
 
 
 def day() -> None:
     """MINUTES with a remote, summaries, pages and comments, on COPIES of the busy feed's base."""
     minutes, copies = int(os.environ.get("MINUTES", "1440")), int(os.environ.get("COPIES", "4200"))
-    if copies * FILES_PER_COPY < minutes:
-        raise SystemExit(f"bench: each of COPIES gives only {FILES_PER_COPY} of MINUTES")
+    if copies * FILES_PER_COPY < minutes + EXPIRING_MINUTES:
+        raise SystemExit(f"bench: each copy gives only {FILES_PER_COPY} minutes; raise COPIES")
     import_copies(copies)
     run_minutes(minutes, copies)
     shell("rm -r w day remote")
