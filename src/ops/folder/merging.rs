@@ -18,12 +18,14 @@ use crate::sys::input::Input;
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::{Output, print};
-use crate::sys::parallel::{map_in_order, map_uneven_in_order};
+use crate::sys::parallel::{map_in_order_with, map_uneven_in_order};
 use crate::sys::publish::{Batch, is_same_file, parent, remove};
 
 /// A long merge publishes in steps of this many, so that a kill loses little work.
 const CHANGESETS_PER_COMMIT: usize = 4096;
 const CHANGESETS_PER_SCAN: usize = 512;
+/// More than there are cores: old folders have left the page cache, so a scan waits for the disk.
+const SCAN_THREADS: usize = 16;
 /// A checkpoint takes about as long to write as a few parts take to read.
 const PARTS_PER_CHECKPOINT: usize = 8;
 
@@ -34,26 +36,8 @@ pub enum Selection {
     All,
     /// Those with a part newer than their stamp.
     Unmerged,
-    /// Those that are merged and have no part after this sequence.
-    MergedUpTo(u64),
     /// The unmerged ones that recent change files added to; about hourly, all unmerged ones.
     Pending,
-}
-
-impl Selection {
-    pub(crate) fn holds(self, stage: &Stage, changeset: u32) -> Result<bool> {
-        match self {
-            Selection::All => Ok(true),
-            Selection::Unmerged | Selection::Pending => {
-                Ok(!stage.is_merged(changeset, &stage.parts(changeset)?)?)
-            }
-            Selection::MergedUpTo(sequence) => {
-                let parts = stage.parts(changeset)?;
-                let old = parts.iter().all(|part| part.sequence <= sequence);
-                Ok(old && stage.is_merged(changeset, &parts)?)
-            }
-        }
-    }
 }
 
 /// Prints the ids, one to a line.
@@ -73,16 +57,27 @@ pub(crate) fn select(stage: &Stage, selection: Selection) -> Result<Vec<u32>> {
         }
         _ => stage.changesets()?,
     };
-    let scan = |some: &[u32]| {
-        let found = some.iter().map(|&id| Ok(selection.holds(stage, id)?.then_some(id)));
-        found.filter_map(Result::transpose).collect::<Result<Vec<_>>>()
+    match selection {
+        Selection::All => Ok(candidates),
+        _ => scan(&candidates, |id| Ok((!stage.is_merged(id, &stage.parts(id)?)?).then_some(id))),
+    }
+}
+
+/// What `look` finds among the changesets, in their order.
+pub(crate) fn scan<T: Send>(
+    changesets: &[u32],
+    look: impl Fn(u32) -> Result<Option<T>> + Sync,
+) -> Result<Vec<T>> {
+    let look_at = |(): &mut (), some: &[u32]| {
+        some.iter().filter_map(|&id| look(id).transpose()).collect::<Result<Vec<_>>>()
     };
-    let mut selected = Vec::new();
-    map_in_order(candidates.chunks(CHANGESETS_PER_SCAN).map(Ok), scan, |some| {
-        selected.extend(some);
+    let (lists, mut found) = (changesets.chunks(CHANGESETS_PER_SCAN).map(Ok), Vec::new());
+    let threads = lists.len().clamp(1, SCAN_THREADS);
+    map_in_order_with(vec![(); threads], lists, look_at, |some| {
+        found.extend(some);
         Ok(())
     })?;
-    Ok(selected)
+    Ok(found)
 }
 
 /// Merges each changeset that `paths` name into the stage's `bucket`, and stamps it. A path is a

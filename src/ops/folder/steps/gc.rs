@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::index::MENDING_SECONDS;
 use crate::format::adiff::Reader;
-use crate::ops::folder::merging::{Selection, give_up_if_damaged, select};
+use crate::ops::folder::merging::{give_up_if_damaged, scan};
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::Stage;
@@ -19,6 +19,15 @@ use crate::sys::publish;
 
 const DAY_SECONDS: i64 = 86_400;
 const MAX_EMPTY_BYTES: u64 = 512;
+
+/// What a staged changeset has waited long enough for.
+#[derive(PartialEq)]
+enum Due {
+    /// It is merged, and can get no further part.
+    Drop,
+    /// It is still unmerged, perhaps because a part is damaged.
+    DamageCheck,
+}
 
 /// Drops the parts of merged changesets that have had none for `keep_days` by the feed's clock.
 /// With `hourly`, it drops only the downloads unless a scan of the whole stage is due.
@@ -32,17 +41,27 @@ pub fn gc(settings: &Settings, hourly: bool) -> Result<()> {
     let clock = stage.clock()?;
     // What the index has yet to list stays.
     let older_than = |seconds| clock.last_older_than(seconds).min(progress.merged);
-    if let Some(overdue) = older_than(MENDING_SECONDS) {
-        for changeset in select(&stage, Selection::Unmerged)? {
-            if stage.parts(changeset)?.iter().all(|part| part.sequence <= overdue) {
-                give_up_if_damaged(&stage, changeset)?;
-            }
+    let (overdue, old) =
+        (older_than(MENDING_SECONDS), older_than(i64::from(keep_days) * DAY_SECONDS));
+    let check = |changeset| {
+        let parts = stage.parts(changeset)?;
+        let (due, limit) = if stage.is_merged(changeset, &parts)? {
+            (Due::Drop, old)
+        } else {
+            (Due::DamageCheck, overdue)
+        };
+        let is_due = limit.is_some_and(|limit| parts.iter().all(|part| part.sequence <= limit));
+        anyhow::Ok(is_due.then_some(due))
+    };
+    let mut to_drop = Vec::new();
+    for (changeset, due) in scan(&stage.changesets()?, |id| Ok(check(id)?.map(|due| (id, due))))? {
+        match due {
+            Due::DamageCheck => _ = give_up_if_damaged(&stage, changeset)?,
+            Due::Drop => to_drop.push(changeset),
         }
     }
-    if let Some(old) = older_than(i64::from(keep_days) * DAY_SECONDS) {
-        let selection = Selection::MergedUpTo(old);
-        let still_old = |changeset| selection.holds(&stage, changeset);
-        stage.drop_parts(&select(&stage, selection)?, still_old)?;
+    if let Some(old) = old {
+        stage.drop_parts(&to_drop, |changeset| Ok(check(changeset)? == Some(Due::Drop)))?;
         if !progress.uploads {
             share_empty_files(&stage, clock.first_sequence().unwrap_or(old)..old)?;
         }
