@@ -54,7 +54,8 @@ fn a_large_adiff_is_kept_small_and_still_gives_its_page() {
     let sandbox = Sandbox::with_map(&format!(
         "n1 v1 @0,0; n2 v1 @0.001,0; {nodes} w1 v1 [n1,n2] highway=road; r1 v1 [w1,{members}] type=route"
     ));
-    let run = format!("{RUN} REVIEW=yes REVIEW_DAYS=1 KEEP_DAYS=2");
+    // The part, which is the same file, outlasts the review's days.
+    let run = format!("{RUN} REVIEW=yes REVIEW_DAYS=1 KEEP_DAYS=30");
     sandbox.publish(999, 60, "n2 v2 c10 t50 @0.002,0");
     sandbox.ok(&format!("{run}; rm w/bucket-data/changesets/10.adiff"));
     (5..8).for_each(|day| sandbox.publish(995 + day, day as i64 * 86_400, ""));

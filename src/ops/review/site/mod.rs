@@ -217,7 +217,8 @@ impl Site<'_> {
             if let Some(path) = review.adiff(changeset)
                 && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))
             {
-                slim::slim(changeset, &path, &mut batch)?;
+                let published = self.bucket.path(&Entry::Changeset(changeset));
+                slim::slim(changeset, &path, &published, &mut batch)?;
             }
         }
         batch.commit()?;

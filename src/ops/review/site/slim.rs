@@ -15,9 +15,11 @@ use crate::sys::publish::Batch;
 
 const SMALL_BYTES: u64 = 16 << 10;
 
-pub fn slim(id: u32, adiff: &Path, batch: &mut Batch) -> Result<()> {
-    // One that is still in the bucket takes no room of its own.
-    if !adiff.metadata().is_ok_and(|file| file.len() > SMALL_BYTES && file.nlink() == 1) {
+pub fn slim(id: u32, adiff: &Path, published: &Path, batch: &mut Batch) -> Result<()> {
+    // One that is still in the bucket takes no room of its own. A link to a part does not count,
+    // since the part will go and this is asked only once.
+    let is_published = |inode| published.metadata().is_ok_and(|file| file.ino() == inode);
+    if !adiff.metadata().is_ok_and(|file| file.len() > SMALL_BYTES && !is_published(file.ino())) {
         return Ok(());
     }
     // The next page that needs a damaged one reports it.
