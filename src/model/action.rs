@@ -1,6 +1,6 @@
 //! Elements with their geometry, and the before-and-after pair of an augmented diff.
 
-use super::{Author, Body, Element, History, Key, Kind, Location, Start};
+use super::{Author, Body, Element, History, Key, Kind, Location, Start, Versions};
 
 /// A node as a way or relation sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,6 +108,11 @@ impl Action {
             && (self.new.element.version <= 1 || self.history.start == Start::Created)
     }
 
+    pub fn versions(&self) -> Versions {
+        let (old, new) = (self.old.as_ref().map(|old| old.element.version), &self.new.element);
+        Versions { old, new: new.version, visible: new.visible }
+    }
+
     /// The side before (0) or after (1), if it exists on the map.
     pub fn side(&self, index: usize) -> Option<&Placed> {
         <[_; 2]>::from(self.sides())[index]
@@ -131,6 +136,10 @@ impl Action {
     /// The sides that exist on the map, as (old, new).
     pub fn sides(&self) -> (Option<&Placed>, Option<&Placed>) {
         (self.old.as_ref(), Some(&self.new).filter(|new| new.element.visible))
+    }
+
+    pub fn visible_sides(&self) -> impl Iterator<Item = &Placed> {
+        <[_; 2]>::from(self.sides()).into_iter().flatten()
     }
 
     pub fn verb(&self) -> &'static str {

@@ -12,6 +12,8 @@ pub enum Start {
     Created,
     /// The database holds part of the map, and the element may have been outside that.
     Entered,
+    /// Another program's adiff does not say whether the changeset made its earlier versions.
+    Unknown,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +21,8 @@ pub struct History {
     pub start: Start,
     /// The versions that other changesets made, in order.
     pub between: Vec<RangeInclusive<u32>>,
+    /// Others may have made more of them, since it comes from a program that does not say.
+    pub is_unsure: bool,
 }
 
 /// The versions on the two sides of an action. Zero is unknown.
@@ -44,6 +48,7 @@ impl History {
         if so_far.old.is_none() && so_far.visible && so_far.new == 1 && next.new > 1 {
             self.start = Start::Created;
         }
+        self.is_unsure |= of_next.is_unsure;
         let first = so_far.new.saturating_add(1);
         // Without an old side, another changeset has deleted it.
         let last = next.old.unwrap_or(if so_far.visible { first } else { 0 });

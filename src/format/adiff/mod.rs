@@ -1,12 +1,14 @@
 //! Augmented diffs. `docs/adiff.md` describes the document.
 
 mod hide;
+mod maker;
 mod read;
 mod side;
 mod verbatim;
 mod withdrawn;
 mod write;
 
+pub use maker::Maker;
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
 pub use side::{Extent, Locator, push_line};
 pub use verbatim::ActionText;

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem;
 
+use super::Maker;
 use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
 use super::write::{Meta, Partial};
 use crate::format::osm_xml::ElementParser;
@@ -80,7 +81,7 @@ pub struct Reader {
     /// For the next action.
     by: Option<Box<Author>>,
     history: History,
-    is_ours: bool,
+    maker: Maker,
     /// If the actions' bytes are kept: where the last one begins, from the input's mark.
     action_start: Option<usize>,
 }
@@ -105,7 +106,7 @@ impl Reader {
             author: None,
             by: None,
             history: History::default(),
-            is_ours: false,
+            maker: Maker::default(),
             action_start: None,
         }
     }
@@ -133,9 +134,9 @@ impl Reader {
         &self.meta
     }
 
-    /// Whether osm-adiff wrote the current document.
-    pub fn is_ours(&self) -> bool {
-        self.is_ours
+    /// Of the current document.
+    pub fn maker(&self) -> Maker {
+        self.maker
     }
 
     /// How many documents have begun.
@@ -205,7 +206,7 @@ impl Reader {
                     return Err(self.xml.unexpected("what follows the adiff"));
                 }
                 let [generator] = self.xml.attributes(["generator"])?;
-                self.is_ours = generator.is_some_and(|name| name.contains("osm-adiff"));
+                self.maker = Maker::of_generator(&generator.unwrap_or_default());
                 self.author = None;
                 (self.inside, self.documents) = (true, self.documents + 1);
             }
@@ -316,10 +317,11 @@ impl Reader {
                 }
             }
             "history" => {
-                let [start, between] = xml.attributes(["start", "between"])?;
+                let [start, between, unsure] = xml.attributes(["start", "between", "unsure"])?;
                 let start = match start.as_deref() {
                     Some("created") => Start::Created,
                     Some("entered") => Start::Entered,
+                    Some("unknown") => Start::Unknown,
                     _ => Start::Unsaid,
                 };
                 let range = |text: &str| {
@@ -333,7 +335,7 @@ impl Reader {
                     .collect::<Option<_>>();
                 let between =
                     between.with_context(|| format!("<?history?> names no versions; {MEND}"))?;
-                self.history = History { start, between };
+                self.history = History { start, between, is_unsure: unsure.is_some() };
             }
             "partial" => {
                 let [id, late] = xml.attributes(["changeset", "late"])?;
@@ -364,6 +366,8 @@ impl Reader {
         while self.xml.child()? {
             match self.xml.name() {
                 "old" => self.wrapped_side(&mut old, false)?,
+                // Until February 2025, the builder wrote a created element twice: bare, and in here.
+                "new" if self.maker == Maker::Builder && new.is_some() => self.xml.skip()?,
                 "new" => self.wrapped_side(&mut new, deleted)?,
                 _ if deleted => self.side(&mut old, false)?,
                 _ => self.side(&mut new, false)?,
@@ -381,14 +385,16 @@ impl Reader {
             let (before, after) = (old.element.key(), new.element.key());
             ensure!(before == after, "an action turns {before} into {after}; {MEND}");
         }
-        Ok(Some(Action {
+        let mut action = Action {
             old: old.filter(|old| old.element.visible),
             new,
             changeset,
             left_query: self.left_query,
             by: self.by.take(),
             history: std::mem::take(&mut self.history),
-        }))
+        };
+        self.maker.interpret(&mut action);
+        Ok(Some(action))
     }
 
     fn wrapped_side(&mut self, slot: &mut Option<Placed>, deleted: bool) -> Result<()> {

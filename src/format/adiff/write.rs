@@ -137,12 +137,14 @@ impl Writer {
             Start::Unsaid => "",
             Start::Created => " start=\"created\"",
             Start::Entered => " start=\"entered\"",
+            Start::Unknown => " start=\"unknown\"",
         };
         let ranges =
             history.between.iter().map(|range| format!("{}-{}", range.start(), range.end()));
         let ranges = Vec::from_iter(ranges).join(" ");
         let between = if ranges.is_empty() { ranges } else { format!(" between=\"{ranges}\"") };
-        self.buffer.extend(format!("  <?history of=\"next\"{start}{between}?>\n").bytes());
+        let unsure = if history.is_unsure { " unsure=\"yes\"" } else { "" };
+        self.buffer.extend(format!("  <?history of=\"next\"{start}{between}{unsure}?>\n").bytes());
     }
 
     fn instruction(&mut self, start: &str, author: &Author) -> Result<()> {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 
 use super::attribution::Attribution;
 use crate::format::adiff::{Item, Meta, Reader, Verbatim, Writer};
 use crate::model::{Action, Author, Time};
-use crate::ops::changes::{Changes, Changeset, Grouper};
+use crate::ops::changes::{Changes, Changeset, Group};
 use crate::sys::input::Input;
 use crate::sys::output::Output;
 
@@ -29,9 +30,8 @@ pub(super) struct Copier {
 
 /// An action that waits for the rest of its changeset.
 struct Waiting {
-    changeset: u32,
-    /// In that changeset's actions.
-    index: usize,
+    action: Action,
+    author: Author,
     bytes: Vec<u8>,
 }
 
@@ -57,7 +57,7 @@ impl Copier {
         while let Some(mut action) = self.next(&mut reader)? {
             let author = attribution.author(&action, &reader);
             if keeps(&action, &author) {
-                self.write(&mut action, &author, reader.action_bytes(), &reader)?;
+                self.write(&mut action, &author, Some(reader.action_bytes()), reader.meta())?;
             }
         }
         Ok(())
@@ -69,53 +69,44 @@ impl Copier {
         adiff: &Path,
         keeps: impl Fn(&Action, &Author) -> bool,
     ) -> Result<()> {
-        let (mut reader, mut grouper) =
-            (Reader::new(Input::open(adiff)?).keeping_bytes(), Grouper::default());
-        let (mut group, mut waiting) = (BTreeMap::<u32, Changeset>::new(), Vec::<Waiting>::new());
-        loop {
-            let next =
-                self.next(&mut reader)?.map(|action| (grouper.next(&action, &reader), action));
-            if next.as_ref().is_none_or(|((_, begins), _)| *begins) {
-                let kept = BTreeMap::from_iter(group.iter().map(
-                    |(&id, Changeset { actions, authors, .. })| {
-                        let passing = actions
-                            .iter()
-                            .zip(authors)
-                            .filter(|(action, author)| keeps(action, author));
-                        (
-                            id,
-                            Changes::of(actions)
-                                .whole(passing.map(|(action, _)| action.key()).collect()),
-                        )
-                    },
-                ));
-                for Waiting { changeset: id, index, bytes } in waiting.drain(..) {
-                    let Some(Changeset { actions, authors, .. }) = group.get_mut(&id) else {
-                        continue;
-                    };
-                    if kept[&id].contains(&actions[index].key()) {
-                        self.write(&mut actions[index], &authors[index], &bytes, &reader)?;
-                    }
-                }
-                group.clear();
+        let mut reader = Reader::new(Input::open(adiff)?).keeping_bytes();
+        let mut group = Group::new(adiff);
+        let mut waiting = Vec::new();
+        while let Some(action) = self.next(&mut reader)? {
+            let (author, ended) = group.add(action.clone(), &reader);
+            if !ended.is_empty() {
+                self.write_whole(std::mem::take(&mut waiting), &ended, &keeps, reader.meta())?;
             }
-            let Some(((author, _), action)) = next else { return Ok(()) };
-            let changeset = group.entry(author.changeset).or_default();
-            let (index, bytes) = (changeset.actions.len(), reader.action_bytes().to_vec());
-            waiting.push(Waiting { changeset: author.changeset, index, bytes });
-            changeset.push(action, author);
+            waiting.push(Waiting { action, author, bytes: reader.action_bytes().to_vec() });
         }
+        self.write_whole(waiting, &group.end(), &keeps, reader.meta())
     }
 
-    fn writer(&mut self, reader: &Reader) -> Option<&mut Writer> {
+    fn write_whole(
+        &mut self,
+        waiting: Vec<Waiting>,
+        changesets: &[Changeset],
+        keeps: impl Fn(&Action, &Author) -> bool,
+        meta: &Meta,
+    ) -> Result<()> {
+        let passing = waiting.iter().filter(|one| keeps(&one.action, &one.author));
+        let mut kept = FxHashSet::from_iter(passing.map(|one| one.action.key()));
+        for Changeset { actions, .. } in changesets {
+            let wanted = actions.iter().map(Action::key).filter(|key| kept.contains(key)).collect();
+            kept.extend(Changes::of(actions).whole(wanted));
+        }
+        for Waiting { mut action, author, bytes } in waiting {
+            if kept.contains(&action.key()) {
+                self.write(&mut action, &author, Some(&bytes), meta)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn writer(&mut self, meta: &Meta) -> Option<&mut Writer> {
         if let Some(output) = self.output.take() {
-            self.writer = Some(Writer::new(
-                output,
-                &Meta {
-                    map_site: reader.meta().map_site.clone().or(self.map_site.take()),
-                    ..reader.meta().clone()
-                },
-            ));
+            let map_site = meta.map_site.clone().or(self.map_site.take());
+            self.writer = Some(Writer::new(output, &Meta { map_site, ..meta.clone() }));
         }
         self.writer.as_mut()
     }
@@ -128,7 +119,7 @@ impl Copier {
                     self.announced.extend(osm_base.or(meta.osm_base).map(|time| (id, time)))
                 }
                 Item::Partial(partial) => {
-                    self.writer(reader).map_or(Ok(()), |writer| writer.partial(partial))?
+                    self.writer(meta).map_or(Ok(()), |writer| writer.partial(partial))?
                 }
                 Item::Parsed(action) if !action.is_void() && !action.left_query => {
                     return Ok(Some(action));
@@ -136,7 +127,7 @@ impl Copier {
                 _ => {}
             }
         }
-        self.writer(reader);
+        self.writer(reader.meta());
         Ok(None)
     }
 
@@ -144,8 +135,8 @@ impl Copier {
         &mut self,
         action: &mut Action,
         author: &Author,
-        bytes: &[u8],
-        reader: &Reader,
+        bytes: Option<&[u8]>,
+        meta: &Meta,
     ) -> Result<()> {
         let names_author = std::mem::take(&mut self.names_author) && !action.is_edit();
         if names_author {
@@ -153,7 +144,7 @@ impl Copier {
         }
         let must_name = self.written.must_name(action, author, self.named.as_ref());
         let announced = action.changeset.and_then(|id| self.announced.remove_entry(&id));
-        let Some(writer) = self.writer(reader) else { return Ok(()) };
+        let Some(writer) = self.writer(meta) else { return Ok(()) };
         announced.map_or(Ok(()), |(id, osm_base)| writer.changeset(id, osm_base))?;
         if names_author {
             writer.author(author)?;
@@ -161,6 +152,7 @@ impl Copier {
         if must_name {
             writer.by(author)?;
         }
+        let Some(bytes) = bytes else { return writer.parsed(action) };
         writer.history(&action.history);
         writer.bytes(bytes)
     }

@@ -8,5 +8,6 @@ pub mod fetch;
 pub mod merge;
 pub mod pick_actions;
 pub mod split;
+pub(crate) mod steps;
 pub mod to_geojson;
 pub mod to_osc;

@@ -219,6 +219,7 @@ impl<'a> Thing<'a> {
             ((_, None), _) => Some(Did::Deleted),
             _ if action.is_creation() => Some(Did::Created),
             (_, Start::Entered) => Some(Did::Entered),
+            (_, Start::Unknown) => Some(Did::Added),
             _ => Some(Did::Restored),
         };
         let (origins, heirs, attached, detached, followed) = Default::default();

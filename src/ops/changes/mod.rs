@@ -4,6 +4,7 @@
 mod build;
 mod edits;
 pub(crate) mod fold;
+mod gather;
 mod junctions;
 mod lineage;
 mod members;
@@ -19,9 +20,36 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::edits::{Edits, Stretch, is_reversed, stretches};
+pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
-pub(crate) use self::read::{Changeset, Grouper, for_each_changeset};
-use crate::model::{Action, Key};
+pub(crate) use self::read::{Group, for_each_changeset, named_changeset, read_changeset};
+use crate::model::{Action, Author, Key, Time};
+
+/// What one document shows of one changeset.
+#[derive(Default)]
+pub struct Changeset {
+    /// At most one for each element, in their order.
+    pub actions: Vec<Action>,
+    /// Who is behind each of them.
+    pub authors: Vec<Author>,
+    /// The website of a map other than OpenStreetMap.
+    pub map_site: Option<String>,
+}
+
+impl Changeset {
+    /// Zero if the adiff does not say.
+    pub fn id(&self) -> u32 {
+        self.authors.first().map_or(0, |author| author.changeset)
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.authors.iter().map(|author| author.user.as_str()).find(|user| !user.is_empty())
+    }
+
+    pub fn times(&self) -> impl Iterator<Item = Time> {
+        self.authors.iter().filter_map(|author| author.timestamp.known())
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Did {
@@ -36,6 +64,7 @@ pub enum Did {
     Members,
     Restored,
     Entered,
+    Added,
     Created,
 }
 
@@ -53,6 +82,7 @@ impl Did {
             Did::Members => "members",
             Did::Restored => "restored",
             Did::Entered => "entered",
+            Did::Added => "added",
             Did::Created => "created",
         }
     }

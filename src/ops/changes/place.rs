@@ -51,7 +51,7 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn add_whole(&mut self, action: &'a Action) {
-        for side in <[_; 2]>::from(action.sides()).into_iter().flatten() {
+        for side in action.visible_sides() {
             let is_lacking = |line: &Vec<Vertex>| {
                 line.is_empty() || line.iter().any(|vertex| vertex.location.is_none())
             };

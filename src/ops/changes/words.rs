@@ -163,6 +163,9 @@ impl<'a> Thing<'a> {
                 .then(|| format!("entered the area or was restored, at version {version}")),
         );
         notes.extend(has(Did::Restored).then(|| format!("first shown at version {version}")));
+        notes.extend(has(Did::Added).then(|| {
+            format!("first shown at version {version}; the adiff does not say whether it is new")
+        }));
         notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
         if let (Some(old), Some(new)) = action.sides() {
             match action.key().kind {

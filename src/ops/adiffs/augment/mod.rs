@@ -196,7 +196,7 @@ fn history(timeline: &Timeline, span: &Span, changeset: u32, is_extract: bool) -
             let next = Versions { old: before, new: edit.version, visible: edit.visible };
             let has_entered = is_extract && before.is_none() && edit.version > 1;
             let start = if has_entered { Start::Entered } else { Start::Unsaid };
-            history.extend(so_far, next, &History { start, between: Vec::new() });
+            history.extend(so_far, next, &History { start, ..History::default() });
             so_far = Versions { old, ..next };
         }
         before = edit.visible.then_some(edit.version);

@@ -1,5 +1,6 @@
 //! Merges adiffs that come in any order and from any changesets, as on a command line.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -7,8 +8,9 @@ use anyhow::Result;
 
 use super::Merged;
 use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
-use crate::model::{Action, Author, History, Key, Start, Time, Versions};
+use crate::model::{Author, Key};
 use crate::ops::adiffs::attribution::Attribution;
+use crate::ops::adiffs::steps::Steps;
 use crate::sys::input::Input;
 use crate::sys::log::note;
 use crate::sys::output::Output;
@@ -17,7 +19,7 @@ use crate::sys::output::Output;
 /// versions, and then of their documents' times.
 pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
     let (mut merged, mut buffer) = (Merged::new(&std::env::temp_dir()), Vec::new());
-    let (mut spans, mut steps) = (BTreeMap::<Key, Span>::new(), Vec::new());
+    let mut spans = BTreeMap::<Key, Span>::new();
     for part in parts {
         let (mut reader, mut attribution) =
             (Reader::new(Input::open(part)?), Attribution::default());
@@ -27,16 +29,23 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
                 continue;
             };
             merged = merged.not_before(action.new.element.author.timestamp.known());
-            let span = Span::of(&action, document, attribution.author(&action, &reader));
-            let takes = spans.get_mut(&action.key()).map(|known| known.join(&span));
-            let text = ActionText::render(&action, &mut buffer)?;
-            merged.add(&text, takes.unwrap_or([true; 2]), None, &action.history)?;
-            steps.push((action.key(), span.ends, text.versions(), action.history.clone()));
-            spans.entry(action.key()).or_insert(span);
+            let span = Span {
+                steps: Steps::of(&action, document),
+                author: attribution.author(&action, &reader),
+                is_parent: action.is_parent(),
+            };
+            let takes = match spans.entry(action.key()) {
+                Entry::Occupied(known) => known.into_mut().join(span),
+                Entry::Vacant(place) => {
+                    place.insert(span);
+                    [true; 2]
+                }
+            };
+            merged.add(&ActionText::render(&action, &mut buffer)?, takes, None, &action.history)?;
         }
         merged = merged.with(reader.meta());
     }
-    let mut gaps = spans.iter().filter(|(_, span)| span.has_gap());
+    let mut gaps = spans.iter().filter(|(_, span)| span.steps.has_gap());
     if let Some((key, _)) = gaps.next() {
         note!(
             "warning: versions are missing between two actions on {key}, and on {} more elements, so \
@@ -46,13 +55,9 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
     }
     let output = Output::stdout(gzip)?;
     let changesets = BTreeSet::from_iter(spans.values().map(|span| span.author.changeset));
-    steps.sort_by_key(|(key, ends, ..)| (*key, *ends));
-    for steps in steps.chunk_by(|a, b| a.0 == b.0).filter(|steps| steps.len() > 1) {
-        let history = history(steps.iter().map(|step| (step.2, &step.3)), changesets.len() == 1);
-        merged
-            .elements
-            .entry(steps[0].0)
-            .and_modify(|sides| sides.history = Some(Box::new(history)));
+    for (key, span) in spans.iter_mut().filter(|(_, span)| !span.steps.is_single()) {
+        let history = span.steps.history(changesets.len() == 1);
+        merged.elements.entry(*key).and_modify(|sides| sides.history = Some(Box::new(history)));
     }
     if spans.values().all(|span| !span.is_parent)
         || changesets.len() == 1 && spans.values().any(|span| !span.is_parent)
@@ -77,84 +82,22 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
     merged.write(output)
 }
 
-/// Of an element's actions, in order. What another input shows does not lie between, and only a
-/// changeset's adiff says what it created.
-fn history<'a>(
-    steps: impl Iterator<Item = (Versions, &'a History)> + Clone,
-    is_one_changeset: bool,
-) -> History {
-    let (mut all, mut so_far) = (History::default(), None);
-    for (next, history) in steps.clone() {
-        match so_far {
-            Some(so_far) => all.extend(so_far, next, history),
-            None => all = history.clone(),
-        }
-        so_far =
-            Some(Versions { old: so_far.map_or(next.old, |so_far: Versions| so_far.old), ..next });
-    }
-    if !is_one_changeset {
-        let is_shown = |version: u32| {
-            steps.clone().any(|(step, history)| {
-                (step.old.unwrap_or(0)..step.new).contains(&version.saturating_sub(1))
-                    && !history.between.iter().any(|range| range.contains(&version))
-            })
-        };
-        all.between.retain(|range| !range.clone().all(is_shown));
-        if all.start == Start::Created && steps.clone().all(|step| step.1.start != Start::Created) {
-            all.start = Start::Unsaid;
-        }
-    }
-    all
-}
-
-/// A document's time and sequence.
-type Moment = (Option<Time>, Option<u64>);
-
 /// What an element's actions so far cover.
 struct Span {
-    /// The version before the first and after the last, each with its moment. Zero is unknown.
-    ends: [(u32, Moment); 2],
-    /// How many versions they account for, unless that cannot be known.
-    steps: Option<u32>,
+    steps: Steps,
     /// Of the last.
     author: Author,
     is_parent: bool,
 }
 
 impl Span {
-    fn of(action: &Action, moment: Moment, author: Author) -> Span {
-        let (old, new) =
-            (action.old.as_ref().map(|old| old.element.version), action.new.element.version);
-        // A creation may stand for several versions, and a deletion may repeat the last or have none.
-        let before = old.unwrap_or(new.saturating_sub(1));
-        let after = new.max(before + u32::from(old > Some(0) && !action.new.element.visible));
-        let steps = (after != 0 && old != Some(0)).then_some(after - before);
-        Span {
-            ends: [(before, moment), (after, moment)],
-            steps,
-            author,
-            is_parent: action.is_parent(),
-        }
-    }
-
     /// Returns which of the other's two sides to take.
-    fn join(&mut self, other: &Span) -> [bool; 2] {
-        let has_versions = self.steps.and(other.steps).is_some();
-        let order = |(version, moment): (u32, Moment)| (has_versions.then_some(version), moment);
-        let takes = [
-            order(other.ends[0]) < order(self.ends[0]),
-            order(other.ends[1]) >= order(self.ends[1]),
-        ];
-        self.ends = [0, 1].map(|end| if takes[end] { other.ends[end] } else { self.ends[end] });
-        self.steps = self.steps.zip(other.steps).map(|(ours, theirs)| ours.saturating_add(theirs));
+    fn join(&mut self, other: Span) -> [bool; 2] {
+        let takes = self.steps.join(other.steps);
         self.is_parent &= other.is_parent;
         if takes[1] {
-            self.author = other.author.clone();
+            self.author = other.author;
         }
         takes
-    }
-
-    fn has_gap(&self) -> bool {
-        self.steps.is_some_and(|steps| steps < self.ends[1].0.saturating_sub(self.ends[0].0))
     }
 }

@@ -83,12 +83,7 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Why nothing of an edit can be undone.
-    pub fn obstacle(
-        &self,
-        action: &Action,
-        stored: Option<&Element>,
-        tells_history: bool,
-    ) -> Option<&'static str> {
+    pub fn obstacle(&self, action: &Action, stored: Option<&Element>) -> Option<&'static str> {
         let (key, new) = (action.key(), &action.new.element);
         let is_behind = match stored {
             Some(stored) => stored.rank() < new.rank(),
@@ -96,8 +91,6 @@ impl<'a> Knowledge<'a> {
                 new.visible && self.reached.is_some_and(|reached| reached < new.author.timestamp)
             }
         };
-        let steps =
-            new.version.saturating_sub(action.old.as_ref().map_or(0, |old| old.element.version));
         let is_outside = |zone: &Zone| {
             let mut locations = action.old.iter().chain([&action.new]).flat_map(Placed::locations);
             !locations.any(|location| zone.holds(location))
@@ -116,7 +109,7 @@ impl<'a> Knowledge<'a> {
             {
                 "another changeset edited it between two edits of this one"
             }
-            _ if steps > 1 && !tells_history => {
+            _ if action.history.is_unsure => {
                 "it has several new versions, and this adiff does not say whose they are"
             }
             _ if stored.is_some() && self.may_have_entered(action) => {

@@ -25,7 +25,7 @@ use self::report::Report;
 pub use self::upload::Options;
 use crate::format::zone;
 use crate::model::{Element, Key};
-use crate::ops::changes::{Changes, Changeset};
+use crate::ops::changes::{Changes, Changeset, Gathering, for_each_changeset, named_changeset};
 use crate::store::osmx::Database;
 use crate::sys::log::note;
 
@@ -69,11 +69,17 @@ pub fn run(database: &Path, adiffs: &[impl AsRef<Path>], options: &Options) -> R
 fn read(adiffs: &[impl AsRef<Path>]) -> Result<Vec<Changeset>> {
     let mut all = Vec::new();
     for path in adiffs.iter().map(AsRef::as_ref) {
-        let groups = Changeset::read(path)?;
-        let named =
-            path.file_name().and_then(|name| name.to_str()?.split('.').next()?.parse().ok());
-        match named.filter(|id| groups.iter().any(|group| group.id() == *id)) {
-            Some(id) => all.push(Changeset::join(groups, id)),
+        let mut groups = Vec::new();
+        for_each_changeset(&[path], |group| {
+            groups.push(group);
+            Ok(())
+        })?;
+        match named_changeset(path).filter(|id| groups.iter().any(|group| group.id() == *id)) {
+            Some(id) => {
+                let mut gathering = Gathering::default();
+                groups.into_iter().for_each(|group| gathering.add_all(group));
+                all.push(gathering.finish(id));
+            }
             None => all.extend(groups),
         }
     }

@@ -33,7 +33,7 @@ impl<'a> Plan<'a> {
         let (steps, conflicts, kept_shapes) = Default::default();
         let mut plan = Plan { steps, conflicts, kept_shapes, changes };
         for action in changeset.actions.iter().filter(|action| action.is_edit()) {
-            plan.merge(action, map, knowledge, changeset.tells_history)?;
+            plan.merge(action, map, knowledge)?;
         }
         if let Some(zone) = &knowledge.zone {
             plan.keep_to_the_area(zone);
@@ -60,17 +60,11 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes one edit out of its object.
-    fn merge(
-        &mut self,
-        action: &Action,
-        map: &Map,
-        knowledge: &Knowledge,
-        tells_history: bool,
-    ) -> Result<()> {
+    fn merge(&mut self, action: &Action, map: &Map, knowledge: &Knowledge) -> Result<()> {
         let (key, new, old) =
             (action.key(), &action.new.element, action.old.as_ref().map(|old| &old.element));
         let (now, stored) = (map.get(key)?, map.stored(key)?);
-        let obstacle = knowledge.obstacle(action, stored.as_ref(), tells_history);
+        let obstacle = knowledge.obstacle(action, stored.as_ref());
         let is_last_word =
             stored.is_some() || knowledge.newest(key).is_some_and(|newest| !newest.visible);
         let then = match (obstacle, old, &now) {

@@ -14,7 +14,7 @@ use crate::format::summary::Summary;
 use crate::geometry::Extent;
 use crate::model::{Action, Key, Kind};
 use crate::ops::adiffs::pick_actions::Candidate;
-use crate::ops::changes::{Changes, Changeset, Place, words};
+use crate::ops::changes::{Changes, Changeset, Place, read_changeset, words};
 use crate::ops::review::{priority, summary};
 use crate::store::memory::Signs;
 use crate::store::memory::edits::Edit;
@@ -40,7 +40,7 @@ pub struct Digest {
 
 impl Digest {
     pub fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
-        let changeset = Changeset::join(Changeset::read(adiff)?, id);
+        let changeset = read_changeset(adiff, id)?;
         let changes = Changes::of(&changeset.actions);
         let mut summary = Summary { changeset: Some(id), ..Summary::default() };
         summary::add(&mut summary, &mut Extent::default(), &changeset, &changes);

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::format::adiff::{Meta, Writer};
 use crate::model::{Action, Body, Key, Kind};
-use crate::ops::changes::{Changes, Changeset};
+use crate::ops::changes::{Changes, Changeset, read_changeset};
 use crate::ops::review::summary::flags;
 use crate::sys::output::Output;
 use crate::sys::publish::Batch;
@@ -23,8 +23,9 @@ pub fn slim(id: u32, adiff: &Path, published: &Path, batch: &mut Batch) -> Resul
         return Ok(());
     }
     // The next page that needs a damaged one reports it.
-    let Ok(groups) = Changeset::read(adiff) else { return Ok(()) };
-    let Changeset { mut actions, authors, .. } = Changeset::join(groups, id);
+    let Ok(Changeset { mut actions, authors, .. }) = read_changeset(adiff, id) else {
+        return Ok(());
+    };
     let flagged = |actions: &[Action]| -> Vec<(Key, &str)> {
         flags::of(&Changes::of(actions)).into_iter().map(|flag| (flag.key, flag.name)).collect()
     };
