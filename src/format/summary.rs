@@ -76,4 +76,7 @@ pub struct Context {
     pub reverted_by: Vec<u32>,
     /// None where an earlier release has forgotten the edits.
     pub state: Option<State>,
+    /// How many more the changeset feed counts than another's adiff shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing_edits: Option<u32>,
 }

@@ -6,6 +6,7 @@ mod element;
 mod history;
 mod location;
 mod member;
+mod tally;
 mod time;
 
 pub use action::{Action, Placed, Vertex};
@@ -14,4 +15,5 @@ pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, known, mo
 pub use history::{History, Start, Versions};
 pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;
+pub use tally::Tally;
 pub use time::Time;

@@ -41,6 +41,11 @@ impl Time {
         Time(Timestamp::now().as_second())
     }
 
+    /// By more than two clocks may differ.
+    pub(crate) fn is_in_future(self) -> bool {
+        self > Time::now().plus(15 * 60)
+    }
+
     pub(crate) fn known(self) -> Option<Time> {
         (self != Time::UNKNOWN).then_some(self)
     }

@@ -161,6 +161,7 @@ def test_two_ranges_through_gnu_parallel_equal_one():
         "truth",
         "town",
         "slips",
+        "guest",
     ],
 )
 def test_the_shared_cases_hold(kind):

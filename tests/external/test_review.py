@@ -178,3 +178,24 @@ def test_the_site_is_the_same_when_each_run_uploads():
         out(f"cp demo/feed/000/{state}.state.txt demo/feed/state.txt")
         out(f"make run WORK=w BASE=$ROOT/docs/demo/town.osm {settings}")
     assert tree("remote") == tree("demo/bucket-data") and not tree("w/bucket-data")
+
+
+def test_a_changeset_without_its_adiff_has_no_state_and_no_map_but_can_be_marked_as_seen(visit):
+    out("""make demo WORK=. > /dev/null; mkdir -p src/changesets cs/000/000; cp demo/bucket-data/changesets/101.adiff src/changesets
+        for id in 101 102; do
+          echo "<changeset id='$id' created_at='2024-05-01T10:00:00Z' num_changes='99' uid='7' user='u' min_lon='0' max_lon='0' min_lat='0' max_lat='0'/>"
+        done | (echo '<osm>'; cat; echo '</osm>') | gzip > cs/000/000/001.osm.gz
+        printf 'last_run: 2024-05-01 12:00:00.0 +00:00\\nsequence: 0\\n' | tee cs/state.yaml > cs/000/000/001.state.txt
+        make run WORK=t ADIFFS=src CHANGESET_FEED=cs FROM=2024-05 REVIEW=yes""")
+    site = Path("t/bucket-data/review").resolve().as_uri()
+    front = visit(f"{site}/index.html#state=stands")
+    expect(front.locator("#rows li:visible")).to_have_count(1)
+    expect(front.locator("#rows li:visible .mark")).to_have_text("incomplete")
+    page = visit(f"{site}/102.html")
+    expect(page.locator("main")).to_contain_text("could not be had")
+    assert page.locator("#map, #undo").count() == 0
+    page.check("#seen")
+    page.reload()
+    expect(page.locator("#seen")).to_be_checked()
+    page.click("h1 a")
+    expect(page.locator("#rows li")).to_have_count(1)

@@ -1,32 +1,13 @@
 //! `make run` with `ADIFFS`, `HOOK`, `MAP_SITE` and `FROM`, and adiffs that come from elsewhere.
 
-use crate::support::server::{Fault, Server};
-use crate::support::{RUN, Sandbox, gzip, osm, town};
+use crate::support::following::{HOUR, Listed, listed};
+use crate::support::server::Server;
+use crate::support::{RUN, Sandbox, town};
 
 /// Adds a file to the changeset feed `cs`. Each changeset has its id, its longitude and its number of edits.
 fn list(sandbox: &Sandbox, file: u32, second: i64, changesets: &[(u32, f64, u32)]) {
-    let time = osm::time(second);
-    let tag = |(id, lon, edits): &(u32, f64, u32)| {
-        format!(
-            "<changeset id='{id}' created_at='{time}' closed_at='{time}' num_changes='{edits}' user='u{id}' uid='{id}' \
-             min_lon='{lon}' max_lon='{lon}' min_lat='0' max_lat='5'><tag k='comment' v='about {id} #Fun'/></changeset>"
-        )
-    };
-    sandbox.write(
-        &format!("cs/000/000/{file:03}.osm.gz"),
-        gzip(format!("<osm>{}</osm>", String::from_iter(changesets.iter().map(tag)))),
-    );
-    let state = format!(
-        "---\nlast_run: {} +00:00\nsequence: {}\n",
-        time.replace('T', " ").replace('Z', ".0"),
-        file - 1
-    );
-    sandbox.write(&format!("cs/000/000/{file:03}.state.txt"), &state);
-    sandbox.write("cs/state.yaml", state);
-}
-
-fn pages(sandbox: &Sandbox, work: &str) -> String {
-    sandbox.ok(&format!("grep -o 'data-id=\"[0-9]*' {work}/bucket-data/review/index.html | tr -dc '0-9\\n' | sort | xargs"))
+    let at = |&(id, lon, edits)| Listed { bbox: [lon, 0.0, lon, 2.0], ..listed(id, second, edits) };
+    sandbox.list(file, second, &Vec::from_iter(changesets.iter().map(at)));
 }
 
 #[test]
@@ -36,8 +17,9 @@ fn a_folder_follows_published_adiffs_that_come_late_grow_and_are_withdrawn() {
     let server = Server::new(sandbox.path("w/bucket-data"));
     list(&sandbox, 1, -9000, &[]);
     list(&sandbox, 2, 60, &[(10, 0.0, 2), (11, 0.0, 1), (12, 5.0, 1)]);
+    list(&sandbox, 3, HOUR, &[]);
     sandbox.ok(&format!("make run WORK=t ADIFFS={} CHANGESET_FEED=cs AREA=-1,-1,2,3 FROM=2024-05-01 REVIEW=yes SUMMARY=yes", server.url));
-    assert_eq!((pages(&sandbox, "t"), server.count("12.adiff")), ("10 11\n".into(), 0));
+    assert_eq!((sandbox.rows("t"), server.count("12.adiff")), ("10 11".into(), 0));
     assert!(sandbox.read("t/bucket-data/review/11.html").contains("could not be had"));
     assert!(sandbox.ok("make status WORK=t FORMAT=json").contains("\"changesets_left_out\":1"));
 
@@ -53,13 +35,13 @@ fn a_folder_follows_published_adiffs_that_come_late_grow_and_are_withdrawn() {
     assert_eq!(server.count("osm-adiff/"), server.count("GET "));
 
     sandbox.ok("make backup WORK=t BACKUP=saved; make restore WORK=u BACKUP=saved; make run WORK=u AREA=-1,-1,6,6");
-    assert_eq!(pages(&sandbox, "u"), "10 11 12\n");
+    assert_eq!(sandbox.rows("u"), "10 11 12");
     sandbox.ok("make withdraw WORK=w CHANGESETS=11; make run WORK=u; absent 'about 11' u; test ! -e u/db.osmx");
-    assert_eq!(pages(&sandbox, "u"), "10 12\n");
+    assert_eq!(sandbox.rows("u"), "10 12");
 }
 
 #[test]
-fn an_earlier_from_fills_in_and_one_bad_adiff_holds_up_no_other() {
+fn an_earlier_from_fills_in_and_fetches_nothing_twice() {
     let sandbox = town();
     sandbox.ok(RUN);
     for (file, second, changesets) in [
@@ -73,13 +55,12 @@ fn an_earlier_from_fills_in_and_one_bad_adiff_holds_up_no_other() {
     }
     let (adiffs, feed) =
         (Server::new(sandbox.path("w/bucket-data")), Server::new(sandbox.path("cs")));
-    adiffs.fail("11.adiff", Fault::Html, 1);
     let run = format!(
         "make run WORK=t ADIFFS={} CHANGESET_FEED={} AREA=-1,-1,6,6 REVIEW=yes",
         adiffs.url, feed.url
     );
     sandbox.ok(&format!("{run} FROM=2024-05-01T05:00:00Z"));
-    assert_eq!(sandbox.names("t/bucket-data/changesets"), ["12.adiff"]);
+    assert_eq!(sandbox.names("t/bucket-data/changesets"), ["11.adiff", "12.adiff"]);
     sandbox.ok(&format!("{run} FROM=2024-05-01"));
     assert_eq!(sandbox.names("t/bucket-data/changesets"), ["10.adiff", "11.adiff", "12.adiff"]);
     assert_eq!((adiffs.count("12.adiff"), feed.count("005.osm.gz")), (1, 1));
@@ -90,9 +71,9 @@ fn an_earlier_from_fills_in_and_one_bad_adiff_holds_up_no_other() {
 fn adiffs_that_are_copied_in_get_pages_whenever_they_come() {
     let sandbox = town();
     sandbox.ok(&format!("{RUN}; mkdir -p t/bucket-data/changesets"));
-    for (id, expected) in [(10, "10\n"), (12, "10 12\n")] {
+    for (id, expected) in [(10, "10"), (12, "10 12")] {
         sandbox.ok(&format!("cp w/bucket-data/changesets/{id}.adiff t/bucket-data/changesets; make review WORK=t REVIEW=yes"));
-        assert_eq!(pages(&sandbox, "t"), expected);
+        assert_eq!(sandbox.rows("t"), expected);
     }
 }
 
@@ -103,7 +84,7 @@ fn a_wider_area_takes_a_new_base_and_keeps_the_site() {
     sandbox.fails("make run WORK=w AREA=-1,-1,6,6", "contains it together with BASE=");
     sandbox.publish(1002, 20_000, "n9 v1 c13 t19000 @5,5 a=b");
     sandbox.ok("make run WORK=w AREA=-1,-1,6,6 BASE=base.osm");
-    assert_eq!(pages(&sandbox, "w"), "10 11 13\n");
+    assert_eq!(sandbox.rows("w"), "10 11 13");
     sandbox.fails("make run WORK=w FROM=2024-04", "an older extract");
     sandbox.ok("make run WORK=w FROM=2024-05");
 }

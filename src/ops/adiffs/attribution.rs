@@ -51,6 +51,11 @@ impl Attribution {
         author
     }
 
+    /// Frees the room of an element that is no member of any later one.
+    pub fn forget(&mut self, key: Key) {
+        self.authors.remove(&key);
+    }
+
     /// For a document that is being written, whose `fallback` is the author that it names.
     /// Returns whether it must say that `author` is behind `action`, since no reader could tell.
     pub fn must_name(

@@ -103,6 +103,22 @@ impl Copier {
         Ok(())
     }
 
+    /// Writes those of a changeset's actions that it `keeps`, in our own layout.
+    pub fn write_changeset(
+        &mut self,
+        changeset: Changeset,
+        meta: &Meta,
+        mut keeps: impl FnMut(&Action) -> bool,
+    ) -> Result<()> {
+        self.writer(meta);
+        for (mut action, author) in changeset.actions.into_iter().zip(&changeset.authors) {
+            if keeps(&action) {
+                self.write(&mut action, author, None, meta)?;
+            }
+        }
+        Ok(())
+    }
+
     fn writer(&mut self, meta: &Meta) -> Option<&mut Writer> {
         if let Some(output) = self.output.take() {
             let map_site = meta.map_site.clone().or(self.map_site.take());

@@ -3,6 +3,7 @@
 pub(crate) mod attribution;
 pub mod augment;
 pub mod changesets;
+pub(crate) mod clip;
 mod copier;
 pub mod fetch;
 pub mod merge;

@@ -7,10 +7,9 @@ use anyhow::Result;
 
 use super::copier::Copier;
 use crate::format::adiff::Reader;
-use crate::geometry::{Region, Shape};
-use crate::model::{Action, Author, Kind, Placed, TagChanges};
+use crate::geometry::Shape;
+use crate::model::{Action, Author, Placed, TagChanges};
 use crate::ops::adiffs::attribution::Attribution;
-use crate::ops::changes::{Change, Changes, Thing};
 use crate::ops::criteria::area::Area;
 use crate::ops::criteria::expression::{Contribution, Filter, Object};
 use crate::sys::choice::choice;
@@ -53,8 +52,11 @@ pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
     options.filter.refuse_metadata()?;
     let region = options.area.as_ref().map(Area::region).transpose()?;
     let keeps = |action: &Action, author: &Author| {
-        let meets =
-            || region.as_ref().is_none_or(|region| sides(action).any(|side| region.meets(side)));
+        let meets = || {
+            region
+                .as_ref()
+                .is_none_or(|region| action.visible_sides().any(|side| region.meets(side)))
+        };
         Candidate::new(action, author).passes(options, meets)
     };
     let mut output = Output::stdout(options.gzip)?;
@@ -86,64 +88,6 @@ fn any_action(adiff: &Path, wanted: impl Fn(&Action, &Author) -> bool) -> Result
         }
     }
     Ok(false)
-}
-
-/// Writes the actions that meet `area`.
-pub(crate) fn clip(adiff: &Path, area: &Region, output: Output) -> Result<()> {
-    let mut copier = Copier::new(output);
-    copier.copy(Input::open(adiff)?, |action, _| sides(action).any(|side| area.meets(side)))?;
-    copier.finish()
-}
-
-pub(crate) struct Clipped {
-    /// Whether it changed something there, or edited a node or way that lies all inside.
-    pub concerns_area: bool,
-    /// How many versions all of the adiff accounts for.
-    pub versions: u64,
-}
-
-/// Writes the actions of one changeset that meet `area`, or all.
-pub(crate) fn clip_changeset(
-    adiff: Input,
-    area: Option<&Region>,
-    output: Output,
-    map_site: Option<String>,
-) -> Result<Clipped> {
-    let (mut copier, mut versions) = (Copier::of_changeset(output, map_site), 0);
-    let (mut actions, mut any_meets, mut is_inside) = (Vec::new(), false, false);
-    copier.copy(adiff, |action, _| {
-        let (old, new) =
-            (action.old.as_ref().map(|old| old.element.version), action.new.element.version);
-        let before = old.unwrap_or(if action.is_creation() { 0 } else { new - 1 });
-        versions += u64::from(if action.is_edit() { new.saturating_sub(before).max(1) } else { 0 });
-        let Some(area) = area else { return true };
-        let meets = sides(action).any(|side| area.meets(side));
-        let is_local = action.key().kind != Kind::Relation
-            && (!action.is_parent() || action.geometry_changed());
-        let mut locations = sides(action).flat_map(Placed::locations);
-        any_meets |= meets;
-        is_inside |= meets && is_local && locations.all(|at| area.contains(at.degrees().into()));
-        actions.extend((!is_inside && (is_local || !action.is_parent())).then(|| action.clone()));
-        meets
-    })?;
-    copier.finish()?;
-    let Some(area) = area else { return Ok(Clipped { concerns_area: true, versions }) };
-    // A member that is a relation may lie anywhere. Others without a position lie outside the zone.
-    let may_be_here = |thing: &Thing| {
-        (thing.action.has_hidden_side()
-            || thing.changed_members().keys().any(|member| member.kind == Kind::Relation))
-            && sides(thing.action).any(|side| area.meets(side))
-    };
-    let is_here =
-        |change: &Change| change.place.meets(area) || change.things.iter().any(may_be_here);
-    Ok(Clipped {
-        concerns_area: is_inside || any_meets && Changes::of(&actions).all.iter().any(is_here),
-        versions,
-    })
-}
-
-fn sides(action: &Action) -> impl Iterator<Item = &Placed> {
-    <[_; 2]>::from(action.sides()).into_iter().flatten()
 }
 
 /// An action under test. What is costly to find is found once, for any number of tests.
@@ -188,7 +132,8 @@ impl<'a> Candidate<'a> {
             }
         };
         let object = |side: &'a Placed| Object::new(&side.element, move || Shape::of(side));
-        let objects = self.objects.get_or_init(|| sides(self.action).map(object).collect());
+        let objects =
+            self.objects.get_or_init(|| self.action.visible_sides().map(object).collect());
         objects.iter().any(|object| filter.matches(object, self.author, None, &contribution))
     }
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::format::adiff::{Reader, Verbatim};
 use crate::format::id_list::sorted;
 use crate::geometry::Zone;
+use crate::ops::adiffs::clip::clip_merged;
 use crate::ops::adiffs::merge::{Merged, is_final};
-use crate::ops::adiffs::pick_actions::clip_changeset;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};
 use crate::sys::AtPath;
@@ -219,13 +219,7 @@ impl Draft {
             (_, Some(zone)) => {
                 let whole = path.with_extension("whole");
                 read_parts(parts, &path)?.write(Output::create(&whole, false)?)?;
-                is_wanted = clip_changeset(
-                    Input::open(&whole)?,
-                    Some(&zone.area),
-                    Output::create(&path, true)?,
-                    None,
-                )?
-                .concerns_area;
+                is_wanted = clip_merged(&whole, &zone.area, Output::create(&path, true)?)?;
                 remove(&whole)?;
             }
         }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
-use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::folder::merging::{Selection, select};
 use crate::ops::folder::settings::Settings;
@@ -137,6 +136,7 @@ fn measure(
     let opened = (!progress.follows).then(|| Database::open(database)).transpose()?;
     let snapshot = opened.as_ref().map(Database::snapshot).transpose()?;
     // A folder that follows another's adiffs goes by the changeset feed.
+    let (mut fetched, mut owed) = (None, None);
     let (sequence, timestamp, left_out, jumps) = match snapshot {
         Some(now) => (
             now.sequence()?,
@@ -148,6 +148,8 @@ fn measure(
             let ledger = memory::open(&stage)?;
             let memory = Memory::begin(&ledger)?;
             let missing = memory.ids(&Table::Missing.key())?.len() as u64;
+            fetched = memory.following()?.fetched;
+            owed = Some(memory.count_owed()?);
             (
                 memory.state()?.comments.map(|state| state.sequence),
                 progress.commented,
@@ -171,14 +173,18 @@ fn measure(
     let (feed_sequence, feed_timestamp) =
         newest.map(|state| (state.sequence, state.timestamp)).unzip();
     let seconds = |from: Option<Time>, to: Option<Time>| Some((to?.unix() - from?.unix()).max(0));
+    // A time in the future would pass any health check, so the one before it stands in.
+    let surely_reached = stage.clock()?.now();
+    let age = |time: Option<Time>| {
+        let time = if time?.is_in_future() { surely_reached } else { time };
+        seconds(time.and_then(Time::known), Some(Time::now()))
+    };
     let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
     let is_sent = !progress.uploads || count_files(bucket.folder()) == 0;
-    let published = match sequence.zip(timestamp) {
-        Some((sequence, timestamp)) if progress.follows => {
-            Some(State { sequence, timestamp }).filter(|_| is_sent)
-        }
-        _ if progress.uploads => progress.arrived,
-        _ => progress.indexed,
+    let published = match (progress.follows, progress.uploads) {
+        (true, _) => fetched.filter(|_| is_sent),
+        (false, true) => progress.arrived,
+        (false, false) => progress.indexed,
     };
     let (published_sequence, published_timestamp) =
         published.map(|state| (state.sequence, state.timestamp)).unzip();
@@ -187,11 +193,7 @@ fn measure(
     let figures = [
         ("sequence", "Last sequence applied", json!(sequence)),
         ("timestamp", "Timestamp of that sequence", json!(timestamp.map(|time| time.to_string()))),
-        (
-            "age_seconds",
-            "Its age by the clock, in seconds",
-            json!(seconds(timestamp, Some(Time::now()))),
-        ),
+        ("age_seconds", "Its age by the clock, in seconds", json!(age(timestamp))),
         ("feed_up", "Whether the feed answered", json!(newest.is_some())),
         ("feed_sequence", "Newest sequence in the feed", json!(feed_sequence)),
         ("files_behind", "Change files waiting in the feed", json!(behind)),
@@ -203,7 +205,7 @@ fn measure(
         (
             "feed_lag_seconds",
             "The feed's lag behind the clock, in seconds",
-            json!(seconds(feed_timestamp, Some(Time::now()))),
+            json!(age(feed_timestamp)),
         ),
         ("changesets_staged", "Changesets staged", count(Selection::All)?),
         ("changesets_unmerged", "Changesets waiting to be merged", count(Selection::Unmerged)?),
@@ -216,19 +218,16 @@ fn measure(
         (
             "published_age_seconds",
             "Its age by the clock, in seconds",
-            json!(seconds(published_timestamp, Some(Time::now()))),
+            json!(age(published_timestamp)),
         ),
         (
             "deletions_waiting",
             "Files waiting to be deleted on the remote",
             json!(bucket.deletions()?.len()),
         ),
-        (
-            "comments_age_seconds",
-            "Age of the newest comments, in seconds",
-            json!(seconds(comments, Some(Time::now()))),
-        ),
+        ("comments_age_seconds", "Age of the newest comments, in seconds", json!(age(comments))),
         ("changesets_left_out", "Changesets left out", json!(left_out)),
+        ("files_owed", "Files that are still asked for", json!(owed)),
         ("version_jumps", "Jumps in versions since the import", json!(jumps)),
         (
             "database_bytes",

@@ -34,20 +34,53 @@ pub fn run(settings: &Settings) -> Result<()> {
         "{}: is no working folder; set WORK=",
         settings.work.display()
     );
-    let (current, former) = remotes(settings, &stage)?;
+    let mode = if settings.dry_run { Mode::DryRun } else { Mode::Command };
+    let (found, left) = carry_out(settings, &settings.changesets, mode)?;
+    print(found.iter().map(|entry| entry.path() + "\n").collect::<String>())?;
+    left.fail()
+}
 
+/// The same for all that the stage has recorded. Hold the run lock.
+pub(super) fn carry_out_recorded(settings: &Settings) -> Result<()> {
+    let changesets = Vec::from_iter(settings.stage()?.withdrawn()?.changesets);
+    let (found, left) = carry_out(settings, &changesets, Mode::InRun)?;
+    if !found.is_empty() {
+        note!(
+            "{} files are deleted or rewritten, since the source has withdrawn data",
+            found.len()
+        );
+    }
+    left.fail()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    DryRun,
+    Command,
+    /// The run lock is held already.
+    InRun,
+}
+
+/// Returns the files that showed the data, and what still may.
+fn carry_out(
+    settings: &Settings,
+    changesets: &[u32],
+    mode: Mode,
+) -> Result<(BTreeSet<Entry>, Left)> {
+    let stage = settings.stage()?;
+    let (current, former) = remotes(settings, &stage)?;
     let (batch, mut withdrawn) = (stage.batch("withdraw")?, stage.withdrawn()?);
-    withdrawn.changesets.extend(&settings.changesets);
+    withdrawn.changesets.extend(changesets);
     let folder = &batch.scratch().join("remote");
     let mut job = Job {
         stage: &stage,
         folder,
         withdrawn,
-        dry_run: settings.dry_run,
+        mode,
         found: BTreeSet::new(),
         left: Left::default(),
     };
-    let own = Vec::from_iter(settings.changesets.iter().map(|&id| Entry::Changeset(id)));
+    let own = Vec::from_iter(changesets.iter().map(|&id| Entry::Changeset(id)));
     for rclone in former.iter().chain(&current) {
         // The work here is done even if a remote cannot be reached, which its sweep reports.
         let _ = rclone.download(&own, folder)?;
@@ -72,7 +105,7 @@ pub fn run(settings: &Settings) -> Result<()> {
             break;
         }
     }
-    if !settings.dry_run {
+    if !job.is_dry_run() {
         site::purge(&stage, &job.withdrawn).unwrap_or_else(|error| job.left.add(error));
         if let Some(rclone) = &current {
             send_rest(settings, rclone).unwrap_or_else(|error| job.left.add(error));
@@ -85,8 +118,7 @@ pub fn run(settings: &Settings) -> Result<()> {
     if is_unknown && (progress.uploads || progress.sent.is_some()) {
         job.left.add(anyhow!("the remote that this folder has uploaded to; give it as BUCKET="));
     }
-    print(job.found.iter().map(|entry| entry.path() + "\n").collect::<String>())?;
-    job.left.fail()
+    Ok((job.found, job.left))
 }
 
 /// The remote that the folder publishes to, and the others that are only cleaned. A `BUCKET` that
@@ -144,12 +176,16 @@ struct Job<'a> {
     /// For copies of a remote's files.
     folder: &'a Path,
     withdrawn: Withdrawn,
-    dry_run: bool,
+    mode: Mode,
     found: BTreeSet<Entry>,
     left: Left,
 }
 
 impl Job<'_> {
+    fn is_dry_run(&self) -> bool {
+        self.mode == Mode::DryRun
+    }
+
     fn learn(&mut self, entries: &[Entry], folder: &Path) {
         // A damaged file is named when it is to be cleaned.
         entries
@@ -160,7 +196,7 @@ impl Job<'_> {
 
     fn clean_here(&mut self) -> Result<()> {
         let (stage, bucket) = (self.stage, Bucket::beside(self.stage));
-        let _running = (!self.dry_run).then(|| stage.lock(Lock::Run)).transpose()?;
+        let _running = (self.mode == Mode::Command).then(|| stage.lock(Lock::Run)).transpose()?;
         self.withdrawn.add(&stage.withdrawn()?);
         for changeset in self.withdrawn.changesets.clone() {
             stage.parts(changeset)?.iter().for_each(|part| _ = self.withdrawn.learn(&part.path));
@@ -172,7 +208,7 @@ impl Job<'_> {
             self.learn(&shown, bucket.folder());
             self.found.extend(shown);
         }
-        if !self.dry_run {
+        if !self.is_dry_run() {
             purge::record(stage, &self.withdrawn)?;
             self.left.extend(purge::finish(stage, &self.withdrawn)?);
         }
@@ -180,7 +216,7 @@ impl Job<'_> {
     }
 
     fn lock_uploads(&self) -> Result<Option<std::fs::File>> {
-        (!self.dry_run).then(|| self.stage.lock(Lock::Upload)).transpose()
+        (!self.is_dry_run()).then(|| self.stage.lock(Lock::Upload)).transpose()
     }
 
     /// Reads every adiff on the remote, newest first, and puts back those that it had to cut.
@@ -211,7 +247,7 @@ impl Job<'_> {
             let derived = shown.iter().filter_map(Entry::changeset).flat_map(Entry::of_changeset);
             let derived =
                 Vec::from_iter(derived.filter(|entry| !entry.is_adiff() && listed.contains(entry)));
-            if !self.dry_run && !shown.is_empty() {
+            if !self.is_dry_run() && !shown.is_empty() {
                 purge::record(self.stage, &self.withdrawn)?;
                 reached(rclone, rclone.download(&derived, self.folder)?)?;
                 site::adopt(self.stage, &located(&derived, self.folder))?;
@@ -233,7 +269,7 @@ impl Job<'_> {
         left: &mut Left,
     ) -> Result<()> {
         self.found.extend(shown.iter().cloned());
-        if self.dry_run {
+        if self.is_dry_run() {
             return Ok(());
         }
         let path = |entry: &Entry| self.folder.join(entry.path());
@@ -253,7 +289,7 @@ impl Job<'_> {
     }
 
     fn delete(&mut self, rclone: &Rclone, entries: Vec<Entry>) -> Result<()> {
-        if !self.dry_run && !entries.is_empty() {
+        if !self.is_dry_run() && !entries.is_empty() {
             reached(rclone, rclone.delete(&entries)?)?;
         }
         self.found.extend(entries);

@@ -1,7 +1,9 @@
 //! A replication feed, on a web server or in a folder.
 
+mod asking;
 mod http;
 mod published;
+mod reply;
 mod search;
 mod snapshot;
 mod transport;
@@ -13,8 +15,10 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result, anyhow, ensure};
 
+pub use asking::{Replies, ask_each};
 pub use http::{host_of, is_web};
-pub use published::{Answer, Published};
+pub use published::Published;
+pub use reply::{Download, Reply, Validator};
 pub use snapshot::download as download_snapshot;
 use transport::Transport;
 pub use transport::{Outage, Patience};
@@ -97,11 +101,8 @@ impl Feed {
     }
 
     /// A file that may not be there, unchecked.
-    pub fn download(&self, sequence: u64) -> Result<Option<Input>> {
-        let name = sequence_path(sequence, self.dialect.suffix);
-        self.transport.fetch(&name, false, MAX_DOWNLOAD_BYTES, |file| {
-            Input::new(self.transport.locate(&name), file)
-        })
+    pub fn download(&self, sequence: u64, known: Option<&Validator>) -> Reply<Download> {
+        self.transport.get(&sequence_path(sequence, self.dialect.suffix), known, MAX_DOWNLOAD_BYTES)
     }
 
     /// The top `state.txt`, the only promise that a feed makes.

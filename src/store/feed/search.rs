@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result, anyhow, bail};
 
-use super::Feed;
+use super::{Feed, Reply};
 use crate::format::state::State;
 use crate::model::Time;
 
@@ -38,7 +38,7 @@ impl Feed {
         match early {
             Some(sequence) => Ok(sequence),
             None if overlap_seconds > 0 && (late.timestamp <= time || late.sequence <= 1) => {
-                let replayable = late.sequence > 0 && self.download(late.sequence)?.is_some();
+                let replayable = late.sequence > 0 && self.has_file(late.sequence)?;
                 Ok(late.sequence - u64::from(replayable))
             }
             None => bail!(
@@ -61,10 +61,23 @@ impl Feed {
         Ok(self.first_kept(sequence, sequence + 2)?.is_some())
     }
 
+    fn has_file(&self, sequence: u64) -> Result<bool> {
+        match self.download(sequence, None) {
+            Reply::Failed(error) => Err(error),
+            reply => Ok(reply.is_good()),
+        }
+    }
+
+    /// A state that is stamped in the future tells nothing, and is passed over too.
     fn first_kept(&self, from: u64, below: u64) -> Result<Option<State>> {
-        let mut states =
-            (from..below.min(from + LOOK_AHEAD)).map(|number| self.state_if_kept(number));
-        states.find_map(Result::transpose).transpose()
+        for sequence in from..below.min(from + LOOK_AHEAD) {
+            if let Some(state) = self.state_if_kept(sequence)?
+                && !state.timestamp.is_in_future()
+            {
+                return Ok(Some(state));
+            }
+        }
+        Ok(None)
     }
 
     /// Refuses a feed in which `sequence` is not from about `timestamp`.

@@ -115,10 +115,12 @@ impl Download<'_> {
         };
         match get(target, &rest) {
             // The dump is gone, or the signature of its address has run out.
-            Err(Failure::NotFound | Failure::Final(_)) => match get(&given, &rest)? {
-                (_, new) if !is_same_name(&new, target) => get(&given, &[]),
-                same => Ok(same),
-            },
+            Err(Failure::NotFound | Failure::Denied | Failure::Final(_)) => {
+                match get(&given, &rest)? {
+                    (_, new) if !is_same_name(&new, target) => get(&given, &[]),
+                    same => Ok(same),
+                }
+            }
             // Another mirror may have the same dump.
             Err(passing) => {
                 get(&given, &rest).ok().filter(|(_, new)| is_same_name(new, target)).ok_or(passing)

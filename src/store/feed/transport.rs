@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
 use ureq::Body;
-use ureq::http::{HeaderName, Response};
+use ureq::http::{HeaderName, Response, StatusCode};
 
 use super::Access;
 use super::http::{Client, is_web};
@@ -60,6 +60,9 @@ impl std::error::Error for Outage {}
 
 pub(super) enum Failure {
     NotFound,
+    /// HTTP 403, which object stores also say of a missing file.
+    Denied,
+    TooLarge(Error),
     Final(Error),
     /// With the pause that the server asked for, if any.
     Passing(Error, Duration),
@@ -151,15 +154,24 @@ impl Transport {
             }
             let asked = match attempt() {
                 Ok(value) => return Ok(Some(value)),
-                Err(Failure::NotFound) if !announced || retries_left == 0 => return Ok(None),
-                Err(Failure::NotFound) => Duration::ZERO,
+                // A top state file is read first, and is there.
+                Err(Failure::Denied) if !name.contains('/') && !name.ends_with(".md5") => {
+                    return Err(self.refusal(name, StatusCode::FORBIDDEN));
+                }
+                Err(Failure::NotFound | Failure::Denied) if !announced || retries_left == 0 => {
+                    return Ok(None);
+                }
+                Err(Failure::NotFound | Failure::Denied) => Duration::ZERO,
                 Err(Failure::Progressed(_)) if self.retries > 0 => {
                     (pause, retries_left) = (FIRST_PAUSE, self.retries);
                     Duration::ZERO
                 }
                 Err(Failure::Passing(_, asked)) if retries_left > 0 => asked,
                 Err(
-                    Failure::Passing(error, _) | Failure::Progressed(error) | Failure::Final(error),
+                    Failure::Passing(error, _)
+                    | Failure::Progressed(error)
+                    | Failure::TooLarge(error)
+                    | Failure::Final(error),
                 ) => return Err(error),
             };
             if asked > pause {
@@ -179,6 +191,15 @@ impl Transport {
     pub(super) fn trouble(&self, name: &str, cause: impl std::fmt::Display) -> Error {
         let place = self.locate(name);
         Outage(format!("{place}: {cause}; check the network, or try again later")).into()
+    }
+
+    pub(super) fn refusal(&self, name: &str, status: StatusCode) -> Error {
+        anyhow!("{}: HTTP {status}; check the address, login and --header", self.locate(name))
+    }
+
+    pub(super) fn too_large(&self, name: &str, max_bytes: u64) -> Error {
+        let place = self.locate(name);
+        anyhow!("{place}: larger than the limit of {max_bytes} bytes; check the address")
     }
 
     /// An answer that has the file, a range of it, or says that ours is current.
@@ -225,8 +246,7 @@ impl Transport {
             200 => Ok(response),
             206 | 304 | 416 if is_conditional => Ok(response),
             404 | 410 => Err(Failure::NotFound),
-            // Object stores say so of a missing key. A top state file is read first, and is there.
-            403 if name.contains('/') || name.ends_with(".md5") => Err(Failure::NotFound),
+            403 => Err(Failure::Denied),
             code @ (408 | 429 | 500..) => {
                 let header = response.headers().get("retry-after");
                 let asked = Duration::from_secs(
@@ -242,9 +262,7 @@ impl Transport {
                 }
                 Err(Failure::Passing(self.trouble(name, status), asked))
             }
-            _ => Err(Failure::Final(anyhow!(
-                "{place}: {status}; check the feed's address, login and --header"
-            ))),
+            _ => Err(Failure::Final(self.refusal(name, response.status()))),
         }
     }
 
@@ -255,7 +273,10 @@ impl Transport {
         mut response: Response<Body>,
         max_bytes: u64,
     ) -> Result<File, Failure> {
-        let place = self.locate(name);
+        let too_large = || Failure::TooLarge(self.too_large(name, max_bytes));
+        if response.body().content_length() > Some(max_bytes) {
+            return Err(too_large());
+        }
         let (mut output, mut file) = Output::temporary().map_err(Failure::Final)?;
         let (mut body, mut block, mut size) =
             (response.body_mut().as_reader(), vec![0; BLOCK_BYTES], 0);
@@ -268,10 +289,7 @@ impl Transport {
         while let count @ 1.. = body.read(&mut block).map_err(cut_short)? {
             size += count as u64;
             if size > max_bytes {
-                let remedy = "check the feed's address";
-                return Err(Failure::Final(anyhow!(
-                    "{place}: larger than the limit of {max_bytes} bytes; {remedy}"
-                )));
+                return Err(too_large());
             }
             output.write(&block[..count]).map_err(Failure::Final)?;
         }

@@ -1,24 +1,45 @@
-//! What a folder that follows another's adiffs knows of its source.
+//! What a folder that follows another's adiffs knows of its sources.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Memory, Table};
 use crate::format::changesets::{Comment, Listing};
-use crate::model::Time;
+use crate::format::state::State;
+use crate::model::{Tally, Time};
+use crate::store::feed::Validator;
 
-/// What has been asked of the changeset feed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Following {
+    /// Counts the runs.
+    pub run: u32,
     /// The changesets that began from here on are wanted.
     pub from: Time,
-    /// After an earlier `from`: the first and last file that were read before, and are passed over.
-    pub read_before: Option<[u64; 2]>,
-    /// The file after which the reading began.
-    pub first: Option<u64>,
+    /// Whether that is so by `FROM`.
+    pub has_given_from: bool,
+    /// The feed's time when it was first read to its end. A later `FROM` takes back only what lies before.
+    pub caught_up: Option<Time>,
+    /// The checksums of the addresses of the adiffs and of the changeset feed.
+    pub source: Option<u32>,
+    pub feed: Option<u32>,
+    /// Where the reading of the feed began.
+    pub start: Option<ReadingStart>,
+    /// Behind the feed's position, the files after the first number and up to the second are yet to be read.
+    pub unread: Option<[u64; 2]>,
+    /// Up to here in the feed, a working source has been asked for all adiffs.
+    pub fetched: Option<State>,
+    /// The last adiffs that were had. While the source has one of them, it works.
+    pub witnesses: Vec<u32>,
     /// By the clock: until when the source has asked to be left alone.
     pub quiet_until: Option<Time>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ReadingStart {
+    pub from: Time,
+    /// The last file before that time.
+    pub sequence: u64,
 }
 
 /// A changeset whose box meets the area.
@@ -27,13 +48,49 @@ pub struct Following {
 pub struct Followed {
     pub comment: Comment,
     pub listing: Listing,
-    /// The feed's time when it was last listed with news, and when its adiff was last asked for.
-    pub listed: Time,
-    pub asked: Option<Time>,
-    /// How often it was asked for since it was listed.
-    pub attempts: u32,
-    /// The header that asks for the adiff only if it has changed, once it has been had.
-    pub condition: Option<(String, String)>,
+    pub fetched: Option<Fetched>,
+}
+
+/// The fullest copy of a changeset's adiff that was had.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fetched {
+    /// Of all of it, before it was clipped.
+    pub tally: Tally,
+    /// As in `Following`. None for a copy from release 0.3.0, whose tally is only the least it has.
+    pub source: Option<u32>,
+    pub validator: Option<Validator>,
+    /// It concerns the area.
+    pub is_published: bool,
+    /// The feed has listed the changeset with news since, or the area has grown.
+    pub is_outdated: bool,
+}
+
+impl Followed {
+    pub fn is_published(&self) -> bool {
+        self.fetched.as_ref().is_some_and(|fetched| fetched.is_published)
+    }
+
+    /// How many more the changeset feed counts than the adiff that was had.
+    pub fn missing_edits(&self) -> Option<u32> {
+        let fetched = self.fetched.as_ref().filter(|fetched| fetched.source.is_some())?;
+        self.listing.edits?.checked_sub(fetched.tally.edits).filter(|count| *count > 0)
+    }
+
+    /// Whether `source` has nothing more to give. That a changeset misses the area may be the
+    /// fault of another source.
+    pub fn is_whole(&self, source: Option<u32>) -> bool {
+        self.fetched.as_ref().is_some_and(|fetched| {
+            !fetched.is_outdated
+                && (fetched.is_published || fetched.source == source)
+                && self.listing.edits.is_some_and(|counted| fetched.tally.covers(counted))
+        })
+    }
+
+    /// To ask `source` for the adiff only if it has changed.
+    pub fn validator(&self, source: Option<u32>) -> Option<&Validator> {
+        self.fetched.as_ref().filter(|fetched| fetched.source == source)?.validator.as_ref()
+    }
 }
 
 impl Memory<'_> {
@@ -41,15 +98,23 @@ impl Memory<'_> {
         self.get(&Table::Followed.of(changeset))
     }
 
-    /// `is_wanted` says whether its adiff is still to be asked for.
-    pub fn set_followed(
-        &mut self,
-        changeset: u32,
-        followed: &Followed,
-        is_wanted: bool,
-    ) -> Result<()> {
-        self.put(&Table::Followed.of(changeset), followed)?;
-        let key = Table::Wanted.of(changeset);
-        if is_wanted { self.mark(&key) } else { self.delete(&key) }.map(drop)
+    pub fn missing_edits(&self, changeset: u32) -> Result<Option<u32>> {
+        Ok(self.followed(changeset)?.and_then(|followed| followed.missing_edits()))
+    }
+
+    /// Has the changeset's page written again if that changes what it lacks.
+    pub fn set_followed(&mut self, changeset: u32, followed: &Followed) -> Result<()> {
+        if self.missing_edits(changeset)? != followed.missing_edits() {
+            self.mark_stale(changeset)?;
+        }
+        self.put(&Table::Followed.of(changeset), followed).map(drop)
+    }
+
+    pub fn following(&self) -> Result<Following> {
+        Ok(self.state()?.following.unwrap_or_default())
+    }
+
+    pub fn update_following(&mut self, change: impl FnOnce(&mut Following)) -> Result<()> {
+        self.update_state(|state| change(state.following.get_or_insert_default()))
     }
 }

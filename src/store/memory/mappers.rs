@@ -8,7 +8,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Memory, ReviewState, Table, number, seconds};
+use super::{Expiry, Memory, ReviewState, Table, number, seconds};
 use crate::model::{Author, Kind, Time};
 use crate::store::memory::ledger::Direction;
 use crate::store::osmx::Snapshot;
@@ -59,6 +59,29 @@ impl Memory<'_> {
         Ok(())
     }
 
+    /// Marks as stale the mapper's changesets whose past differs when this one comes or goes.
+    pub fn mark_later_ones(&mut self, uid: u32, changeset: u32) -> Result<()> {
+        let counted =
+            self.ids(&Table::Mappers.of(uid))?.into_iter().take(ENOUGH_CHANGESETS as usize + 2);
+        counted.filter(|other| *other > changeset).try_for_each(|other| self.mark_stale(other))
+    }
+
+    /// Has every mapper's past begin with the oldest reviewed changeset, whenever that has come.
+    pub fn reach_back(&mut self) -> Result<()> {
+        let oldest = self.first_scored()?.map(|changeset| self.record(changeset)).transpose()?;
+        let Some(start) = oldest.flatten().and_then(|record| record.summary.start) else {
+            return Ok(());
+        };
+        if self.state()?.whole_from == Some(start) {
+            return Ok(());
+        }
+        self.update_state(|state| {
+            state.whole_from = Some(start);
+            state.knows_mappers_from = Some(start.plus(LEARNING_SECONDS));
+        })?;
+        self.unexpired(Expiry::Window)?.into_iter().try_for_each(|other| self.mark_stale(other))
+    }
+
     fn highest_uid(&self, before: Time) -> Result<u32> {
         let (table, mut highest) = (Table::NewestMappers.key(), 0);
         self.scan(&table, &table.clone().and_time(before), Direction::Down, |_, uid| {
@@ -98,7 +121,7 @@ impl Memory<'_> {
         })
     }
 
-    /// How many of the mapper's changesets have been reviewed.
+    /// How many of the mapper's changesets have been reviewed, or are listed as not to be had.
     pub fn count_of(&self, uid: u32) -> Result<usize> {
         let is_reviewed =
             |id: &u32| self.bytes(&Table::Records.of(*id)).is_ok_and(|record| record.is_some());

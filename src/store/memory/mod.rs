@@ -6,6 +6,7 @@ pub mod edits;
 pub mod followed;
 pub mod ledger;
 pub mod mappers;
+pub mod owed;
 mod packing;
 mod scores;
 mod upgrade;
@@ -68,12 +69,14 @@ pub enum Table {
     Files = 21,
     /// Changeset: its `Followed`.
     Followed = 22,
-    /// Changeset, if its adiff is still to be asked for.
+    /// Only in release 0.3.0: changeset, if its adiff is still to be asked for.
     Wanted = 23,
     /// Changeset, if it is listed as not to be had.
     Missing = 24,
     /// Changeset: the size of the adiff that was reviewed.
     Sizes = 25,
+    /// What is `Owed`: its `Debt`.
+    Owed = 26,
 }
 
 /// Numbers are big-endian, so that keys sort by them.
@@ -142,9 +145,12 @@ pub struct ReviewState {
     pub feed_id: Option<String>,
     /// What the other ids are made from.
     pub ids: Option<FeedIds>,
-    /// The last file that was read of the changeset feed, and earlier ones that were not to be had.
+    /// The last file of the changeset feed that was read, or is owed.
     pub comments: Option<State>,
-    pub missing_comments: Vec<u64>,
+    pub feed_time: owed::FeedTime,
+    /// Only up to release 0.3.0: the files of that feed that are owed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    missing_comments: Vec<u64>,
     /// Those that have files, and their lines.
     pub watches: Vec<String>,
     pub watch_lines: Vec<String>,

@@ -15,6 +15,16 @@ fn key(end: Time, changeset: u32) -> Key {
 }
 
 impl Memory<'_> {
+    /// The changeset that ended first.
+    pub(super) fn first_scored(&self) -> Result<Option<u32>> {
+        let (table, mut first) = (Table::Scores.key(), None);
+        self.scan(&table, &table, Direction::Up, |key, _| {
+            first = Some(number(key, 1));
+            false
+        })?;
+        Ok(first)
+    }
+
     /// `ends` are the changeset's before and now.
     pub fn set_score(
         &mut self,

@@ -1,4 +1,5 @@
-//! Takes the review's files of stage format 2 into the memory.
+//! Takes the review's files of stage format 2 into the memory, and what release 0.3.0 was still
+//! asking for onto the list of what is owed.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,10 +9,12 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::followed::Fetched;
+use super::owed::Owed;
 use super::{Expiry, Memory, Record, Table};
 use crate::format::changesets::Comment;
 use crate::format::summary::{Context, Summary};
-use crate::model::Time;
+use crate::model::{Tally, Time};
 use crate::store::memory::ledger::Ledger;
 use crate::store::stage::{Lock, Stage};
 
@@ -66,6 +69,48 @@ pub fn open_with(stage: &Stage, lock: fs::File) -> Result<Ledger> {
     memory.commit()?;
     review.drop_format_2()?;
     Ok(ledger)
+}
+
+/// What release 0.3.0 has in a `Followed` once it has had the adiff.
+#[derive(Deserialize)]
+struct OldFollowed {
+    condition: Option<(String, String)>,
+}
+
+impl Memory<'_> {
+    pub fn upgrade_feed_files(&mut self) -> Result<()> {
+        for sequence in self.state()?.missing_comments {
+            self.owe(Owed::FeedFile(sequence))?;
+        }
+        self.update_state(|state| state.missing_comments.clear())
+    }
+
+    /// That release has not counted a copy's edits, so its page's are taken. It has not cleaned the
+    /// remote of the source's withdrawals either. The caller must then name the source.
+    pub fn upgrade_following(&mut self, has_withdrawals: bool) -> Result<()> {
+        if self.state()?.following.is_none_or(|following| following.source.is_some()) {
+            return Ok(());
+        }
+        self.upgrade_feed_files()?;
+        self.delete_all(&Table::Wanted.key())?;
+        if has_withdrawals {
+            self.owe(Owed::Withdrawal)?;
+        }
+        for changeset in self.ids(&Table::Followed.key())? {
+            let old: Option<OldFollowed> = self.get(&Table::Followed.of(changeset))?;
+            let followed = self
+                .followed(changeset)?
+                .filter(|_| old.is_some_and(|old| old.condition.is_some()));
+            let record = self.record(changeset)?.filter(|record| !record.is_missing);
+            let Some(mut followed) = followed else { continue };
+            let is_published = record.is_some();
+            let Summary { created, modified, deleted, .. } = record.unwrap_or_default().summary;
+            let tally = Tally { edits: (created + modified + deleted) as u32, ..Tally::default() };
+            followed.fetched = Some(Fetched { tally, is_published, ..Fetched::default() });
+            self.set_followed(changeset, &followed)?;
+        }
+        Ok(())
+    }
 }
 
 /// Format 2 takes a damaged file for a missing one.

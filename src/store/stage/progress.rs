@@ -191,7 +191,7 @@ impl Progress {
             }
             Transition::Followed { reached, is_caught_up, uploads, review } => {
                 (self.follows, self.uploads, self.review) = (true, uploads, review);
-                (self.commented, self.comments) = (self.commented.max(reached), Comments::Current);
+                (self.commented, self.comments) = (reached.or(self.commented), Comments::Current);
                 self.restored &= !is_caught_up;
             }
             Transition::Indexed { merged, state } => {

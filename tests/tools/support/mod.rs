@@ -1,5 +1,6 @@
 //! A scratch folder in which to run the tools, and short ways to write and read OSM data.
 
+pub mod following;
 pub mod osm;
 pub mod server;
 pub mod summary;
@@ -169,7 +170,11 @@ impl Sandbox {
     }
 
     pub fn published(&self, changeset: u32) -> Vec<String> {
-        summary::actions(&self.read(&format!("w/bucket-data/changesets/{changeset}.adiff")))
+        self.published_in("w", changeset)
+    }
+
+    pub fn published_in(&self, work: &str, changeset: u32) -> Vec<String> {
+        summary::actions(&self.read(&format!("{work}/bucket-data/changesets/{changeset}.adiff")))
     }
 }
 

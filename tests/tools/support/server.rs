@@ -1,5 +1,6 @@
 //! A web server on loopback that serves a folder, and misbehaves on request.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -16,6 +17,12 @@ pub enum Fault {
     /// Half the file, as if that were all.
     CutFile,
     Html,
+    /// The file from the folder `stale` beside the served one, as from a cache.
+    Stale,
+    /// Announces two gibibytes, and sends none.
+    Huge,
+    /// Packs it with gzip once more.
+    Encoded,
 }
 
 #[derive(Default)]
@@ -53,7 +60,11 @@ impl Server {
             Shared { faults: vec![(path_end, fault, times)], requests: Vec::new() };
     }
 
-    /// How many requests had `text` in their head.
+    pub fn mend(&self) {
+        *self.shared.lock().unwrap() = Shared::default();
+    }
+
+    /// How many requests had `text` in their head, which begins with the status of the answer.
     pub fn count(&self, text: &str) -> usize {
         self.shared.lock().unwrap().requests.iter().filter(|request| request.contains(text)).count()
     }
@@ -68,7 +79,6 @@ fn answer(mut stream: TcpStream, folder: &Path, shared: &Mutex<Shared>) -> Optio
     let path = head.first()?.split(' ').nth(1)?;
     let fault = {
         let mut shared = shared.lock().unwrap();
-        shared.requests.push(head.join("\n"));
         let due =
             shared.faults.iter_mut().find(|(end, _, times)| path.ends_with(end) && *times > 0);
         due.map(|(_, fault, times)| {
@@ -76,21 +86,37 @@ fn answer(mut stream: TcpStream, folder: &Path, shared: &Mutex<Shared>) -> Optio
             *fault
         })
     };
+    let stale = folder.with_file_name("stale");
+    let folder = if matches!(fault, Some(Fault::Stale)) { &stale } else { folder };
     let file =
         std::fs::read(folder.join(path.trim_start_matches("/moved").trim_start_matches('/')));
     let (mut status, mut body) = file.map_or((404, Vec::new()), |body| (200, body));
-    let announced = body.len();
+    let (mut announced, mut encoding) = (None, "");
     match fault {
         Some(Fault::Status(code)) => (status, body) = (code, Vec::new()),
         Some(Fault::Redirect) => (status, body) = (302, Vec::new()),
-        Some(Fault::Html) => body = b"<!DOCTYPE html>\n<html><body>Sign in</body></html>".into(),
-        Some(Fault::CutBody | Fault::CutFile | Fault::Stall) => body.truncate(announced / 2),
-        None => {}
+        Some(Fault::Html) => {
+            (status, body) = (200, b"<!DOCTYPE html>\n<html><body>Sign in</body></html>".into())
+        }
+        Some(Fault::CutBody | Fault::Stall) => {
+            announced = Some(body.len());
+            body.truncate(body.len() / 2)
+        }
+        Some(Fault::CutFile) => body.truncate(body.len() / 2),
+        Some(Fault::Huge) => (announced, body) = (Some(2 << 30), Vec::new()),
+        Some(Fault::Encoded) => {
+            (encoding, body) = ("Content-Encoding: gzip\r\n", super::gzip(body))
+        }
+        Some(Fault::Stale) | None => {}
     }
-    let length =
-        if matches!(fault, Some(Fault::CutBody | Fault::Stall)) { announced } else { body.len() };
+    let tag = format!("\"{:x}\"", BuildHasherDefault::<DefaultHasher>::new().hash_one(&body));
+    if status == 200 && head.contains(&format!("if-none-match: {tag}")) {
+        (status, body, announced) = (304, Vec::new(), None);
+    }
+    shared.lock().unwrap().requests.push(format!("{status} {}", head.join("\n")));
+    let length = announced.unwrap_or(body.len());
     let head = format!(
-        "HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nLocation: /moved{path}\r\nConnection: close\r\n\r\n"
+        "HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nETag: {tag}\r\n{encoding}Location: /moved{path}\r\nConnection: close\r\n\r\n"
     );
     stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
     if matches!(fault, Some(Fault::Stall)) {

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use super::onramp;
 use crate::format::adiff::{Item, Meta, Partial, Reader, Withdrawn, Writer};
 use crate::format::state::State;
-use crate::ops::adiffs::pick_actions::clip;
+use crate::ops::adiffs::clip::clip;
 use crate::ops::folder::backfill;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};

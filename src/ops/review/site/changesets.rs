@@ -77,28 +77,39 @@ impl Site<'_> {
             (self.stage.review(), self.stage.position()?.map(|state| state.timestamp));
         let (mut memory, mut all, mut unlisted) =
             (Memory::begin(self.ledger)?, Vec::new(), BTreeSet::new());
+        let mut ends = Vec::new();
         for (changeset, found) in chunk {
             let Ok(mut found) = found.inspect_err(|error| note!("{error:#}")) else {
                 failed.insert(changeset);
                 continue;
             };
+            let record = memory.record(changeset)?;
             let was_listed =
-                memory.record(changeset)?.is_some_and(|record| !record.lists.is_empty());
+                record.as_ref().is_some_and(|it| it.is_missing || !it.lists.is_empty());
+            // A part that we had from another may have ended long before the whole.
+            ends.extend(record.as_ref().filter(|_| self.follows).and_then(|it| it.summary.end));
+            let is_unlisted = record.is_some_and(|it| it.is_missing && it.lists.is_empty());
             unlisted.extend(was_listed.then_some(changeset));
             match &mut found {
                 Found::Adiff(digest) => {
                     self.learn(&mut memory, changeset, digest, merged.contains(&changeset), staged)?
                 }
                 Found::Gone => withdraw::forget(&mut memory, changeset)?,
+                Found::Expired if is_unlisted => withdraw::forget(&mut memory, changeset)?,
                 Found::Expired => self.outlive(&mut memory, changeset)?,
+            }
+            if self.follows || merged.contains(&changeset) {
+                ends.extend(memory.record(changeset)?.and_then(|record| record.summary.end));
             }
             all.push((changeset, found));
         }
-        let new = all.iter().map(|(changeset, _)| *changeset).filter(|id| merged.contains(id));
-        rank_again(&mut memory, &Vec::from_iter(new))?;
+        rank_again(&mut memory, &ends)?;
         for (changeset, found) in &all {
             self.render(&mut memory, *changeset, found, unlisted.contains(changeset))?;
             memory.delete(&Table::Stale.of(*changeset))?;
+        }
+        if self.follows {
+            memory.reach_back()?;
         }
         // The queue and the marks outlast a kill up to here, and would give the same files again.
         self.publish()?;
@@ -127,6 +138,11 @@ impl Site<'_> {
             (known.unwrap_or_default(), std::mem::take(&mut digest.summary));
         // What came before it is settled once, so that a later backfill does not change the priority.
         let is_settled = record.summary.start == summary.start && !record.signs.shares.is_empty();
+        // Another's adiffs come in any order, and the site must not depend on that.
+        let is_settled = is_settled && !self.follows;
+        if let Some(uid) = summary.uid.filter(|_| self.follows && is_merged) {
+            memory.mark_later_ones(uid, changeset)?;
+        }
         let Signs { mut past, mut bar, .. } = record.signs;
         if let Some(start) = summary.start.filter(|_| !is_settled) {
             if let Some(uid) = summary.uid {
@@ -195,7 +211,8 @@ impl Site<'_> {
             return Ok(());
         };
         let said = memory.comment(changeset)?;
-        let summary = with_context(&record, said.as_ref());
+        let missing_edits = memory.missing_edits(changeset)?.filter(|_| !record.is_missing);
+        let summary = with_context(&record, said.as_ref(), missing_edits);
         if options.summaries && !record.is_missing {
             self.write(Entry::Summary(changeset), &(serde_json::to_string(&summary)? + "\n"))?;
         }
@@ -270,12 +287,9 @@ fn find_all(
     Ok(all)
 }
 
-/// Changesets need not be reviewed in the order of their times. The changesets that follow these are ranked among them.
-fn rank_again(memory: &mut Memory, changesets: &[u32]) -> Result<()> {
-    let records =
-        changesets.iter().map(|&changeset| memory.record(changeset)).collect::<Result<Vec<_>>>()?;
-    let ends = || records.iter().flatten().filter_map(|record| record.summary.end);
-    let Some((first, last)) = ends().min().zip(ends().max()) else { return Ok(()) };
+/// Changesets need not be reviewed in the order of their times. Those that follow these `ends` are ranked again.
+fn rank_again(memory: &mut Memory, ends: &[Time]) -> Result<()> {
+    let Some((&first, &last)) = ends.iter().min().zip(ends.iter().max()) else { return Ok(()) };
     for later in memory.compared_with([first, last], priority::COMPARED)? {
         let Some(mut record) = memory.record(later)? else {
             continue;
@@ -291,7 +305,11 @@ fn rank_again(memory: &mut Memory, changesets: &[u32]) -> Result<()> {
     Ok(())
 }
 
-fn with_context(record: &Record, said: Option<&StoredComment>) -> Summary {
+fn with_context(
+    record: &Record,
+    said: Option<&StoredComment>,
+    missing_edits: Option<u32>,
+) -> Summary {
     let comment = said.map(|said| &said.comment);
     let tag = |key| Some(comment?.tag(key)?.to_owned());
     let (priority, reasons) =
@@ -308,6 +326,7 @@ fn with_context(record: &Record, said: Option<&StoredComment>) -> Summary {
         reverts: record.reverts.clone(),
         reverted_by: record.reverted_by.clone(),
         state: record.state,
+        missing_edits,
     };
     let user = record.summary.user.clone().or_else(|| comment?.user.clone());
     Summary { user, context: Some(context), ..record.summary.clone() }

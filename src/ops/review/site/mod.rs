@@ -18,6 +18,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+pub(crate) use self::lists::usual_lists;
 pub use self::options::Options;
 use self::options::Settings;
 pub(crate) use self::watches::check as check_watches;
@@ -45,6 +46,8 @@ struct Site<'a> {
     obsolete: Vec<Entry>,
     /// From which the surroundings are drawn.
     database: Option<Database>,
+    /// The folder takes another's adiffs.
+    follows: bool,
 }
 
 /// Brings the bucket up to date. A changeset that fails does not hold up the others.
@@ -84,6 +87,7 @@ fn update(stage: &Stage, ledger: &Ledger, settings: Settings, may_expire: bool) 
         batch,
         obsolete: Vec::new(),
         database: None,
+        follows: progress.follows,
     };
     site.begin()?;
     let failed = site.publish_changesets()?;
@@ -180,7 +184,8 @@ impl Site<'_> {
         let staged = progress.staged.and_then(|state| state.timestamp.known());
         let mut memory = Memory::begin(self.ledger)?;
         let state = memory.state()?;
-        let followed = progress.commented.filter(|_| progress.follows);
+        let following = state.following.as_ref().filter(|_| progress.follows);
+        let followed = following.map(|it| it.fetched.map_or(it.from, |fetched| fetched.timestamp));
         let now = staged.or(followed.max(state.newest)).unwrap_or_default().min(Time::now());
         let hour = |time: Time| time.unix() / 3600;
         let is_new_hour = state.shown.map(hour) != Some(hour(now));
@@ -197,8 +202,10 @@ impl Site<'_> {
         if may_expire {
             let reached = if staged.is_some() {
                 self.stage.clock()?.now()
+            } else if progress.follows {
+                progress.commented.min(state.feed_time.sure.known())
             } else {
-                followed.or(state.newest)
+                state.newest
             };
             reached.map_or(Ok(()), |reached| self.expire(&mut memory, reached))?;
         }

@@ -10,6 +10,7 @@ use crate::format::adiff::Withdrawn;
 use crate::format::changesets::Comment;
 use crate::format::summary::Summary;
 use crate::store::bucket::{Bucket, Entry};
+use crate::store::memory::owed::Owed;
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 use crate::sys::AtPath;
@@ -41,8 +42,8 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
     for &changeset in &withdrawn.changesets {
         is_changed |=
             memory.record(changeset)?.is_some() | memory.delete(&Table::Comments.of(changeset))?;
-        is_changed |= memory.delete(&Table::Followed.of(changeset))?
-            | memory.delete(&Table::Wanted.of(changeset))?;
+        is_changed |= memory.delete(&Table::Followed.of(changeset))?;
+        memory.strike(Owed::Adiff(changeset))?;
         forget(&mut memory, changeset)?;
     }
     if is_changed {
@@ -97,7 +98,11 @@ pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
             memory.mark_stale(other)?;
         }
     }
-    let mapper = Table::Mappers.of(record.summary.uid.unwrap_or(0)).and(changeset);
+    let uid = record.summary.uid.unwrap_or(0);
+    if memory.state()?.following.is_some() {
+        memory.mark_later_ones(uid, changeset)?;
+    }
+    let mapper = Table::Mappers.of(uid).and(changeset);
     let own = [Table::Records, Table::Stale, Table::Sizes, Table::Missing]
         .map(|table| table.of(changeset));
     own.iter().chain([&mapper]).try_for_each(|key| memory.delete(key).map(drop))

@@ -140,3 +140,23 @@ class Query {
     return index < 0 ? null : index;
   }
 }
+
+/** On a changeset's page: marks it as visited, and offers to mark it as seen and to go back to the list. */
+function keepMarks() {
+  const changeset = { id: Number(document.body.dataset.changeset), size: document.body.dataset.size };
+  const seenBox = /** @type {HTMLInputElement} */ (pagePart("#seen"));
+  const showSeen = () => {
+    seen.load();
+    seenBox.checked = seen.has(changeset);
+  };
+  showSeen();
+  for (const event of ["storage", "pageshow"]) addEventListener(event, showSeen);
+  seenBox.addEventListener("change", () => seen.set([changeset], seenBox.checked));
+  pagePart(".tools label").hidden = false;
+  visited.set([changeset], true);
+  // Other sites may share this browser's storage.
+  const list = lastList();
+  if (list?.startsWith(new URL(".", location.href).href)) pagePart("#back").setAttribute("href", list);
+}
+
+if (document.body.dataset.changeset) keepMarks();

@@ -1,10 +1,9 @@
 // Ties a changeset's map to its objects. The address names the chosen object after the #, and
 // the side that the map shows as ?view=.
-/* global seen, visited, lastList, element, pagePart, folded, Query, EditMap */
+/* global element, pagePart, folded, Query, EditMap */
 "use strict";
 
 const MAX_FOUND = 200;
-const changeset = { id: Number(document.body.dataset.changeset), size: document.body.dataset.size };
 const objects = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".object")]);
 const chosenBox = pagePart("#chosen");
 const foundBox = element("div", { id: "found", hidden: true });
@@ -166,18 +165,5 @@ const followAddress = () => location.hash === "#undo" || choose(location.hash.sl
 addEventListener("hashchange", followAddress);
 addEventListener("keydown", ({ key }) => key === "Escape" && choose("", false));
 
-const seenBox = /** @type {HTMLInputElement} */ (pagePart("#seen"));
-const showSeen = () => {
-  seen.load();
-  seenBox.checked = seen.has(changeset);
-};
-showSeen();
-for (const event of ["storage", "pageshow"]) addEventListener(event, showSeen);
-seenBox.addEventListener("change", () => seen.set([changeset], seenBox.checked));
-pagePart(".tools label").hidden = false;
-visited.set([changeset], true);
-// Other sites may share this browser's storage.
-const list = lastList();
-if (list?.startsWith(new URL(".", location.href).href)) pagePart("#back").setAttribute("href", list);
 showSide(new URLSearchParams(location.search).get("view") ?? "");
 if (location.hash) followAddress();

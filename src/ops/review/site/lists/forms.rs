@@ -114,11 +114,13 @@ impl<'a> ListHtml<'a> {
         self.older.into_iter().chain(self.newer).any(is_same_day)
     }
 
-    /// The changesets on this page that are not undone yet.
+    /// The changesets on this page that are known to stand, at least in part.
     fn standing(&self) -> Vec<u32> {
         let rows = self.items.iter().map(|item| &item.row.shown);
-        rows.filter(|row| !row.marks.iter().any(|mark| mark == State::Undone.words()))
-            .map(|row| row.id)
-            .collect()
+        rows.filter(|row| {
+            !row.is_missing && !row.marks.iter().any(|mark| mark == State::Undone.words())
+        })
+        .map(|row| row.id)
+        .collect()
     }
 }

@@ -100,6 +100,11 @@ impl List {
     }
 }
 
+/// The names of the lists that a changeset is on when nothing is known of its edits.
+pub(crate) fn usual_lists(uid: Option<u32>) -> Vec<String> {
+    [List::All].into_iter().chain(uid.map(List::Mapper)).map(|list| list.name()).collect()
+}
+
 fn date(day: u32) -> jiff::civil::Date {
     Time::from_unix(i64::from(day) * 86_400).civil().date()
 }

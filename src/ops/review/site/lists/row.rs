@@ -45,6 +45,9 @@ pub struct Shown {
     pub reasons: Vec<String>,
     /// Such as `reverted`.
     pub marks: Vec<String>,
+    /// Its adiff could not be had, so it has no state.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_missing: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +88,7 @@ impl Row {
         matches.retain(|list, _| record.lists.contains(list));
         let is_undone = context.state == Some(State::Undone);
         let marks = [
+            (context.missing_edits.is_some(), "incomplete"),
             (is_undone, State::Undone.words()),
             (context.state == Some(State::PartlyUndone), State::PartlyUndone.words()),
             (is_undone && !context.reverted_by.is_empty(), "reverted"),
@@ -122,6 +126,7 @@ impl Row {
                 .filter(|(holds, _)| *holds)
                 .map(|(_, mark)| mark.to_string())
                 .collect(),
+            is_missing: record.is_missing,
         };
         let details = summary.flags.iter().take(DETAILS).map(detail).collect();
         // A reader shows an entry again only if its time has moved. A comment has no time of its own.

@@ -1,0 +1,79 @@
+//! Withdraws what a source of ours has withdrawn, here and on our remotes.
+
+use anyhow::{Context, Error, Result};
+
+use super::change;
+use super::source::Source;
+use crate::format::adiff::Withdrawn;
+use crate::ops::folder::settings::Settings;
+use crate::ops::folder::{purge, withdraw};
+use crate::store::bucket::Entry;
+use crate::store::feed::Reply;
+use crate::store::memory::owed::{Debt, Owed};
+use crate::store::memory::{Memory, Table};
+use crate::store::stage::Stage;
+
+/// Returns what has failed, and stays owed.
+pub fn take(settings: &Settings, stage: &Stage, source: &Source) -> Result<Vec<Error>> {
+    let mut failures = Vec::new();
+    let lists =
+        [(Owed::Withdrawn, Entry::Withdrawn), (Owed::WithdrawnNodes, Entry::WithdrawnNodes)];
+    for (owed, entry) in lists {
+        match learn(stage, source, owed, &entry) {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(error) => {
+                failures.push(error);
+                break;
+            }
+        }
+    }
+    if change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
+        match withdraw::carry_out_recorded(settings) {
+            Ok(()) => change(stage, |memory| memory.strike(Owed::Withdrawal))?,
+            Err(error) => failures.push(error),
+        }
+    } else if stage.progress()?.purge_due {
+        purge::finish(stage, &stage.withdrawn()?)?.warn();
+    }
+    Ok(failures)
+}
+
+/// Records what is new in one list. Returns whether the source has it: another's has none, and an
+/// object store denies that.
+fn learn(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Result<bool> {
+    let mut debt: Debt = change(stage, |memory| memory.debt(owed))?.unwrap_or_default();
+    let (text, validator) = match source.text(entry, debt.validator.as_ref()) {
+        Reply::File(text, validator) => (text, validator),
+        Reply::Unchanged => return Ok(true),
+        Reply::NotFound | Reply::Denied(_) => return Ok(false),
+        Reply::Useless(error, _) | Reply::Failed(error) => return Err(error),
+    };
+    let listed = parse(&text, &format!("{}/{}", source.address(), entry.path()))?;
+    if stage.withdrawn()?.add(&listed) {
+        change(stage, owe_withdrawal)?;
+        purge::record(stage, &listed)?;
+    }
+    debt.validator = validator;
+    change(stage, |memory| memory.set_debt(owed, &debt)).map(|()| true)
+}
+
+/// A withdrawal cannot be taken back, so a list with any doubtful line is refused whole.
+fn parse(text: &str, place: &str) -> Result<Withdrawn> {
+    let mut listed = Withdrawn::default();
+    let lines = (1..).zip(text.split_inclusive('\n'));
+    for (number, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
+        // Half an id is another changeset's.
+        line.strip_suffix('\n').and_then(|line| listed.add_line(line)).with_context(|| {
+            format!("{place}:{number}: {line:.40?} is cut short or no withdrawal; check ADIFFS=, or try again later")
+        })?;
+    }
+    Ok(listed)
+}
+
+/// A folder that has published nothing has no remote to clean.
+fn owe_withdrawal(memory: &mut Memory) -> Result<()> {
+    let has_begun =
+        !memory.following()?.witnesses.is_empty() || !memory.ids(&Table::Records.key())?.is_empty();
+    if has_begun { memory.owe(Owed::Withdrawal) } else { Ok(()) }
+}
