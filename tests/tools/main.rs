@@ -22,6 +22,7 @@ mod make_run_area;
 mod make_run_crashes;
 mod make_run_follow;
 mod make_run_follow_faults;
+mod make_run_follow_model;
 mod make_settings;
 mod make_settings_model;
 mod make_slips;
