@@ -95,6 +95,21 @@ fn the_fourth_releases_folder_and_backup_go_on_with_all_that_they_remember() {
     }
 }
 
+/// It follows `src`. It has dropped the second minute of 10, given up on 11, missed the feed's file
+/// with 12, left what 13 wrote on its remote, and seen a state file from 2052.
+#[test]
+#[ignore = "needs rclone"]
+fn the_fourth_releases_follower_gets_all_that_it_lacks() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tar -xzf \"$ROOT/tests/released/51507a9-follower.tar.gz\"; command make -C t run");
+    assert_eq!(
+        sandbox.names("remote/changesets"),
+        ["10.adiff", "11.adiff", "12.adiff", "14.adiff"]
+    );
+    sandbox.ok("grep -q Third remote/review/10.html; absent Secret remote; absent 'could not be had' remote");
+    sandbox.fails("command make -C t status MAX_LAG=600", "s old");
+}
+
 #[test]
 #[ignore = "needs rclone"]
 fn the_second_releases_folder_and_backup_go_on_with_their_comments_and_feed_id() {
