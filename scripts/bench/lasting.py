@@ -4,17 +4,23 @@ import functools
 import gzip
 import http.server
 import os
+import random
+import re
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from measure import figure, measure, shell, size_mb
 from pipeline import RUN
-from waiting import TOWN, FarServer
+from waiting import DELAY_SECONDS, TOWN, FarServer
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 # The planet's rate, and the shares that a town's box meets: by lying there, and by spanning the world.
 CHANGESETS_PER_MINUTE, IN_TOWN, WORLDWIDE = 35, 1000, 500
+# The mean of the members that the extracts have.
+POINTS_PER_MEMBER = 27
+BASELINE = "export ROOT=$BASELINE BIN=$BASELINE/target/release;"
 
 
 def stamp(minute: int) -> str:
@@ -23,12 +29,12 @@ def stamp(minute: int) -> str:
 
 def put(feed: str, sequence: int, suffix: str, content: str, pause: int = 0) -> None:
     """Adds the file of minute `sequence + pause` to a feed of edits or of changesets, without announcing it."""
-    time = stamp(sequence + pause)
+    moment = stamp(sequence + pause)
     path = Path(f"{feed}/000/{sequence // 1000:03}/{sequence % 1000:03}{suffix}")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress(content.encode(), 1))
-    yaml = f"---\nlast_run: {time[:-1].replace('T', ' ')}.0 +00:00\nsequence: {sequence - 1}\n"
-    state = f"sequenceNumber={sequence}\ntimestamp={time}\n" if suffix == ".osc.gz" else yaml
+    yaml = f"---\nlast_run: {moment[:-1].replace('T', ' ')}.0 +00:00\nsequence: {sequence - 1}\n"
+    state = f"sequenceNumber={sequence}\ntimestamp={moment}\n" if suffix == ".osc.gz" else yaml
     path.with_name(f"{sequence % 1000:03}.state.txt").write_text(state)
 
 
@@ -50,10 +56,79 @@ def megabytes(path: str, flags: str = "") -> float:
     return int(shell(f"du -s --block-size=1 {flags} {path}").split()[0]) / 1e6
 
 
+class Cloud(FarServer):
+    """Unpacks an adiff for a client that does not ask for gzip, as Cloudflare does, and counts what it sends."""
+
+    sent = 0
+
+    def do_GET(self) -> None:
+        path = Path(self.translate_path(self.path))
+        if path.suffix != ".adiff" or not path.exists():
+            return super().do_GET()
+        time.sleep(DELAY_SECONDS)
+        is_packed = "gzip" in self.headers.get("Accept-Encoding", "")
+        body = path.read_bytes() if is_packed else gzip.decompress(path.read_bytes())
+        Cloud.sent += len(body)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        if is_packed:
+            self.send_header("Content-Encoding", "gzip")
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def far_member(way: str) -> str:
+    """A way that the extract lacks, with an invented line away from the town."""
+    chance = random.Random(way)
+    lon, lat, points = chance.uniform(3, 20), chance.uniform(44, 55), []
+    for node in range(POINTS_PER_MEMBER):
+        lon, lat = lon + chance.uniform(-1e-3, 1e-3), lat + chance.uniform(-1e-3, 1e-3)
+        points.append(f'          <nd ref="{int(way) * 100 + node}" lon="{lon:.7f}" lat="{lat:.7f}"/>\n')
+    return f'        <member type="way" ref="{way}" role="">\n{"".join(points)}        </member>\n'
+
+
+class Builder:
+    """Makes osmx-adiff-builder's form of a changeset, in which each relation has all its ways."""
+
+    def __init__(self) -> None:
+        lines = shell("for history in $TOWN $COUNTRY; do osmium cat $history -t relation -f opl; done").splitlines()
+        self.members = {tuple(line.split(" ", 2)[:2]): line.rsplit(" ", 1)[1] for line in lines}
+        self.far_member = functools.cache(far_member)
+
+    def completed(self, relation: re.Match[str]) -> str:
+        shown = set(re.findall(r'<member type="way" ref="(\d+)"', relation[0]))
+        ways = re.findall(r"[M,]w(\d+)@", self.members.get((f"r{relation[1]}", f"v{relation[2]}"), ""))
+        return relation[0] + "".join(self.far_member(way) for way in ways if way not in shown)
+
+    def adiff(self, parts: Path) -> str:
+        texts = (gzip.decompress(part.read_bytes()).decode() for part in sorted(parts.glob("*.adiff")))
+        actions = "".join(text[text.find("  <action") : text.rfind("</osm>")] for text in texts if "<action" in text)
+        actions = re.sub(r"^ *<\?.*\n", "", actions, flags=re.MULTILINE)
+        with_members = r'<relation id="(\d+)" version="(\d+)".*[^/]>\n(?: *</?(?:bounds|member|nd).*\n)*'
+        return f'<osm version="0.6" generator="osmcha">\n{re.sub(with_members, self.completed, actions)}</osm>\n'
+
+
+def follow(url: str, switch: str) -> str:
+    Cloud.sent = 0
+    line = (
+        f"no_proxy=127.0.0.1 make -f $ROOT/Makefile run WORK=t ADIFFS={url} CHANGESET_FEED={url}/feed {TOWN} REVIEW=yes"
+    )
+    result = measure(
+        f"{switch} touch begun; {line} & until ls t/bucket-data/review/[0-9]*.html; do sleep 0.2; done; touch first; wait $!",
+        "rm -rf t",
+        runs=1,
+    )
+    first = Path("first").stat().st_mtime - Path("begun").stat().st_mtime
+    kept = len(os.listdir("t/bucket-data/changesets"))
+    return f"{result}; first page after {first:.0f} s; {Cloud.sent / 1e6:.0f} MB of adiffs sent, {kept} kept"
+
+
 def week() -> None:
-    """The adiffs are real ones from the busy feed, under other ids."""
-    shell(f"rm -rf w t far; {RUN} BASE=$BUSY/base.osm.pbf FEED=$BUSY/replication; mkdir -p far/changesets")
-    adiffs = sorted(Path("w/bucket-data/changesets").iterdir())
+    """The adiffs are real ones from the busy feed, under other ids. It needs osmium."""
+    shell(
+        f"rm -rf w t far; {RUN} BASE=$BUSY/base.osm.pbf FEED=$BUSY/replication CONTEXT=any KEEP_DAYS=999; mkdir -p far/changesets"
+    )
+    adiffs, builder = sorted(Path("w/stage-data/split-adiffs").iterdir()), Builder()
     minutes, asked = 7 * 1440, 0
     for minute in range(1, minutes + 1):
         listed = []
@@ -62,28 +137,18 @@ def week() -> None:
             if changeset % IN_TOWN == 0 or changeset % WORLDWIDE == 1:
                 box, asked = (1.5, 42.5, 1.51, 42.51) if changeset % IN_TOWN == 0 else (-170, -50, 170, 70), asked + 1
                 source = adiffs[asked % len(adiffs)]
-                text = gzip.decompress(source.read_bytes()).decode().replace(f'"{source.stem}"', f'"{changeset}"')
-                Path(f"far/changesets/{changeset}.adiff").write_bytes(gzip.compress(text.encode(), 1))
+                text = builder.adiff(source).replace(f'"{source.name}"', f'"{changeset}"')
+                Path(f"far/changesets/{changeset}.adiff").write_bytes(gzip.compress(text.encode(), 6))
             listed.append(listing(changeset, minute, box))
         put("far/feed", minute, ".osm.gz", f"<osm>{''.join(listed)}</osm>")
     announce("far/feed", minutes, "state.yaml")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(FarServer, directory="far")) as server:
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Cloud, directory="far")) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/front"
-        line = f"no_proxy=127.0.0.1 make -f $ROOT/Makefile run WORK=t ADIFFS={url} CHANGESET_FEED={url}/feed {TOWN} REVIEW=yes"
-        result = measure(
-            f"touch begun; {line} & until ls t/bucket-data/review/[0-9]*.html; do sleep 0.2; done; touch first; wait $!",
-            runs=1,
-        )
+        ours = follow(url, "")
+        other = f"baseline: {follow(url, BASELINE)}" if os.environ.get("BASELINE") else ""
         server.shutdown()
-    first, pages = (
-        Path("first").stat().st_mtime - Path("begun").stat().st_mtime,
-        len(os.listdir("t/bucket-data/changesets")),
-    )
-    figure(
-        f"a town's week from 50 ms away: {asked} adiffs fetched, {pages} kept",
-        f"{result}; first page after {first:.0f} s",
-    )
+    figure(f"a town's week from 50 ms away, {asked} adiffs fetched", ours, other)
     shell("rm -r w t far")
 
 
@@ -98,8 +163,7 @@ def site() -> None:
         exact = megabytes("w/bucket-data/review", "-b") / megabytes("w/bucket-data/changesets", "-b")
         return f"{ratio:.1f} times on disk, {exact:.1f} in bytes; {size_mb('w/stage-data/review/memory') * 1e6 / edits:.0f} bytes"
 
-    old = "export ROOT=$BASELINE BIN=$BASELINE/target/release;"
-    other = f"baseline: {sizes(old)}" if os.environ.get("BASELINE") else ""
+    other = f"baseline: {sizes(BASELINE)}" if os.environ.get("BASELINE") else ""
     figure("a town's site over its gzipped adiffs; the memory for each edit", sizes(""), other)
 
 
