@@ -69,7 +69,9 @@ fn carry_out(
 ) -> Result<(BTreeSet<Entry>, Left)> {
     let stage = settings.stage()?;
     let (current, former) = remotes(settings, &stage)?;
-    let (batch, mut withdrawn) = (stage.batch("withdraw")?, stage.withdrawn()?);
+    // A command may have its folder of drafts, and wait for the run.
+    let batch = stage.batch(if mode == Mode::InRun { "withdraw-in-run" } else { "withdraw" })?;
+    let mut withdrawn = stage.withdrawn()?;
     withdrawn.changesets.extend(changesets);
     let folder = &batch.scratch().join("remote");
     let mut job = Job {
