@@ -6,7 +6,7 @@ use std::fmt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::options::Settings;
-use crate::format::summary::Summary;
+use crate::format::summary::{Context, Summary};
 pub use crate::format::svg::isolated;
 use crate::model::Time;
 
@@ -17,7 +17,6 @@ macro_rules! built_in {
 pub const ALL: [(&str, &str); 5] =
     built_in!["site.css", "marks.js", "list.js", "map.js", "page.js"];
 pub const OSM: &str = "https://www.openstreetmap.org";
-pub const MISSING: &str = "its adiff could not be had";
 /// Where JOSM listens for remote control.
 pub const JOSM: &str = "http://127.0.0.1:8111";
 
@@ -56,6 +55,14 @@ pub fn profile(map: &str, user: &str) -> String {
 
 pub fn minute(time: &Time) -> impl fmt::Display + use<> {
     time.civil().strftime("%Y-%m-%d %H:%M")
+}
+
+/// In place of the counts, for a changeset that is not known to meet the area.
+pub fn missing(context: &Context) -> &'static str {
+    match context.missing_edits {
+        Some(_) => "a part of its adiff could not be had",
+        None => "its adiff could not be had",
+    }
 }
 
 /// Such as `2 created, 1 deleted`.

@@ -211,8 +211,7 @@ impl Site<'_> {
             return Ok(());
         };
         let said = memory.comment(changeset)?;
-        let missing_edits = memory.missing_edits(changeset)?.filter(|_| !record.is_missing);
-        let summary = with_context(&record, said.as_ref(), missing_edits);
+        let summary = with_context(&record, said.as_ref(), memory.missing_edits(changeset)?);
         if options.summaries && !record.is_missing {
             self.write(Entry::Summary(changeset), &(serde_json::to_string(&summary)? + "\n"))?;
         }

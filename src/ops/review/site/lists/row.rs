@@ -102,6 +102,7 @@ impl Row {
         let detail = |flag: &crate::format::summary::Flag| {
             format!("{}: {} {}: {}", flag.flag, flag.kind, flag.id, assets::isolated(&flag.detail))
         };
+        let missing = assets::missing(&context);
         let shown = Shown {
             id: summary.changeset.unwrap_or(0),
             end,
@@ -111,7 +112,7 @@ impl Row {
             comment: context.comment.unwrap_or_default(),
             place,
             what: if record.is_missing {
-                assets::MISSING.into()
+                missing.into()
             } else {
                 assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys
             },
