@@ -31,7 +31,7 @@ fn a_folder_follows_published_adiffs_that_come_late_grow_and_are_withdrawn() {
         sandbox.read("t/bucket-data/changesets/10.adiff"),
         sandbox.read("w/bucket-data/changesets/10.adiff")
     );
-    assert_eq!((server.count("10.adiff"), server.count("11.adiff")), (2, 2));
+    assert_eq!((server.count("200 GET /changesets/10"), server.count("11.adiff")), (2, 2));
     assert_eq!(server.count("osm-adiff/"), server.count("GET "));
 
     sandbox.ok("make backup WORK=t BACKUP=saved; make restore WORK=u BACKUP=saved; make run WORK=u AREA=-1,-1,6,6");

@@ -77,7 +77,7 @@ fn a_source_that_fails_for_months_fails_the_runs_is_hardly_asked_and_loses_nothi
         (Fault::Status(502), "HTTP 502"),
         (Fault::Status(403), "HTTP 403"),
         (Fault::Status(401), "HTTP 401"),
-        (Fault::Status(404), "no adiff is found there"),
+        (Fault::Status(404), "no adiff can be had there"),
         (Fault::Html, "a web page"),
         (Fault::CutBody, "cut short"),
     ] {
@@ -159,13 +159,29 @@ fn files_of_the_changeset_feed_stay_owed_and_hold_up_no_later_one() {
 }
 
 #[test]
+fn a_feed_that_lacks_its_past_for_a_while_is_searched_again() {
+    let guest = Guest::of_builder();
+    guest.build_all(10..11);
+    guest.list_all(10..11);
+    (2..9).for_each(|hour| guest.tick(hour * HOUR, &[]));
+    guest.feed.fail(".state.txt", Fault::Status(404), ALWAYS);
+    assert!(guest.run(&format!("{CRON} FROM=2024-04-30T12")).stderr.contains("may be lacking"));
+    guest.feed.mend();
+    guest.ok(CRON);
+    assert_eq!(guest.had(), 1);
+    guest.feed.mend();
+    guest.ok(CRON);
+    assert_eq!(guest.feed.count(".state.txt"), 0);
+}
+
+#[test]
 fn a_part_is_marked_and_a_shorter_copy_replaces_nothing() {
     let guest = Guest::of_builder();
     let minutes = [9.0, 1.0, 1.5].map(|lon| create(node((lon * 10.0) as u32, 1, 10, lon, "Shop")));
     guest.build(10, &minutes[..1]);
     guest.tick(HOUR, &[listed(10, 0, 3)]);
     guest.ok(&format!("{CRON}; cp -r src stale"));
-    assert!(guest.page("10").contains("could not be had"));
+    assert!(guest.page("index").contains("a part of its adiff could not be had"));
 
     guest.build(10, &minutes[..2]);
     guest.ok(CRON);

@@ -159,7 +159,8 @@ fn any_faults_and_slips_followed_by_good_runs_give_the_undisturbed_site() {
                     (&source, ".txt"),
                     (&feed, ""),
                     (&feed, ".osm.gz"),
-                ][rng.usize(..6)];
+                    (&feed, ".state.txt"),
+                ][rng.usize(..7)];
                 let is_source = std::ptr::eq(server, &source);
                 let fault = if is_source && rng.u8(..3) == 0 {
                     Fault::Stale

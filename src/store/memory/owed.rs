@@ -20,6 +20,8 @@ const PATIENCE_SECONDS: i64 = 14 * DAY_SECONDS;
 pub enum Owed {
     /// Of the changeset feed.
     FeedFile(u64),
+    /// That feed's files from `FROM` on, while it shows none so old.
+    FeedStart,
     /// Of a changeset: all of it, or the rest.
     Adiff(u32),
     /// The source's two lists, which are owed again in each run.
@@ -38,6 +40,7 @@ impl Owed {
             Owed::Withdrawn => (3, 0),
             Owed::WithdrawnNodes => (4, 0),
             Owed::Withdrawal => (5, 0),
+            Owed::FeedStart => (6, 0),
         };
         Table::Owed.key().and_bytes(&[kind]).and_bytes(&number.to_be_bytes())
     }
@@ -50,7 +53,9 @@ impl Owed {
             2 => Owed::Adiff(number.try_into().ok()?),
             3 => Owed::Withdrawn,
             4 => Owed::WithdrawnNodes,
-            _ => Owed::Withdrawal,
+            5 => Owed::Withdrawal,
+            6 => Owed::FeedStart,
+            _ => return None,
         })
     }
 }
@@ -67,7 +72,7 @@ pub struct Debt {
     pub is_given_up: bool,
     /// Of the file that the server had, if that is of no use.
     pub validator: Option<Validator>,
-    /// The last of the folder's runs that has asked for it.
+    /// Numbers the last run that has asked for it, so that all get their turn.
     pub run: u32,
 }
 
@@ -158,6 +163,12 @@ impl Memory<'_> {
     /// Puts it on the list, or has the asking start afresh.
     pub fn owe(&mut self, owed: Owed) -> Result<()> {
         self.set_debt(owed, &Debt::default())
+    }
+
+    /// Forgets what another server has answered.
+    pub fn start_afresh(&mut self, is_its: impl Fn(Owed) -> bool) -> Result<()> {
+        let mut all = self.debts()?.into_iter().map(|(owed, _)| owed).filter(|owed| is_its(*owed));
+        all.try_for_each(|owed| self.owe(owed))
     }
 
     pub fn strike(&mut self, owed: Owed) -> Result<()> {

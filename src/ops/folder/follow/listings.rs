@@ -5,17 +5,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result};
 
 use super::scope::Scope;
-use super::{change, missing};
+use super::{change, position};
 use crate::format::changesets::{Comment, Listing};
 use crate::format::state::State;
-use crate::model::Time;
-use crate::ops::review::changeset_feed::{self, File, Reading};
+use crate::ops::review::changeset_feed::{File, Reading};
 use crate::store::feed::Feed;
-use crate::store::memory::followed::{Followed, ReadingStart};
+use crate::store::memory::Memory;
+use crate::store::memory::followed::Followed;
 use crate::store::memory::owed::Owed;
-use crate::store::memory::{Memory, Table};
 use crate::store::stage::Stage;
-use crate::sys::checksum;
 
 /// For so long a round reads the feed, before what it has found is fetched and reviewed.
 const ROUND: Duration = Duration::from_secs(12);
@@ -32,8 +30,7 @@ pub fn read(
 ) -> Result<bool> {
     let started = Instant::now();
     let Some(newest) = newest else { return Ok(false) };
-    take_feed(stage, feed, newest)?;
-    let mut position = find_start(stage, feed, scope.from)?;
+    let mut position = position::find(stage, feed, newest, scope.from)?;
     let (debts, time) = change(stage, |memory| Ok((memory.debts()?, memory.state()?.feed_time)))?;
 
     let withdrawn = stage.withdrawn()?.changesets;
@@ -79,80 +76,6 @@ fn read_past(reading: &mut Reading, started: Instant) -> Result<bool> {
         }
     }
     Ok(true)
-}
-
-/// Another address starts afresh. Unless it is a mirror, what the old one has listed is dropped.
-fn take_feed(stage: &Stage, feed: &Feed, newest: State) -> Result<()> {
-    let address = Some(checksum(feed.address()));
-    let state = change(stage, |memory| memory.state())?;
-    let known = state.following.and_then(|following| following.feed);
-    let is_other = match state.comments.filter(|_| known.is_some() && known != address) {
-        Some(ours) if ours != newest => feed.state_if_kept(ours.sequence)? != Some(ours),
-        _ => false,
-    };
-    change(stage, |memory| {
-        if known != address {
-            for (owed, _) in memory.debts()? {
-                if let Owed::FeedFile(_) = owed {
-                    memory.owe(owed)?;
-                }
-            }
-        }
-        if is_other {
-            changeset_feed::forget_files(memory)?;
-            forget_listings(memory)?;
-        }
-        if is_other || changeset_feed::has_restarted(memory, newest)? {
-            memory.update_following(|following| following.start = None)?;
-        }
-        memory.update_following(|following| following.feed = address)?;
-        memory.update_state(|state| state.feed_time.see(newest))
-    })
-}
-
-fn forget_listings(memory: &mut Memory) -> Result<()> {
-    for changeset in memory.ids(&Table::Followed.key())? {
-        let Some(followed) = memory.followed(changeset)? else { continue };
-        if followed.is_published() {
-            // The next listing must not pass for an older one.
-            memory.set_followed(
-                changeset,
-                &Followed { fetched: followed.fetched, ..Followed::default() },
-            )?;
-        } else {
-            missing::unlist(memory, changeset, &followed)?;
-            memory.delete(&Table::Followed.of(changeset))?;
-        }
-        memory.strike(Owed::Adiff(changeset))?;
-    }
-    Ok(())
-}
-
-/// Returns the position in the feed. The files from `from` up to there are read, owed or `unread`.
-fn find_start(stage: &Stage, feed: &Feed, from: Time) -> Result<State> {
-    let state = change(stage, |memory| memory.state())?;
-    let following = state.following.unwrap_or_default();
-    if let Some(position) = state.comments
-        && following.start.is_some_and(|start| start.from == from)
-    {
-        return Ok(position);
-    }
-    let sequence = changeset_feed::last_before(feed, from)?;
-    let position = state.comments.filter(|position| position.sequence >= sequence);
-    let position = position.unwrap_or(State { sequence, timestamp: Time::UNKNOWN });
-    let before = following.start.map_or(position.sequence, |start| start.sequence);
-    let [after, last] = following.unread.unwrap_or([before; 2]);
-    let after = if sequence < before { sequence } else { after.max(sequence) };
-    let last = last.max(before).min(position.sequence);
-    change(stage, |memory| {
-        memory.strike_feed_files(sequence)?;
-        memory.update_state(|state| state.comments = Some(position))?;
-        memory.update_following(|following| {
-            following.start = Some(ReadingStart { from, sequence });
-            following.unread = (after < last).then_some([after, last]);
-        })
-    })?;
-    Ok(position)
 }
 
 fn take(

@@ -8,6 +8,7 @@ mod adiffs;
 mod intake;
 mod listings;
 mod missing;
+mod position;
 mod scope;
 mod source;
 mod withdrawals;

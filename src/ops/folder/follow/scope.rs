@@ -53,7 +53,7 @@ impl Scope {
 
             if source != following.source {
                 following.quiet_until = None;
-                start_afresh(memory)?;
+                memory.start_afresh(|owed| !matches!(owed, Owed::FeedFile(_) | Owed::FeedStart))?;
             }
             if is_wider {
                 following.start = None;
@@ -129,10 +129,4 @@ fn first_time(settings: &Settings, known: Option<&Following>, now: Time) -> Time
         Some(known) if settings.from.is_none() && !known.has_given_from => known.from,
         Some(known) => known.caught_up.map_or(wanted, |limit| wanted.min(limit.max(known.from))),
     }
-}
-
-/// Forgets what another source has answered.
-fn start_afresh(memory: &mut Memory) -> Result<()> {
-    let mut debts = memory.debts()?.into_iter();
-    debts.try_for_each(|(owed, _)| memory.owe(owed))
 }

@@ -107,6 +107,6 @@ impl Source {
         } else {
             "so check ADIFFS=, and that it reaches back to FROM"
         };
-        anyhow!("{}/changesets: no adiff is found there, {remedy}", self.address())
+        anyhow!("{}/changesets: no adiff can be had there, {remedy}", self.address())
     }
 }
