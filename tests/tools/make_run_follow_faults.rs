@@ -337,6 +337,20 @@ fn one_state_file_from_the_future_expires_nothing_and_passes_no_health_check() {
 }
 
 #[test]
+fn one_state_file_from_the_past_does_not_mislead_the_search_for_from() {
+    for wrong in [4, 8] {
+        let guest = Guest::of_builder();
+        guest.build_all(2..9);
+        for id in 2..9 {
+            let second = i64::from(id) * HOUR;
+            guest.tick(if id == wrong { -900 * DAY } else { second }, &[listed(id, second, 1)]);
+        }
+        guest.ok(&format!("{CRON} FROM=2024-04-30T12"));
+        assert_eq!(guest.had(), 7, "{wrong}");
+    }
+}
+
+#[test]
 #[ignore = "needs rclone"]
 fn the_sources_withdrawal_reaches_our_remote_whatever_fails_meanwhile() {
     let sandbox = Sandbox::with_map("n1 v1 @0,0; n2 v1 @1,0; w1 v1 [n1,n2] highway=path");

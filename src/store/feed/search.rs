@@ -15,8 +15,11 @@ impl Feed {
     /// The last sequence stamped before `time`, by bisection. With an `overlap` it looks that much
     /// earlier, but settles for the start of a feed that reaches back to `time` itself.
     pub fn last_before(&self, time: Time, overlap_seconds: u32) -> Result<u64> {
+        self.last_before_up_to(self.newest()?, time, overlap_seconds)
+    }
+
+    fn last_before_up_to(&self, newest: State, time: Time, overlap_seconds: u32) -> Result<u64> {
         let target = time.plus(-i64::from(overlap_seconds));
-        let newest = self.newest()?;
         if newest.timestamp < target {
             return Ok(newest.sequence);
         }
@@ -51,9 +54,20 @@ impl Feed {
         }
     }
 
-    /// The same, but it settles for the start of any feed.
+    /// The same, but it settles for the start of any feed. One state file that is stamped too early
+    /// does not mislead it, since the one before must agree.
     pub fn last_before_or_first(&self, time: Time) -> Result<u64> {
-        self.last_before(time.plus(u32::MAX.into()), u32::MAX)
+        let mut newest = self.newest()?;
+        loop {
+            let found = self.last_before_up_to(newest, time.plus(u32::MAX.into()), u32::MAX)?;
+            let before =
+                found.checked_sub(1).map(|before| self.state_if_kept(before)).transpose()?;
+            match before.flatten().filter(|it| it.timestamp >= time && !it.timestamp.is_in_future())
+            {
+                Some(before) => newest = before,
+                None => return Ok(found),
+            }
+        }
     }
 
     /// Whether the feed has `sequence` or the next.

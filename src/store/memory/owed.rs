@@ -152,7 +152,7 @@ impl Memory<'_> {
 
     /// The files of the changeset feed and the adiffs that are still asked for.
     pub fn count_owed(&self) -> Result<usize> {
-        let is_file = |owed| matches!(owed, Owed::FeedFile(_) | Owed::Adiff(_));
+        let is_file = |owed| matches!(owed, Owed::FeedFile(_) | Owed::FeedStart | Owed::Adiff(_));
         Ok(self.debts()?.iter().filter(|(owed, debt)| is_file(*owed) && !debt.is_given_up).count())
     }
 

@@ -48,15 +48,16 @@ pub fn find(stage: &Stage, feed: &Feed, newest: State, from: Time) -> Result<Sta
             debt.note(&Reply::<()>::NotFound, is_sound, state.feed_time);
             memory.set_debt(Owed::FeedStart, &debt)?;
         }
-        move_start(memory, ReadingStart { from, sequence })
+        move_start(memory, ReadingStart { from, sequence }, newest)
     })
 }
 
 /// Returns the position, which a later start may have passed.
-fn move_start(memory: &mut Memory, start: ReadingStart) -> Result<State> {
+fn move_start(memory: &mut Memory, start: ReadingStart, newest: State) -> Result<State> {
     let ReadingStart { sequence, .. } = start;
     let position = memory.state()?.comments.filter(|position| position.sequence >= sequence);
-    let position = position.unwrap_or(State { sequence, timestamp: Time::UNKNOWN });
+    let at_end = Some(newest).filter(|it| it.sequence == sequence && !it.timestamp.is_in_future());
+    let position = position.or(at_end).unwrap_or(State { sequence, timestamp: Time::UNKNOWN });
     let following = memory.following()?;
     let before = following.start.map_or(position.sequence, |start| start.sequence);
     let [after, last] = following.unread.unwrap_or([before; 2]);

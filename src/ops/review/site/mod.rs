@@ -185,7 +185,8 @@ impl Site<'_> {
         let mut memory = Memory::begin(self.ledger)?;
         let state = memory.state()?;
         let following = state.following.as_ref().filter(|_| progress.follows);
-        let followed = following.map(|it| it.fetched.map_or(it.from, |fetched| fetched.timestamp));
+        let followed =
+            following.map(|it| it.fetched.and_then(|at| at.timestamp.known()).unwrap_or(it.from));
         let now = staged.or(followed.max(state.newest)).unwrap_or_default().min(Time::now());
         let hour = |time: Time| time.unix() / 3600;
         let is_new_hour = state.shown.map(hour) != Some(hour(now));
