@@ -78,7 +78,7 @@ fn a_source_that_fails_for_months_fails_the_runs_is_hardly_asked_and_loses_nothi
         (Fault::Status(403), "HTTP 403"),
         (Fault::Status(401), "HTTP 401"),
         (Fault::Status(404), "no adiff can be had there"),
-        (Fault::Html, "a web page"),
+        (Fault::Html, "an error page"),
         (Fault::CutBody, "cut short"),
     ] {
         let guest = Guest::of_builder();

@@ -81,6 +81,9 @@ impl Reading<'_> {
             // A server that counts as osm-seed does announces one file more than it has.
             let all = match self.read(next, &Debt::default()) {
                 reply @ Reply::File(..) => vec![((next, Debt::default()), reply)],
+                reply @ Reply::Useless(..) if next == announced => {
+                    vec![((next, Debt::default()), reply)]
+                }
                 Reply::Failed(error) if next == announced => return Err(error),
                 _ => Vec::new(),
             };

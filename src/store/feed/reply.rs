@@ -98,12 +98,13 @@ impl Download {
         if self.is_encoded { Input::new(&self.place, input) } else { Ok(input) }
     }
 
-    fn is_web_page(&self) -> bool {
+    /// None of our files is HTML or JSON.
+    fn is_error_page(&self) -> bool {
         let Ok(mut input) = self.open() else { return false };
         let start =
             input.start(1024).map(|start| start[..start.len().min(1024)].to_ascii_lowercase());
         let start = String::from_utf8_lossy(start.as_deref().unwrap_or_default());
-        start.contains("<!doctype html") || start.contains("<html")
+        start.contains("<!doctype html") || start.contains("<html") || start.starts_with('{')
     }
 }
 
@@ -153,8 +154,8 @@ impl Transport {
             file => file?,
         };
         let download = Download { place: self.locate(name), file, is_encoded };
-        if download.is_web_page() {
-            return Err(passing("the server sends a web page in its place"));
+        if download.is_error_page() {
+            return Err(passing("the server sends an error page in its place"));
         }
         Ok(Reply::File(download, validator))
     }

@@ -194,7 +194,10 @@ impl Transport {
     }
 
     pub(super) fn refusal(&self, name: &str, status: StatusCode) -> Error {
-        anyhow!("{}: HTTP {status}; check the address, login and --header", self.locate(name))
+        anyhow!(
+            "{}: HTTP {status}; check the address, the login and any --header",
+            self.locate(name)
+        )
     }
 
     pub(super) fn too_large(&self, name: &str, max_bytes: u64) -> Error {
