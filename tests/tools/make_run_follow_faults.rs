@@ -130,14 +130,46 @@ fn a_source_that_begins_late_or_denies_what_it_lacks_still_works() {
     guest.ok(CRON);
     assert_eq!((guest.had(), guest.figure("changesets_left_out")), (2, 50.into()));
 
+    // At first the denials look like a ban.
+    guest.source.fail("", Fault::DeniesMissing, ALWAYS);
     guest.list_all(159..160);
+    guest.fails(CRON, "HTTP 403");
+    guest.build_all(160..161);
+    guest.list_all(160..161);
+    guest.run(CRON);
     for week in 1..6 {
-        guest.source.fail("159.adiff", Fault::Status(403), ALWAYS);
         guest.tick(week * 7 * DAY, &[]);
         guest.ok(CRON);
     }
     assert!(guest.page("159").contains("could not be had"));
-    assert_eq!(guest.figure("files_owed"), 1);
+    assert_eq!(guest.figure("files_owed"), 51);
+}
+
+#[test]
+fn a_ban_is_told_from_missing_files_while_a_cache_has_the_old_ones() {
+    let guest = Guest::of_builder();
+    guest.build_all(100..160);
+    guest.list_all(100..101);
+    guest.ok(&format!(
+        "{CRON}; mv src all; mkdir -p src/changesets; cp all/changesets/100.adiff src/changesets"
+    ));
+    guest.list_all(101..160);
+    guest.source.fail("", Fault::DeniesMissing, ALWAYS);
+    guest.fails(CRON, "HTTP 403");
+    assert!(guest.source.count("GET") < 20 && guest.rows("t") == "100");
+}
+
+#[test]
+fn a_source_that_has_given_nothing_or_is_emptied_passes_no_health_check() {
+    let guest = Guest::of_builder();
+    guest.list_all(10..11);
+    assert!(guest.run(CRON).stderr.contains("check ADIFFS="));
+    assert_eq!(guest.figure("published_sequence"), 1);
+    guest.build_all(10..11);
+    guest.ok(&format!("{CRON} ADIFFS=src; rm src/changesets/*"));
+    guest.list_all(11..12);
+    guest.fails(CRON, "not even one that was had before");
+    assert_eq!(guest.figure("published_sequence"), 2);
 }
 
 #[test]

@@ -77,6 +77,7 @@ pub fn run(
     let mut reasons = Vec::new();
     if is_past("age_seconds") {
         let whose = match value("feed_lag_seconds") {
+            None if value("feed_sequence").is_some() => "the feed is stamped in the future",
             None => "the feed does not answer",
             Some(_) if is_past("feed_lag_seconds") => "the feed itself is late",
             Some(_) => "we are behind the feed",
@@ -84,7 +85,7 @@ pub fn run(
         reasons.push(format!("{whose}: our newest file {}", age("age_seconds")));
     } else if is_past("published_age_seconds") {
         reasons.push(format!(
-            "the merge or the upload is late: the bucket's index {}",
+            "the source, the merge or the upload is late: what is published {}",
             age("published_age_seconds")
         ));
     }
@@ -200,7 +201,7 @@ fn measure(
         (
             "lag_seconds",
             "Our lag behind the feed, in seconds",
-            json!(seconds(timestamp, feed_timestamp)),
+            json!(seconds(timestamp, feed_timestamp.filter(|time| !time.is_in_future()))),
         ),
         (
             "feed_lag_seconds",

@@ -1,7 +1,5 @@
 //! Another's bucket of adiffs, on a web server or in a folder. We are its guest.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::transport::Transport;
@@ -31,9 +29,10 @@ impl Published {
         self.0.long_pause().map(|pause| Time::now().plus(pause.as_secs() as i64))
     }
 
-    /// Only a folder can show that, since a web server lists nothing.
-    pub fn has_folder_of_adiffs(&self) -> bool {
-        !self.0.is_remote() && Path::new(&self.0.locate("changesets")).is_dir()
+    /// None for a web server, and for a folder without `changesets`.
+    pub fn lists_any_adiff(&self) -> Option<bool> {
+        let folder = (!self.0.is_remote()).then(|| self.0.locate("changesets"))?;
+        Some(std::fs::read_dir(folder).ok()?.next().is_some())
     }
 
     pub fn text(&self, name: &str, known: Option<&Validator>) -> Reply<String> {

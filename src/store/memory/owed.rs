@@ -68,6 +68,8 @@ pub struct Debt {
     attempts: u32,
     first_attempt: Option<Time>,
     last_attempt: Time,
+    /// Since when it is asked of a server that has not failed.
+    pub awaited_since: Option<Time>,
     /// It stays on the list, for a corrected source.
     pub is_given_up: bool,
     /// Of the file that the server had, if that is of no use.
@@ -89,11 +91,6 @@ impl Debt {
     /// With all its patience again.
     pub fn renewed(self) -> Debt {
         Debt { validator: self.validator, run: self.run, ..Debt::default() }
-    }
-
-    /// Since the first attempt, in seconds.
-    pub fn age(&self, time: FeedTime) -> i64 {
-        self.first_attempt.map_or(0, |first| time.now().unix() - first.unix())
     }
 
     /// Takes a reply that has left it owed. Only a server that is known to work `is_sound`.

@@ -100,10 +100,11 @@ pub enum Transition {
     /// A round of following another's adiffs has `reached` this time of the changeset feed.
     Followed {
         reached: Option<Time>,
-        is_caught_up: bool,
         uploads: bool,
         review: bool,
     },
+    /// It has read all of that feed, and a working source has been asked for all adiffs.
+    CaughtUp,
     Indexed {
         merged: u64,
         state: Option<State>,
@@ -189,11 +190,11 @@ impl Progress {
                 (self.staged, self.is_anonymous) =
                     (Some(last), is_anonymous.unwrap_or(self.is_anonymous));
             }
-            Transition::Followed { reached, is_caught_up, uploads, review } => {
+            Transition::Followed { reached, uploads, review } => {
                 (self.follows, self.uploads, self.review) = (true, uploads, review);
                 (self.commented, self.comments) = (reached.or(self.commented), Comments::Current);
-                self.restored &= !is_caught_up;
             }
+            Transition::CaughtUp => self.restored = false,
             Transition::Indexed { merged, state } => {
                 (self.merged, self.indexed) =
                     (self.merged.max(Some(merged)), state.or(self.indexed));

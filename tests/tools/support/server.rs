@@ -21,6 +21,8 @@ pub enum Fault {
     Stale,
     /// Announces two gibibytes, and sends none.
     Huge,
+    /// Says 403 for 404, as an object store may.
+    DeniesMissing,
     /// Packs it with gzip once more.
     Encoded,
 }
@@ -107,7 +109,8 @@ fn answer(mut stream: TcpStream, folder: &Path, shared: &Mutex<Shared>) -> Optio
         Some(Fault::Encoded) => {
             (encoding, body) = ("Content-Encoding: gzip\r\n", super::gzip(body))
         }
-        Some(Fault::Stale) | None => {}
+        Some(Fault::DeniesMissing) if status == 404 => status = 403,
+        Some(Fault::Stale | Fault::DeniesMissing) | None => {}
     }
     let tag = format!("\"{:x}\"", BuildHasherDefault::<DefaultHasher>::new().hash_one(&body));
     if status == 200 && head.contains(&format!("if-none-match: {tag}")) {

@@ -32,7 +32,7 @@ pub struct Outcome {
     pub has_more: bool,
     /// Of the source, or of a single file.
     pub failure: Option<Error>,
-    pub has_source_failed: bool,
+    pub health: Health,
 }
 
 /// Changesets with wide boxes wait until the feed `is_read`.
@@ -68,9 +68,11 @@ pub fn fetch(
             "warning: the site lists {count} more changesets, such as {first}, whose adiffs could not be had from {address}"
         );
     }
-    let has_source_failed = health == Health::Fails;
-    let failure = failure.or_else(|| has_source_failed.then(|| source.has_nothing()));
-    Ok(Outcome { published: published.len(), has_more, failure, has_source_failed })
+    if health == Health::Doubtful {
+        note!("warning: {:#}", source.has_nothing());
+    }
+    let failure = failure.or_else(|| (health == Health::Fails).then(|| source.has_nothing()));
+    Ok(Outcome { published: published.len(), has_more, failure, health })
 }
 
 /// The narrow ones first, and of those first what has waited longest.

@@ -40,8 +40,10 @@ pub enum Taken {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Health {
     Works,
-    /// It lacks too little to tell.
-    Unknown,
+    /// It lacks nothing but what is late.
+    Untried,
+    /// It has never given an adiff, and lacks too few to tell.
+    Doubtful,
     Fails,
 }
 
@@ -56,9 +58,9 @@ impl Health {
             telling.iter().any(|reply| matches!(reply, Reply::Denied(_) | Reply::Failed(_)));
         let has_given_last = telling.last().is_some_and(|reply| reply.is_good());
         match telling.len() {
-            0 => Health::Unknown,
+            0 => Health::Untried,
             _ if replies.are_sound(|| has_given_last || source.works()) => Health::Works,
-            ..TELLING_MISSES if !source.has_worked() && !has_refused => Health::Unknown,
+            ..TELLING_MISSES if !source.has_worked() && !has_refused => Health::Doubtful,
             _ => Health::Fails,
         }
     }
@@ -124,6 +126,10 @@ impl<'a> Intake<'a> {
         let Request { changeset, mut followed, mut debt } = request;
         debt.note(&reply, self.health == Health::Works, self.time);
         debt.run = self.scope.run;
+        if self.health != Health::Fails {
+            let now = self.time.now();
+            debt.awaited_since = Some(debt.awaited_since.map_or(now, |since| since.min(now)));
+        }
         match reply {
             Reply::File(Taken::Adiff(tally, draft), validator) => {
                 let is_published = draft.is_some();

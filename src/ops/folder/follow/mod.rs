@@ -15,6 +15,7 @@ mod withdrawals;
 
 use anyhow::{Context, Result, ensure};
 
+use self::intake::Health;
 use self::scope::Scope;
 use self::source::Source;
 use super::settings::Settings;
@@ -75,21 +76,30 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
     let reached = position.and_then(|position| position.timestamp.known());
     stage.advance(Transition::Followed {
         reached,
-        is_caught_up: is_read,
         uploads: settings.bucket.is_some(),
         review: settings.review.is_on(),
     })?;
 
     let source = Source::new(&stage, published, &scope)?;
+    let mut is_answered = true;
     if is_first {
-        failures.extend(withdrawals::take(settings, &stage, &source)?);
+        let learnt = withdrawals::learn(&stage, &source);
+        is_answered = learnt.is_ok();
+        failures.extend(learnt.err());
+        failures.extend(withdrawals::carry_out(settings, &stage).err());
     }
     let fetched = adiffs::fetch(settings, &stage, &source, &scope, !has_more_listings)?;
-    let is_done = is_read && !fetched.has_more && !fetched.has_source_failed;
+    let goes_on = fetched.health != Health::Fails;
+    let is_caught_up = goes_on && is_read && !fetched.has_more;
+    if is_caught_up {
+        stage.advance(Transition::CaughtUp)?;
+    }
     change(&stage, |memory| {
         memory.update_following(|following| {
             source.store(following);
-            following.fetched = if is_done { position } else { following.fetched };
+            if is_caught_up && is_answered && fetched.health != Health::Doubtful {
+                following.fetched = position;
+            }
         })
     })?;
 
@@ -101,7 +111,7 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
             fetched.published
         );
     }
-    if (has_more_listings || fetched.has_more) && !fetched.has_source_failed {
+    if goes_on && (has_more_listings || fetched.has_more) {
         print("more\n")?;
     }
     failures.extend(fetched.failure);

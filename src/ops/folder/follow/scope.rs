@@ -53,6 +53,7 @@ impl Scope {
 
             if source != following.source {
                 following.quiet_until = None;
+                following.says_not_found = false;
                 memory.start_afresh(|owed| !matches!(owed, Owed::FeedFile(_) | Owed::FeedStart))?;
             }
             if is_wider {

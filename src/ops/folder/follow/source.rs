@@ -22,8 +22,17 @@ pub struct Source {
     published: Published,
     /// A pause that it has asked an earlier run for.
     quiet_until: Option<Time>,
+    seen: Mutex<Seen>,
+}
+
+/// What its replies have shown.
+struct Seen {
     /// The last adiffs that it has given, the newest last.
-    witnesses: Mutex<Vec<Witness>>,
+    witnesses: Vec<Witness>,
+    /// As in `Following`.
+    says_not_found: bool,
+    /// In this round.
+    has_denied_list: bool,
 }
 
 type Witness = (u32, Option<Validator>);
@@ -39,7 +48,9 @@ impl Source {
                 }
             }
             let quiet_until = following.quiet_until.filter(|time| *time > Time::now());
-            Ok(Source { published, quiet_until, witnesses: Mutex::new(witnesses) })
+            let says_not_found = following.says_not_found;
+            let seen = Mutex::new(Seen { witnesses, says_not_found, has_denied_list: false });
+            Ok(Source { published, quiet_until, seen })
         })
     }
 
@@ -50,39 +61,58 @@ impl Source {
     /// What the next round must know of it.
     pub fn store(&self, following: &mut Following) {
         following.quiet_until = self.quiet_until.or(self.published.quiet_until());
-        following.witnesses = self.witnesses().iter().map(|(changeset, _)| *changeset).collect();
+        let seen = self.seen();
+        following.says_not_found = seen.says_not_found;
+        following.witnesses = seen.witnesses.iter().map(|(changeset, _)| *changeset).collect();
     }
 
     pub fn adiff(&self, changeset: u32, known: Option<&Validator>) -> Reply<Download> {
-        let ask = || self.published.adiff(&Entry::Changeset(changeset).path(), known);
-        self.pause().map_or_else(ask, Reply::Failed)
+        self.ask(|| self.published.adiff(&Entry::Changeset(changeset).path(), known))
     }
 
     pub fn text(&self, entry: &Entry, known: Option<&Validator>) -> Reply<String> {
-        self.pause().map_or_else(|| self.published.text(&entry.path(), known), Reply::Failed)
+        self.ask(|| {
+            let reply = self.published.text(&entry.path(), known);
+            self.seen().has_denied_list |= matches!(reply, Reply::Denied(_));
+            reply
+        })
     }
 
-    fn pause(&self) -> Option<Error> {
-        let until = self.quiet_until?;
-        Some(anyhow!("{}: has asked for a pause until {until}; run again then", self.address()))
+    /// A denial from one that says "not found" of what it lacks shuts us out.
+    fn ask<T>(&self, request: impl FnOnce() -> Reply<T>) -> Reply<T> {
+        if let Some(until) = self.quiet_until {
+            let address = self.address();
+            return Reply::Failed(anyhow!(
+                "{address}: has asked for a pause until {until}; run again then"
+            ));
+        }
+        let reply = request();
+        let mut seen = self.seen();
+        seen.says_not_found |= matches!(reply, Reply::NotFound);
+        match reply {
+            Reply::Denied(error) if seen.says_not_found => Reply::Failed(error),
+            reply => reply,
+        }
     }
 
-    fn witnesses(&self) -> MutexGuard<'_, Vec<Witness>> {
-        self.witnesses.lock().unwrap_or_else(PoisonError::into_inner)
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn has_given(&self, changeset: u32, validator: Option<Validator>) {
-        let mut witnesses = self.witnesses();
-        witnesses.retain(|(known, _)| *known != changeset);
-        witnesses.push((changeset, validator));
-        if witnesses.len() > WITNESSES {
-            witnesses.remove(0);
+        let mut seen = self.seen();
+        // One that gives new adiffs has shut nobody out, so it has come to deny what it lacks.
+        seen.says_not_found &= !seen.has_denied_list;
+        seen.witnesses.retain(|(known, _)| *known != changeset);
+        seen.witnesses.push((changeset, validator));
+        if seen.witnesses.len() > WITNESSES {
+            seen.witnesses.remove(0);
         }
     }
 
     /// Whether any source has ever given this folder an adiff.
     pub fn has_worked(&self) -> bool {
-        !self.witnesses().is_empty()
+        !self.seen().witnesses.is_empty()
     }
 
     /// Whether it still gives an adiff that it has given. Before it has given any, a source of
@@ -94,8 +124,8 @@ impl Source {
         };
         let has_index =
             || self.text(&Entry::IndexState, None).read(|text| State::parse(&text)).is_good();
-        let witnesses = self.witnesses().clone();
-        self.published.has_folder_of_adiffs()
+        let witnesses = self.seen().witnesses.clone();
+        self.published.lists_any_adiff().is_some_and(|any| any || witnesses.is_empty())
             || witnesses.iter().rev().any(is_there)
             || witnesses.is_empty() && has_index()
     }

@@ -1,6 +1,6 @@
 //! Withdraws what a source of ours has withdrawn, here and on our remotes.
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Result};
 
 use super::change;
 use super::source::Source;
@@ -13,39 +13,33 @@ use crate::store::memory::owed::{Debt, Owed};
 use crate::store::memory::{Memory, Table};
 use crate::store::stage::Stage;
 
-/// Returns what has failed, and stays owed.
-pub fn take(settings: &Settings, stage: &Stage, source: &Source) -> Result<Vec<Error>> {
-    let mut failures = Vec::new();
-    let lists =
-        [(Owed::Withdrawn, Entry::Withdrawn), (Owed::WithdrawnNodes, Entry::WithdrawnNodes)];
-    for (owed, entry) in lists {
-        match learn(stage, source, owed, &entry) {
-            Ok(true) => {}
-            Ok(false) => break,
-            Err(error) => {
-                failures.push(error);
-                break;
-            }
-        }
+/// Records what is new in the source's lists. One that fails stays owed.
+pub fn learn(stage: &Stage, source: &Source) -> Result<()> {
+    if learn_list(stage, source, Owed::Withdrawn, &Entry::Withdrawn)? {
+        learn_list(stage, source, Owed::WithdrawnNodes, &Entry::WithdrawnNodes)?;
     }
+    Ok(())
+}
+
+/// Takes what is recorded out of all that was published. If that fails, it stays owed.
+pub fn carry_out(settings: &Settings, stage: &Stage) -> Result<()> {
     if change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
-        match withdraw::carry_out_recorded(settings) {
-            Ok(()) => change(stage, |memory| memory.strike(Owed::Withdrawal))?,
-            Err(error) => failures.push(error),
-        }
+        withdraw::carry_out_recorded(settings)?;
+        change(stage, |memory| memory.strike(Owed::Withdrawal))?;
     } else if stage.progress()?.purge_due {
         purge::finish(stage, &stage.withdrawn()?)?.warn();
     }
-    Ok(failures)
+    Ok(())
 }
 
 /// Records what is new in one list. Returns whether the source has it: another's has none, and an
 /// object store denies that.
-fn learn(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Result<bool> {
+fn learn_list(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Result<bool> {
     let mut debt: Debt = change(stage, |memory| memory.debt(owed))?.unwrap_or_default();
     let (text, validator) = match source.text(entry, debt.validator.as_ref()) {
         Reply::File(text, validator) => (text, validator),
         Reply::Unchanged => return Ok(true),
+        Reply::Denied(error) if debt.validator.is_some() => return Err(error),
         Reply::NotFound | Reply::Denied(_) => return Ok(false),
         Reply::Useless(error, _) | Reply::Failed(error) => return Err(error),
     };
