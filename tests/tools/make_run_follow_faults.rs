@@ -384,6 +384,35 @@ fn one_state_file_from_the_past_does_not_mislead_the_search_for_from() {
 
 #[test]
 #[ignore = "needs rclone"]
+fn after_a_restore_nothing_on_the_remote_goes_back() {
+    let guest = Guest::of_builder();
+    let minutes = [1, 2, 3].map(|id| create(node(id, 1, 10, 1.0, "Shop")));
+    guest.build(10, &minutes[..1]);
+    guest.tick(HOUR, &[listed(10, 0, 3)]);
+    guest.ok(&format!("{CRON} BUCKET=remote; make backup WORK=t BACKUP=saved"));
+    guest.build(10, &minutes[..2]);
+    guest.ok("cp -r src stale");
+    guest.build(10, &minutes);
+    guest.build_all(11..12);
+    guest.list_all(11..12);
+    guest.ok(&format!("{CRON}; make restore WORK=t BACKUP=saved"));
+    let before = guest.tree("remote");
+
+    guest.source.fail("", Fault::Status(404), ALWAYS);
+    guest.fails(CRON, "check ADIFFS=");
+    assert!(before == guest.tree("remote"));
+    guest.source.fail("", Fault::Stale, ALWAYS);
+    guest.ok(CRON);
+    let after = guest.tree("remote");
+    for name in ["changesets/10.adiff", "review/10.html", "review/11.html"] {
+        assert!(before[name] == after[name], "{name}");
+    }
+    guest.source.mend();
+    guest.ok(&format!("{CRON}; absent incomplete remote/review/index.html; absent 'could not' remote/review/index.html"));
+}
+
+#[test]
+#[ignore = "needs rclone"]
 fn the_sources_withdrawal_reaches_our_remote_whatever_fails_meanwhile() {
     let sandbox = Sandbox::with_map("n1 v1 @0,0; n2 v1 @1,0; w1 v1 [n1,n2] highway=path");
     sandbox.publish(999, 60, "n1 v2 c10 t50 @0.0123456,0 name=Secret");

@@ -110,16 +110,25 @@ impl<'a> Intake<'a> {
         self.batch.sync_drafts()?;
         let (stage, bucket) = (self.stage, Bucket::beside(self.stage));
         let lock = stage.merge_lock()?;
-        commit_changesets(
-            stage,
-            &lock,
-            &bucket,
-            &mut self.batch,
-            &self.published,
-            &BTreeSet::new(),
-        )?;
+        let unsure = self.unsure(memory, lock.progress().restored)?;
+        commit_changesets(stage, &lock, &bucket, &mut self.batch, &self.published, &unsure)?;
         bucket.delete(&lock, self.gone.iter().map(|&changeset| Entry::Changeset(changeset)))?;
         stage.review().enqueue(&lock, self.gone.iter().map(|&changeset| (changeset, None)))
+    }
+
+    /// The changesets whose files must not replace the remote's. The original of a restored folder
+    /// may have sent more of any that is owed, and that holds until it has come whole.
+    fn unsure(&self, memory: &Memory, is_restored: bool) -> Result<BTreeSet<u32>> {
+        let mut marked = self.stage.unsure();
+        let mut unsure = BTreeSet::new();
+        for (owed, _) in memory.debts()? {
+            if let Owed::Adiff(changeset) = owed
+                && (is_restored || marked.contains(changeset)?)
+            {
+                unsure.insert(changeset);
+            }
+        }
+        Ok(unsure)
     }
 
     fn take(&mut self, memory: &mut Memory, request: Request, reply: Reply<Taken>) -> Result<()> {
