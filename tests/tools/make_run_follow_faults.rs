@@ -421,7 +421,10 @@ fn the_sources_withdrawal_reaches_our_remote_whatever_fails_meanwhile() {
     sandbox.ok(RUN);
     let guest = Guest::new(sandbox, "w/bucket-data");
     guest.list_all(10..13);
-    guest.ok(&format!("{CRON} BUCKET=remote; make withdraw WORK=w CHANGESETS=10"));
+    // What goes to a new remote is kept for a day, and here that is over.
+    guest.ok(&format!(
+        "{CRON} BUCKET=remote; rm -r t/stage-data/sent; make withdraw WORK=w CHANGESETS=10"
+    ));
 
     for fault in [Fault::Html, Fault::CutFile] {
         guest.source.fail("withdrawn.txt", fault, ALWAYS);
@@ -430,7 +433,8 @@ fn the_sources_withdrawal_reaches_our_remote_whatever_fails_meanwhile() {
     guest.source.fail("nodes.txt", Fault::Status(503), ALWAYS);
     guest.fails(&format!("mv remote away; touch remote; {CRON}"), "nodes.txt");
     guest.source.mend();
-    guest.ok(&format!("rm remote; mv away remote; {CRON}; absent Secret remote; absent 0123456 remote; absent Secret t"));
+    guest.fails(&format!("rm remote; mkdir remote; {CRON}"), "mount it");
+    guest.ok(&format!("cp -r remote/. away; rm -r remote; mv away remote; {CRON}; absent Secret remote; absent 0123456 remote; absent Secret t"));
     assert_eq!(guest.names("remote/changesets"), ["11.adiff", "12.adiff"]);
     guest.source.mend();
     assert_eq!(guest.run(CRON).stderr, "");

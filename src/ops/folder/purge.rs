@@ -41,11 +41,11 @@ impl Left {
             .for_each(|cause| note!("warning: this may still show withdrawn data: {cause}"));
     }
 
-    pub fn fail(mut self) -> Result<()> {
+    pub fn fail(mut self, remedy: &str) -> Result<()> {
         let Some(last) = self.0.pop_last() else { return Ok(()) };
         self.warn();
         bail!(
-            "all else is withdrawn, but this may still show the data, so mend or remove it and withdraw again: {last}"
+            "all else is withdrawn, but this may still show the data, so mend or remove it and {remedy}: {last}"
         )
     }
 }

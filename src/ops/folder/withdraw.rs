@@ -35,22 +35,36 @@ pub fn run(settings: &Settings) -> Result<()> {
         settings.work.display()
     );
     let mode = if settings.dry_run { Mode::DryRun } else { Mode::Command };
-    let (found, left) = carry_out(settings, &settings.changesets, mode)?;
+    let Outcome { found, left, .. } = carry_out(settings, &settings.changesets, mode)?;
     print(found.iter().map(|entry| entry.path() + "\n").collect::<String>())?;
-    left.fail()
+    left.fail("withdraw again")
 }
 
-/// The same for all that the stage has recorded. Hold the run lock.
-pub(super) fn carry_out_recorded(settings: &Settings) -> Result<()> {
+/// The same for all that the stage has recorded, in a run, which holds its lock and then uploads.
+/// A folder that `has_sent` adiffs must find some on its remotes.
+pub(super) fn carry_out_recorded(settings: &Settings, has_sent: bool) -> Result<()> {
     let changesets = Vec::from_iter(settings.stage()?.withdrawn()?.changesets);
-    let (found, left) = carry_out(settings, &changesets, Mode::InRun)?;
+    let Outcome { found, left, remote_adiffs } = carry_out(settings, &changesets, Mode::InRun)?;
     if !found.is_empty() {
         note!(
             "{} files are deleted or rewritten, since the source has withdrawn data",
             found.len()
         );
     }
-    left.fail()
+    left.fail("run again")?;
+    ensure!(
+        !has_sent || remote_adiffs > 0,
+        "the remote has none of the adiffs that were sent, so a withdrawal cannot reach them; mount it or check BUCKET=, and run again"
+    );
+    Ok(())
+}
+
+struct Outcome {
+    /// The files that showed the data.
+    found: BTreeSet<Entry>,
+    left: Left,
+    /// How many the remotes have listed.
+    remote_adiffs: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,12 +75,7 @@ enum Mode {
     InRun,
 }
 
-/// Returns the files that showed the data, and what still may.
-fn carry_out(
-    settings: &Settings,
-    changesets: &[u32],
-    mode: Mode,
-) -> Result<(BTreeSet<Entry>, Left)> {
+fn carry_out(settings: &Settings, changesets: &[u32], mode: Mode) -> Result<Outcome> {
     let stage = settings.stage()?;
     let (current, former) = remotes(settings, &stage)?;
     // A command may have its folder of drafts, and wait for the run.
@@ -81,6 +90,7 @@ fn carry_out(
         mode,
         found: BTreeSet::new(),
         left: Left::default(),
+        remote_adiffs: 0,
     };
     let own = Vec::from_iter(changesets.iter().map(|&id| Entry::Changeset(id)));
     for rclone in former.iter().chain(&current) {
@@ -109,7 +119,7 @@ fn carry_out(
     }
     if !job.is_dry_run() {
         site::purge(&stage, &job.withdrawn).unwrap_or_else(|error| job.left.add(error));
-        if let Some(rclone) = &current {
+        if let Some(rclone) = current.as_ref().filter(|_| mode == Mode::Command) {
             send_rest(settings, rclone).unwrap_or_else(|error| job.left.add(error));
         }
     }
@@ -120,7 +130,7 @@ fn carry_out(
     if is_unknown && (progress.uploads || progress.sent.is_some()) {
         job.left.add(anyhow!("the remote that this folder has uploaded to; give it as BUCKET="));
     }
-    Ok((job.found, job.left))
+    Ok(Outcome { found: job.found, left: job.left, remote_adiffs: job.remote_adiffs })
 }
 
 /// The remote that the folder publishes to, and the others that are only cleaned. A `BUCKET` that
@@ -181,6 +191,7 @@ struct Job<'a> {
     mode: Mode,
     found: BTreeSet<Entry>,
     left: Left,
+    remote_adiffs: usize,
 }
 
 impl Job<'_> {
@@ -227,6 +238,7 @@ impl Job<'_> {
         let uploading = self.lock_uploads()?;
         let listed = BTreeSet::from_iter(reached(rclone, rclone.list(None)?)?);
         drop(uploading);
+        self.remote_adiffs += listed.iter().filter(|entry| entry.is_adiff()).count();
         let is_own = |entry: &Entry| {
             entry.changeset().is_some_and(|id| self.withdrawn.changesets.contains(&id))
         };

@@ -7,7 +7,7 @@ use super::source::Source;
 use crate::format::adiff::Withdrawn;
 use crate::ops::folder::settings::Settings;
 use crate::ops::folder::{purge, withdraw};
-use crate::store::bucket::Entry;
+use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::Reply;
 use crate::store::memory::owed::{Debt, Owed};
 use crate::store::memory::{Memory, Table};
@@ -24,12 +24,27 @@ pub fn learn(stage: &Stage, source: &Source) -> Result<()> {
 /// Takes what is recorded out of all that was published. If that fails, it stays owed.
 pub fn carry_out(settings: &Settings, stage: &Stage) -> Result<()> {
     if change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
-        withdraw::carry_out_recorded(settings)?;
+        withdraw::carry_out_recorded(settings, has_sent(stage)?)?;
         change(stage, |memory| memory.strike(Owed::Withdrawal))?;
     } else if stage.progress()?.purge_due {
         purge::finish(stage, &stage.withdrawn()?)?.warn();
     }
     Ok(())
+}
+
+/// Whether a published adiff has left for the remote.
+fn has_sent(stage: &Stage) -> Result<bool> {
+    let bucket = Bucket::beside(stage);
+    let has_remote = stage.progress()?.uploads;
+    change(stage, |memory| {
+        for changeset in memory.ids(&Table::Followed.key())? {
+            let is_published = memory.followed(changeset)?.is_some_and(|it| it.is_published());
+            if is_published && !bucket.path(&Entry::Changeset(changeset)).exists() {
+                return Ok(has_remote);
+            }
+        }
+        Ok(false)
+    })
 }
 
 /// Records what is new in one list. Returns whether the source has it: another's has none, and an
