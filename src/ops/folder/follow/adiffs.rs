@@ -61,7 +61,13 @@ pub fn fetch(
     let has_more = replies.all.len() < total;
     let mut intake = Intake::new(stage, scope, batch, time, health);
     change(stage, |memory| intake.commit(memory, replies.all))?;
-    let Intake { published, missing, failure, .. } = intake;
+    let Intake { published, gone, missing, failure, .. } = intake;
+    if let Some(first) = gone.first() {
+        note!(
+            "{} changesets, such as {first}, no longer meet the area, and leave the site",
+            gone.len()
+        );
+    }
     if let Some(first) = missing.first() {
         let (count, address) = (missing.len(), source.address());
         note!(

@@ -74,7 +74,7 @@ pub struct Intake<'a> {
     health: Health,
     pub published: Vec<u32>,
     /// They were published, and now miss the area.
-    gone: Vec<u32>,
+    pub gone: Vec<u32>,
     /// They are newly listed as not to be had.
     pub missing: Vec<u32>,
     /// The first.
