@@ -146,3 +146,12 @@ fn the_builders_older_files_are_read() {
     assert_eq!(deeds(&sandbox, "cat src/changesets/10.adiff"), ["10 node/5 [created]"]);
     sandbox.ok("absent incomplete t/bucket-data/review/10.html; absent withdrawn t/bucket-data/review/10.html");
 }
+
+#[test]
+fn a_changeset_whose_sides_are_all_anothers_has_the_feeds_time_and_mapper() {
+    let sandbox = Sandbox::new();
+    sandbox.build(10, &[modify(node(1, 1, 1, 1.0, "A"), node(1, 3, 11, 1.0, "C"))]);
+    follow(&sandbox, 1);
+    assert_eq!(sandbox.rows("t"), "10");
+    assert!(sandbox.read("t/bucket-data/review/mapper/10.html").contains("10.html"));
+}

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Memory, Table};
 use crate::format::changesets::{Comment, Listing};
 use crate::format::state::State;
+use crate::format::summary::Summary;
 use crate::model::{Tally, Time};
 use crate::store::feed::Validator;
 
@@ -69,6 +70,20 @@ pub struct Fetched {
 }
 
 impl Followed {
+    /// As far as the changeset feed tells.
+    pub fn summary(&self, changeset: u32) -> Summary {
+        let Followed { comment, listing, .. } = self;
+        Summary {
+            changeset: Some(changeset),
+            uid: listing.uid,
+            user: comment.user.clone(),
+            start: comment.created_at,
+            end: comment.closed_at.or(comment.created_at),
+            bbox: listing.bbox,
+            ..Summary::default()
+        }
+    }
+
     pub fn is_published(&self) -> bool {
         self.fetched.as_ref().is_some_and(|fetched| fetched.is_published)
     }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use crate::format::summary::Summary;
 use crate::ops::review::site;
 use crate::store::memory::followed::Followed;
 use crate::store::memory::owed::{Debt, FeedTime};
@@ -45,15 +44,7 @@ pub fn list_if_due(
         return Ok(false);
     }
     let Followed { comment, listing, .. } = followed;
-    let summary = Summary {
-        changeset: Some(changeset),
-        uid: listing.uid,
-        user: comment.user.clone(),
-        start: comment.created_at,
-        end: comment.closed_at.or(comment.created_at),
-        bbox: listing.bbox,
-        ..Summary::default()
-    };
+    let summary = followed.summary(changeset);
     let lists = site::usual_lists(listing.uid);
     let record = Record { summary, lists, is_missing: true, ..Record::default() };
     if memory.put(&Table::Records.of(changeset), &record)? {

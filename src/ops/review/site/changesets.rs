@@ -134,6 +134,9 @@ impl Site<'_> {
                 })?;
             }
         }
+        if let Some(followed) = memory.followed(changeset)? {
+            digest.take_author(followed.summary(changeset));
+        }
         let (mut record, summary) =
             (known.unwrap_or_default(), std::mem::take(&mut digest.summary));
         // What came before it is settled once, so that a later backfill does not change the priority.

@@ -59,6 +59,22 @@ impl Digest {
         Ok(digest)
     }
 
+    /// All the sides in another's adiff may be the work of other changesets. Then its mapper and
+    /// its times are those that the changeset feed has `listed`.
+    pub fn take_author(&mut self, listed: Summary) {
+        if self.summary.uid.is_some() || self.summary.end.is_some() {
+            return;
+        }
+        let Summary { uid, user, start, end, .. } = listed;
+        self.summary = Summary { uid, user, start, end, ..std::mem::take(&mut self.summary) };
+        self.add_mappers_list();
+    }
+
+    fn add_mappers_list(&mut self) {
+        let mapper = self.summary.uid.filter(|_| !self.lists.is_empty());
+        self.lists.extend(mapper.map(|uid| List::Mapper(uid).name()));
+    }
+
     /// A watch's area is met by where an object's change lies, and not by all of the object.
     fn find_lists(&mut self, changeset: &Changeset, changes: &Changes, settings: &Settings) {
         let mut homes = FxHashMap::<Key, Vec<usize>>::default();
@@ -107,8 +123,7 @@ impl Digest {
         self.lists.extend(
             is_listed.then(|| List::All.name()).into_iter().chain(self.matches.keys().cloned()),
         );
-        let mapper = self.summary.uid.filter(|_| !self.lists.is_empty());
-        self.lists.extend(mapper.map(|uid| List::Mapper(uid).name()));
+        self.add_mappers_list();
     }
 }
 
