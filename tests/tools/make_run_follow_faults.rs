@@ -433,10 +433,14 @@ fn the_sources_withdrawal_reaches_our_remote_whatever_fails_meanwhile() {
     guest.source.fail("nodes.txt", Fault::Status(503), ALWAYS);
     guest.fails(&format!("mv remote away; touch remote; {CRON}"), "nodes.txt");
     guest.source.mend();
-    guest.fails(&format!("rm remote; mkdir remote; {CRON}"), "mount it");
-    guest.ok(&format!("cp -r remote/. away; rm -r remote; mv away remote; {CRON}; absent Secret remote; absent 0123456 remote; absent Secret t"));
+    guest.ok(&format!("rm remote; mv away remote; {CRON}; absent Secret remote; absent 0123456 remote; absent Secret t"));
     assert_eq!(guest.names("remote/changesets"), ["11.adiff", "12.adiff"]);
     guest.source.mend();
     assert_eq!(guest.run(CRON).stderr, "");
     assert_eq!(guest.source.count("304 GET"), guest.source.count("GET"));
+
+    guest.ok("make withdraw WORK=w CHANGESETS=11; mv remote away; mkdir remote");
+    guest.fails(CRON, "mount it");
+    guest.ok(&format!("rm -r remote; mv away remote; {CRON}; test ! -e remote/review/11.html"));
+    assert_eq!(guest.names("remote/changesets"), ["12.adiff"]);
 }

@@ -85,7 +85,7 @@ pub fn run(
         reasons.push(format!("{whose}: our newest file {}", age("age_seconds")));
     } else if is_past("published_age_seconds") {
         reasons.push(format!(
-            "the source, the merge or the upload is late: what is published {}",
+            "the source, the merge or the upload is late: the bucket {}",
             age("published_age_seconds")
         ));
     }
