@@ -14,19 +14,15 @@ use crate::ops::adiffs::steps::Steps;
 /// Memory holds each element's first old side and its last new one.
 #[derive(Default)]
 pub struct Gathering {
-    merged: Vec<Merged>,
+    /// In the order in which their elements first came.
+    changeset: Changeset,
+    /// Where each element is. It stays empty while they come in order, as ours do.
     places: FxHashMap<Key, usize>,
+    /// By place, of the elements with several actions.
+    steps: FxHashMap<usize, Steps>,
     /// By changeset: how many of the edits it made, and who is behind it.
     editors: BTreeMap<u32, (usize, Author)>,
     ids: [Ids; 3],
-    map_site: Option<String>,
-}
-
-struct Merged {
-    action: Action,
-    author: Author,
-    /// From its second action on.
-    steps: Option<Steps>,
 }
 
 /// What is seen of the ids of one kind of element, which are given out in order.
@@ -45,7 +41,7 @@ impl Gathering {
 
     /// The same for one that is not wanted. It may still tell of the others.
     pub fn pass_over(&mut self, action: &Action, author: &Author, reader: &Reader) {
-        self.map_site.clone_from(&reader.meta().map_site);
+        self.changeset.map_site.clone_from(&reader.meta().map_site);
         self.count(action, author);
         // In a part of the map, an element may also have come in from outside.
         if reader.maker() == Maker::Builder {
@@ -55,7 +51,7 @@ impl Gathering {
 
     /// Takes all of a changeset that has been gathered before.
     pub fn add_all(&mut self, changeset: Changeset) {
-        self.map_site = changeset.map_site;
+        self.changeset.map_site = changeset.map_site;
         for (action, author) in changeset.actions.into_iter().zip(changeset.authors) {
             self.count(&action, &author);
             self.merge(action, author);
@@ -69,20 +65,35 @@ impl Gathering {
     }
 
     fn merge(&mut self, action: Action, author: Author) {
-        let place = *self.places.entry(action.key()).or_insert(self.merged.len());
-        let Some(known) = self.merged.get_mut(place) else {
-            return self.merged.push(Merged { action, author, steps: None });
+        let place = self.place_of(action.key());
+        let Changeset { actions, authors, .. } = &mut self.changeset;
+        let Some(known) = actions.get_mut(place) else {
+            actions.push(action);
+            authors.push(author);
+            return;
         };
-        let steps = known.steps.get_or_insert_with(|| steps_of(&known.action, &known.author));
+        let steps = self.steps.entry(place).or_insert_with(|| steps_of(known, &authors[place]));
         let [takes_old, takes_new] = steps.join(steps_of(&action, &author));
         if takes_old {
-            known.action.old = action.old;
+            known.old = action.old;
         }
         if takes_new {
-            known.action.new = action.new;
-            known.action.by = action.by;
-            known.author = author;
+            known.new = action.new;
+            known.by = action.by;
+            authors[place] = author;
         }
+    }
+
+    /// A new element's is past the last.
+    fn place_of(&mut self, key: Key) -> usize {
+        let actions = &self.changeset.actions;
+        if self.places.is_empty() {
+            if actions.last().is_none_or(|last| last.key() < key) {
+                return actions.len();
+            }
+            self.places.extend(actions.iter().map(Action::key).zip(0..));
+        }
+        *self.places.entry(key).or_insert(actions.len())
     }
 
     /// Whose the actions are: `named`'s if it is behind any, or else whoever made most of the edits.
@@ -95,12 +106,11 @@ impl Gathering {
     pub fn finish(mut self, id: u32) -> Changeset {
         let own = self.editors.remove(&id).map(|(_, author)| author);
         let own = own.unwrap_or(Author { changeset: id, ..Author::default() });
-        let mut changeset = Changeset { map_site: self.map_site, ..Changeset::default() };
-        self.merged.sort_by_key(|merged| merged.action.key());
-        for Merged { mut action, mut author, steps } in self.merged {
+        let Changeset { actions, authors, .. } = &mut self.changeset;
+        for (place, (action, author)) in actions.iter_mut().zip(authors.iter_mut()).enumerate() {
             let is_others = action.is_edit() && action.new.element.author.changeset != id;
-            if let Some(mut steps) = steps.or_else(|| is_others.then(|| steps_of(&action, &author)))
-            {
+            let steps = self.steps.remove(&place);
+            if let Some(mut steps) = steps.or_else(|| is_others.then(|| steps_of(action, author))) {
                 steps.credit_to(id);
                 action.history = steps.history(true);
             }
@@ -113,12 +123,14 @@ impl Gathering {
             } else if author.changeset != id {
                 author.clone_from(&own);
             }
-            if !action.is_void() {
-                changeset.actions.push(action);
-                changeset.authors.push(author);
-            }
         }
-        changeset
+        if !self.places.is_empty() {
+            let all = actions.drain(..).zip(authors.drain(..));
+            let mut lasting = Vec::from_iter(all.filter(|(action, _)| !action.is_void()));
+            lasting.sort_by_key(|(action, _)| action.key());
+            (*actions, *authors) = lasting.into_iter().unzip();
+        }
+        self.changeset
     }
 }
 
