@@ -68,7 +68,9 @@ impl<'a> Scan<'a> {
                 points += scan.add_near(&action);
             }
             if points > MAX_POINTS {
-                let cause = anyhow!("what meets the area is past the limit of {MAX_POINTS} points");
+                let cause = anyhow!(
+                    "what meets the area is past the limit of {MAX_POINTS} points; a smaller AREA may help"
+                );
                 return Err(reader.locate(cause));
             }
         }

@@ -162,7 +162,7 @@ impl Memory<'_> {
         self.set_debt(owed, &Debt::default())
     }
 
-    /// Forgets what another server has answered.
+    /// Forgets what was answered under other settings.
     pub fn start_afresh(&mut self, is_its: impl Fn(Owed) -> bool) -> Result<()> {
         let mut all = self.debts()?.into_iter().map(|(owed, _)| owed).filter(|owed| is_its(*owed));
         all.try_for_each(|owed| self.owe(owed))

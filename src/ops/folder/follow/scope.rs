@@ -56,6 +56,10 @@ impl Scope {
                 following.says_not_found = false;
                 memory.start_afresh(|owed| !matches!(owed, Owed::FeedFile(_) | Owed::FeedStart))?;
             }
+            // Less of an adiff may now meet the area than was too much.
+            if is_other_zone {
+                memory.start_afresh(|owed| matches!(owed, Owed::Adiff(_)))?;
+            }
             if is_wider {
                 following.start = None;
             }
@@ -114,7 +118,6 @@ impl Scope {
                     fetched.is_outdated = true;
                     fetched.validator = None;
                 }
-                memory.strike(Owed::Adiff(changeset))?;
             }
             self.settle(memory, changeset, &followed)?;
         }
