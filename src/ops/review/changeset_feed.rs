@@ -30,14 +30,19 @@ type Changesets = Vec<(u32, Comment, Listing)>;
 /// One run's reading. An error ends it, and what was read until then is kept.
 pub struct Reading<'a> {
     pub stage: &'a Stage,
-    pub feed: &'a Feed,
+    feed: &'a Feed,
     /// The top state file, if it could be read.
     pub newest: Option<State>,
-    pub is_wanted: &'a (dyn Fn(&Listing) -> bool + Sync),
-    pub store: &'a dyn Fn(&mut Memory, File) -> Result<()>,
+    is_wanted: Filter<'a>,
+    store: Store<'a>,
+    /// The files that were owed and due when it began, those first that have waited longest.
+    due: Vec<(u64, Debt)>,
     /// The first failure of a single file, which did not end the reading.
     pub failure: Option<Error>,
 }
+
+type Filter<'a> = &'a (dyn Fn(&Listing) -> bool + Sync);
+type Store<'a> = &'a dyn Fn(&mut Memory, File) -> Result<()>;
 
 /// The last file that is not needed for the changesets from `time` on.
 pub fn last_before(feed: &Feed, time: Time) -> Result<u64> {
@@ -68,7 +73,29 @@ pub fn forget_files(memory: &mut Memory) -> Result<()> {
     })
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    /// `store` gets the changesets of each file that pass `is_wanted`.
+    pub fn begin(
+        stage: &'a Stage,
+        feed: &'a Feed,
+        newest: Option<State>,
+        is_wanted: Filter<'a>,
+        store: Store<'a>,
+    ) -> Result<Reading<'a>> {
+        let (debts, time) = memory::change(stage, |memory| {
+            if let Some(newest) = newest {
+                memory.update_state(|state| state.feed_time.see(newest))?;
+            }
+            Ok((memory.debts()?, memory.state()?.feed_time))
+        })?;
+        let mut due = Vec::from_iter(debts.into_iter().filter_map(|(owed, debt)| match owed {
+            Owed::FeedFile(sequence) if debt.is_due(time) => Some((sequence, debt)),
+            _ => None,
+        }));
+        due.sort_by_key(|(_, debt)| debt.run);
+        Ok(Reading { stage, feed, newest, is_wanted, store, due, failure: None })
+    }
+
     /// Reads some of the files after `position`, and stores and returns the new one. At the feed's
     /// end, that is the same.
     pub fn read_on(&mut self, position: State) -> Result<State> {
@@ -91,7 +118,7 @@ impl Reading<'_> {
         };
         let reached = replies.all.last().map_or(position, |((sequence, _), _)| State {
             sequence: *sequence,
-            timestamp: self.time_of(*sequence, announced).unwrap_or(position.timestamp),
+            timestamp: self.time_of(*sequence).unwrap_or(position.timestamp),
         });
         self.commit(replies, false, |memory| {
             memory.update_state(|state| {
@@ -115,20 +142,13 @@ impl Reading<'_> {
         self.commit(replies, true, |memory| note(memory, reached))
     }
 
-    /// Asks again for the files that are owed and due, first for those that have waited longest.
-    pub fn read_owed(&mut self, debts: Vec<(Owed, Debt)>, time: FeedTime) -> Result<()> {
-        let mut due = Vec::from_iter(debts.into_iter().filter_map(|(owed, debt)| match owed {
-            Owed::FeedFile(sequence) if debt.is_due(time) => Some((sequence, debt)),
-            _ => None,
-        }));
-        due.sort_by_key(|(_, debt)| debt.run);
+    /// Asks again for the files that are owed and due.
+    pub fn read_owed(&mut self) -> Result<()> {
+        let mut due = std::mem::take(&mut self.due);
         let run = due.last().map_or(0, |(_, debt)| debt.run) + 1;
+        due.iter_mut().for_each(|(_, debt)| debt.run = run);
         for some in due.chunks(FILES_PER_COMMIT as usize) {
-            let some = some.iter().cloned().map(|(sequence, mut debt)| {
-                debt.run = run;
-                (sequence, debt)
-            });
-            let replies = self.ask(some)?;
+            let replies = self.ask(some.iter().cloned())?;
             self.commit(replies, true, |_| Ok(()))?;
         }
         Ok(())
@@ -155,9 +175,9 @@ impl Reading<'_> {
         newest.into_iter().flatten().any(|sequence| self.read(sequence, &Debt::default()).is_good())
     }
 
-    fn time_of(&self, sequence: u64, announced: u64) -> Option<Time> {
+    fn time_of(&self, sequence: u64) -> Option<Time> {
         let state = match self.newest {
-            Some(newest) if sequence == announced => Some(newest),
+            Some(newest) if sequence == newest.sequence => Some(newest),
             _ => self.feed.state_if_kept(sequence).ok().flatten(),
         };
         state.map(|state| state.timestamp).filter(|time| !time.is_in_future())
@@ -171,33 +191,10 @@ impl Reading<'_> {
         progress: impl FnOnce(&mut Memory) -> Result<()>,
     ) -> Result<()> {
         let is_sound = replies.are_sound(|| self.works());
-        let ledger = memory::open(self.stage)?;
-        let mut memory = Memory::begin(&ledger)?;
-        memory
-            .update_state(|state| self.newest.into_iter().for_each(|it| state.feed_time.see(it)))?;
-        let time = memory.state()?.feed_time;
-        let mut missing = Vec::new();
-        for ((sequence, mut debt), reply) in replies.all {
-            if let Reply::File(changesets, _) = reply {
-                (self.store)(&mut memory, File { is_late, changesets })?;
-                memory.strike(Owed::FeedFile(sequence))?;
-                continue;
-            }
-            let is_news = memory.debt(Owed::FeedFile(sequence))?.is_none();
-            debt.note(&reply, is_sound, time);
-            memory.set_debt(Owed::FeedFile(sequence), &debt)?;
-            match reply {
-                Reply::Failed(error) => _ = self.failure.get_or_insert(error),
-                Reply::Denied(error) if !is_sound => _ = self.failure.get_or_insert(error),
-                Reply::Useless(error, _) if is_news => {
-                    note!("warning: passed over for now: {error:#}")
-                }
-                _ if is_news || !is_sound => missing.push(sequence),
-                _ => {}
-            }
-        }
-        progress(&mut memory)?;
-        memory.commit()?;
+        let missing = memory::change(self.stage, |memory| {
+            let missing = self.take(memory, replies, is_late, is_sound)?;
+            progress(memory).map(|()| missing)
+        })?;
         let missing = match missing[..] {
             [] => None,
             [only] => Some(format!("{} is missing", self.feed.change_url(only))),
@@ -214,6 +211,38 @@ impl Reading<'_> {
         }
         missing.inspect(|missing| note!("warning: passed over for now: {missing}"));
         Ok(())
+    }
+
+    /// Returns the missing files that the log must name.
+    fn take(
+        &mut self,
+        memory: &mut Memory,
+        replies: Replies<(u64, Debt), Changesets>,
+        is_late: bool,
+        is_sound: bool,
+    ) -> Result<Vec<u64>> {
+        let time = memory.state()?.feed_time;
+        let mut missing = Vec::new();
+        for ((sequence, mut debt), reply) in replies.all {
+            if let Reply::File(changesets, _) = reply {
+                (self.store)(memory, File { is_late, changesets })?;
+                memory.strike(Owed::FeedFile(sequence))?;
+                continue;
+            }
+            let is_news = memory.debt(Owed::FeedFile(sequence))?.is_none();
+            debt.note(&reply, is_sound, time);
+            memory.set_debt(Owed::FeedFile(sequence), &debt)?;
+            match reply {
+                Reply::Failed(error) => _ = self.failure.get_or_insert(error),
+                Reply::Denied(error) if !is_sound => _ = self.failure.get_or_insert(error),
+                Reply::Useless(error, _) if is_news => {
+                    note!("warning: passed over for now: {error:#}")
+                }
+                _ if is_news || !is_sound => missing.push(sequence),
+                _ => {}
+            }
+        }
+        Ok(missing)
     }
 }
 

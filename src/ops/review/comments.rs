@@ -24,10 +24,10 @@ pub fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -
     let newest = feed.newest();
     let withdrawn = stage.withdrawn()?.changesets;
 
-    let ledger = memory::open(&stage)?;
-    let mut memory = Memory::begin(&ledger)?;
-    memory.upgrade_feed_files()?;
-    let stored = memory.state()?.comments;
+    let stored = memory::change(&stage, |memory| {
+        memory.upgrade_feed_files()?;
+        Ok(memory.state()?.comments)
+    })?;
     let newest = match newest {
         Err(error) if stored.is_some() => {
             note!("{error:#}");
@@ -35,13 +35,12 @@ pub fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -
         }
         newest => Some(newest?),
     };
-    let has_restarted =
-        newest.map_or(Ok(false), |newest| changeset_feed::has_restarted(&mut memory, newest))?;
-    let debts = memory.debts()?;
-    let mut time = memory.state()?.feed_time;
-    newest.into_iter().for_each(|newest| time.see(newest));
-    memory.commit()?;
-    drop(ledger);
+    let has_restarted = match newest {
+        Some(newest) => {
+            memory::change(&stage, |memory| changeset_feed::has_restarted(memory, newest))?
+        }
+        None => false,
+    };
 
     let position = match stored {
         Some(stored) if !has_restarted => stored,
@@ -63,17 +62,10 @@ pub fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -
         }
         Ok(())
     };
-    let mut reading = Reading {
-        stage: &stage,
-        feed: &feed,
-        newest,
-        is_wanted: &|_| true,
-        store: &store,
-        failure: None,
-    };
+    let mut reading = Reading::begin(&stage, &feed, newest, &|_| true, &store)?;
     let reached = read_to_end(&mut reading, position)?;
     stage.advance(Transition::CommentsRead(reached.timestamp.known()))?;
-    reading.read_owed(debts, time)?;
+    reading.read_owed()?;
     reading.failure.map_or(Ok(()), Err)
 }
 

@@ -21,6 +21,7 @@ use crate::format::state::State;
 use crate::format::summary::{self, Summary};
 use crate::model::Time;
 use crate::store::memory::ledger::{Direction, Ledger, Pages};
+use crate::store::stage::Stage;
 
 /// The first byte of a key. These numbers are stored. Each says what follows it, and what it holds.
 #[derive(Clone, Copy)]
@@ -376,6 +377,14 @@ impl<'a> Memory<'a> {
             })
             .collect()
     }
+}
+
+/// One transaction on the memory, which is held no longer, since a review may wait for it.
+pub fn change<T>(stage: &Stage, work: impl FnOnce(&mut Memory) -> Result<T>) -> Result<T> {
+    let ledger = open(stage)?;
+    let mut memory = Memory::begin(&ledger)?;
+    let result = work(&mut memory)?;
+    memory.commit().map(|()| result)
 }
 
 /// Writes the file again if it holds withdrawn text.

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result};
 
 use super::intake::{Health, Intake, Request, Taken};
+use super::missing;
 use super::scope::Scope;
 use super::source::Source;
-use super::{change, missing};
 use crate::format::adiff::Withdrawn;
 use crate::ops::adiffs::clip::Scan;
 use crate::ops::folder::settings::Settings;
 use crate::store::feed::{Reply, ask_each};
-use crate::store::memory::Memory;
 use crate::store::memory::owed::{FeedTime, Owed};
+use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;
 use crate::sys::log::note;
 use crate::sys::output::Output;
@@ -43,9 +43,9 @@ pub fn fetch(
     scope: &Scope,
     is_read: bool,
 ) -> Result<Outcome> {
-    let time = change(stage, |memory| Ok(memory.state()?.feed_time))?;
+    let time = memory::change(stage, |memory| Ok(memory.state()?.feed_time))?;
     let withdrawn = stage.withdrawn()?;
-    let mut due = change(stage, |memory| due(memory, scope, source, time))?;
+    let mut due = memory::change(stage, |memory| due(memory, scope, source, time))?;
     due.retain(|request| !withdrawn.changesets.contains(&request.changeset));
     due.retain(|request| is_read || !missing::is_wide(&request.followed));
     let total = due.len();
@@ -60,7 +60,7 @@ pub fn fetch(
     let health = Health::of(&replies, source, time);
     let has_more = replies.all.len() < total;
     let mut intake = Intake::new(stage, scope, batch, time, health);
-    change(stage, |memory| intake.commit(memory, replies.all))?;
+    memory::change(stage, |memory| intake.commit(memory, replies.all))?;
     let Intake { published, gone, missing, failure, .. } = intake;
     if let Some(first) = gone.first() {
         note!(

@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 
+use super::position;
 use super::scope::Scope;
-use super::{change, position};
 use crate::format::changesets::{Comment, Listing};
 use crate::format::state::State;
 use crate::ops::review::changeset_feed::{File, Reading};
 use crate::store::feed::Feed;
-use crate::store::memory::Memory;
 use crate::store::memory::followed::Followed;
 use crate::store::memory::owed::Owed;
+use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;
 
 /// For so long a round reads the feed, before what it has found is fetched and reviewed.
@@ -31,33 +31,26 @@ pub fn read(
     let started = Instant::now();
     let Some(newest) = newest else { return Ok(false) };
     let mut position = position::find(stage, feed, newest, scope.from)?;
-    let (debts, time) = change(stage, |memory| Ok((memory.debts()?, memory.state()?.feed_time)))?;
 
     let withdrawn = stage.withdrawn()?.changesets;
     let store = |memory: &mut Memory, file: File| {
         let mut listed = file.changesets.into_iter().filter(|one| !withdrawn.contains(&one.0));
         listed.try_for_each(|(id, comment, listing)| take(memory, scope, id, comment, listing))
     };
-    let mut reading = Reading {
-        stage,
-        feed,
-        newest: Some(newest),
-        is_wanted: &|listing| scope.meets(listing),
-        store: &store,
-        failure: None,
-    };
+    let is_wanted = |listing: &Listing| scope.meets(listing);
+    let mut reading = Reading::begin(stage, feed, Some(newest), &is_wanted, &store)?;
     let mut is_read = false;
     while !is_read && started.elapsed() < ROUND {
         let reached = reading.read_on(position)?;
         is_read = std::mem::replace(&mut position, reached) == reached;
     }
     if is_first {
-        failures.extend(reading.read_owed(debts, time).err());
+        failures.extend(reading.read_owed().err());
     }
     is_read = is_read && read_past(&mut reading, started)?;
     failures.extend(reading.failure);
     if is_read {
-        change(stage, |memory| {
+        memory::change(stage, |memory| {
             let now = memory.state()?.feed_time.now().known();
             memory.update_following(|following| following.caught_up = following.caught_up.or(now))
         })?;
@@ -66,7 +59,8 @@ pub fn read(
 }
 
 fn read_past(reading: &mut Reading, started: Instant) -> Result<bool> {
-    while let Some([after, last]) = change(reading.stage, |memory| Ok(memory.following()?.unread))?
+    while let Some([after, last]) =
+        memory::change(reading.stage, |memory| Ok(memory.following()?.unread))?
     {
         reading.read_behind([after, last], |memory, reached| {
             memory.update_following(|it| it.unread = (reached < last).then_some([reached, last]))

@@ -20,8 +20,8 @@ use self::scope::Scope;
 use self::source::Source;
 use super::settings::Settings;
 use crate::store::feed::{Access, Feed, Published, is_web};
-use crate::store::memory::{self, Memory};
-use crate::store::stage::{Stage, Transition};
+use crate::store::memory;
+use crate::store::stage::Transition;
 use crate::sys::log::note;
 use crate::sys::output::print;
 
@@ -72,7 +72,7 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
         failures.push(error);
         false
     });
-    let position = change(&stage, |memory| Ok(memory.state()?.comments))?;
+    let position = memory::change(&stage, |memory| Ok(memory.state()?.comments))?;
     let reached = position.and_then(|position| position.timestamp.known());
     stage.advance(Transition::Followed {
         reached,
@@ -94,7 +94,7 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
     if is_caught_up {
         stage.advance(Transition::CaughtUp)?;
     }
-    change(&stage, |memory| {
+    memory::change(&stage, |memory| {
         memory.update_following(|following| {
             source.store(following);
             if is_caught_up && is_answered && fetched.health != Health::Doubtful {
@@ -118,12 +118,4 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
     let last = failures.pop();
     failures.iter().for_each(|error| note!("{error:#}"));
     last.map_or(Ok(()), Err)
-}
-
-/// One transaction on the memory, which is held no longer, since a review may wait for it.
-fn change<T>(stage: &Stage, work: impl FnOnce(&mut Memory) -> Result<T>) -> Result<T> {
-    let ledger = memory::open(stage)?;
-    let mut memory = Memory::begin(&ledger)?;
-    let result = work(&mut memory)?;
-    memory.commit().map(|()| result)
 }

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::{change, missing};
+use super::missing;
 use crate::format::state::State;
 use crate::model::Time;
 use crate::ops::review::changeset_feed;
 use crate::store::feed::{Feed, Reply};
 use crate::store::memory::followed::{Followed, ReadingStart};
 use crate::store::memory::owed::Owed;
-use crate::store::memory::{Memory, Table};
+use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 use crate::sys::checksum;
 use crate::sys::log::note;
@@ -18,7 +18,7 @@ use crate::sys::log::note;
 pub fn find(stage: &Stage, feed: &Feed, newest: State, from: Time) -> Result<State> {
     take_feed(stage, feed, newest)?;
     let (state, debt) =
-        change(stage, |memory| Ok((memory.state()?, memory.debt(Owed::FeedStart)?)))?;
+        memory::change(stage, |memory| Ok((memory.state()?, memory.debt(Owed::FeedStart)?)))?;
     let known =
         state.following.and_then(|following| following.start).filter(|start| start.from == from);
     let debt = debt.filter(|_| known.is_some());
@@ -40,7 +40,7 @@ pub fn find(stage: &Stage, feed: &Feed, newest: State, from: Time) -> Result<Sta
         );
     }
     let sequence = known.map_or(found, |known| known.sequence.min(found));
-    change(stage, |memory| {
+    memory::change(stage, |memory| {
         if reaches_back {
             memory.strike(Owed::FeedStart)?;
         } else {
@@ -76,13 +76,13 @@ fn move_start(memory: &mut Memory, start: ReadingStart, newest: State) -> Result
 /// Another address starts afresh. Unless it is a mirror, what the old one has listed is dropped.
 fn take_feed(stage: &Stage, feed: &Feed, newest: State) -> Result<()> {
     let address = Some(checksum(feed.address()));
-    let state = change(stage, |memory| memory.state())?;
+    let state = memory::change(stage, |memory| memory.state())?;
     let known = state.following.and_then(|following| following.feed);
     let is_other = match state.comments.filter(|_| known.is_some() && known != address) {
         Some(ours) if ours != newest => feed.state_if_kept(ours.sequence)? != Some(ours),
         _ => false,
     };
-    change(stage, |memory| {
+    memory::change(stage, |memory| {
         if known != address {
             memory.start_afresh(|owed| matches!(owed, Owed::FeedFile(_) | Owed::FeedStart))?;
         }

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::{change, missing};
+use super::missing;
 use crate::format::changesets::Listing;
 use crate::format::state::State;
 use crate::format::zone;
@@ -13,7 +13,7 @@ use crate::ops::folder::settings::Settings;
 use crate::store::feed::Published;
 use crate::store::memory::followed::{Followed, Following};
 use crate::store::memory::owed::Owed;
-use crate::store::memory::{Memory, Table};
+use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 use crate::sys::{checksum, publish};
 
@@ -41,7 +41,7 @@ impl Scope {
             .zone()?
             .is_some_and(|before| zone.as_ref().is_none_or(|zone| !before.includes(zone)));
         let has_withdrawals = !stage.withdrawn()?.changesets.is_empty();
-        let scope = change(stage, |memory| {
+        let scope = memory::change(stage, |memory| {
             memory.upgrade_following(has_withdrawals)?;
             let known = memory.state()?.following;
             let now = newest.map_or(memory.state()?.feed_time.now(), |newest| newest.timestamp);

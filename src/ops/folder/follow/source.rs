@@ -5,13 +5,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Error, Result, anyhow};
 
-use super::change;
 use super::scope::Scope;
 use crate::format::adiff::Reader;
 use crate::format::state::State;
 use crate::model::Time;
 use crate::store::bucket::Entry;
 use crate::store::feed::{Download, Published, Reply, Validator};
+use crate::store::memory;
 use crate::store::memory::followed::Following;
 use crate::store::stage::Stage;
 
@@ -39,7 +39,7 @@ type Witness = (u32, Option<Validator>);
 
 impl Source {
     pub fn new(stage: &Stage, published: Published, scope: &Scope) -> Result<Source> {
-        change(stage, |memory| {
+        memory::change(stage, |memory| {
             let following = memory.following()?;
             let mut witnesses = Vec::new();
             for &changeset in &following.witnesses {

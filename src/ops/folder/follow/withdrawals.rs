@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 
-use super::change;
 use super::source::Source;
 use crate::format::adiff::Withdrawn;
 use crate::ops::folder::settings::Settings;
@@ -10,7 +9,7 @@ use crate::ops::folder::{purge, withdraw};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::Reply;
 use crate::store::memory::owed::{Debt, Owed};
-use crate::store::memory::{Memory, Table};
+use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 
 /// Records what is new in the source's lists. One that fails stays owed.
@@ -23,9 +22,9 @@ pub fn learn(stage: &Stage, source: &Source) -> Result<()> {
 
 /// Takes what is recorded out of all that was published. If that fails, it stays owed.
 pub fn carry_out(settings: &Settings, stage: &Stage) -> Result<()> {
-    if change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
+    if memory::change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
         withdraw::carry_out_recorded(settings, has_sent(stage)?)?;
-        change(stage, |memory| memory.strike(Owed::Withdrawal))?;
+        memory::change(stage, |memory| memory.strike(Owed::Withdrawal))?;
     } else if stage.progress()?.purge_due {
         purge::finish(stage, &stage.withdrawn()?)?.warn();
     }
@@ -36,7 +35,7 @@ pub fn carry_out(settings: &Settings, stage: &Stage) -> Result<()> {
 fn has_sent(stage: &Stage) -> Result<bool> {
     let bucket = Bucket::beside(stage);
     let has_remote = stage.progress()?.uploads;
-    change(stage, |memory| {
+    memory::change(stage, |memory| {
         for changeset in memory.ids(&Table::Followed.key())? {
             let is_published = memory.followed(changeset)?.is_some_and(|it| it.is_published());
             if is_published && !bucket.path(&Entry::Changeset(changeset)).exists() {
@@ -50,7 +49,7 @@ fn has_sent(stage: &Stage) -> Result<bool> {
 /// Records what is new in one list. Returns whether the source has it: another's has none, and an
 /// object store denies that.
 fn learn_list(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Result<bool> {
-    let mut debt: Debt = change(stage, |memory| memory.debt(owed))?.unwrap_or_default();
+    let mut debt: Debt = memory::change(stage, |memory| memory.debt(owed))?.unwrap_or_default();
     let (text, validator) = match source.text(entry, debt.validator.as_ref()) {
         Reply::File(text, validator) => (text, validator),
         Reply::Unchanged => return Ok(true),
@@ -60,11 +59,11 @@ fn learn_list(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Resu
     };
     let listed = parse(&text, &format!("{}/{}", source.address(), entry.path()))?;
     if stage.withdrawn()?.add(&listed) {
-        change(stage, owe_withdrawal)?;
+        memory::change(stage, owe_withdrawal)?;
         purge::record(stage, &listed)?;
     }
     debt.validator = validator;
-    change(stage, |memory| memory.set_debt(owed, &debt)).map(|()| true)
+    memory::change(stage, |memory| memory.set_debt(owed, &debt)).map(|()| true)
 }
 
 /// A withdrawal cannot be taken back, so a list with any doubtful line is refused whole.
