@@ -11,7 +11,7 @@ use rstar::primitives::GeomWithData;
 use rstar::{AABB, Envelope, RTree, RTreeObject};
 
 use super::shape::{Class, Shape};
-use crate::model::{Bounds, Placed};
+use crate::model::{Action, Bounds, Placed};
 
 /// Of latitude, and of longitude at the equator.
 pub const METRES_PER_DEGREE: f64 = 111_320.0;
@@ -135,6 +135,11 @@ impl Region {
         Bounds::around(placed.locations()).is_some_and(|bounds| self.may_meet(bounds))
             && (placed.locations().any(|location| self.contains(location.degrees().into()))
                 || self.clip(&Shape::of(placed)).is_some())
+    }
+
+    /// Whether either side does.
+    pub fn meets_action(&self, action: &Action) -> bool {
+        action.visible_sides().any(|side| self.meets(side))
     }
 
     /// The part of `shape` in the region; None if they do not even touch.

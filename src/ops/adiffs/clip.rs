@@ -20,7 +20,7 @@ const MAX_POINTS: usize = 10_000_000;
 /// Writes the actions that meet `area`.
 pub fn clip(adiff: &Path, area: &Region, output: Output) -> Result<()> {
     let mut copier = Copier::new(output);
-    copier.copy(Input::open(adiff)?, |action, _| meets(action, area))?;
+    copier.copy(Input::open(adiff)?, |action, _| area.meets_action(action))?;
     copier.finish()
 }
 
@@ -31,10 +31,6 @@ pub fn clip_merged(adiff: &Path, area: &Region, output: Output) -> Result<bool> 
     copier.copy(Input::open(adiff)?, |action, _| concern.see(action))?;
     copier.finish()?;
     Ok(concern.is_found())
-}
-
-fn meets(action: &Action, area: &Region) -> bool {
-    action.visible_sides().any(|side| area.meets(side))
 }
 
 /// A first reading of a changeset's adiff that another has published. It may span the world, so
@@ -64,7 +60,7 @@ impl<'a> Scan<'a> {
         while let Some((item, _)) = reader.next(Verbatim::Never)? {
             let Item::Parsed(action) = item else { continue };
             scan.tally.add(&action, changeset);
-            if area.is_none_or(|area| meets(&action, area)) {
+            if area.is_none_or(|area| area.meets_action(&action)) {
                 points += scan.add_near(&action);
             }
             if points > MAX_POINTS {
@@ -147,7 +143,7 @@ impl<'a> Concern<'a> {
 
     /// Takes each element's one action, and returns whether it meets the area.
     fn see(&mut self, action: &Action) -> bool {
-        let meets = meets(action, self.area);
+        let meets = self.area.meets_action(action);
         let is_local = action.key().kind != Kind::Relation
             && (!action.is_parent() || action.geometry_changed());
         let mut locations = action.visible_sides().flat_map(Placed::locations);
@@ -165,7 +161,7 @@ impl<'a> Concern<'a> {
         let may_be_here = |thing: &Thing| {
             (thing.action.has_hidden_side()
                 || thing.changed_members().keys().any(|member| member.kind == Kind::Relation))
-                && meets(thing.action, self.area)
+                && self.area.meets_action(thing.action)
         };
         let is_here = |change: &Change| {
             change.place.meets(self.area) || change.things.iter().any(may_be_here)

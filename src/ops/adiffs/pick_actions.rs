@@ -52,11 +52,7 @@ pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
     options.filter.refuse_metadata()?;
     let region = options.area.as_ref().map(Area::region).transpose()?;
     let keeps = |action: &Action, author: &Author| {
-        let meets = || {
-            region
-                .as_ref()
-                .is_none_or(|region| action.visible_sides().any(|side| region.meets(side)))
-        };
+        let meets = || region.as_ref().is_none_or(|region| region.meets_action(action));
         Candidate::new(action, author).passes(options, meets)
     };
     let mut output = Output::stdout(options.gzip)?;

@@ -83,7 +83,8 @@ impl Validator {
         })
     }
 
-    /// A time of change is not: that of an error page would also hide the older file behind it.
+    /// Whether it stands for the bytes, and not for a time. An error page's time would also hide
+    /// the older file behind it.
     pub fn is_of_content(&self) -> bool {
         self.0 != header::IF_MODIFIED_SINCE.as_str()
     }

@@ -32,7 +32,7 @@ pub struct Following {
     pub fetched: Option<State>,
     /// The last adiffs that were had. While the source has one of them, it works.
     pub witnesses: Vec<u32>,
-    /// It does so of what it lacks. An object store may deny that instead.
+    /// The source answers 404 for a file that it lacks. An object store may answer 403 instead.
     pub says_not_found: bool,
     /// By the clock: until when the source has asked to be left alone.
     pub quiet_until: Option<Time>,

@@ -328,6 +328,11 @@ impl<'a> Memory<'a> {
         }))
     }
 
+    /// Whether it has a record that comes from its adiff.
+    pub fn is_reviewed(&self, changeset: u32) -> Result<bool> {
+        Ok(self.record(changeset)?.is_some_and(|record| !record.is_missing))
+    }
+
     /// Has a known changeset's files written again.
     pub fn mark_stale(&mut self, changeset: u32) -> Result<()> {
         if self.bytes(&Table::Records.of(changeset))?.is_some() {

@@ -32,6 +32,11 @@ pub enum Owed {
 }
 
 impl Owed {
+    /// Whether the changeset feed owes it.
+    pub fn is_of_feed(self) -> bool {
+        matches!(self, Owed::FeedFile(_) | Owed::FeedStart)
+    }
+
     /// These numbers are stored.
     fn key(self) -> Key {
         let (kind, number) = match self {
@@ -149,7 +154,7 @@ impl Memory<'_> {
 
     /// The files of the changeset feed and the adiffs that are still asked for.
     pub fn count_owed(&self) -> Result<usize> {
-        let is_file = |owed| matches!(owed, Owed::FeedFile(_) | Owed::FeedStart | Owed::Adiff(_));
+        let is_file = |owed: Owed| owed.is_of_feed() || matches!(owed, Owed::Adiff(_));
         Ok(self.debts()?.iter().filter(|(owed, debt)| is_file(*owed) && !debt.is_given_up).count())
     }
 

@@ -183,8 +183,7 @@ impl<'a> Intake<'a> {
             return memory.add_comment(changeset, before.comment.clone());
         }
         // A killed run may have published it without a note.
-        let is_reviewed = memory.record(changeset)?.is_some_and(|record| !record.is_missing);
-        if before.is_published() || is_reviewed || path.exists() {
+        if before.is_published() || memory.is_reviewed(changeset)? || path.exists() {
             self.gone.push(changeset);
         }
         Ok(())

@@ -39,8 +39,7 @@ pub fn list_if_due(
     let has_waited_long =
         debt.awaited_since.is_some_and(|since| since.plus(WIDE_WAIT_SECONDS) <= time.now());
     let is_waiting = is_young(followed, time) || is_wide(followed) && !has_waited_long;
-    let is_reviewed = memory.record(changeset)?.is_some_and(|record| !record.is_missing);
-    if is_waiting || is_reviewed || !is_unknown(followed) {
+    if is_waiting || memory.is_reviewed(changeset)? || !is_unknown(followed) {
         return Ok(false);
     }
     let Followed { comment, listing, .. } = followed;

@@ -84,7 +84,7 @@ fn take_feed(stage: &Stage, feed: &Feed, newest: State) -> Result<()> {
     };
     memory::change(stage, |memory| {
         if known != address {
-            memory.start_afresh(|owed| matches!(owed, Owed::FeedFile(_) | Owed::FeedStart))?;
+            memory.start_afresh(Owed::is_of_feed)?;
         }
         if is_other {
             changeset_feed::forget_files(memory)?;

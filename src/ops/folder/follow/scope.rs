@@ -54,7 +54,7 @@ impl Scope {
             if source != following.source {
                 following.quiet_until = None;
                 following.says_not_found = false;
-                memory.start_afresh(|owed| !matches!(owed, Owed::FeedFile(_) | Owed::FeedStart))?;
+                memory.start_afresh(|owed| !owed.is_of_feed())?;
             }
             // Less of an adiff may now meet the area than was too much.
             if is_other_zone {

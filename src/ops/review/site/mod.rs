@@ -166,7 +166,7 @@ impl Site<'_> {
             let size = path.metadata().map_or(0, |file| file.len());
             let is_known = match memory.bytes(&Table::Sizes.of(changeset))? {
                 Some(known) => known == size.to_be_bytes(),
-                None => memory.record(changeset)?.is_some_and(|record| !record.is_missing),
+                None => memory.is_reviewed(changeset)?,
             };
             if !is_known && size > 0 && !self.stage.review().is_new(changeset) {
                 // A damaged one is reported when it is read.
