@@ -110,6 +110,13 @@ impl Element {
         Element { id: key.id, version, visible: false, author, tags: Tags::default(), body }
     }
 
+    /// Paths count, and squares do not.
+    pub fn is_road(&self) -> bool {
+        self.kind() == Kind::Way
+            && self.tags.get("highway").is_some()
+            && self.tags.get("area") != Some("yes")
+    }
+
     /// Whether it is withdrawn: on the map, with nothing known of it but its id and version.
     pub fn is_hidden(&self) -> bool {
         self.visible

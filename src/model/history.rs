@@ -1,6 +1,9 @@
 //! What lies between the two sides of a changeset's action, and cannot be seen on them.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+
+use super::{Key, Kind};
 
 /// How an element without an old side came to be there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,6 +26,15 @@ pub struct History {
     pub between: Vec<RangeInclusive<u32>>,
     /// Others may have made more of them, since it comes from a program that does not say.
     pub is_unsure: bool,
+    /// Of a road: the junctions that the changeset took it off.
+    pub left: BTreeSet<Junction>,
+}
+
+/// A node of a road, and another road that has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Junction {
+    pub node: u64,
+    pub road: u64,
 }
 
 /// The versions on the two sides of an action. Zero is unknown.
@@ -38,6 +50,12 @@ impl History {
         *self == History::default()
     }
 
+    /// The roads that it met at a node which it has left.
+    pub fn roads_left(&self, node: u64) -> impl Iterator<Item = Key> {
+        let all = self.left.range(Junction { node, road: 0 }..=Junction { node, road: u64::MAX });
+        all.map(|junction| Kind::Way.key(junction.road))
+    }
+
     /// Goes on with the `next` action of the same changeset. `so_far` spans the earlier ones.
     /// `augment` and `merge-adiffs` both do this, so that it does not matter where the feed was cut.
     pub fn extend(&mut self, so_far: Versions, next: Versions, of_next: &History) {
@@ -49,6 +67,7 @@ impl History {
             self.start = Start::Created;
         }
         self.is_unsure |= of_next.is_unsure;
+        self.left.extend(&of_next.left);
         let first = so_far.new.saturating_add(1);
         // Without an old side, another changeset has deleted it.
         let last = next.old.unwrap_or(if so_far.visible { first } else { 0 });

@@ -10,7 +10,7 @@ use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
 use super::write::{Meta, Partial};
 use crate::format::osm_xml::ElementParser;
 use crate::format::xml::{self, MEND};
-use crate::model::{Action, Author, Element, History, Kind, Placed, Start, Time};
+use crate::model::{Action, Author, Element, History, Junction, Kind, Placed, Start, Time};
 use crate::sys::input::Input;
 
 /// More of one action is held only while it is laid out our way. The XML reader holds no text.
@@ -316,27 +316,7 @@ impl Reader {
                     self.by = Some(Box::new(author))
                 }
             }
-            "history" => {
-                let [start, between, unsure] = xml.attributes(["start", "between", "unsure"])?;
-                let start = match start.as_deref() {
-                    Some("created") => Start::Created,
-                    Some("entered") => Start::Entered,
-                    Some("unknown") => Start::Unknown,
-                    _ => Start::Unsaid,
-                };
-                let range = |text: &str| {
-                    let (first, last) = text.split_once('-')?;
-                    Some(first.parse().ok()?..=last.parse().ok()?)
-                };
-                let between = between
-                    .iter()
-                    .flat_map(|text| text.split(' '))
-                    .map(range)
-                    .collect::<Option<_>>();
-                let between =
-                    between.with_context(|| format!("<?history?> names no versions; {MEND}"))?;
-                self.history = History { start, between, is_unsure: unsure.is_some() };
-            }
+            "history" => self.history = history(xml)?,
             "partial" => {
                 let [id, late] = xml.attributes(["changeset", "late"])?;
                 let late = late.is_some();
@@ -412,6 +392,33 @@ impl Reader {
         *slot = Some(self.parser.placed(&mut self.xml, kind, deleted)?);
         Ok(())
     }
+}
+
+/// Of a `<?history?>`.
+fn history(xml: &xml::Reader) -> Result<History> {
+    let [start, between, unsure, left] = xml.attributes(["start", "between", "unsure", "left"])?;
+    let start = match start.as_deref() {
+        Some("created") => Start::Created,
+        Some("entered") => Start::Entered,
+        Some("unknown") => Start::Unknown,
+        _ => Start::Unsaid,
+    };
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-')?;
+        Some(first.parse().ok()?..=last.parse().ok()?)
+    };
+    let junction = |text: &str| {
+        let (node, road) = text.split_once(':')?;
+        Some(Junction { node: node.parse().ok()?, road: road.parse().ok()? })
+    };
+    let between: Option<_> = between.iter().flat_map(|text| text.split(' ')).map(range).collect();
+    let left: Option<_> = left.iter().flat_map(|text| text.split(' ')).map(junction).collect();
+    Ok(History {
+        start,
+        between: between.with_context(|| format!("<?history?> names no versions; {MEND}"))?,
+        is_unsure: unsure.is_some(),
+        left: left.with_context(|| format!("<?history?> names no junctions; {MEND}"))?,
+    })
 }
 
 fn changeset_id(text: Option<&str>) -> Result<Option<u32>> {

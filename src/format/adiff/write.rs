@@ -7,7 +7,7 @@ use super::verbatim::ActionText;
 use crate::format::number::push_integer;
 use crate::format::osm_xml::{Style, push_author};
 use crate::format::xml::escape;
-use crate::model::{Action, Author, Element, History, Placed, Start, Time, Versions};
+use crate::model::{Action, Author, Element, History, Junction, Placed, Start, Time, Versions};
 use crate::sys::output::{BLOCK_BYTES, Output};
 
 /// The release that fixed this layout. A later one writes the same bytes, so that parts and
@@ -141,10 +141,16 @@ impl Writer {
         };
         let ranges =
             history.between.iter().map(|range| format!("{}-{}", range.start(), range.end()));
-        let ranges = Vec::from_iter(ranges).join(" ");
-        let between = if ranges.is_empty() { ranges } else { format!(" between=\"{ranges}\"") };
+        let list = |name: &str, entries: Vec<String>| match entries.is_empty() {
+            true => String::new(),
+            false => format!(" {name}=\"{}\"", entries.join(" ")),
+        };
+        let between = list("between", ranges.collect());
         let unsure = if history.is_unsure { " unsure=\"yes\"" } else { "" };
-        self.buffer.extend(format!("  <?history of=\"next\"{start}{between}{unsure}?>\n").bytes());
+        let left = history.left.iter().map(|Junction { node, road }| format!("{node}:{road}"));
+        let left = list("left", left.collect());
+        self.buffer
+            .extend(format!("  <?history of=\"next\"{start}{between}{unsure}{left}?>\n").bytes());
     }
 
     fn instruction(&mut self, start: &str, author: &Author) -> Result<()> {

@@ -5,6 +5,7 @@
 mod affected;
 mod credits;
 mod groups;
+mod junctions;
 mod shapes;
 mod timeline;
 
@@ -15,6 +16,7 @@ use anyhow::{Result, bail, ensure};
 
 use self::affected::Span;
 use self::groups::Groups;
+use self::junctions::Left;
 use self::shapes::{Map, Shapes};
 use self::timeline::Timeline;
 use crate::format::adiff::{Meta, Writer};
@@ -92,15 +94,20 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
     let snapshot = database.snapshot()?;
     let meta = meta(&snapshot, &versions, options)?;
     let mut timeline = Timeline::new(versions, &snapshot)?;
-    let plan = |by| {
+    let left = match options.by {
+        By::Changeset => junctions::left(&mut timeline, &snapshot)?,
+        _ => Left::default(),
+    };
+    let plan = |by, left| {
         let options = Options { by, ..options.clone() };
         let mut groups = Groups::new(&timeline, &options, closed_by(&snapshot, &options)?)?;
         let spans =
             affected::spans(&timeline, &snapshot, &take(&mut groups.of_edits), options.context)?;
-        anyhow::Ok(Document { options, groups, spans, is_extract: snapshot.is_extract()? })
+        anyhow::Ok(Document { options, groups, spans, left, is_extract: snapshot.is_extract()? })
     };
-    let main = plan(options.by)?;
-    let per_file = options.per_file.as_ref().map(|_| plan(By::File)).transpose()?;
+    let main = plan(options.by, left)?;
+    let per_file =
+        options.per_file.as_ref().map(|_| plan(By::File, Left::default())).transpose()?;
     let spans = main.spans.iter().chain(per_file.iter().flat_map(|document| &document.spans));
     let mut drawn: Vec<Key> =
         spans.map(|span| span.key).filter(|key| key.kind != Kind::Node).collect();
@@ -143,13 +150,14 @@ struct Document {
     options: Options,
     groups: Groups,
     spans: Vec<Span>,
+    left: Left,
     is_extract: bool,
 }
 
 impl Document {
     fn write(&self, timeline: &Timeline, map: &Map, mut writer: Writer) -> Result<()> {
-        let (Document { options, groups, spans, is_extract }, mut shapes) =
-            (self, Shapes::new(map));
+        let Document { options, groups, spans, left, .. } = self;
+        let mut shapes = Shapes::new(map);
         if options.fill_metadata {
             writer.fill_metadata();
         }
@@ -172,40 +180,47 @@ impl Document {
                 let (before, after) = (span.first, span.last + 1);
                 let old = timeline.live_at(span.key, before).map(|old| (old, before));
                 let (Some(new), _) = timeline.at(span.key, after) else { continue };
-                let is_plain = span.first == span.last && (old.is_some() || new.version <= 1);
+                let is_plain = span.first == span.last
+                    && (old.is_some() || new.version <= 1)
+                    && !left.contains_key(&(span.key, new.version));
                 if let Some(changeset) = label.changeset.filter(|_| options.by == By::Changeset)
                     && !is_plain
                     && (old.is_some() || new.visible)
                 {
-                    writer.history(&history(timeline, span, changeset, *is_extract));
+                    writer.history(&self.history(timeline, span, changeset));
                 }
                 writer.action(label, &mut shapes, old, (new, after))?;
             }
         }
         writer.finish()
     }
-}
 
-/// What a merge would find if each of the changeset's edits of the element were a part.
-fn history(timeline: &Timeline, span: &Span, changeset: u32, is_extract: bool) -> History {
-    let old = timeline.live_at(span.key, span.first).map(|old| old.version);
-    let mut so_far = Versions { old, new: old.unwrap_or(0), visible: old.is_some() };
-    let (mut history, mut before) = (History::default(), old);
-    for edit in timeline.edits_of(span.key, span.first..=span.last) {
-        if edit.author.changeset == changeset {
-            let next = Versions { old: before, new: edit.version, visible: edit.visible };
-            let has_entered = is_extract && before.is_none() && edit.version > 1;
-            let start = if has_entered { Start::Entered } else { Start::Unsaid };
-            history.extend(so_far, next, &History { start, ..History::default() });
-            so_far = Versions { old, ..next };
+    /// What a merge would find if each of the changeset's edits of the element were a part.
+    fn history(&self, timeline: &Timeline, span: &Span, changeset: u32) -> History {
+        let old = timeline.live_at(span.key, span.first).map(|old| old.version);
+        let mut so_far = Versions { old, new: old.unwrap_or(0), visible: old.is_some() };
+        let (mut history, mut before) = (History::default(), old);
+        for edit in timeline.edits_of(span.key, span.first..=span.last) {
+            if edit.author.changeset == changeset {
+                let next = Versions { old: before, new: edit.version, visible: edit.visible };
+                let has_entered = self.is_extract && before.is_none() && edit.version > 1;
+                let start = if has_entered { Start::Entered } else { Start::Unsaid };
+                let left = self.left.get(&(span.key, edit.version)).cloned().unwrap_or_default();
+                history.extend(so_far, next, &History { start, left, ..History::default() });
+                so_far = Versions { old, ..next };
+            }
+            before = edit.visible.then_some(edit.version);
         }
-        before = edit.visible.then_some(edit.version);
+        // The span may end on an edit of one of its members.
+        if let Some(new) = before {
+            history.extend(
+                so_far,
+                Versions { old: before, new, visible: true },
+                &History::default(),
+            );
+        }
+        history
     }
-    // The span may end on an edit of one of its members.
-    if let Some(new) = before {
-        history.extend(so_far, Versions { old: before, new, visible: true }, &History::default());
-    }
-    history
 }
 
 /// The tombstone of an element that was undeleted and deleted again.
