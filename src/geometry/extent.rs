@@ -58,9 +58,22 @@ pub fn flat_metres(from: Location, to: Location) -> f64 {
     east.hypot(north)
 }
 
-pub fn metres_to_segment(point: Location, ends: [Location; 2]) -> f64 {
+/// The point at this share of the way from one end to the other.
+pub fn between([from, to]: [Location; 2], share: f64) -> Location {
+    let mix = |from: i32, to: i32| {
+        (f64::from(from) + share * (f64::from(to) - f64::from(from))).round() as i32
+    };
+    Location { lon: mix(from.lon, to.lon), lat: mix(from.lat, to.lat) }
+}
+
+/// How many metres away the segment is, and at which share of its length it is nearest.
+pub fn nearest_on_segment(point: Location, ends: [Location; 2]) -> (f64, f64) {
     let [[ax, ay], [bx, by]] = ends.map(|end| offset(point, end));
     let (dx, dy) = (bx - ax, by - ay);
     let along = (-(ax * dx + ay * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-    (ax + along * dx).hypot(ay + along * dy)
+    ((ax + along * dx).hypot(ay + along * dy), along)
+}
+
+pub fn metres_to_segment(point: Location, ends: [Location; 2]) -> f64 {
+    nearest_on_segment(point, ends).0
 }

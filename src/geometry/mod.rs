@@ -6,6 +6,7 @@ mod assemble;
 mod extent;
 mod faces;
 mod grid;
+mod nearby;
 mod region;
 mod regions;
 mod segment;
@@ -16,10 +17,13 @@ mod zone;
 
 pub use area_rules::{is_area_relation, is_area_way, is_closed};
 pub use assemble::{Flaw, assemble};
-pub use extent::{Extent, flat_metres, metres_to_segment, middle_and_size, offset};
+pub use extent::{
+    Extent, between, flat_metres, metres_to_segment, middle_and_size, nearest_on_segment, offset,
+};
 pub use grid::{Cell, Grid};
+pub use nearby::Nearby;
 pub use region::{METRES_PER_DEGREE, Region, union};
 pub use regions::Regions;
-pub use segment::Polygon;
+pub use segment::{Polygon, is_counter_clockwise};
 pub use shape::{Class, Shape};
 pub use zone::Zone;

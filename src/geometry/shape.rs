@@ -4,8 +4,8 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use geo::orient::{Direction, Orient};
 use geo::{
-    BooleanOps, BoundingRect, Coord, Geodesic, GeodesicArea, Length, LineString, MultiPolygon,
-    Polygon, Rect,
+    Area, BooleanOps, BoundingRect, Coord, Geodesic, GeodesicArea, Length, LineString,
+    MultiPolygon, Polygon, Rect,
 };
 use rstar::RTree;
 
@@ -180,6 +180,13 @@ impl Shape {
         } else {
             self.lines.iter().map(|line| Geodesic.length(line)).sum()
         }
+    }
+
+    /// The share of the smaller of two areas that the other covers.
+    pub fn overlap(&self, other: &Shape) -> f64 {
+        let [ours, theirs] = [self, other].map(|shape| MultiPolygon(shape.polygons.clone()));
+        let smaller = ours.unsigned_area().min(theirs.unsigned_area());
+        ours.intersection(&theirs).unsigned_area() / smaller.max(f64::MIN_POSITIVE)
     }
 
     pub fn perimeter_m(&self) -> f64 {

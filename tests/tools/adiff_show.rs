@@ -19,7 +19,7 @@ fn edited(edits: &str) -> Sandbox {
     sandbox
 }
 
-fn changes(sandbox: &Sandbox, line: &str) -> Vec<Value> {
+pub fn changes(sandbox: &Sandbox, line: &str) -> Vec<Value> {
     sandbox
         .ok(&format!("{line} | adiff-show --json"))
         .lines()
@@ -28,7 +28,7 @@ fn changes(sandbox: &Sandbox, line: &str) -> Vec<Value> {
 }
 
 /// Such as `split: w1 w9`.
-fn brief(change: &Value) -> String {
+pub fn brief(change: &Value) -> String {
     let texts = |field: &str| {
         change[field]
             .as_array()
@@ -49,7 +49,7 @@ fn each_kind_of_edit_is_one_change_with_its_flags() {
     #[rustfmt::skip]
     let rows = [
         ("w1 v2 [n1,n2] ROAD; w9 v1 [n2,n3] ROAD; r1 v2 [w1,w9,w2] type=route", "split: w1 w9 r1", ""),
-        ("w1 v2 [n1,n2] ROAD; w9 v1 [n2,n3] ROAD maxspeed=9", "split retagged: w1 w9", "broken-route"),
+        ("w1 v2 [n1,n2] ROAD; w9 v1 [n2,n3] ROAD maxspeed=9", "split retagged: w1 w9 | members: r1", "broken-route"),
         ("n20 v1 @1.0003,1; n21 v1 @1.0006,1; w5 v2 [n14,n20] highway=road; w8 v1 [n20,n21] highway=road; w9 v1 [n21,n15] highway=road", "split: w5 w8 w9 n20 n21", ""),
         ("w1 v2 [n1,n2,n3,n4,n5] ROAD; -w2 v2; r1 v2 [w1] type=route", "joined: w1 w2 r1", ""),
         ("w2 v2 [n3,n4] ROAD; -n5 v2", "reshaped: w2 n5", ""),
@@ -67,6 +67,7 @@ fn each_kind_of_edit_is_one_change_with_its_flags() {
         ("r1 v2 [w2,w1] type=route", "members: r1", ""),
         ("n20 v1 @3,3; n21 v1 @3,3.001; n22 v1 @3.001,3; w9 v1 [n20,n21,n22,n20]; r9 v1 [w9] type=multipolygon landuse=grass", "created: r9 n20 n21 n22 w9", ""),
         ("n20 v3 @3,3 a=b; n21 v1 @3,3 a=b; n21 v2 @3,3 a=c; w5 v2 [n14,n15] highway=road", "restored: n20 | created: n21", ""),
+        ("n20 v2 @3,3 a=b; n21 v1 @3,3 a=c; n22 v3 @3,3 a=d", "added: n20 | created: n21 | added: n22", ""),
     ];
     for (edits, expected, flags) in rows {
         let sandbox = edited(&edits.replace("ROAD", road));
@@ -122,7 +123,7 @@ fn the_text_compares_a_piece_with_its_origin_and_cannot_drive_a_terminal() {
         "- oneway = yes",
         "+ name = \\u{9b}2J\\u{202e}x",
         "attached to node 4",
-        "taken off way 9",
+        "taken off way 1\n",
     ] {
         assert!(text.contains(words), "{words}\n{text}");
     }

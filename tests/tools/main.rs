@@ -10,6 +10,7 @@ mod area_boundaries;
 mod augment;
 mod augment_model;
 mod builder_files;
+mod changes_truth;
 mod every_tool;
 mod input_damaged;
 mod input_foreign;

@@ -14,17 +14,28 @@ pub fn stretches(nodes: &[u64]) -> impl Iterator<Item = Stretch> {
     nodes.windows(2).map(|ends| [ends[0].min(ends[1]), ends[0].max(ends[1])])
 }
 
+pub(super) fn stretch_of(pair: &[Vertex]) -> Option<Stretch> {
+    stretches(&[pair[0].node?, pair[1].node?]).next()
+}
+
 /// Arrays of two are by side: 0 for before, and 1 for after.
 pub struct Edits<'a> {
     pub actions: &'a [Action],
     by_key: FxHashMap<Key, &'a Action>,
     ways_on: [FxHashMap<u64, Vec<&'a Action>>; 2],
+    /// By kind of element.
+    lowest_created: [u64; 3],
 }
 
 impl<'a> Edits<'a> {
     pub(super) fn new(actions: &'a [Action]) -> Edits<'a> {
         let mut ways_on = <[FxHashMap<u64, Vec<&Action>>; 2]>::default();
+        let mut lowest_created = [u64::MAX; 3];
         for action in actions {
+            if action.is_creation() {
+                let lowest = &mut lowest_created[action.key().kind as usize];
+                *lowest = action.key().id.min(*lowest);
+            }
             for (side, ways_on) in ways_on.iter_mut().enumerate() {
                 for &node in action.nodes(side) {
                     let ways = ways_on.entry(node).or_default();
@@ -37,7 +48,7 @@ impl<'a> Edits<'a> {
             }
         }
         let by_key = actions.iter().map(|action| (action.key(), action)).collect();
-        Edits { actions, by_key, ways_on }
+        Edits { actions, by_key, ways_on, lowest_created }
     }
 
     pub fn get(&self, key: Key) -> Option<&'a Action> {
@@ -52,6 +63,10 @@ impl<'a> Edits<'a> {
     /// Whether the changeset made the node (`side` 1) or deleted it (0).
     pub fn is_only_on(&self, node: u64, side: usize) -> bool {
         self.get(Kind::Node.key(node)).is_some_and(|action| action.side(1 - side).is_none())
+    }
+
+    pub(super) fn has_created_below(&self, key: Key) -> bool {
+        self.lowest_created[key.kind as usize] < key.id
     }
 
     /// The ways whose node lists it edited, and that can be seen.

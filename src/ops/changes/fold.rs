@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::tables::{Row, Table};
 use super::tags::{is_bookkeeping, name};
-use super::words::{Row, Table};
 use super::{Change, Changes, Did};
 use crate::model::{Key, Kind};
 

@@ -1,27 +1,49 @@
 //! Which way came from which: a stretch that one lost and another gained ties the two together.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::iter::repeat;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::edits::{Edits, MAX_SHARERS, Stretch, ends, stretches, vertices};
+use super::edits::{Edits, MAX_SHARERS, Stretch, ends, stretch_of, stretches, vertices};
+use super::ground::{agreement, length, way_length};
 use super::tags::{is_bare, is_bookkeeping, is_main_key, main_tag};
 use crate::geometry::{flat_metres, is_area_way, metres_to_segment};
 use crate::model::{Action, Key, Location, Vertex};
 
-/// A node this near to a stretch was put on it, and does not reshape it.
-const ON_LINE_METRES: f64 = 0.5;
 /// Bounds the search for the pieces of one stretch.
 const MAX_SEARCHED_NODES: usize = 4000;
-/// What a stretch counts for if its ends have no position.
-const USUAL_METRES: f64 = 10.0;
+
+/// The ground that went from one way's old side to another's new side.
+#[derive(Clone, Copy, Default)]
+pub struct Link {
+    pub metres: f64,
+    /// Of those, how many now run the other way.
+    pub turned_metres: f64,
+    /// How many stretches went as they were.
+    pub stretches: usize,
+}
+
+impl Link {
+    pub fn add(&mut self, metres: f64, is_turned: bool) {
+        self.metres += metres;
+        self.turned_metres += if is_turned { metres } else { 0.0 };
+    }
+}
+
+/// By the way that lost the ground, and the one that gained it.
+pub type Links = BTreeMap<(Key, Key), Link>;
+
+/// The key of a link, from a way as it is on `side` and one as it is on the other.
+pub fn pair(way: &Action, side: usize, other: &Action) -> (Key, Key) {
+    if side == 0 { (way.key(), other.key()) } else { (other.key(), way.key()) }
+}
 
 #[derive(Default)]
 pub struct Lineage {
-    /// From an old side to a new one: the metres that passed, or infinity for a replacement.
-    pub links: BTreeMap<(Key, Key), f64>,
-    /// Stretches that were only cut at new nodes, and their pieces. A join's count likewise.
-    pub recut: FxHashSet<Stretch>,
+    pub links: Links,
+    /// The stretches that those account for, each with its way.
+    pub traced: FxHashSet<(Key, Stretch)>,
 }
 
 /// A stretch of a way that its other side lacks.
@@ -31,32 +53,11 @@ struct Piece<'a> {
     ends: &'a [Vertex],
 }
 
-pub fn length(line: &[Vertex]) -> f64 {
-    line.windows(2).map(|pair| ends(pair).map_or(USUAL_METRES, |[a, b]| flat_metres(a, b))).sum()
-}
-
 impl Lineage {
     pub fn of(edits: &Edits) -> Lineage {
-        let (mut lineage, pieces) = (Lineage::default(), [0, 1].map(|side| pieces(edits, side)));
-        let mut moved = BTreeMap::<(Key, Key), (f64, usize)>::new();
-        for (stretch, losers) in &pieces[0] {
-            for gainer in pieces[1].get(stretch).into_iter().flatten() {
-                for loser in losers {
-                    let (metres, count) =
-                        moved.entry((loser.way.key(), gainer.way.key())).or_default();
-                    (*metres, *count) = (*metres + length(loser.ends), *count + 1);
-                }
-            }
-        }
-        for ((from, to), (metres, count)) in moved {
-            let Some((loser, gainer)) = edits.get(from).zip(edits.get(to)) else { continue };
-            let is_all_of = |way: &Action, side: usize| {
-                way.side(1 - side).is_none() && count + 1 >= way.nodes(side).len()
-            };
-            if are_kindred(loser, gainer) || is_all_of(loser, 0) || is_all_of(gainer, 1) {
-                lineage.links.insert((from, to), metres);
-            }
-        }
+        let mut lineage = Lineage::default();
+        let pieces = [0, 1].map(|side| pieces(edits, side));
+        lineage.find_moved(edits, &pieces);
         for fine in [0, 1] {
             lineage.find_recut(edits, &pieces, fine);
             lineage.find_by_ends(edits, fine);
@@ -64,10 +65,41 @@ impl Lineage {
         lineage
     }
 
-    /// `piece` has on side `fine` what `whole` has on the other.
-    fn link(&mut self, whole: &Action, piece: &Action, fine: usize, metres: f64) {
-        let pair = if fine == 1 { (whole.key(), piece.key()) } else { (piece.key(), whole.key()) };
-        *self.links.entry(pair).or_default() += metres;
+    fn trace(&mut self, piece: &Piece) {
+        self.traced.extend(stretch_of(piece.ends).map(|stretch| (piece.way.key(), stretch)));
+    }
+
+    /// Stretches that went to another way as they were.
+    fn find_moved(&mut self, edits: &Edits, [lost, gained]: &[Pieces; 2]) {
+        let mut moved = BTreeMap::<(Key, Key), Vec<[Piece; 2]>>::new();
+        for (stretch, losers) in lost {
+            let gainers = gained.get(stretch).map_or(&[][..], Vec::as_slice);
+            for (&loser, &gainer) in losers.iter().flat_map(|it| repeat(it).zip(gainers)) {
+                // Where ways lie on each other, each goes on in the one that is most like it.
+                let likeness = || shared_tags(&loser, &gainer);
+                let has_rival = losers.len() + gainers.len() > 2
+                    && (losers.iter().any(|other| shared_tags(other, &gainer) > likeness())
+                        || gainers.iter().any(|other| shared_tags(&loser, other) > likeness()));
+                if !has_rival {
+                    moved.entry(pair(loser.way, 0, gainer.way)).or_default().push([loser, gainer]);
+                }
+            }
+        }
+        for ((from, to), pieces) in moved {
+            let Some((loser, gainer)) = edits.get(from).zip(edits.get(to)) else { continue };
+            let is_all_of = |way: &Action, side: usize| {
+                way.side(1 - side).is_none() && pieces.len() + 1 >= way.nodes(side).len()
+            };
+            if are_kindred(loser, gainer) || is_all_of(loser, 0) || is_all_of(gainer, 1) {
+                let mut link = Link { stretches: pieces.len(), ..Link::default() };
+                for [old, new] in &pieces {
+                    link.add(length(old.ends), old.ends[0].node != new.ends[0].node);
+                    self.trace(old);
+                    self.trace(new);
+                }
+                self.links.insert((from, to), link);
+            }
+        }
     }
 
     /// A split at new nodes (`fine` is 1), or a join that removes nodes (0).
@@ -97,23 +129,25 @@ impl Lineage {
                 let found = search(&is_own)
                     .or_else(|| search(&|way| is_own(way) || are_kindred(way, whole.way)));
                 let Some(found) = found else { continue };
+                // Where nodes moved too, the way's own pieces may make up for all of the stretch.
+                let own = found.iter().filter(|piece| is_own(piece.way));
+                let rest = length(whole.ends) - own.map(|piece| length(piece.ends)).sum::<f64>();
                 for piece in found.iter().filter(|piece| !is_own(piece.way)) {
-                    self.link(whole.way, piece.way, fine, length(piece.ends));
+                    let is_turned = ends(piece.ends).is_some_and(|it| agreement(it, line) < 0.0);
+                    let link = self.links.entry(pair(piece.way, fine, whole.way)).or_default();
+                    link.add(length(piece.ends).min(rest.max(0.0)), is_turned);
                 }
-                let mut corners =
-                    found.iter().flat_map(|piece| piece.ends).filter_map(|end| end.location);
-                if found.iter().any(|piece| !is_own(piece.way))
-                    && corners.all(|corner| metres_to_segment(corner, line) <= ON_LINE_METRES)
-                {
-                    let cut = found.iter().filter_map(|piece| stretch_of(piece.ends));
-                    self.recut.extend(cut.chain([stretch]));
-                }
+                found.iter().chain([whole]).for_each(|piece| self.trace(piece));
             }
         }
     }
 
     /// A piece that was redrawn too still runs from where its way now ends to where that ended.
     fn find_by_ends(&mut self, edits: &Edits, fine: usize) {
+        let mut linked = FxHashMap::<Key, f64>::default();
+        for (&(from, to), link) in &self.links {
+            *linked.entry([from, to][fine]).or_default() += link.metres;
+        }
         for piece in edits.redrawn_ways().filter(|way| way.side(1 - fine).is_none()) {
             let &[first, .., last] = piece.nodes(fine) else { continue };
             for (far, near) in [(first, last), (last, first)] {
@@ -125,7 +159,16 @@ impl Lineage {
                         && !way.nodes(fine).contains(&far)
                         && are_kindred(way, piece)
                     {
-                        self.link(way, piece, fine, length(vertices(piece.side(fine))));
+                        let is_turned = (far == last) != way.nodes(1 - fine).ends_with(&[far]);
+                        let given_up = way_length(way, 1 - fine) - way_length(way, fine);
+                        let linked = linked.entry(piece.key()).or_default();
+                        let link = self.links.entry(pair(piece, fine, way)).or_default();
+                        let rest = way_length(piece, fine) - *linked;
+                        let metres = rest.min(given_up - link.metres).max(0.0);
+                        link.add(metres, is_turned);
+                        *linked += metres;
+                        let all = stretches(piece.nodes(fine));
+                        self.traced.extend(all.map(|stretch| (piece.key(), stretch)));
                     }
                 }
             }
@@ -154,8 +197,9 @@ fn pieces<'a>(edits: &Edits<'a>, side: usize) -> Pieces<'a> {
     all
 }
 
-pub fn stretch_of(pair: &[Vertex]) -> Option<Stretch> {
-    stretches(&[pair[0].node?, pair[1].node?]).next()
+fn shared_tags(loser: &Piece, gainer: &Piece) -> usize {
+    let old = loser.way.old.iter().flat_map(|old| old.element.tags.iter());
+    old.filter(|(key, value)| gainer.way.new.element.tags.get(key) == Some(value)).count()
 }
 
 /// The pieces that lead from one end of a stretch to the other, near its `line`.

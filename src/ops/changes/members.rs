@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::Thing;
+use super::{Kin, Thing};
 use crate::model::{Action, Key};
 
 /// The roles that a member has on each side, sorted.
@@ -31,13 +31,13 @@ pub fn followed(relation: &Action, things: &FxHashMap<Key, Thing>) -> FxHashSet<
     let roles = roles(relation);
     let follows = |key: &Key, own: &Roles| {
         let Some(thing) = things.get(key) else { return false };
-        [(0, &thing.heirs), (1, &thing.origins)].into_iter().any(|(side, kin)| {
-            let had_role = |kin: &&Action| {
-                roles.get(&kin.key()).is_some_and(|theirs| {
+        [0, 1].into_iter().any(|side| {
+            let had_role = |kin: &Kin| {
+                roles.get(&kin.action.key()).is_some_and(|theirs| {
                     own[side].iter().all(|role| theirs[1 - side].contains(role))
                 })
             };
-            own[side].len() > own[1 - side].len() && kin.iter().any(had_role)
+            own[side].len() > own[1 - side].len() && thing.kin(side).iter().any(had_role)
         })
     };
     roles.iter().filter(|(key, own)| follows(key, own)).map(|(key, _)| *key).collect()

@@ -2,16 +2,23 @@
 //! its records. `docs/changes.md` has the rules. Time and memory grow with the changeset.
 
 mod build;
+mod deeds;
 mod edits;
 pub(crate) mod fold;
 mod gather;
+mod ground;
 mod junctions;
+mod kinship;
 mod lineage;
 mod members;
+mod notes;
 mod place;
 mod read;
+mod redrawn;
 mod replacement;
+mod routes;
 pub mod show;
+pub(crate) mod tables;
 pub(crate) mod tags;
 pub(crate) mod words;
 
@@ -23,6 +30,7 @@ pub(crate) use self::edits::{Edits, Stretch, is_reversed, stretches};
 pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
 pub(crate) use self::read::{Group, for_each_changeset, named_changeset, read_changeset};
+use self::routes::SideEffect;
 use crate::model::{Action, Author, Key, Time};
 
 /// What one document shows of one changeset.
@@ -55,6 +63,7 @@ impl Changeset {
 pub enum Did {
     Split,
     Joined,
+    Passed,
     Replaced,
     Deleted,
     Retagged,
@@ -62,6 +71,8 @@ pub enum Did {
     Reshaped,
     Reversed,
     Members,
+    Nodes,
+    Tidied,
     Restored,
     Entered,
     Added,
@@ -73,6 +84,7 @@ impl Did {
         match self {
             Did::Split => "split",
             Did::Joined => "joined",
+            Did::Passed => "passed",
             Did::Replaced => "replaced",
             Did::Deleted => "deleted",
             Did::Retagged => "retagged",
@@ -80,6 +92,8 @@ impl Did {
             Did::Reshaped => "reshaped",
             Did::Reversed => "reversed",
             Did::Members => "members",
+            Did::Nodes => "nodes",
+            Did::Tidied => "tidied",
             Did::Restored => "restored",
             Did::Entered => "entered",
             Did::Added => "added",
@@ -88,20 +102,52 @@ impl Did {
     }
 }
 
+/// What makes two things kin.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tie {
+    /// One was split off the other, or joined to it.
+    Piece,
+    /// Some length went from one to the other, and neither is a piece of the other.
+    Passed,
+    /// One line runs where the other ran.
+    Redrawn,
+    /// A point or an area stands for the other.
+    Successor,
+}
+
+/// Another thing that one came from, or passed into.
+#[derive(Clone, Copy)]
+pub struct Kin<'a> {
+    pub action: &'a Action,
+    pub tie: Tie,
+    /// The ground that went between two lines.
+    pub metres: f64,
+    /// That ground now runs the other way.
+    pub is_turned: bool,
+    /// Of an origin: the point or area that now stands for it.
+    pub successor: Option<&'a Action>,
+}
+
 /// An object that a person would name.
 pub struct Thing<'a> {
     pub action: &'a Action,
     pub did: BTreeSet<Did>,
-    /// The other things of which it took stretches or tags.
-    pub origins: Vec<&'a Action>,
+    /// The other things of which it took ground or tags.
+    pub origins: Vec<Kin<'a>>,
     /// Those that took some of it.
-    pub heirs: Vec<&'a Action>,
+    pub heirs: Vec<Kin<'a>>,
+    /// The ways with which it only traded a few metres. Neither can be undone without the other.
+    pub neighbours: Vec<&'a Action>,
+    /// Its line went to its heirs, so its two sides are of different ground.
+    pub is_id_reused: bool,
     /// The ways that a way now meets, or the nodes where the adiff does not show them.
     pub attached: Vec<Key>,
     /// The same for those that it was taken off.
     pub detached: Vec<Key>,
     /// The members that a relation gained or lost only by following another change.
     pub followed: FxHashSet<Key>,
+    /// What splits and joins did to a route besides.
+    pub side_effects: Vec<SideEffect>,
 }
 
 pub struct Change<'a> {
@@ -127,7 +173,22 @@ pub struct Changes<'a> {
     pub edits: Edits<'a>,
 }
 
+impl<'a> Thing<'a> {
+    /// Those that have on the other side what it has on `side`.
+    pub fn kin(&self, side: usize) -> &[Kin<'a>] {
+        if side == 0 { &self.heirs } else { &self.origins }
+    }
+
+    pub fn has_kin(&self) -> bool {
+        !self.origins.is_empty() || !self.heirs.is_empty()
+    }
+}
+
 impl<'a> Change<'a> {
+    pub fn neighbours(&self) -> impl Iterator<Item = Key> {
+        self.things.iter().flat_map(|thing| &thing.neighbours).map(|way| way.key())
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = &'a Action> {
         let things = self.things.iter().map(|thing| thing.action);
         things.chain(self.parts.iter().chain(&self.followers).copied())
@@ -186,8 +247,9 @@ impl<'a> Changes<'a> {
             if kept.insert(key) {
                 let changes =
                     homes.get(&key).into_iter().flatten().filter(|index| taken.insert(**index));
-                wanted
-                    .extend(changes.flat_map(|&index| self.all[index].objects().map(Action::key)));
+                for change in changes.map(|&index| &self.all[index]) {
+                    wanted.extend(change.objects().map(Action::key).chain(change.neighbours()));
+                }
                 wanted.extend(needs.get(&key).into_iter().flatten());
             }
         }

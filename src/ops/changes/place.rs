@@ -1,11 +1,16 @@
 //! Where something really changed.
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::edits::{Stretch, ends, vertices};
-use super::lineage::stretch_of;
-use crate::geometry::{Extent, Region};
+use super::edits::{Stretch, ends, stretch_of, vertices};
+use super::ground::Segments;
+use crate::geometry::{Extent, Region, between};
 use crate::model::{Action, Author, Element, Key, Kind, Location, Placed, Vertex};
+
+/// A node this near to a line was put on it, and does not reshape it.
+const ON_LINE_METRES: f64 = 0.3;
 
 #[derive(Default)]
 pub struct Place<'a> {
@@ -29,14 +34,14 @@ impl<'a> Place<'a> {
                 for (key, line) in members(new) {
                     match before.get(&key) {
                         Some(&former) if former != line => {
-                            place.add_differences([&[former], &[line]], &FxHashSet::default())
+                            place.add_differences([&[former], &[line]]);
                         }
                         _ => {}
                     }
                 }
             }
             (old, new) => {
-                place.add_differences([&[vertices(old)], &[vertices(new)]], &FxHashSet::default())
+                place.add_differences([&[vertices(old)], &[vertices(new)]]);
             }
         }
         place
@@ -68,39 +73,62 @@ impl<'a> Place<'a> {
         self.is_partial |= line.is_empty() || line.iter().any(|vertex| vertex.location.is_none());
     }
 
-    /// Adds the stretches that lie on one side's lines alone, and are not `recut`.
-    pub(super) fn add_differences(&mut self, sides: [&[&[Vertex]]; 2], recut: &FxHashSet<Stretch>) {
+    /// Adds the stretches that lie on one side's lines alone. Where they run as before through
+    /// other nodes, it adds only those. Returns whether any runs differently.
+    pub(super) fn add_differences(&mut self, sides: [&[&[Vertex]]; 2]) -> bool {
+        let drawings = sides.map(Drawing::new);
+        let mut runs_differently = false;
         for side in [0, 1] {
-            let pairs = || sides[1 - side].iter().flat_map(|line| line.windows(2));
-            let kept = FxHashSet::from_iter(
-                pairs().flat_map(|pair| [[pair[0], pair[1]], [pair[1], pair[0]]]),
-            );
-            let linked = FxHashSet::from_iter(pairs().filter_map(stretch_of));
-            let corners = FxHashSet::from_iter(sides[1 - side].iter().copied().flatten());
+            let (ours, theirs) = (&drawings[side], &drawings[1 - side]);
+            let their_ground = LazyCell::new(|| {
+                Segments::new(
+                    theirs.pairs().filter(|pair| !ours.has(pair)).filter_map(ends).collect(),
+                )
+            });
+            let runs_as_before = |pair: &[Vertex]| {
+                let is_on_line = |at| their_ground.pass(at, ON_LINE_METRES);
+                !pair.iter().any(|end| theirs.has_elsewhere(end))
+                    && ends(pair).is_some_and(|[a, b]| {
+                        [between([a, b], 0.5), a, b].into_iter().all(is_on_line)
+                    })
+            };
             for line in sides[side] {
-                if line.len() == 1 && !corners.contains(&line[0]) {
+                if line.len() == 1 && !theirs.corners.contains(&line[0]) {
                     self.add_line(side, line);
+                    runs_differently = true;
                 }
                 let mut goes_on = false;
                 for pair in line.windows(2) {
-                    let stretch = stretch_of(pair);
-                    let is_kept = kept.contains(pair)
-                        || stretch.is_some_and(|stretch| recut.contains(&stretch));
-                    let only_moved = stretch.is_none_or(|stretch| linked.contains(&stretch));
-                    let changed =
-                        pair.iter().filter(|end| !(is_kept || only_moved && corners.contains(end)));
-                    self.spots.extend(changed.filter_map(|end| end.location));
-                    let drawn = ends(pair).filter(|_| !is_kept);
-                    self.is_partial |= !is_kept && drawn.is_none();
-                    match (drawn, self.lines[side].last_mut()) {
-                        (Some([_, end]), Some(last)) if goes_on => last.push(end),
-                        (Some(ends), _) => self.lines[side].push(ends.into()),
-                        _ => {}
+                    if theirs.has(pair) {
+                        goes_on = false;
+                    } else if runs_as_before(pair) {
+                        let new_nodes = pair.iter().filter(|end| !theirs.corners.contains(end));
+                        new_nodes.for_each(|node| self.add_line(side, &[*node]));
+                        goes_on = false;
+                    } else {
+                        let only_moved =
+                            stretch_of(pair).is_none_or(|it| theirs.stretches.contains(&it));
+                        let changed =
+                            pair.iter().filter(|end| !(only_moved && theirs.corners.contains(end)));
+                        self.spots.extend(changed.filter_map(|end| end.location));
+                        goes_on = self.add_stretch(side, pair, goes_on);
+                        runs_differently = true;
                     }
-                    goes_on = drawn.is_some();
                 }
             }
         }
+        runs_differently
+    }
+
+    /// `goes_on` says that it continues the last line. Returns whether the next can.
+    fn add_stretch(&mut self, side: usize, pair: &[Vertex], goes_on: bool) -> bool {
+        let drawn = ends(pair);
+        match (drawn, self.lines[side].last_mut()) {
+            (Some([_, end]), Some(last)) if goes_on => last.push(end),
+            (Some(ends), _) => self.lines[side].push(ends.into()),
+            (None, _) => self.is_partial = true,
+        }
+        drawn.is_some()
     }
 
     pub(super) fn add(&mut self, other: Place<'a>) {
@@ -132,6 +160,43 @@ impl<'a> Place<'a> {
         self.whole.iter().any(|side| region.meets(side))
             || self.spots.iter().any(|spot| region.contains(spot.degrees().into()))
             || self.lines.iter().flatten().any(is_met_by)
+    }
+}
+
+/// The lines of one side, for looking things up.
+struct Drawing<'a> {
+    lines: &'a [&'a [Vertex]],
+    /// In both directions.
+    pairs: FxHashSet<[Vertex; 2]>,
+    stretches: FxHashSet<Stretch>,
+    corners: FxHashSet<Vertex>,
+    nodes: FxHashSet<u64>,
+}
+
+impl<'a> Drawing<'a> {
+    fn new(lines: &'a [&'a [Vertex]]) -> Drawing<'a> {
+        let pairs = || lines.iter().flat_map(|line| line.windows(2));
+        let corners = || lines.iter().copied().flatten();
+        Drawing {
+            lines,
+            pairs: pairs().flat_map(|pair| [[pair[0], pair[1]], [pair[1], pair[0]]]).collect(),
+            stretches: pairs().filter_map(stretch_of).collect(),
+            corners: corners().copied().collect(),
+            nodes: corners().filter_map(|corner| corner.node).collect(),
+        }
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = &'a [Vertex]> {
+        self.lines.iter().flat_map(|line| line.windows(2))
+    }
+
+    fn has(&self, pair: &[Vertex]) -> bool {
+        self.pairs.contains(pair)
+    }
+
+    /// Whether it has this node in another place.
+    fn has_elsewhere(&self, vertex: &Vertex) -> bool {
+        !self.corners.contains(vertex) && vertex.node.is_some_and(|node| self.nodes.contains(&node))
     }
 }
 

@@ -1,115 +1,240 @@
-//! What took the place of something else: a thing that was drawn again, or whose tags went onto
-//! another object. It needs the same kind of thing in the same place, and no doubt which.
+//! The points and areas that took the place of others: a thing that was drawn again, or whose tags
+//! went onto another object. It needs the same thing in the same place, and no doubt which.
 
-use rstar::primitives::{GeomWithData, Rectangle};
-use rstar::{AABB, RTree};
+use std::cell::OnceCell;
+
+use geo::{Contains, Coord};
 use rustc_hash::FxHashSet;
 
-use super::edits::{Edits, ends, vertices};
-use super::tags::main_tag;
-use crate::geometry::{METRES_PER_DEGREE, flat_metres, is_closed, metres_to_segment};
-use crate::model::{Action, Bounds, Key, Kind, Location, Placed};
+use super::edits::Edits;
+use super::tags::{have_same_name, is_bookkeeping, main_tag};
+use crate::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_closed};
+use crate::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
 
 /// How far a thing may lie from its successor, with the same name and without a name.
 const NAMED_METRES: f64 = 100.0;
 const UNNAMED_METRES: f64 = 15.0;
-/// The share of two areas' boxes, or of two lines, that must coincide.
-const LEAST_OVERLAP: f64 = 0.5;
-const SAMPLES: usize = 9;
-/// In a denser heap, nothing can be told apart.
-const MAX_CANDIDATES: usize = 200;
+/// The share of two areas' boxes that must coincide, with the same name and without a name.
+const NAMED_OVERLAP: f64 = 0.1;
+const UNNAMED_OVERLAP: f64 = 0.5;
+/// The share of their letters in which two spellings of a name agree.
+const LIKE_NAMES: f64 = 0.8;
 
-/// A side that the changeset took away or added as a feature of its kind.
+/// One side of a tagged object.
 struct Feature<'a> {
-    key: Key,
+    action: &'a Action,
     side: &'a Placed,
-    kind: (&'a str, &'a str),
     bounds: Bounds,
+    shape: OnceCell<Shape>,
+    /// Of a multipolygon.
+    outline: OnceCell<FxHashSet<Key>>,
 }
 
-/// Pairs of what went and what came. `is_free` says whether a side has no other explanation.
+/// What speaks for a successor, the strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    /// It got the kind, and its name fits.
+    GotTheKind,
+    /// It had the kind already, and its name fits.
+    HadTheKind,
+    /// It got the kind on the very spot, under another name.
+    GotTheSpot,
+    /// It is of another kind.
+    OnlyTheName,
+}
+
+struct Pair {
+    evidence: Evidence,
+    is_same_name: bool,
+    metres: f64,
+    keys: (Key, Key),
+}
+
+/// Pairs of what went and what stands for it now. `is_free` says whether a side has no other explanation.
 pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key, Key)> {
-    let features = |side: usize| {
-        let free = edits.actions.iter().filter(|action| action.is_edit() && is_free(action, side));
-        Vec::from_iter(free.filter_map(|action| Feature::of(action, side)))
-    };
-    let gone = features(0);
+    let shown = || edits.actions.iter().filter(|action| !action.has_hidden_side());
+    let lost = |action| Some((lost_tag(action)?, Feature::of(action, 0)?));
+    let gone = shown().filter(|action| action.is_edit() && is_free(action, 0));
+    let gone = Vec::from_iter(gone.filter_map(lost));
     if gone.is_empty() {
         return Vec::new();
     }
-    let come = features(1);
-    let rectangle = |Bounds { min, max }| Rectangle::from_corners(min.degrees(), max.degrees());
-    let index = RTree::bulk_load(
-        come.iter().map(|new| GeomWithData::new(rectangle(new.bounds), new)).collect(),
-    );
+    let present = shown().filter(|action| is_free(action, 1));
+    let present = Vec::from_iter(present.filter_map(|action| Feature::of(action, 1)));
+    let nearby = Nearby::new(present.iter().map(|new| new.bounds));
+    let mut outlines = Vec::new();
     let mut pairs = Vec::new();
-    for old in &gone {
-        let ([west, south], [east, north]) = (old.bounds.min.degrees(), old.bounds.max.degrees());
-        let up = NAMED_METRES / METRES_PER_DEGREE;
-        let across = up / north.to_radians().cos().max(0.01);
-        let around = AABB::from_corners([west - across, south - up], [east + across, north + up]);
-        let near = index.locate_in_envelope_intersecting(around).take(MAX_CANDIDATES);
-        let mut fitting = Vec::from_iter(
-            near.map(|entry| entry.data).filter_map(|new| Some((old.misfit(new)?, new.key))),
-        );
+    for (tag, old) in &gone {
+        let near = || nearby.around(old.bounds, NAMED_METRES).map(|index| &present[index]);
+        let is_its_area = |area: &&Feature| {
+            area.element().tags.get(tag.0) == Some(tag.1)
+                && area.has_in_outline(old.action.key())
+                && (old.name().is_none() || have_same_name(old.element(), area.element()))
+        };
+        if let Some(area) = near().filter(is_its_area).map(|area| area.action.key()).min() {
+            outlines.push((old.action.key(), area));
+            continue;
+        }
+        let fitting = near().filter_map(|new| Some((old.evidence(new, *tag)?, new)));
+        let fitting = Vec::from_iter(fitting);
+        let Some(strongest) = fitting.iter().map(|(evidence, _)| *evidence).min() else { continue };
+        let fitting = fitting.into_iter().filter(|(evidence, _)| *evidence == strongest);
+        let mut fitting = Vec::from_iter(fitting.map(|(_, new)| (old.metres_to(new), new)));
         fitting.sort_by(|a, b| a.0.total_cmp(&b.0));
         match fitting[..] {
             [(best, _), (second, _), ..] if second <= 2.0 * best => {}
-            [(misfit, new), ..] => pairs.push((misfit, old.key, new)),
+            [(metres, new), ..] => pairs.push(Pair {
+                evidence: strongest,
+                is_same_name: have_same_name(old.element(), new.element()),
+                metres,
+                keys: (old.action.key(), new.action.key()),
+            }),
             [] => {}
         }
     }
-    // One takes the place of one, so that a heap of deletions is not hidden behind it.
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    // One takes the place of one, so that a heap of deletions is not hidden behind it. Only
+    // those that had its name can all have been that thing.
+    pairs.sort_by(|a, b| {
+        a.evidence.cmp(&b.evidence).then(a.metres.total_cmp(&b.metres)).then(a.keys.cmp(&b.keys))
+    });
     let mut taken = FxHashSet::default();
-    pairs.into_iter().filter(|pair| taken.insert(pair.2)).map(|(_, old, new)| (old, new)).collect()
+    let pairs = pairs.into_iter().filter(|pair| taken.insert(pair.keys.1) || pair.is_same_name);
+    pairs.map(|pair| pair.keys).chain(outlines).collect()
+}
+
+/// What said which thing the object was, if it has lost that key.
+fn lost_tag(action: &Action) -> Option<(&str, &str)> {
+    let old = &action.side(0)?.element;
+    let tag = |key| old.tags.get(key).map(|value| (key, value));
+    let name = tag("name").filter(|_| main_tag(old).is_none());
+    let mut telling = main_tag(old).into_iter().chain(tag("addr:housenumber")).chain(name);
+    telling.find(|(key, _)| action.side(1).is_none_or(|new| new.element.tags.get(key).is_none()))
 }
 
 impl<'a> Feature<'a> {
-    fn of(action: &'a Action, index: usize) -> Option<Feature<'a>> {
-        let (side, other) = (action.side(index)?, action.side(1 - index));
-        let is_its_own =
-            |key: &str| other.is_none_or(|other| other.element.tags.get(key).is_none());
-        let address = side.element.tags.iter().find(|tag| tag.0 == "addr:housenumber");
-        let mut kinds = main_tag(&side.element).into_iter().chain(address);
-        let kind = kinds.find(|kind| is_its_own(kind.0)).filter(|_| !action.has_hidden_side())?;
-        Some(Feature { key: action.key(), side, kind, bounds: Bounds::around(side.locations())? })
+    fn of(action: &'a Action, side: usize) -> Option<Feature<'a>> {
+        let side = action.side(side).filter(|side| !side.element.tags.is_empty())?;
+        let bounds = Bounds::around(side.locations())?;
+        Some(Feature { action, side, bounds, shape: OnceCell::new(), outline: OnceCell::new() })
     }
 
-    /// In metres, or None if `new` cannot be its successor.
-    fn misfit(&self, new: &Feature) -> Option<f64> {
-        let (tags, (key, value)) = (&new.side.element.tags, self.kind);
-        let name = self.side.element.tags.get("name");
-        let is_way = |feature: &Feature| feature.key.kind == Kind::Way;
-        // A redrawn building or road often gets a better value.
-        let may_differ = is_way(self) && is_way(new) && matches!(key, "building" | "highway");
-        let is_same_kind = tags.get(key).is_some_and(|other| other == value || may_differ);
-        let is_same_name = name.is_none_or(|name| {
-            tags.get("name").is_some_and(|other| other.to_lowercase() == name.to_lowercase())
-        });
-        if self.key == new.key || !is_same_kind || !is_same_name {
+    fn element(&self) -> &'a Element {
+        &self.side.element
+    }
+
+    /// Of a new side: whether the changeset gave it this key, or another value for it.
+    fn has_gained(&self, key: &str) -> bool {
+        let value = self.element().tags.get(key);
+        value.is_some() && self.action.side(0).and_then(|old| old.element.tags.get(key)) != value
+    }
+
+    fn is_line(&self) -> bool {
+        self.element().kind() == Kind::Way && !is_closed(self.element())
+    }
+
+    fn shape(&self) -> &Shape {
+        self.shape.get_or_init(|| Shape::of(self.side))
+    }
+
+    /// Whether `area` lies around this point, or covers the same ground as this area.
+    fn lies_in(&self, area: &Feature) -> bool {
+        match self.element().location() {
+            Some(point) if metres_to_box(point, area.bounds) > 0.0 => false,
+            Some(point) => {
+                let point = Coord::from(point.degrees());
+                area.shape().polygons.iter().any(|polygon| polygon.contains(&point))
+            }
+            None => {
+                overlap(self.bounds, area.bounds) >= UNNAMED_OVERLAP
+                    && self.shape().overlap(area.shape()) >= UNNAMED_OVERLAP
+            }
+        }
+    }
+
+    fn has_in_outline(&self, way: Key) -> bool {
+        let outline = || {
+            let members = self.element().members().iter();
+            let outer = members.filter(|member| matches!(member.role(), "outer" | ""));
+            outer.map(|member| member.key()).collect()
+        };
+        is_area_relation(self.element()) && self.outline.get_or_init(outline).contains(&way)
+    }
+
+    fn name(&self) -> Option<&'a str> {
+        self.element().tags.get("name")
+    }
+
+    fn metres_to(&self, other: &Feature) -> f64 {
+        let middle = |Bounds { min, max }| between([min, max], 0.5);
+        flat_metres(middle(self.bounds), middle(other.bounds))
+    }
+
+    /// For `new` as the successor of this, which has lost a tag.
+    fn evidence(&self, new: &Feature, (key, value): (&str, &str)) -> Option<Evidence> {
+        if self.action.key() == new.action.key() {
             return None;
         }
-        let is_line = |feature: &Feature| is_way(feature) && !is_closed(&feature.side.element);
-        let apart = flat_metres(middle(self.bounds), middle(new.bounds));
-        let reach = if name.is_some() { NAMED_METRES } else { UNNAMED_METRES };
-        let fits = match (self.side.element.location(), new.side.element.location()) {
+        let is_same_name = have_same_name(self.element(), new.element());
+        let name_fits =
+            || self.name().is_none_or(|name| new.name().is_some_and(|it| are_alike(name, it)));
+        let is_point = |feature: &Feature| feature.element().location().is_some();
+        let is_same_kind = new.element().tags.get(key).is_some_and(|new_value| {
+            // A building that is drawn again often gets a better value.
+            new_value.eq_ignore_ascii_case(value) || key == "building" && !is_point(new)
+        });
+        if !is_same_kind {
+            let is_there = || self.lies_in(new) && !is_named_after_others(key);
+            let is_revised = || new.has_gained(key) && self.lies_at(new, false);
+            return (is_same_name && (is_revised() || is_there())).then_some(Evidence::OnlyTheName);
+        }
+        if new.has_gained(key) {
+            return match self.lies_at(new, is_same_name) && name_fits() {
+                true => Some(Evidence::GotTheKind),
+                false => self.lies_in(new).then_some(Evidence::GotTheSpot),
+            };
+        }
+        let has_got_a_tag = self.element().tags.iter().any(|(key, value)| {
+            new.element().tags.get(key) == Some(value)
+                && new.has_gained(key)
+                && !is_bookkeeping(key)
+        });
+        let may_be_far = is_same_name && (has_got_a_tag || is_point(self) && !is_point(new));
+        let is_near =
+            (is_same_name || has_got_a_tag && name_fits()) && self.lies_at(new, may_be_far);
+        let is_merged = is_near || (new.name().is_none() || name_fits()) && self.lies_in(new);
+        is_merged.then_some(Evidence::HadTheKind)
+    }
+
+    /// A name lets the two lie farther apart. Two lines are not compared here.
+    fn lies_at(&self, new: &Feature, by_name: bool) -> bool {
+        let reach = if by_name { NAMED_METRES } else { UNNAMED_METRES };
+        match (self.element().location(), new.element().location()) {
             (Some(point), _) => metres_to_box(point, new.bounds) <= reach,
-            (_, Some(point)) => name.is_some() && metres_to_box(point, self.bounds) <= reach,
-            _ if is_line(self) || is_line(new) => {
-                share_along(self.side, new.side).min(share_along(new.side, self.side))
-                    > LEAST_OVERLAP
-            }
+            (_, Some(point)) => self.name().is_some() && metres_to_box(point, self.bounds) <= reach,
+            _ if self.is_line() && new.is_line() => false,
             _ => {
-                overlap(self.bounds, new.bounds) >= if name.is_some() { 0.1 } else { LEAST_OVERLAP }
+                let is_loose = by_name && !self.is_line() && !new.is_line();
+                overlap(self.bounds, new.bounds)
+                    >= if is_loose { NAMED_OVERLAP } else { UNNAMED_OVERLAP }
             }
-        };
-        fits.then_some(apart)
+        }
     }
 }
 
-fn middle(Bounds { min, max }: Bounds) -> Location {
-    Location { lon: min.lon.midpoint(max.lon), lat: min.lat.midpoint(max.lat) }
+/// Whether one name holds the other, or they differ only in spelling.
+fn are_alike(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|name| {
+        String::from_iter(name.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()))
+    });
+    let holds = |whole: &str, part: &str| part.chars().count() > 3 && whole.contains(part);
+    let digits = |name: &str| String::from_iter(name.chars().filter(|letter| letter.is_numeric()));
+    digits(&a) == digits(&b)
+        && (holds(&a, &b) || holds(&b, &a) || strsim::normalized_levenshtein(&a, &b) >= LIKE_NAMES)
+}
+
+/// A stop or a village often has the name of what it lies in, and is another thing.
+fn is_named_after_others(key: &str) -> bool {
+    matches!(key, "place" | "highway" | "railway" | "aerialway" | "barrier" | "natural")
 }
 
 fn metres_to_box(point: Location, Bounds { min, max }: Bounds) -> f64 {
@@ -126,17 +251,4 @@ fn overlap(a: Bounds, b: Bounds) -> f64 {
             * span(a.min.lat.max(b.min.lat), a.max.lat.min(b.max.lat))
     };
     area(a, b) / area(a, a).max(area(b, b)).max(1.0)
-}
-
-/// The share of some of a way's nodes that lie along the `other`.
-fn share_along(way: &Placed, other: &Placed) -> f64 {
-    let (line, other) = (vertices(Some(way)), vertices(Some(other)));
-    let is_along = |point: &Location| {
-        other
-            .windows(2)
-            .filter_map(ends)
-            .any(|ends| metres_to_segment(*point, ends) <= UNNAMED_METRES)
-    };
-    let sample = |index: usize| line.get(index * line.len() / SAMPLES)?.location;
-    (0..SAMPLES).filter_map(sample).filter(is_along).count() as f64 / SAMPLES as f64
 }

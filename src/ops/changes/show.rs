@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::words::{self, Row};
+use super::tables::Row;
+use super::words;
 use super::{Change, Changes, Changeset, Thing, for_each_changeset, tags};
 use crate::model::{Action, Key, known};
 use crate::sys::output::Output;

@@ -61,6 +61,16 @@ pub fn is_bookkeeping(key: &str) -> bool {
     STEMS.iter().any(|known| stem.eq_ignore_ascii_case(known))
 }
 
+/// Whether editors drop the key by themselves from all that they upload, as JOSM and iD do.
+pub fn is_discarded(key: &str) -> bool {
+    const PREFIXES: [&str; 4] = ["geobase:", "KSJ2:", "odbl:", "yh:"];
+    let key_of_import = key.strip_prefix("tiger:");
+    matches!(key, "created_by" | "converted_by" | "odbl" | "import_uuid" | "gnis:import_uuid")
+        || matches!(key, "sub_sea:type" | "SK53_bulk:load")
+        || matches!(key_of_import, Some("separated" | "source" | "tlid" | "upload_uuid"))
+        || PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+}
+
 /// Whether it is untagged on both sides, but for what old editors put on everything.
 pub fn is_bare(action: &Action) -> bool {
     let mut tags = action.old.iter().chain([&action.new]).flat_map(|side| side.element.tags.iter());
@@ -79,6 +89,32 @@ pub fn one_way(way: &Element) -> Option<bool> {
         }
         _ => None,
     }
+}
+
+/// Whether the order of a way's nodes says something: where things go, or which side is which.
+pub fn has_direction(way: &Element) -> bool {
+    let is_side = |word: &str| matches!(word, "left" | "right" | "forward" | "backward");
+    let tells = |(key, value): (&str, &str)| match key {
+        "waterway" => matches!(value, "river" | "stream" | "canal" | "drain" | "ditch"),
+        "barrier" => matches!(value, "guard_rail" | "retaining_wall" | "kerb" | "city_wall"),
+        "natural" => matches!(value, "cliff" | "coastline" | "earth_bank"),
+        "man_made" => value == "embankment",
+        "piste:type" => matches!(value, "downhill" | "sled"),
+        "aerialway" | "incline" => true,
+        _ => !is_bookkeeping(key) && (key.split(':').any(is_side) || is_side(value)),
+    };
+    one_way(way).is_some() || way.tags.iter().any(tells)
+}
+
+/// Whether a route runs along a member in this role.
+pub fn is_track_role(role: &str) -> bool {
+    !role.contains("platform") && !role.contains("stop")
+}
+
+/// Whether both have a name, and the same but for capitals.
+pub fn have_same_name(a: &Element, b: &Element) -> bool {
+    let names = a.tags.get("name").zip(b.tags.get("name"));
+    names.is_some_and(|(a, b)| a == b || a.to_lowercase() == b.to_lowercase())
 }
 
 /// Its present name, or else its last.

@@ -8,7 +8,8 @@ use super::role::Role;
 use crate::format::svg::{FAINT_INK, INK, Svg, isolated, shorten};
 use crate::model::Action;
 use crate::ops::changes::fold::fold;
-use crate::ops::changes::words::{self, listed, title};
+use crate::ops::changes::tables;
+use crate::ops::changes::words::{listed, title};
 use crate::ops::changes::{Changes, Did, Thing};
 
 const MARGIN: f64 = 20.0;
@@ -95,7 +96,7 @@ fn flag_rows(picture: &Picture) -> Vec<Row> {
 /// What is said of a thing: where it came from, its members and its tags.
 fn thing_lines(thing: &Thing, changes: &Changes) -> Vec<(Role, String)> {
     let mut lines = Vec::new();
-    if !thing.origins.is_empty() || !thing.heirs.is_empty() || thing.did.contains(&Did::Reversed) {
+    if thing.has_kin() || thing.did.contains(&Did::Reversed) {
         lines.push((Role::Modified, shorten(&thing.notes(&changes.edits).join("; "), 90)));
     }
     if thing.did.contains(&Did::Members) {
@@ -154,7 +155,7 @@ fn cut(mut rows: Vec<Row>, max: usize) -> Vec<Row> {
     rows
 }
 
-fn describe(words::Row { key, values: [old, new] }: &words::Row) -> (Role, String) {
+fn describe(tables::Row { key, values: [old, new] }: &tables::Row) -> (Role, String) {
     let key = shorten(key, 28);
     // Two right-to-left values would change places, around an arrow that does not turn.
     let apart = |text: &str| match shorten(text, 32) {

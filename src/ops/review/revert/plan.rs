@@ -190,11 +190,13 @@ impl<'a> Plan<'a> {
     fn keep_changes_whole(&mut self) {
         for change in &self.changes.all {
             // Tags tell which way a reversed road runs, and what a joined or replaced thing is.
-            let ties_tags =
-                [Did::Joined, Did::Replaced, Did::Reversed].iter().any(|did| change.has(*did));
+            let ties_tags = [Did::Joined, Did::Passed, Did::Replaced, Did::Reversed]
+                .iter()
+                .any(|did| change.has(*did));
             let things = || change.things.iter().map(|thing| thing.action.key());
             let tied = || things().chain(change.followers.iter().map(|follower| follower.key()));
-            let cause = tied().find(|key| self.kept_shapes.contains(key));
+            let cause =
+                tied().chain(change.neighbours()).find(|key| self.kept_shapes.contains(key));
             let cause = cause
                 .or_else(|| things().find(|key| ties_tags && self.conflicts.contains_key(key)));
             if let Some(cause) = cause {

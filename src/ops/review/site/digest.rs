@@ -131,8 +131,7 @@ fn edits(changes: &Changes, changeset: u32) -> Vec<Edit> {
     let things = FxHashMap::from_iter(changes.things().map(|thing| (thing.action.key(), thing)));
     let edit = |action: &Action| {
         let thing = things.get(&action.key());
-        let has_kin =
-            thing.is_some_and(|thing| !thing.origins.is_empty() || !thing.heirs.is_empty());
+        let has_kin = thing.is_some_and(|thing| thing.has_kin() || !thing.neighbours.is_empty());
         Edit::of(action, changeset, thing.is_none(), has_kin)
     };
     changes.edits.actions.iter().filter_map(edit).collect()

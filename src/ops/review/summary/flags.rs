@@ -1,6 +1,6 @@
 //! What a reviewer should look at first. A flag says what happened, never that it was wrong.
 
-use super::{relations, ways};
+use super::{coasts, relations, ways};
 use crate::format::svg::distance_text;
 use crate::model::{Element, Key, Kind};
 use crate::ops::changes::tags::is_bookkeeping;
@@ -62,7 +62,7 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
             raise("broken-restriction", key, relations::broken_restriction(old, new));
         }
     }
-    for (key, detail) in ways::broken_coastlines(&changes.edits) {
+    for (key, detail) in coasts::broken(&changes.edits) {
         raise("broken-coastline", key, Some(detail));
     }
     flags.sort_by_key(|flag| flag.key);
@@ -70,16 +70,13 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
 }
 
 fn renamed(thing: &Thing) -> Option<String> {
-    thing.action.side(1)?;
-    // A name that went on to another object is not lost.
-    let has_passed = |name: &str| {
-        thing.did.contains(&Did::Replaced)
-            && thing.heirs.iter().any(|heir| heir.new.element.tags.get("name") == Some(name))
-    };
-    thing.tag_changes().iter().find_map(|(_, changes)| match *changes.get("name")? {
-        [Some(old), Some(new)] => Some(format!("“{old}” became “{new}”")),
-        [Some(old), None] if !has_passed(old) => Some(format!("“{old}” lost its name")),
-        _ => None,
+    thing.real_tag_changes().iter().find_map(|(origin, changes)| {
+        let what = match *changes.get("name")? {
+            [Some(old), Some(new)] => format!("“{old}” became “{new}”"),
+            [Some(old), None] => format!("“{old}” lost its name"),
+            _ => return None,
+        };
+        Some(what + &ways::on_ground_of(*origin))
     })
 }
 

@@ -1,5 +1,6 @@
 //! Sums up each changeset of some adiffs in one JSON object. `docs/review.md` has the fields.
 
+mod coasts;
 pub(crate) mod flags;
 mod relations;
 mod ways;

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::geometry::is_area_relation;
 use crate::model::{Kind, Location, Placed, Vertex};
+use crate::ops::changes::tags::is_track_role;
 
 pub fn broken_restriction(old: &Placed, new: &Placed) -> Option<String> {
     let is_restriction = |side: &Placed| {
@@ -109,8 +110,7 @@ pub fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
     {
         return None;
     }
-    let is_track = |role: &str| !role.contains("platform") && !role.contains("stop");
-    let [old, new] = [old, new].map(|side| ways(side, is_track));
+    let [old, new] = [old, new].map(|side| ways(side, is_track_role));
     let lacking = |ways: &FxHashMap<u64, &[Vertex]>| -> BTreeSet<u64> {
         ways.iter().filter(|(_, line)| line.is_empty()).map(|(&way, _)| way).collect()
     };

@@ -6,7 +6,8 @@ use super::shapes::{Drawing, Shapes};
 use crate::format::summary::Flag;
 use crate::model::{Action, Key, Kind, Location};
 use crate::ops::changes::fold::fold;
-use crate::ops::changes::words::{self, Row, Table};
+use crate::ops::changes::tables::{Row, Table};
+use crate::ops::changes::words;
 use crate::ops::changes::{Change, Changes, Did, Place, Thing, tags};
 use crate::ops::review::picture::Role;
 

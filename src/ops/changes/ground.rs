@@ -1,0 +1,108 @@
+//! Where lines run, whatever their nodes and ids.
+
+use rustc_hash::FxHashSet;
+
+use super::edits::{ends, stretch_of, stretches, vertices};
+use crate::geometry::{Nearby, between, flat_metres, nearest_on_segment, offset};
+use crate::model::{Action, Bounds, Location, Vertex};
+
+/// A shorter length is within the play of a junction, and is not told as ground of its own.
+pub const REAL_METRES: f64 = 25.0;
+/// Two drawings of one line lie within this of each other.
+pub const REDRAWN_METRES: f64 = 15.0;
+/// What a stretch counts for if its ends have no position.
+const USUAL_METRES: f64 = 10.0;
+/// How many spots stand for a line.
+const SPOTS: usize = 32;
+
+/// A stretch as it lies, in its way's direction.
+pub type Segment = [Location; 2];
+
+pub fn length(line: &[Vertex]) -> f64 {
+    line.windows(2).map(|pair| ends(pair).map_or(USUAL_METRES, |[a, b]| flat_metres(a, b))).sum()
+}
+
+pub fn way_length(way: &Action, side: usize) -> f64 {
+    length(vertices(way.side(side)))
+}
+
+/// One where two segments point the same way, and minus one where they are opposed.
+pub fn agreement(a: Segment, b: Segment) -> f64 {
+    let [[ax, ay], [bx, by]] = [a, b].map(|[from, to]| offset(from, to));
+    (ax * bx + ay * by) / (ax.hypot(ay) * bx.hypot(by)).max(f64::MIN_POSITIVE)
+}
+
+/// A point that stands for some metres of a line.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub at: Location,
+    pub on: Segment,
+    pub metres: f64,
+}
+
+/// Evenly spaced.
+pub fn spots(segments: &[Segment]) -> Vec<Spot> {
+    let lengths = Vec::from_iter(segments.iter().map(|&[a, b]| flat_metres(a, b)));
+    let step = lengths.iter().sum::<f64>() / SPOTS as f64;
+    let mut spots = Vec::new();
+    let mut next = step / 2.0;
+    for (&on, length) in segments.iter().zip(lengths) {
+        while next < length {
+            spots.push(Spot { at: between(on, next / length), on, metres: step });
+            next += step;
+        }
+        next -= length;
+    }
+    spots
+}
+
+/// Segments that can be found by their place.
+pub struct Segments {
+    all: Vec<Segment>,
+    nearby: Nearby,
+}
+
+/// A segment that passes a point.
+pub struct Passing {
+    /// Among the segments that were given.
+    pub index: usize,
+    pub segment: Segment,
+    pub nearest: Location,
+    pub metres: f64,
+}
+
+impl Segments {
+    pub fn new(all: Vec<Segment>) -> Segments {
+        let nearby = Nearby::new(all.iter().map(|&[a, b]| Bounds::at(a).union(Bounds::at(b))));
+        Segments { all, nearby }
+    }
+
+    pub fn within(&self, point: Location, reach: f64) -> impl Iterator<Item = Passing> {
+        self.nearby.around(Bounds::at(point), reach).filter_map(move |index| {
+            let segment = self.all[index];
+            let (metres, share) = nearest_on_segment(point, segment);
+            let nearest = between(segment, share);
+            (metres <= reach).then_some(Passing { index, segment, nearest, metres })
+        })
+    }
+
+    pub fn pass(&self, point: Location, reach: f64) -> bool {
+        self.within(point, reach).next().is_some()
+    }
+}
+
+/// The stretches of one side of a way that lie away from all of its other side.
+pub fn own_ground(way: &Action, side: usize) -> Vec<&[Vertex]> {
+    let kept = FxHashSet::from_iter(stretches(way.nodes(1 - side)));
+    let pairs = vertices(way.side(side)).windows(2);
+    let mut differing =
+        Vec::from_iter(pairs.filter(|pair| stretch_of(pair).is_some_and(|it| !kept.contains(&it))));
+    if !differing.is_empty() {
+        let other = vertices(way.side(1 - side)).windows(2).filter_map(ends);
+        let other = Segments::new(other.collect());
+        differing.retain(|pair| {
+            ends(pair).is_some_and(|ends| !other.pass(between(ends, 0.5), REDRAWN_METRES))
+        });
+    }
+    differing
+}

@@ -1,0 +1,239 @@
+//! Says in words what happened to a thing, above all what no map shows.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::edits::{Edits, is_reversed, vertices};
+use super::ground::{REAL_METRES, REDRAWN_METRES, length, own_ground, way_length};
+use super::routes::SideEffect;
+use super::tags::one_way;
+use super::words::{counted, listed, metres_text, moved_metres};
+use super::{Did, Kin, Thing, Tie};
+use crate::geometry::is_area_way;
+use crate::model::{Kind, Placed};
+
+/// A smaller difference of length is not told.
+const LEAST_TOLD_METRES: f64 = 5.0;
+
+impl Thing<'_> {
+    /// What changed besides its tags.
+    pub fn notes(&self, edits: &Edits) -> Vec<String> {
+        let action = self.action;
+        if action.has_hidden_side() {
+            return vec!["one of its versions is withdrawn, so the change cannot be shown".into()];
+        }
+        let mut notes = self.kin_notes(0);
+        notes.extend(self.is_id_reused.then(|| "its id went to another line".into()));
+        notes.extend(self.kin_notes(1));
+        notes.extend(self.start_note());
+        notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
+        if let (Some(old), Some(new)) = action.sides() {
+            match action.key().kind {
+                Kind::Way if !self.is_id_reused => notes.extend(self.way_notes(old, new, edits)),
+                Kind::Relation => notes.extend(self.relation_notes()),
+                _ => {}
+            }
+        }
+        let turned = Vec::from_iter(self.turned_origins().map(|origin| origin.action.key()));
+        for (keys, verb) in [
+            (&turned, "reversed against"),
+            (&self.attached, "attached to"),
+            (&self.detached, "taken off"),
+        ] {
+            notes.extend(
+                (!keys.is_empty()).then(|| format!("{verb} {}", listed(keys.iter().copied()))),
+            );
+        }
+        if !action.history.between.is_empty() {
+            notes.push(
+                "another changeset edited it meanwhile, and that edit may show here too".into(),
+            );
+        }
+        notes
+    }
+
+    fn is_area(&self) -> bool {
+        self.action.visible_sides().all(|side| is_area_way(&side.element))
+    }
+
+    fn start_note(&self) -> Option<String> {
+        let version = self.action.new.element.version;
+        self.did.iter().find_map(|did| match did {
+            Did::Entered => Some(format!("entered the area or was restored, at version {version}")),
+            Did::Restored => Some(format!("first shown at version {version}")),
+            Did::Added => Some(format!(
+                "first shown at version {version}; the adiff does not say what it was before"
+            )),
+            _ => None,
+        })
+    }
+
+    /// Of its heirs (`side` 0) or its origins (1), one for each kind of tie.
+    fn kin_notes(&self, side: usize) -> Vec<String> {
+        let mut ties = BTreeMap::<Tie, Vec<&Kin>>::new();
+        self.kin(side).iter().for_each(|kin| ties.entry(kin.tie).or_default().push(kin));
+        let note = |(tie, kin): (Tie, Vec<&Kin>)| {
+            let others = listed(kin.iter().map(|kin| kin.action.key()));
+            let metres = kin.iter().map(|kin| kin.metres).sum();
+            match side {
+                0 => self.heirs_note(tie, metres, &others),
+                _ => self.origins_note(tie, metres, &others, &kin),
+            }
+        };
+        ties.into_iter().map(note).collect()
+    }
+
+    fn heirs_note(&self, tie: Tie, metres: f64, others: &str) -> String {
+        let stays = self.action.side(1).is_some() && !self.is_id_reused;
+        let is_part = stays || self.did.contains(&Did::Deleted);
+        let metres = if self.is_area() { "a part".into() } else { metres_text(metres) };
+        match tie {
+            Tie::Piece | Tie::Redrawn if self.is_id_reused => format!("its line is now {others}"),
+            Tie::Piece if is_part => format!("{metres} split off to {others}"),
+            Tie::Piece if self.heirs.len() > 1 => format!("split into {others}"),
+            Tie::Piece => format!("joined into {others}"),
+            Tie::Passed => format!("{metres} passed to {others}"),
+            Tie::Redrawn if is_part => format!("{metres} drawn again as {others}"),
+            Tie::Successor if stays => format!("its tags went to {others}"),
+            Tie::Redrawn | Tie::Successor => format!("replaced by {others}"),
+        }
+    }
+
+    fn origins_note(&self, tie: Tie, metres: f64, others: &str, kin: &[&Kin]) -> String {
+        let was_there = self.action.old.is_some() && !self.is_id_reused;
+        let whole: f64 = kin.iter().map(|kin| way_length(kin.action, 0)).sum();
+        let metres = metres.min(way_length(self.action, 1));
+        let is_part = whole - metres >= REAL_METRES.max(whole / 4.0) && !self.is_area();
+        let part = if is_part { format!("{} of ", metres_text(metres)) } else { String::new() };
+        match tie {
+            Tie::Piece if was_there => format!("joined with {part}{others}"),
+            Tie::Piece if self.origins.len() > 1 => format!("made of {part}{others}"),
+            Tie::Piece => format!("split off {others}"),
+            Tie::Passed => format!("{} passed from {others}", metres_text(metres)),
+            Tie::Redrawn => format!("took the place of {part}{others}"),
+            Tie::Successor => format!("took the place of {others}"),
+        }
+    }
+
+    fn way_notes(&self, old: &Placed, new: &Placed, edits: &Edits) -> Vec<String> {
+        let mut notes = self.node_notes(edits);
+        if self.is_reversed() {
+            let is_against =
+                one_way(&old.element).is_some() && one_way(&old.element) == one_way(&new.element);
+            let more =
+                if is_against { ": this one-way now runs in the opposite direction" } else { "" };
+            notes.push(format!("reversed{more}"));
+        } else if notes.is_empty() && !self.has_kin() && vertices(Some(old)) != vertices(Some(new))
+        {
+            let is_reordered = self.action.is_edit() && old.element.nodes() != new.element.nodes();
+            notes.push(
+                if is_reordered { "nodes in a new order" } else { "reshaped by its nodes" }.into(),
+            );
+        }
+        notes.extend(self.did.contains(&Did::Nodes).then(|| "it runs as before".into()));
+        let is_measured =
+            |side: &Placed| vertices(Some(side)).iter().all(|it| it.location.is_some());
+        if is_measured(old) && is_measured(new) && old.lines != new.lines {
+            notes.extend(self.length_notes());
+        }
+        notes
+    }
+
+    fn node_notes(&self, edits: &Edits) -> Vec<String> {
+        let action = self.action;
+        let mut notes = Vec::new();
+        for (side, verb) in [(1, "added"), (0, "removed")] {
+            let family = self.kin(side).iter().map(|kin| kin.action).chain([action]);
+            let kept = FxHashSet::from_iter(family.flat_map(|way| way.nodes(1 - side)));
+            let count = FxHashSet::from_iter(action.nodes(side)).difference(&kept).count();
+            notes.extend(
+                (count > 0 && action.is_edit())
+                    .then(|| format!("{} {verb}", counted(count, "node"))),
+            );
+        }
+        let before = FxHashSet::from_iter(action.nodes(0));
+        let kept =
+            FxHashSet::from_iter(action.nodes(1).iter().filter(|node| before.contains(node)));
+        let moves = kept.into_iter().filter_map(|&id| moved_metres(edits.get(Kind::Node.key(id))?));
+        let moves = Vec::from_iter(moves);
+        if let Some(farthest) = moves.iter().copied().reduce(f64::max) {
+            let limit = if moves.len() > 1 { "up to " } else { "" };
+            let nodes = counted(moves.len(), "node");
+            notes.push(format!("{nodes} moved {limit}{}", metres_text(farthest)));
+        }
+        notes
+    }
+
+    fn length_notes(&self) -> Vec<String> {
+        let way = self.action;
+        let [before, after] = [0, 1].map(|side| way_length(way, side));
+        let mut notes = Vec::new();
+        if (after - before).abs() >= LEAST_TOLD_METRES {
+            let what = if self.is_area() { "its outline is " } else { "" };
+            let word = if after > before { "longer" } else { "shorter" };
+            let [difference, now] = [(after - before).abs(), after].map(metres_text);
+            notes.push(format!("{what}{difference} {word}, now {now}"));
+        }
+        // What it lost at one end and gained at the other would cancel out.
+        if !self.has_kin() {
+            let own = |side| own_ground(way, side).into_iter().map(length).sum::<f64>();
+            let lost = own(0);
+            let gained = if lost >= REAL_METRES { own(1) } else { 0.0 };
+            notes.extend((gained >= REAL_METRES).then(|| {
+                format!(
+                    "{} of it lie over {REDRAWN_METRES} m from its former line",
+                    metres_text(gained)
+                )
+            }));
+        }
+        notes
+    }
+
+    fn relation_notes(&self) -> Vec<String> {
+        let mut notes = if self.action.is_edit() { self.member_notes() } else { Vec::new() };
+        notes.extend(self.side_effects.iter().map(|effect| match *effect {
+            SideEffect::OutOfOrder(way) => {
+                format!("out of order now: {way} does not meet the way beside it in the list")
+            }
+            SideEffect::Longer(way, metres) => {
+                format!(
+                    "{} longer at {way}, which now has ground that was not on the route",
+                    metres_text(metres)
+                )
+            }
+            SideEffect::Shorter(way, metres) => {
+                format!(
+                    "{} shorter at {way}, whose ground went to a way that is not on the route",
+                    metres_text(metres)
+                )
+            }
+        }));
+        if notes.is_empty() && !self.action.is_edit() && !self.has_kin() {
+            notes.push("changed by its members".into());
+        }
+        notes
+    }
+
+    fn member_notes(&self) -> Vec<String> {
+        let (changed, [old, new]) = (self.changed_members(), self.kept_members());
+        let count = |test: fn(usize, usize) -> bool| {
+            changed.values().filter(|[old, new]| test(old.len(), new.len())).count()
+        };
+        let counts = [
+            (count(|old, new| old < new), "added"),
+            (count(|old, new| old > new), "removed"),
+            (count(|old, new| old == new), "with a changed role"),
+        ];
+        let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+        let order = if is_reversed(&old, &new) {
+            "members in reversed order"
+        } else {
+            "members in a new order"
+        };
+        counts
+            .map(|(count, what)| format!("{} {what}", counted(count, "member")))
+            .chain((old != new).then(|| order.into()))
+            .collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! A thing's tags and members, before and after.
+
+use rustc_hash::FxHashMap;
+
+use super::edits::Edits;
+use super::ground::length;
+use super::tags::{is_bookkeeping, is_discarded, name};
+use super::words::kind;
+use super::{Did, Kin, Thing, Tie, place};
+use crate::format::svg::distance_text;
+use crate::model::{Key, Kind, TagChanges, tag_changes};
+
+/// A tag or a member, before and after.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    pub key: String,
+    pub values: [Option<String>; 2],
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Table {
+    /// The object that it came from, if the old values are not its own.
+    pub against: Option<Key>,
+    pub rows: Vec<Row>,
+}
+
+impl<'a> Thing<'a> {
+    /// Its own tag changes, and those against each thing that it came from.
+    pub fn tag_changes(&self) -> Vec<(Option<Kin<'a>>, TagChanges<'a>)> {
+        let action = self.action;
+        let mut all = Vec::new();
+        let is_told_by_kin = action.old.is_none() && !self.origins.is_empty()
+            || action.side(1).is_none() && !self.heirs.is_empty();
+        let came_or_went = self.did.contains(&Did::Deleted) || self.did.contains(&Did::Created);
+        if action.is_edit() && (!is_told_by_kin || came_or_went) {
+            all.push((None, action.tag_changes()));
+        }
+        for &origin in &self.origins {
+            let mut changes = tag_changes(origin.action.side(0), action.side(1));
+            // What a building had of its own is no change to the shop that moved onto it.
+            if action.old.is_some() && origin.tie == Tie::Successor {
+                changes.retain(|_, [old, _]| old.is_some());
+            }
+            // What the origin has kept is not lost, nor what went from an outline to its multipolygon.
+            let keeper =
+                if origin.tie == Tie::Successor { Some(origin.action) } else { origin.successor };
+            if let Some(keeper) = keeper {
+                let is_there = |key, old| keeper.new.element.tags.get(key) == old;
+                changes.retain(|key, [old, new]| new.is_some() || !is_there(key, *old));
+            }
+            // How a multipolygon is drawn says nothing of the thing.
+            changes.retain(|key, values| *key != "type" || !values.contains(&Some("multipolygon")));
+            all.push((Some(origin), changes));
+        }
+        all.retain(|(_, changes)| !changes.is_empty());
+        all
+    }
+
+    /// The changes of tags on the ground. Those that went to another object with the thing that
+    /// they describe do not count, nor those that editors discard.
+    pub fn real_tag_changes(&self) -> Vec<(Option<Kin<'a>>, TagChanges<'a>)> {
+        let has_moved = |key: &str, values: &[Option<&str>; 2], side: usize| {
+            let holds = |kin: &Kin| {
+                let theirs = kin.action.side(1 - side).and_then(|it| it.element.tags.get(key));
+                matches!(kin.tie, Tie::Successor | Tie::Redrawn) && theirs == values[side]
+            };
+            values[1 - side].is_none() && self.kin(side).iter().any(holds)
+        };
+        let lasts = self.action.side(0).and(self.action.side(1)).is_some() && !self.is_id_reused;
+        let mut all = self.tag_changes();
+        for (origin, changes) in &mut all {
+            changes.retain(|key, values| {
+                let is_own = || lasts && !has_moved(key, values, 0) && !has_moved(key, values, 1);
+                !is_discarded(key) && (origin.is_some() || is_own())
+            });
+        }
+        all.retain(|(_, changes)| !changes.is_empty());
+        all
+    }
+
+    pub fn tables(&self) -> Vec<Table> {
+        let table = |(origin, changes): (Option<Kin>, TagChanges)| {
+            let row = |(key, values): (&str, [Option<&str>; 2])| Row {
+                key: key.into(),
+                values: values.map(|value| value.map(String::from)),
+            };
+            let mut rows = Vec::from_iter(changes.into_iter().map(row));
+            rows.sort_by_key(|row| (is_bookkeeping(&row.key), row.key != "name"));
+            Table { against: origin.map(|origin| origin.action.key()), rows }
+        };
+        self.tag_changes().into_iter().map(table).collect()
+    }
+
+    /// The members that came, went or have another role: each with what the adiff knows of it,
+    /// and its roles before and after.
+    pub fn member_rows(&self, edits: &Edits) -> Vec<(Key, Row)> {
+        let action = self.action;
+        if action.key().kind != Kind::Relation || !action.is_edit() || action.has_hidden_side() {
+            return Vec::new();
+        }
+        let lines =
+            FxHashMap::from_iter(action.old.iter().chain([&action.new]).flat_map(place::members));
+        let roles = |roles: Vec<&str>| {
+            let named = roles.iter().map(|role| if role.is_empty() { "(no role)" } else { role });
+            (!roles.is_empty()).then(|| Vec::from_iter(named).join(", "))
+        };
+        let row = |(key, sides): (Key, [Vec<&str>; 2])| {
+            let edited = edits
+                .get(key)
+                .and_then(|member| name(member).map(String::from).or_else(|| kind(member)));
+            let line = lines.get(&key).copied().unwrap_or_default();
+            let measured = match line.get(line.len() / 2).and_then(|vertex| vertex.location) {
+                None => "position unknown".to_owned(),
+                Some(at) => {
+                    let [lon, lat] = at.degrees();
+                    let extent = if line.len() > 1 {
+                        distance_text(length(line)) + " "
+                    } else {
+                        String::new()
+                    };
+                    format!("{extent}at {lat:.4}, {lon:.4}")
+                }
+            };
+            (key, Row { key: edited.unwrap_or(measured), values: sides.map(roles) })
+        };
+        self.changed_members().into_iter().map(row).collect()
+    }
+}
