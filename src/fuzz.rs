@@ -9,7 +9,7 @@ use crate::format::osmdbt::{log, pgoutput};
 use crate::format::{changesets, osm_xml, poly, regions, state, summary};
 use crate::geometry::{Shape, assemble};
 use crate::ops::changes::Changes;
-use crate::ops::review::summary::flags;
+use crate::ops::changes::flags;
 use crate::sys::input::Input;
 
 fn input(bytes: &[u8]) -> anyhow::Result<Input> {

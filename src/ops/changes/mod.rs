@@ -4,6 +4,7 @@
 mod build;
 mod deeds;
 mod edits;
+pub(crate) mod flags;
 pub(crate) mod fold;
 mod gather;
 mod ground;

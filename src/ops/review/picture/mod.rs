@@ -18,8 +18,8 @@ use self::places::Place;
 pub(crate) use self::role::Role;
 pub use self::tiles::Tiles;
 use crate::model::{Action, Key, Location};
+use crate::ops::changes::flags::{self, Flag};
 use crate::ops::changes::{self, Changes, for_each_changeset};
-use crate::ops::review::summary::flags::{self, Flag};
 use crate::sys::output::print;
 
 const MAX_VIEWS: usize = 4;

@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use crate::format::adiff::{Meta, Writer};
 use crate::model::{Action, Body, Key, Kind};
+use crate::ops::changes::flags;
 use crate::ops::changes::{Changes, Changeset, read_changeset};
-use crate::ops::review::summary::flags;
 use crate::sys::output::Output;
 use crate::sys::publish::Batch;
 

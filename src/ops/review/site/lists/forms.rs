@@ -8,9 +8,9 @@ use super::List;
 use super::item::Item;
 use crate::format::summary::State;
 use crate::model::Time;
+use crate::ops::changes::flags;
 use crate::ops::review::site::assets::{self, Frame, JOSM};
 use crate::ops::review::site::options::Settings;
-use crate::ops::review::summary::flags;
 
 #[derive(Template)]
 #[template(path = "list.html")]

@@ -1,10 +1,5 @@
 //! Sums up each changeset of some adiffs in one JSON object. `docs/review.md` has the fields.
 
-mod coasts;
-pub(crate) mod flags;
-mod relations;
-mod ways;
-
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -12,7 +7,7 @@ use anyhow::Result;
 
 use crate::format::summary::{Flag, Summary};
 use crate::geometry::Extent;
-use crate::ops::changes::{Changes, Changeset, for_each_changeset};
+use crate::ops::changes::{Changes, Changeset, flags, for_each_changeset};
 use crate::sys::output::Output;
 
 /// Prints one line for each changeset, by id. Memory holds the summaries, and one changeset.

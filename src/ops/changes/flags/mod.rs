@@ -1,6 +1,9 @@
 //! What a reviewer should look at first. A flag says what happened, never that it was wrong.
 
-use super::{coasts, relations, ways};
+mod coasts;
+mod relations;
+mod ways;
+
 use crate::format::svg::distance_text;
 use crate::model::{Element, Key, Kind};
 use crate::ops::changes::tags::is_bookkeeping;
