@@ -51,7 +51,7 @@ stage_file() {
   local which=(--per-file "$drafts/file.adiff")
   # A backfill lists its changesets, and has no per-file adiffs.
   [[ -z ${is_backfill:-} ]] || which=(--only "${url%.osc.gz}.changesets.txt")
-  adiff --by changeset --allow-anonymous "${which[@]}" | split-adiff --gzip -- "$drafts/parts" >/dev/null || return
+  adiff --by changeset --allow-anonymous "${which[@]}" | split-adiff --gzip --overwrite -- "$drafts/parts" >/dev/null || return
   [[ -z $HAS_ONRAMP ]] || adiff --by version --fill-metadata --gzip --url "$url" >"$drafts/onramp.adiff" || return
   stage-commit -- "$WORK" <<<"$sequence $timestamp"
 }

@@ -3,11 +3,13 @@
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::Write;
 use std::panic::{self, PanicHookInfo};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Once;
 
 use anyhow::Result;
 
+use crate::format::adiff::with_folders_listed;
 #[cfg(feature = "postgres")]
 use crate::ops::api_feed::Osmdbt;
 pub use crate::sys::args::{Args, parse};
@@ -15,6 +17,11 @@ use crate::sys::log::{self, note};
 use crate::sys::output::{self, StdoutClosed};
 use crate::sys::usage::Usage;
 pub use crate::sys::usage::usage;
+
+/// The adiffs that some operands stand for: files, the files in folders, or stdin if there is none.
+pub fn adiffs(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    if operands.is_empty() { Ok(vec!["-".into()]) } else { with_folders_listed(operands) }
+}
 
 /// Runs a tool. `help` starts with `Usage: NAME`, and is also the tool's manual page.
 /// The exit code is 0 when done, 1 for bad data or I/O, and 2 for bad usage.
@@ -45,7 +52,7 @@ pub fn run_osmdbt<W: FnOnce(Osmdbt) -> Result<T>, T: std::process::Termination>(
     run_with_codes(help, 2, 3, |mut args| {
         args.part_short_flags(&format!("q{short_flags}"));
         args.alias("-c", "--config").alias("-q", "--quiet");
-        let (config, quiet) = (args.value::<std::path::PathBuf>("--config")?, args.flag("--quiet"));
+        let (config, quiet) = (args.value::<PathBuf>("--config")?, args.flag("--quiet"));
         let work = parse(&mut args)?;
         args.named([])?;
         work(Osmdbt::new(config.as_deref(), quiet)?).map(T::report)
@@ -65,7 +72,7 @@ fn run_with_codes(
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 
     // Only scripts that cannot refresh themselves set this. They would go on to their next step.
-    if let Some(work) = std::env::var_os("OSM_ADIFF_LOCKED").map(std::path::PathBuf::from) {
+    if let Some(work) = std::env::var_os("OSM_ADIFF_LOCKED").map(PathBuf::from) {
         note!(
             "{}: its scripts are from an earlier release; run adiff-init on their folder",
             work.display()

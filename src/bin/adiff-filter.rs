@@ -1,7 +1,7 @@
 //! An adiff to some of its actions.
 
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::pick_actions;
+use osm_adiff::ops::adiffs::filter;
 use osm_adiff::ops::criteria::area::Area;
 
 const HELP: &str = "\
@@ -9,8 +9,9 @@ Usage: adiff-filter [ADIFF...] [OPTIONS]
 
 Write the actions that pass all the given tests, as one adiff.
 
-Without --whole it streams. It moves a kept action's bytes unchanged. Where a
-test is repeatable, one of its values must fit.
+An ADIFF may be a folder of them. Without --whole or --flag it streams. It moves
+a kept action's bytes unchanged. Where a test is repeatable, one of its values
+must fit.
 
 Options:
   --area FILE       Either side meets the area of a GeoJSON or .poly file
@@ -19,8 +20,12 @@ Options:
   --action TYPE     It is a create, modify or delete; repeatable
   --changed KEY     This tag was added, changed or removed. A star stands for
                     any text, as in 'name:*'; repeatable
-  --user NAME       This mapper made the edit, or the one that changed a
-                    parent; repeatable
+  --user USER       The mapper of this name or uid made the edit, or the one
+                    that changed a parent; repeatable
+  --since TIME      That edit is from TIME or later, such as 2024-05-01, in UTC
+  --until TIME      It is from before TIME
+  --flag NAME       Its change has this flag of adiff-summary's, and is kept
+                    whole; repeatable
   --direct          It is an edit, and no mere parent
   --invert          Keep the other actions
   --whole           Keep all of a change if any of it passes: a way's nodes, all
@@ -29,23 +34,32 @@ Options:
   --gzip            Gzip the output
 
 Example:
-  adiff-filter changesets/*.adiff --filter 'highway=*' --changed name -l
+  adiff-filter changesets --since 2024-05-01 --flag renamed | adiff-show
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let options = pick_actions::Options {
+        let criteria = filter::Criteria {
             users: args.values("--user")?,
             changed_keys: args.values("--changed")?,
-            area: Area::from_args(&mut args)?,
             filter: args.value("--filter")?.unwrap_or_default(),
             verbs: args.values("--action")?,
+            since: args.value("--since")?,
+            until: args.value("--until")?,
             direct: args.flag("--direct"),
             invert: args.flag("--invert"),
+        };
+        if criteria.since.zip(criteria.until).is_some_and(|(since, until)| since >= until) {
+            return Err(cli::usage("--until is exclusive, so it must be later than --since"));
+        }
+        let options = filter::Options {
+            criteria,
+            area: Area::from_args(&mut args)?,
+            flags: args.values("--flag")?,
             whole: args.flag("--whole"),
             list: args.flag("--list") | args.flag("-l"),
             gzip: args.flag("--gzip"),
         };
-        pick_actions::run(&args.inputs()?, &options)
+        filter::run(&cli::adiffs(args.operands()?)?, &options)
     })
 }

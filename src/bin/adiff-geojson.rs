@@ -21,6 +21,6 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let collection = args.flag("--collection");
-        to_geojson::run(&args.inputs()?, collection)
+        to_geojson::run(&cli::adiffs(args.operands()?)?, collection)
     })
 }

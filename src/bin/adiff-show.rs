@@ -6,23 +6,28 @@ use osm_adiff::ops::changes::show;
 const HELP: &str = "\
 Usage: adiff-show [ADIFF...] [OPTIONS]
 
-Print each changeset to be read: who, when, and each change with its tags.
+Print each changeset to be read: who, when, and each change with flags and tags.
 
 A change is what happened to one thing, such as a street that was split, with
-all the elements that took part. On a terminal it is coloured, unless NO_COLOR
-is set.
+all the elements that took part. An ADIFF may be a folder of them. On a terminal
+the text is coloured, unless NO_COLOR is set.
 
 Options:
-  --json   Print one line for each change, with changeset, user, timestamp,
-           did, objects, name, bbox, tags, members and notes
+  --json              Print one line for each change, with changeset, user,
+                      timestamp, did, objects, name, bbox, tags, members, notes,
+                      flags and comment
+  --changesets FILE   Take comments from the planet's dump of changesets, a file
+                      of their feed, our summaries, or a folder of those. The
+                      output then waits in memory until the end; repeatable
 
 Example:
-  adiff-filter changesets/*.adiff --whole --filter 'id:way/20' | adiff-show
+  adiff-filter changesets --whole --filter 'id:way/20' | adiff-show
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let as_json = args.flag("--json");
-        show::run(&args.inputs()?, as_json)
+        let changesets = args.values("--changesets")?;
+        let options = show::Options { json: args.flag("--json"), changesets };
+        show::run(&cli::adiffs(args.operands()?)?, &options)
     })
 }

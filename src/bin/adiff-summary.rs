@@ -13,9 +13,9 @@ broken-restriction, broken-coastline, reversed-oneway, cut-off and entered-area.
 A flag says what happened, never that it was wrong.
 
 Example:
-  adiff-summary changesets/*.adiff | jq -c 'select(.flags != []) | [.changeset, .user]'
+  adiff-summary changesets | jq -c 'select(.flags != []) | [.changeset, .user]'
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run(HELP, |args| summary::run(&args.inputs()?))
+    cli::run(HELP, |args| summary::run(&cli::adiffs(args.operands()?)?))
 }

@@ -22,6 +22,6 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let tiles = picture::Tiles::from_args(&mut args)?;
-        picture::run(&args.inputs()?, tiles.as_ref())
+        picture::run(&cli::adiffs(args.operands()?)?, tiles.as_ref())
     })
 }

@@ -33,11 +33,11 @@ fn main() -> std::process::ExitCode {
         let upload = revert::Options { josm: args.flag("--josm"), into: args.value("--into")? };
         match args.value::<std::path::PathBuf>("--revert")? {
             Some(_) if reverse => Err(cli::usage("give one of --reverse and --revert")),
-            Some(database) => revert::run(&database, &args.inputs()?, &upload),
+            Some(database) => revert::run(&database, &cli::adiffs(args.operands()?)?, &upload),
             None if upload.josm || upload.into.is_some() => {
                 Err(cli::usage("--josm and --into need --revert DB"))
             }
-            None => to_osc::run(&args.inputs()?, reverse),
+            None => to_osc::run(&cli::adiffs(args.operands()?)?, reverse),
         }
     })
 }

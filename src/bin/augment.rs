@@ -29,7 +29,7 @@ Options:
   --allow-anonymous   By changeset: accept a file without changeset ids
 
 Example:
-  augment planet.osmx 815.osc.gz --by changeset | split-adiff changesets
+  augment planet.osmx 815.osc.gz --by changeset | split-adiff minute-815
 ";
 
 fn main() -> std::process::ExitCode {

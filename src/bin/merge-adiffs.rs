@@ -30,7 +30,7 @@ fn main() -> std::process::ExitCode {
         let gzip = args.flag("--gzip");
         match args.value::<PathBuf>("--publish")? {
             Some(bucket) => merging::merge(&args.inputs()?, &bucket),
-            None => merge::run(&args.inputs()?, gzip),
+            None => merge::run(&cli::adiffs(args.operands()?)?, gzip),
         }
     })
 }

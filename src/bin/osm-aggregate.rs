@@ -75,6 +75,6 @@ fn main() -> std::process::ExitCode {
             }
             _ => return Err(cli::usage("--nest is a form of --format json")),
         };
-        aggregate::run(&args.inputs()?, &options)
+        aggregate::run(&cli::adiffs(args.operands()?)?, &options)
     })
 }

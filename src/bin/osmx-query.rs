@@ -4,15 +4,15 @@ use osm_adiff::cli;
 use osm_adiff::ops::database::query::{self, Question};
 
 const HELP: &str = "\
-Usage: osmx-query DB [seqnum | timestamp | url | node ID | way ID | relation ID]
+Usage: osmx-query DB [seqnum | timestamp | url | TYPE/ID | TYPE ID]
 
 Print a database's table sizes, one of its values, or an element.
 
 A value comes bare, and as an empty line if the database has none; url is
-the feed that the snapshot named. An element comes as OSM XML.
+the feed that the snapshot named. A node, way or relation comes as OSM XML.
 
 Example:
-  osmx-query planet.osmx way 4256483
+  osmx-query planet.osmx way/4256483
 ";
 
 fn main() -> std::process::ExitCode {
@@ -26,10 +26,13 @@ fn main() -> std::process::ExitCode {
             [word] if word == "seqnum" => Question::Sequence,
             [word] if word == "timestamp" => Question::Timestamp,
             [word] if word == "url" => Question::FeedUrl,
+            [word] if let Some((kind, id)) = word.to_string_lossy().split_once('/') => {
+                Question::Element(cli::parse("type", kind)?, cli::parse("ID", id)?)
+            }
             [kind, id] => Question::Element(cli::parse("type", kind)?, cli::parse("ID", id)?),
             _ => {
                 return Err(cli::usage(
-                    "after DB, expected seqnum, timestamp, url, or a type and an id",
+                    "after DB, expected seqnum, timestamp, url, or an element such as way/20",
                 ));
             }
         };

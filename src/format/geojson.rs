@@ -39,6 +39,21 @@ pub fn feature(properties: Value, geometry: Value) -> Value {
     ])
 }
 
+/// Gives features ids from 1 on. Without one, GDAL takes the property `id` for it, which recurs.
+#[derive(Default)]
+pub struct Numbering(u64);
+
+impl Numbering {
+    /// `feature` is the text of one that the function of that name has made.
+    pub fn push(&mut self, out: &mut Vec<u8>, feature: &[u8]) {
+        let start = b"{\"type\":\"Feature\",";
+        self.0 += 1;
+        out.extend_from_slice(start);
+        out.extend(format!("\"id\":{},", self.0).bytes());
+        out.extend_from_slice(&feature[start.len()..]);
+    }
+}
+
 fn collection<const N: usize>(kinds: [(&str, Vec<Value>); N]) -> Value {
     let present = kinds.into_iter().filter(|(_, parts)| !parts.is_empty());
     let mut geometries: Vec<Value> =

@@ -2,6 +2,7 @@
 
 pub mod adiff;
 pub mod changesets;
+pub mod comments;
 pub mod csv;
 pub mod foreign;
 pub mod geojson;

@@ -66,6 +66,8 @@ pub struct Action {
     pub new: Placed,
     /// The changeset that the action itself names, as opposed to those of its sides.
     pub changeset: Option<u32>,
+    /// Its step of `augment --by version`.
+    pub step: Option<u32>,
     /// Overpass's `delete` of an element that is still on the map, but no longer in its query.
     /// `new` then has only the metadata.
     pub left_query: bool,

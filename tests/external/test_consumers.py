@@ -61,8 +61,10 @@ def test_gdal_and_jq_read_our_geojson():
     out("adiff-geojson adiff > a.geojsonl; adiff-geojson adiff --collection > a.geojson")
     count = int(out("jq '.features | length' a.geojson"))
     assert count == int(out("grep -cE '<(node|way|relation) ' adiff"))
-    for name in ("a.geojson", "a.geojsonl"):
-        assert f"Feature Count: {count}\n" in out(f"ogrinfo -so -al {name}")
+    items = int(out("osm-aggregate adiff --items | tee items.geojsonl | wc -l"))
+    for name, features in (("a.geojson", count), ("a.geojsonl", count), ("items.geojsonl", items)):
+        saved = out(f"ogr2ogr -f GPKG {name}.gpkg {name}; ogrinfo -so -al {name}.gpkg")
+        assert f"Feature Count: {features}\n" in saved and "\nid: Integer" in saved
     areas = out("""jq -c '.geometry | select(.type // "" | endswith("Polygon"))' a.geojsonl""").splitlines()
     parts = shapely.get_parts(shapely.from_geojson(areas))
     assert len(parts) > 10

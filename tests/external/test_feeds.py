@@ -162,6 +162,7 @@ def test_two_ranges_through_gnu_parallel_equal_one():
         "town",
         "slips",
         "guest",
+        "told",
     ],
 )
 def test_the_shared_cases_hold(kind):

@@ -3,11 +3,10 @@
 import json
 import re
 import xml.etree.ElementTree as ET
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from support import LONG, data, need, out, run, shared_tool, tree, unpacked
+from support import LONG, data, need, out, run, shared_tool, tree
 
 
 def test_the_priority_finds_reverted_changesets_and_ranges_agree():
@@ -85,7 +84,7 @@ def revert(sequence):
 
 
 @pytest.mark.parametrize("history", ["maldives", "andorra", "albany"] if LONG else ["maldives"])
-def test_the_judge_finds_no_damage_and_roads_that_share_a_stretch_are_one_change(history):
+def test_the_judge_finds_no_damage(history):
     need("osmium")
     path = data(f"history/{history}.osh.pbf")
     out(
@@ -96,27 +95,14 @@ def test_the_judge_finds_no_damage_and_roads_that_share_a_stretch_are_one_change
     assert [line for line in faults if not line.startswith(("41443685 {'invalid'", "41449205 {'invalid'"))] == []
     assert json.loads(figures)["undone"] > 0.6
 
-    pairs, together = set(), set()
-    for adiff in Path("w/bucket-data/changesets").iterdir():
-        losers, gainers = {}, {}
-        for action in ET.fromstring(unpacked(adiff)).iter("action"):
-            old, new = action.find("old/way"), next(iter(action.findall("new/way") + action.findall("way")), None)
-            for ways, side, other in ((losers, old, new), (gainers, new, old)):
-                if side is not None and side.find("tag[@k='highway']") is not None:
-                    for stretch in stretches(side) - stretches(other):
-                        ways.setdefault(stretch, set()).add(f"way/{side.get('id')}")
-        pairs |= {
-            (int(adiff.stem), a, b) for stretch in losers for a in losers[stretch] for b in gainers.get(stretch, ())
-        }
-    for change in map(json.loads, out("adiff-show --json w/bucket-data/changesets/*").splitlines()):
-        ways = [name for name in change["objects"] if name.startswith("way/")]
-        together |= {(change["changeset"], a, b) for a in ways for b in ways}
-    print(figures, len(pairs & together), "of", len(pairs))
-    assert len(pairs) > 10 and len(pairs & together) >= 0.98 * len(pairs)
 
-
-def stretches(way):
-    return set() if way is None else {frozenset(pair) for pair in pairwise(nd.get("ref") for nd in way.iter("nd"))}
+@pytest.mark.parametrize("history", ["albany", "andorra", "maldives"])
+def test_what_is_told_of_changes_holds_against_the_records(history):
+    out(f"make backfill WORK=w HISTORY={data(f'history/{history}.osh.pbf')} FROM=2016")
+    *faults, figures = shared_tool("judge-changes", "--list w/bucket-data/changesets").splitlines()
+    # A crossing of 22 m was joined to a street there, and did get that street's tags.
+    assert [line for line in faults if not line.startswith("62436705 {'retagged'")] == []
+    assert json.loads(figures)["changesets"] > 1000
 
 
 @pytest.mark.parametrize("start", ["2016-03" if LONG else "2017-08"])

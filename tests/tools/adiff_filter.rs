@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::support::{RUN, Sandbox, seeds};
+use crate::support::following::{self, create, modify};
+use crate::support::{RUN, Sandbox, gzip, seeds};
 
 #[test]
 fn who_caused_an_action_survives_any_pipe() {
@@ -62,4 +63,165 @@ fn who_caused_an_action_survives_any_pipe() {
             );
         }
     }
+}
+
+/// Each reads adiffs from `"$@"`.
+const READERS: [&str; 10] = [
+    "adiff-show",
+    "adiff-show --json",
+    "adiff-summary",
+    "adiff-geojson",
+    "adiff-svg",
+    "adiff-to-osc",
+    "adiff-to-osc --revert w/db.osmx",
+    "osm-aggregate --items",
+    "merge-adiffs",
+    "parts",
+];
+const PARTS: &str =
+    r#"parts() { s=$(mktemp -dp .); split-adiff "$@" $s > /dev/null; cat $s/*; rm -r $s; }"#;
+
+/// Three minutes in which three changesets edit the same street, its nodes and its route.
+fn collisions(seed: u64) -> Sandbox {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @0,0; n2 v1 @0.001,0; n3 v1 @0.002,0 name=Inn; w1 v1 [n1,n2] highway=road; w2 v1 [n2,n3] highway=road; r1 v1 [w1,w2] type=route",
+    );
+    let mut versions = BTreeMap::<&str, u32>::new();
+    for minute in 0..3 {
+        let edit = |turn: i64| {
+            let second = 60 * minute + turn + 1;
+            let by = format!("c{} t{second}", random.u32(99..102));
+            let key = random.choice(["n1", "n2", "n3", "w1", "r1"]).unwrap();
+            let version = versions.entry(key).and_modify(|it| *it += 1).or_insert(2);
+            match key {
+                "w1" => format!(
+                    "n1{second} v1 {by} @0.0005,0.0{second}; w1 v{version} {by} [n1,n1{second},n2] highway=road name={second}"
+                ),
+                "r1" => format!(
+                    "r1 v{version} {by} [{}] type=route",
+                    random.choice(["w1", "w2,w1"]).unwrap()
+                ),
+                _ => format!("{key} v{version} {by} @0.00{},0.00{second}", &key[1..]),
+            }
+        };
+        let edits = Vec::from_iter((0..4).map(edit)).join(";");
+        sandbox.publish(999 + minute as u64, 60 * (minute + 1), &edits);
+    }
+    sandbox
+}
+
+#[test]
+fn a_filter_that_passes_all_changes_nothing_for_any_reader() {
+    for seed in seeds(3) {
+        let sandbox = collisions(seed);
+        sandbox.ok(&format!("{RUN} ONRAMP=yes"));
+        let name =
+            |id, version, changeset, name| following::node(id, version, changeset, 1.0, name);
+        let renamed = |version, changeset| {
+            modify(name(50, version, 1, "Old"), name(50, version + 1, changeset, "New"))
+        };
+        sandbox.build(
+            7,
+            &[renamed(1, 7), create(name(60, 3, 7, "Back")), renamed(3, 8), renamed(4, 8)],
+        );
+        sandbox.build(8, &[renamed(3, 8)]);
+        let folders = [
+            "w/bucket-data/changesets",
+            "w/bucket-data/replication/minute",
+            "w/bucket-data/onramp",
+            "src/changesets",
+        ];
+        let filters = ["", "--whole", "--bbox -180,-90,180,90 | adiff-filter --whole"];
+        for (index, folder) in folders.into_iter().enumerate() {
+            let filter = filters[(seed as usize + index) % filters.len()];
+            sandbox.ok(&format!("adiff-filter {folder} {filter} > passed"));
+            for reader in READERS {
+                let said = |input: &str| sandbox.run(&format!("{PARTS}; {reader} {input}")).stdout;
+                assert_eq!(said("< passed"), said(folder), "{seed}: {folder} {filter} | {reader}");
+                assert!(
+                    reader.contains("--revert") || !said(folder).is_empty(),
+                    "{reader} {folder}"
+                );
+            }
+        }
+    }
+}
+
+fn street() -> Sandbox {
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @0,0; n2 v1 @0.001,0; n3 v1 @0.002,0; n4 v1 @0.003,0; n5 v1 @1,1 shop=yes;
+        w1 v1 [n1,n2] name=High; w2 v1 [n2,n3,n4]; r1 v1 [w1,w2] type=route",
+    );
+    sandbox.publish(999, 60, "w1 v2 c99 t50 [n1,n2] name=Low; n9 v1 c99 t50 @2,2 a=b");
+    sandbox.publish(1000, 86_460, "w2 v2 c100 t86400 [n3,n4]; -n5 v2 c100 t86400");
+    sandbox.publish(
+        1001,
+        86_520,
+        "n1 v2 c101 t86500 @0.1,0; n8 v1 c102 t86501 @3,3; -n8 v2 c102 t86502",
+    );
+    sandbox.ok(RUN);
+    sandbox.ok("ln -s w/bucket-data/changesets .");
+    sandbox
+}
+
+#[test]
+fn a_folder_is_asked_in_order_by_time_mapper_and_flag() {
+    let sandbox = street();
+    let asked = |options: &str| {
+        let lines = sandbox.ok(&format!("adiff-filter changesets {options} | adiff-show --json"));
+        let brief = |change: Value| {
+            let flags =
+                change["flags"].as_array().unwrap().iter().map(|it| format!(" {}", it["flag"]));
+            format!("{} {}{}", change["changeset"], change["objects"][0], String::from_iter(flags))
+        };
+        Vec::from_iter(lines.lines().map(|line| brief(line.parse().unwrap())))
+            .join(", ")
+            .replace('"', "")
+    };
+    assert_eq!(asked("--whole --filter id:way/1"), "99 way/1 renamed, 101 way/1 dragged");
+    assert_eq!(asked("--until 2024-05-02"), "99 node/9, 99 way/1 renamed");
+    assert_eq!(
+        asked("--since 2024-05-02 --until 2024-05-02T00:00:01Z --filter shop=*"),
+        "100 node/5 deleted-feature"
+    );
+    assert_eq!(asked("--user 101"), asked("--user u101"));
+    assert_eq!(asked("--flag dragged --flag renamed"), "99 way/1 renamed, 101 way/1 dragged");
+    assert_eq!(asked("--flag broken-route"), "100 way/2, 100 relation/1 broken-route");
+    assert_eq!(
+        asked("--flag renamed --invert --until 2024-05-02 --filter type:way").matches("99").count(),
+        1
+    );
+    assert_eq!(sandbox.ok("adiff-filter changesets --flag dragged -l"), "changesets/101.adiff\n");
+    assert!(
+        sandbox.ok("adiff-show changesets").contains("    ! dragged (node 1): moved 11.1 km\n")
+    );
+    assert_eq!(
+        sandbox.ok("adiff-filter changesets | adiff-summary"),
+        sandbox.ok("adiff-summary changesets")
+    );
+    sandbox.refuses("adiff-filter changesets --flag rename", 2, "use one of renamed, dragged");
+    sandbox.refuses("adiff-filter changesets --since 2025 --until 2025", 2, "exclusive");
+    sandbox.fails("adiff-show w/bucket-data", "holds no adiffs");
+    assert_eq!(sandbox.ok("osmx-query w/db.osmx way/1"), sandbox.ok("osmx-query w/db.osmx way 1"));
+}
+
+#[test]
+fn a_comment_comes_from_the_adiff_or_from_changesets() {
+    let sandbox = street();
+    let changeset = |id: u32, text: &str| {
+        format!("<changeset id=\"{id}\"><tag k=\"comment\" v=\"{text}\"/></changeset>")
+    };
+    sandbox
+        .write("said.osm.gz", gzip(format!("<osm>{}</osm>", changeset(100, "Closed&#10;?&gt;"))));
+    let own = sandbox.read("changesets/99.adiff");
+    sandbox.write(
+        "own",
+        own.replacen("<action", &format!("{}<action", changeset(99, "&quot;?&gt;")), 1),
+    );
+    let text =
+        sandbox.ok("adiff-filter changesets/100.adiff own | adiff-show --changesets said.osm.gz");
+    assert!(text.contains("Comment: Closed\\n?>\n") && text.contains("Comment: \"?>\n"), "{text}");
+    let first: Value = sandbox.ok("adiff-show --json own | sed -n 1p").parse().unwrap();
+    assert_eq!(first["comment"], "\"?>");
 }

@@ -368,8 +368,9 @@ fn the_value_no_never_makes_a_polygon_and_a_bare_member_is_no_object() {
         w1 v1 [n1,n2,n3,n1] building=yes; w2 v1 [n1,n2,n3,n1] building=no; w3 v1 [] building=yes";
     sandbox.write("osh", osm::snapshot(&osm::parse(map)));
     let ids = |filter: &str| {
-        sandbox
-            .ok(&format!("osm-aggregate osh --filter '{filter}' --items | grep -o '\"id\":[0-9]*'"))
+        sandbox.ok(&format!(
+            "osm-aggregate osh --filter '{filter}' --items | grep -oP '\"id\":\\d+(?=,\"version)'"
+        ))
     };
     assert_eq!(ids("geometry:polygon"), "\"id\":1\n");
     assert_eq!(ids("type:way"), "\"id\":1\n\"id\":2\n");

@@ -145,3 +145,18 @@ fn adiffs_merge_in_any_order_and_missing_versions_are_named() {
         items.lines().map(|line| line.parse::<Value>().unwrap()["properties"]["valid_to"].clone());
     assert_eq!(Vec::from_iter(ends), [osm::time(200).into(), Value::Null, osm::time(80).into()]);
 }
+
+#[test]
+fn a_split_replaces_no_file_of_other_content_unless_told_to() {
+    let sandbox = Sandbox::with_map("n1 v1 @0,0");
+    sandbox.osc("first", "n2 v1 c10 t1 @1,1");
+    sandbox.osc("second", "n3 v1 c9 t2 @1,1; n4 v1 c10 t2 @1,1");
+    let split = |osc: &str| format!("augment db {osc} --by changeset | split-adiff out");
+    sandbox.ok(&split("first"));
+    sandbox.ok(&split("first"));
+    let before = sandbox.tree("out");
+    sandbox.fails(&split("second"), "out/10.adiff: it exists with other content");
+    assert_eq!(sandbox.tree("out"), before);
+    sandbox.ok(&format!("{} --overwrite; grep -q 'id=\"4\"' out/10.adiff", split("second")));
+    sandbox.refuses("split-adiff out/9.adiff -", 2, "DIR cannot be -");
+}

@@ -21,6 +21,15 @@ impl Maker {
         }
     }
 
+    /// A name that stands for it.
+    pub(super) fn generator(self) -> &'static str {
+        match self {
+            Maker::OsmAdiff => "osm-adiff",
+            Maker::Builder => "osmcha",
+            Maker::Other => "other",
+        }
+    }
+
     /// Notes in the action what ours would say in `<?history?>`, or that this cannot be known.
     pub(super) fn interpret(self, action: &mut Action) {
         if self == Maker::OsmAdiff || !action.history.is_empty() {

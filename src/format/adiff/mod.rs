@@ -1,5 +1,7 @@
 //! Augmented diffs. `docs/adiff.md` describes the document.
 
+mod document;
+mod folder;
 mod hide;
 mod maker;
 mod read;
@@ -8,6 +10,8 @@ mod verbatim;
 mod withdrawn;
 mod write;
 
+pub use document::{Document, GroupId};
+pub use folder::with_folders_listed;
 pub use maker::Maker;
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
 pub use side::{Extent, Locator, push_line};

@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem;
 
-use super::Maker;
+use super::document::number_in_name;
 use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
 use super::write::{Meta, Partial};
+use super::{Document, Maker};
 use crate::format::osm_xml::ElementParser;
 use crate::format::xml::{self, MEND};
 use crate::model::{Action, Author, Element, History, Junction, Kind, Placed, Start, Time};
@@ -72,8 +73,10 @@ pub fn for_each_action(
 pub struct Reader {
     xml: xml::Reader,
     parser: ElementParser,
-    meta: Meta,
-    documents: usize,
+    document: Document,
+    /// The changeset that the input is named after.
+    file: Option<u32>,
+    cancelled: Vec<u32>,
     inside: bool,
     /// Of the action being read.
     left_query: bool,
@@ -81,32 +84,37 @@ pub struct Reader {
     /// For the next action.
     by: Option<Box<Author>>,
     history: History,
-    maker: Maker,
     /// If the actions' bytes are kept: where the last one begins, from the input's mark.
     action_start: Option<usize>,
 }
 
 impl Reader {
     pub fn new(input: Input) -> Reader {
-        let (parser, meta) = (ElementParser::new(MEND), Meta::default());
+        let path = Path::new(input.name());
+        let file = number_in_name(path);
+        let is_a_changesets = path.parent().is_some_and(|folder| folder.ends_with("changesets"));
         Reader {
             xml: xml::Reader::new(input).with_instructions(&[
                 "author",
                 "by",
                 "changeset",
+                "cancelled",
+                "comment",
+                "file",
                 "gone",
+                "group",
                 "history",
                 "partial",
             ]),
-            parser,
-            meta,
-            documents: 0,
+            parser: ElementParser::new(MEND),
+            document: Document::default(),
+            file,
+            cancelled: Vec::from_iter(file.filter(|_| is_a_changesets)),
             inside: false,
             left_query: false,
             author: None,
             by: None,
             history: History::default(),
-            maker: Maker::default(),
             action_start: None,
         }
     }
@@ -131,22 +139,27 @@ impl Reader {
 
     /// The `<meta>` read last.
     pub fn meta(&self) -> &Meta {
-        &self.meta
+        &self.document.meta
     }
 
     /// Of the current document.
     pub fn maker(&self) -> Maker {
-        self.maker
+        self.document.maker
     }
 
-    /// How many documents have begun.
-    pub fn documents(&self) -> usize {
-        self.documents
+    /// The current one.
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// At the end: the changesets whose edits cancel out, so that only the name of a file tells of them.
+    pub fn cancelled(&self) -> &[u32] {
+        &self.cancelled
     }
 
     /// Whether `start` is the head that we would write for this document.
     pub fn is_our_head(&self, start: &[u8]) -> bool {
-        start.starts_with(self.meta.head().as_bytes())
+        start.starts_with(self.document.meta.head().as_bytes())
     }
 
     pub fn locate(&self, error: Error) -> Error {
@@ -187,10 +200,10 @@ impl Reader {
     pub fn next(&mut self, verbatim: Verbatim) -> Result<Option<(Item<'_>, &Meta)>> {
         Ok(match self.find(verbatim).map_err(|error| self.locate(error))? {
             None => None,
-            Some(Found::Item(item)) => Some((item, &self.meta)),
+            Some(Found::Item(item)) => Some((item, &self.document.meta)),
             Some(Found::Text(layout)) => {
                 let text = self.xml.input_mut().take_buffered(layout.len);
-                Some((Item::Text(layout.of(text)), &self.meta))
+                Some((Item::Text(layout.of(text)), &self.document.meta))
             }
         })
     }
@@ -198,7 +211,7 @@ impl Reader {
     fn find(&mut self, verbatim: Verbatim) -> Result<Option<Found>> {
         loop {
             if !self.inside {
-                if self.documents == 0 {
+                if self.document.number == 0 {
                     self.xml.root("osm", EXPECTED)?;
                 } else if !self.xml.child()? {
                     return Ok(None);
@@ -206,9 +219,8 @@ impl Reader {
                     return Err(self.xml.unexpected("what follows the adiff"));
                 }
                 let [generator] = self.xml.attributes(["generator"])?;
-                self.maker = Maker::of_generator(&generator.unwrap_or_default());
-                self.author = None;
-                (self.inside, self.documents) = (true, self.documents + 1);
+                self.begin_document(Maker::of_generator(&generator.unwrap_or_default()));
+                self.inside = true;
             }
             if let Some(layout) = self.recognise(verbatim)? {
                 return Ok(Some(Found::Text(layout)));
@@ -226,6 +238,12 @@ impl Reader {
                 return Ok(Some(Found::Item(item)));
             }
         }
+    }
+
+    fn begin_document(&mut self, maker: Maker) {
+        let number = self.document.number + 1;
+        self.document = Document { number, maker, file: self.file, ..Document::default() };
+        self.author = None;
     }
 
     fn recognise(&mut self, verbatim: Verbatim) -> Result<Option<Layout>> {
@@ -262,12 +280,11 @@ impl Reader {
     }
 
     fn top_level(&mut self) -> Result<Option<Item<'static>>> {
+        if self.xml.name() == "group" {
+            let [generator] = self.xml.attributes(["generator"])?;
+            self.begin_document(Maker::of_generator(&generator.unwrap_or_default()));
+        }
         let xml = &mut self.xml;
-        let time = |text: Option<&str>| -> Result<Option<Time>> {
-            // Old Overpass servers escaped the colons.
-            let time = text.filter(|text| !text.is_empty()).map(|text| text.replace('\\', ""));
-            Ok(time.map(|text| Time::parse_full(&text)).transpose()?.and_then(Time::known))
-        };
         let mut item = None;
         match xml.name() {
             "action" => return Ok(self.action()?.map(Item::Parsed)),
@@ -280,15 +297,16 @@ impl Reader {
                     old: None,
                     new,
                     changeset,
+                    step: None,
                     left_query: false,
                     by: None,
                     history: History::default(),
                 })));
             }
-            "meta" => {
+            "meta" | "group" => {
                 let [base, id, url, site] =
                     xml.attributes(["osm_base", "replication_id", "replication_url", "map_site"])?;
-                self.meta = Meta {
+                self.document.meta = Meta {
                     osm_base: time(base.as_deref())?,
                     replication_id: id.and_then(|id| id.parse().ok()),
                     replication_url: url.map(String::from),
@@ -298,7 +316,20 @@ impl Reader {
             "changeset" => {
                 let [id, base] = xml.attributes(["id", "osm_base"])?;
                 let osm_base = time(base.as_deref())?;
-                item = changeset_id(id.as_deref())?.map(|id| Item::Changeset { id, osm_base });
+                let id = changeset_id(id.as_deref())?;
+                if let Some(comment) = id.zip(comment_in(xml)?) {
+                    self.document.comment = Some(comment);
+                }
+                return Ok(id.map(|id| Item::Changeset { id, osm_base }));
+            }
+            name @ ("cancelled" | "comment" | "file") => {
+                let [id, text] = xml.attributes(["changeset", "text"])?;
+                let id = changeset_id(id.as_deref())?;
+                match name {
+                    "cancelled" => self.cancelled.extend(id),
+                    "comment" => self.document.comment = id.zip(text.map(String::from)),
+                    _ => self.document.file = id,
+                }
             }
             name @ ("author" | "by") => {
                 let is_for_all = name == "author";
@@ -332,7 +363,9 @@ impl Reader {
     }
 
     fn action(&mut self) -> Result<Option<Action>> {
-        let [verb, changeset] = self.xml.attributes(["type", "changeset"])?;
+        self.cancelled.retain(|id| Some(*id) != self.file);
+        let [verb, changeset, step] = self.xml.attributes(["type", "changeset", "step"])?;
+        let step = step.and_then(|step| step.parse().ok());
         let changeset = changeset_id(changeset.as_deref())?;
         let deleted = match verb.as_deref().unwrap_or_default() {
             "create" | "modify" => false,
@@ -347,7 +380,9 @@ impl Reader {
             match self.xml.name() {
                 "old" => self.wrapped_side(&mut old, false)?,
                 // Until February 2025, the builder wrote a created element twice: bare, and in here.
-                "new" if self.maker == Maker::Builder && new.is_some() => self.xml.skip()?,
+                "new" if self.document.maker == Maker::Builder && new.is_some() => {
+                    self.xml.skip()?
+                }
                 "new" => self.wrapped_side(&mut new, deleted)?,
                 _ if deleted => self.side(&mut old, false)?,
                 _ => self.side(&mut new, false)?,
@@ -369,11 +404,12 @@ impl Reader {
             old: old.filter(|old| old.element.visible),
             new,
             changeset,
+            step,
             left_query: self.left_query,
             by: self.by.take(),
             history: std::mem::take(&mut self.history),
         };
-        self.maker.interpret(&mut action);
+        self.document.maker.interpret(&mut action);
         Ok(Some(action))
     }
 
@@ -392,6 +428,26 @@ impl Reader {
         *slot = Some(self.parser.placed(&mut self.xml, kind, deleted)?);
         Ok(())
     }
+}
+
+fn time(text: Option<&str>) -> Result<Option<Time>> {
+    // Old Overpass servers escaped the colons.
+    let time = text.filter(|text| !text.is_empty()).map(|text| text.replace('\\', ""));
+    Ok(time.map(|text| Time::parse_full(&text)).transpose()?.and_then(Time::known))
+}
+
+/// Reads a `<changeset>` to its end.
+fn comment_in(xml: &mut xml::Reader) -> Result<Option<String>> {
+    let mut comment = None;
+    while xml.child()? {
+        if let ("tag", [Some(key), value]) = (xml.name(), xml.attributes(["k", "v"])?)
+            && key == "comment"
+        {
+            comment = value.map(String::from);
+        }
+        xml.skip()?;
+    }
+    Ok(comment)
 }
 
 /// Of a `<?history?>`.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::Document;
 use super::side::{Carried, Locator, indent, push_side};
 use super::verbatim::ActionText;
 use crate::format::number::push_integer;
@@ -47,21 +48,25 @@ impl Meta {
         let site = self.map_site.as_deref().map(escape);
         let credit =
             site.as_ref().map_or(OSM_CREDIT.into(), |site| format!("Map data from {site}"));
-        let mut head = format!(
+        format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
              <osm version=\"0.6\" generator=\"Overpass API compatible; osm-adiff {FORMAT_VERSION}\">\n  \
              <note>{credit}</note>\n  \
-             <meta osm_base=\"{}\"",
-            self.osm_base.unwrap_or(Time::UNKNOWN)
-        );
-        head.extend(site.map(|site| format!(" map_site=\"{site}\"")));
+             <meta{}/>\n",
+            self.attributes()
+        )
+    }
+
+    fn attributes(&self) -> String {
+        let mut text = format!(" osm_base=\"{}\"", self.osm_base.unwrap_or(Time::UNKNOWN));
+        text.extend(self.map_site.as_deref().map(|site| format!(" map_site=\"{}\"", escape(site))));
         if let Some(id) = self.replication_id {
-            head += &format!(" replication_id=\"{id}\"");
+            text += &format!(" replication_id=\"{id}\"");
         }
         if let Some(url) = &self.replication_url {
-            head += &format!(" replication_url=\"{}\"", escape(url));
+            text += &format!(" replication_url=\"{}\"", escape(url));
         }
-        head + "/>\n"
+        text
     }
 }
 
@@ -116,6 +121,29 @@ impl Writer {
         self.buffer
             .extend(format!("  <?changeset id=\"{id}\" osm_base=\"{osm_base}\"?>\n").bytes());
         self.output.drain_if_full(&mut self.buffer)
+    }
+
+    /// Says that what follows was a document of its own.
+    pub fn group(&mut self, Document { maker, meta, .. }: &Document) {
+        let (generator, meta) = (maker.generator(), meta.attributes());
+        self.buffer.extend(format!("  <?group generator=\"{generator}\"{meta}?>\n").bytes());
+    }
+
+    /// Says that the document's file was named after this changeset.
+    pub fn file(&mut self, changeset: u32) {
+        self.buffer.extend(format!("  <?file changeset=\"{changeset}\"?>\n").bytes());
+    }
+
+    /// Stands for the file of a changeset whose edits cancel out.
+    pub fn cancelled(&mut self, changeset: u32) {
+        self.buffer.extend(format!("  <?cancelled changeset=\"{changeset}\"?>\n").bytes());
+    }
+
+    /// OSMCha refuses a file with a `<changeset>` in it.
+    pub fn comment(&mut self, changeset: u32, text: &str) {
+        let text = escape(text);
+        self.buffer
+            .extend(format!("  <?comment changeset=\"{changeset}\" text=\"{text}\"?>\n").bytes());
     }
 
     /// Says who is behind a document that shows parents and none of the edits.

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::format::adiff::Reader;
+use crate::format::adiff::{GroupId, Reader};
 use crate::model::{Action, Author, Key, Placed};
 use crate::sys::input::Input;
 
@@ -30,8 +30,7 @@ pub fn for_each_attributed(
 
 #[derive(Default)]
 pub struct Attribution {
-    /// The document and the changeset label.
-    group: Option<(usize, Option<u32>)>,
+    group: Option<GroupId>,
     /// The newest edit to each element or its members.
     authors: FxHashMap<Key, Author>,
     /// An edit of each changeset in the group.
@@ -41,12 +40,12 @@ pub struct Attribution {
 impl Attribution {
     /// Whether `action`, which `reader` has just given, begins a group.
     pub fn is_new_group(&self, action: &Action, reader: &Reader) -> bool {
-        self.group != Some((reader.documents(), action.changeset))
+        self.group != Some(GroupId::of(action, reader.document().number))
     }
 
     /// Give every action, in order. What cannot be traced is unknown.
     pub fn author(&mut self, action: &Action, reader: &Reader) -> Author {
-        let author = self.guess(action, reader.documents(), reader.author());
+        let author = self.guess(action, reader.document().number, reader.author());
         self.note(action, author.clone());
         author
     }
@@ -73,9 +72,9 @@ impl Attribution {
     }
 
     fn guess(&mut self, action: &Action, document: usize, fallback: Option<&Author>) -> Author {
-        if self.group != Some((document, action.changeset)) {
-            *self =
-                Attribution { group: Some((document, action.changeset)), ..Attribution::default() };
+        let group = Some(GroupId::of(action, document));
+        if self.group != group {
+            *self = Attribution { group, ..Attribution::default() };
         }
         let editor = &action.new.element.author;
         // Another changeset edited a parent between two edits of ours to its members.

@@ -20,7 +20,7 @@ const MAX_POINTS: usize = 10_000_000;
 /// Writes the actions that meet `area`.
 pub fn clip(adiff: &Path, area: &Region, output: Output) -> Result<()> {
     let mut copier = Copier::new(output);
-    copier.copy(Input::open(adiff)?, |action, _| area.meets_action(action))?;
+    copier.copy(Input::open(adiff)?, |action| area.meets_action(action))?;
     copier.finish()
 }
 
@@ -28,7 +28,7 @@ pub fn clip(adiff: &Path, area: &Region, output: Output) -> Result<()> {
 pub fn clip_merged(adiff: &Path, area: &Region, output: Output) -> Result<bool> {
     let mut copier = Copier::of_changeset(output, None);
     let mut concern = Concern::new(area);
-    copier.copy(Input::open(adiff)?, |action, _| concern.see(action))?;
+    copier.copy(Input::open(adiff)?, |action| concern.see(action))?;
     copier.finish()?;
     Ok(concern.is_found())
 }

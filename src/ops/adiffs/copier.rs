@@ -1,18 +1,17 @@
 //! Copies some actions of adiffs into one, with the instructions that a reader then needs.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
-use rustc_hash::FxHashSet;
 
 use super::attribution::Attribution;
-use crate::format::adiff::{Item, Meta, Reader, Verbatim, Writer};
+use crate::format::adiff::{Document, Item, Meta, Reader, Verbatim, Writer};
 use crate::model::{Action, Author, Time};
-use crate::ops::changes::{Changes, Changeset, Group};
+use crate::ops::changes::Changeset;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
 
+#[derive(Default)]
 pub(super) struct Copier {
     /// Until the first `<meta>` is known.
     output: Option<Output>,
@@ -28,17 +27,9 @@ pub(super) struct Copier {
     announced: BTreeMap<u32, Time>,
 }
 
-/// An action that waits for the rest of its changeset.
-struct Waiting {
-    action: Action,
-    author: Author,
-    bytes: Vec<u8>,
-}
-
 impl Copier {
     pub fn new(output: Output) -> Copier {
-        let (writer, names_author, named, map_site, written, announced) = Default::default();
-        Copier { output: Some(output), writer, names_author, named, map_site, written, announced }
+        Copier { output: Some(output), ..Copier::default() }
     }
 
     /// For the adiff of one changeset.
@@ -46,61 +37,23 @@ impl Copier {
         Copier { names_author: true, map_site, ..Copier::new(output) }
     }
 
-    /// Streams.
-    pub fn copy(
-        &mut self,
-        adiff: Input,
-        mut keeps: impl FnMut(&Action, &Author) -> bool,
-    ) -> Result<()> {
-        let (mut reader, mut attribution) =
-            (Reader::new(adiff).keeping_bytes(), Attribution::default());
+    /// Streams one document.
+    pub fn copy(&mut self, adiff: Input, mut keeps: impl FnMut(&Action) -> bool) -> Result<()> {
+        let mut reader = Reader::new(adiff).keeping_bytes();
+        let mut attribution = Attribution::default();
         while let Some(mut action) = self.next(&mut reader)? {
             let author = attribution.author(&action, &reader);
-            if keeps(&action, &author) {
+            if keeps(&action) {
                 self.write(&mut action, &author, Some(reader.action_bytes()), reader.meta())?;
             }
         }
         Ok(())
     }
 
-    /// Also keeps all that belongs with a kept action.
-    pub fn copy_whole(
-        &mut self,
-        adiff: &Path,
-        keeps: impl Fn(&Action, &Author) -> bool,
-    ) -> Result<()> {
-        let mut reader = Reader::new(Input::open(adiff)?).keeping_bytes();
-        let mut group = Group::new(adiff);
-        let mut waiting = Vec::new();
-        while let Some(action) = self.next(&mut reader)? {
-            let (author, ended) = group.add(action.clone(), &reader);
-            if !ended.is_empty() {
-                self.write_whole(std::mem::take(&mut waiting), &ended, &keeps, reader.meta())?;
-            }
-            waiting.push(Waiting { action, author, bytes: reader.action_bytes().to_vec() });
-        }
-        self.write_whole(waiting, &group.end(), &keeps, reader.meta())
-    }
-
-    fn write_whole(
-        &mut self,
-        waiting: Vec<Waiting>,
-        changesets: &[Changeset],
-        keeps: impl Fn(&Action, &Author) -> bool,
-        meta: &Meta,
-    ) -> Result<()> {
-        let passing = waiting.iter().filter(|one| keeps(&one.action, &one.author));
-        let mut kept = FxHashSet::from_iter(passing.map(|one| one.action.key()));
-        for Changeset { actions, .. } in changesets {
-            let wanted = actions.iter().map(Action::key).filter(|key| kept.contains(key)).collect();
-            kept.extend(Changes::of(actions).whole(wanted));
-        }
-        for Waiting { mut action, author, bytes } in waiting {
-            if kept.contains(&action.key()) {
-                self.write(&mut action, &author, Some(&bytes), meta)?;
-            }
-        }
-        Ok(())
+    /// What follows is of another document.
+    pub fn begin_group(&mut self, document: &Document) {
+        self.written = Attribution::default();
+        self.writer(&document.meta).into_iter().for_each(|writer| writer.group(document));
     }
 
     /// Writes those of a changeset's actions that it `keeps`, in our own layout.
@@ -119,7 +72,7 @@ impl Copier {
         Ok(())
     }
 
-    fn writer(&mut self, meta: &Meta) -> Option<&mut Writer> {
+    pub fn writer(&mut self, meta: &Meta) -> Option<&mut Writer> {
         if let Some(output) = self.output.take() {
             let map_site = meta.map_site.clone().or(self.map_site.take());
             self.writer = Some(Writer::new(output, &Meta { map_site, ..meta.clone() }));
@@ -128,7 +81,7 @@ impl Copier {
     }
 
     /// The next change to the map. What stands before it is noted or copied.
-    fn next(&mut self, reader: &mut Reader) -> Result<Option<Action>> {
+    pub fn next(&mut self, reader: &mut Reader) -> Result<Option<Action>> {
         while let Some((item, meta)) = reader.next(Verbatim::Never)? {
             match item {
                 Item::Changeset { id, osm_base } => {
@@ -147,7 +100,8 @@ impl Copier {
         Ok(None)
     }
 
-    fn write(
+    /// Without `bytes`, in our own layout.
+    pub fn write(
         &mut self,
         action: &mut Action,
         author: &Author,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::format::geojson::{self, shape_geometry, tags_object, user_name};
+use crate::format::geojson::{self, Numbering, shape_geometry, tags_object, user_name};
 use crate::geometry::Shape;
 use crate::model::{Action, Author, Placed, known};
 use crate::ops::adiffs::attribution::for_each_attributed;
@@ -19,6 +19,7 @@ pub fn run(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
         false => ("", "\n", ""),
     };
     let (mut buffer, mut any) = (Vec::from(opening), false);
+    let mut numbering = Numbering::default();
     for_each_attributed(adiffs, |action, by| {
         for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
         {
@@ -27,7 +28,7 @@ pub fn run(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
             } else {
                 b""
             });
-            serde_json::to_writer(&mut buffer, &feature(&action, &by, name, side))?;
+            numbering.push(&mut buffer, &serde_json::to_vec(&feature(&action, &by, name, side))?);
             output.drain_if_full(&mut buffer)?;
         }
         Ok(())

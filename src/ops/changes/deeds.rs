@@ -105,6 +105,13 @@ impl<'a> Change<'a> {
         Change { things, parts: Vec::new(), followers: Vec::new(), did, place: Place::default() }
     }
 
+    /// Of a relation that changed only through its members, or by following them.
+    pub(super) fn of_parent(action: &'a Action) -> Change<'a> {
+        let did = if has_new_body(action) { Did::Members } else { Did::Reshaped };
+        let thing = Thing { did: [did].into(), ..Thing::new(action) };
+        Change { place: Place::of_parent(action).or_whole(action), ..Change::blank(vec![thing]) }
+    }
+
     /// Of things that are kin.
     pub(super) fn of(things: Vec<Thing<'a>>) -> Change<'a> {
         let mut change = Change::blank(things);

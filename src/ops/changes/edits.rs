@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::tags::is_coast;
 use crate::model::{Action, Key, Kind, Location, Placed, Vertex};
 
 /// More ways on one node or stretch tell nothing more, and would make the work quadratic.
@@ -63,6 +64,17 @@ impl<'a> Edits<'a> {
     /// Whether the changeset made the node (`side` 1) or deleted it (0).
     pub fn is_only_on(&self, node: u64, side: usize) -> bool {
         self.get(Kind::Node.key(node)).is_some_and(|action| action.side(1 - side).is_none())
+    }
+
+    /// Of an edited coastline: the edited coastlines that have one of its ends, before or after.
+    pub(super) fn coasts_at_ends(&self, way: &Action) -> impl Iterator<Item = &'a Action> {
+        let is_edited_coast =
+            |way: &Action| way.is_edit() && (is_coast(way, 0) || is_coast(way, 1));
+        let lines = [0, 1].map(|side| if is_edited_coast(way) { way.nodes(side) } else { &[] });
+        let ends =
+            lines.into_iter().flat_map(|nodes| nodes.first().into_iter().chain(nodes.last()));
+        let others = ends.flat_map(|&end| self.ways_on(end, 0).iter().chain(self.ways_on(end, 1)));
+        others.copied().filter(move |other| is_edited_coast(other))
     }
 
     pub(super) fn has_created_below(&self, key: Key) -> bool {

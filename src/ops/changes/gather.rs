@@ -23,6 +23,8 @@ pub struct Gathering {
     /// By changeset: how many of the edits it made, and who is behind it.
     editors: BTreeMap<u32, (usize, Author)>,
     ids: [Ids; 3],
+    /// The document's, with the changeset that it is of.
+    comment: Option<(u32, String)>,
 }
 
 /// What is seen of the ids of one kind of element, which are given out in order.
@@ -42,6 +44,9 @@ impl Gathering {
     /// The same for one that is not wanted. It may still tell of the others.
     pub fn pass_over(&mut self, action: &Action, author: &Author, reader: &Reader) {
         self.changeset.map_site.clone_from(&reader.meta().map_site);
+        if self.comment.is_none() {
+            self.comment.clone_from(&reader.document().comment);
+        }
         self.count(action, author);
         // In a part of the map, an element may also have come in from outside.
         if reader.maker() == Maker::Builder {
@@ -104,6 +109,7 @@ impl Gathering {
 
     /// Other programs, and releases before 0.3.0, do not say which sides are not the work of `id`.
     pub fn finish(mut self, id: u32) -> Changeset {
+        self.changeset.comment = self.comment.filter(|(of, _)| *of == id).map(|(_, text)| text);
         let own = self.editors.remove(&id).map(|(_, author)| author);
         let own = own.unwrap_or(Author { changeset: id, ..Author::default() });
         let Changeset { actions, authors, .. } = &mut self.changeset;

@@ -24,13 +24,14 @@ pub(crate) mod tags;
 pub(crate) mod words;
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::edits::{Edits, Stretch, is_reversed, stretches};
 pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
-pub(crate) use self::read::{Group, for_each_changeset, named_changeset, read_changeset};
+pub(crate) use self::read::{Groups, for_each_changeset, read_changeset};
 use self::routes::SideEffect;
 use crate::model::{Action, Author, Key, Time};
 
@@ -43,6 +44,10 @@ pub struct Changeset {
     pub authors: Vec<Author>,
     /// The website of a map other than OpenStreetMap.
     pub map_site: Option<String>,
+    /// Where the adiff has it.
+    pub comment: Option<String>,
+    /// The changeset that its file is named after.
+    pub file: Option<u32>,
 }
 
 impl Changeset {
@@ -191,8 +196,12 @@ impl<'a> Change<'a> {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &'a Action> {
-        let things = self.things.iter().map(|thing| thing.action);
-        things.chain(self.parts.iter().chain(&self.followers).copied())
+        self.own_objects().chain(self.followers.iter().copied())
+    }
+
+    /// Without the followers, which may follow other changes too.
+    pub fn own_objects(&self) -> impl Iterator<Item = &'a Action> {
+        self.things.iter().map(|thing| thing.action).chain(self.parts.iter().copied())
     }
 
     pub fn key(&self) -> Key {
@@ -242,6 +251,15 @@ impl<'a> Changes<'a> {
                 needs.entry(action.key()).or_default().push(child);
                 needs.entry(child).or_default().extend((side == 0).then_some(action.key()));
             }
+        }
+        // Without the coast that goes on from it, one would seem to have a loose end.
+        for (way, next) in self
+            .edits
+            .actions
+            .iter()
+            .flat_map(|way| repeat(way).zip(self.edits.coasts_at_ends(way)))
+        {
+            needs.entry(way.key()).or_default().push(next.key());
         }
         let (mut kept, mut taken) = (FxHashSet::default(), FxHashSet::default());
         while let Some(key) = wanted.pop() {

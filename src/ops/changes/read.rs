@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 
 use super::{Changeset, Gathering};
 use crate::format::adiff::{Maker, Reader};
-use crate::model::{Action, Author, Key};
+use crate::model::{Action, Author};
 use crate::ops::adiffs::attribution::Attribution;
 use crate::sys::input::Input;
 
@@ -25,70 +24,59 @@ pub fn read_changeset(adiff: &Path, id: u32) -> Result<Changeset> {
     Ok(gathering.finish(id))
 }
 
-/// The changeset that a file is named after, as in `103.adiff`.
-pub fn named_changeset(adiff: &Path) -> Option<u32> {
-    adiff.file_name()?.to_str()?.split('.').next()?.parse().ok()
-}
-
+/// Returns the changesets whose edits cancel out.
 pub fn for_each_changeset(
     adiffs: &[impl AsRef<Path>],
     mut visit: impl FnMut(Changeset) -> Result<()>,
-) -> Result<()> {
-    for path in adiffs.iter().map(AsRef::as_ref) {
-        let mut reader = Reader::new(Input::open(path)?);
-        let mut group = Group::new(path);
+) -> Result<Vec<u32>> {
+    let mut cancelled = Vec::new();
+    for path in adiffs {
+        let mut reader = Reader::new(Input::open(path.as_ref())?);
+        let mut groups = Groups::default();
         while let Some(action) = reader.next_action()? {
-            let (_, ended) = group.add(action, &reader);
-            ended.into_iter().try_for_each(&mut visit)?;
+            if groups.is_ended_by(&action, &reader) {
+                groups.end().into_iter().try_for_each(&mut visit)?;
+            }
+            groups.add(action, &reader);
         }
-        group.end().into_iter().try_for_each(&mut visit)?;
+        groups.end().into_iter().try_for_each(&mut visit)?;
+        cancelled.extend(reader.cancelled());
     }
-    Ok(())
+    Ok(cancelled)
 }
 
-/// The actions of one file that belong together. Another document or another label ends a group,
-/// and so does a further step of an element, unless it is the same changeset's and has no label.
-pub struct Group {
-    named: Option<u32>,
+/// Gathers the actions of one file that belong together: those of one document with the same labels.
+#[derive(Default)]
+pub struct Groups {
     attribution: Attribution,
-    members: BTreeMap<Member, Gathering>,
-    elements: FxHashMap<Key, Member>,
+    /// The current group's changesets. None is the only one that a document of the builder's has.
+    changesets: BTreeMap<Option<u32>, Gathering>,
+    /// The changeset that its file is named after.
+    file: Option<u32>,
 }
 
-/// One of a group's changesets. None is the only one that a document of the builder's has.
-type Member = Option<u32>;
-
-impl Group {
-    pub fn new(adiff: &Path) -> Group {
-        Group {
-            named: named_changeset(adiff),
-            attribution: Attribution::default(),
-            members: BTreeMap::new(),
-            elements: FxHashMap::default(),
-        }
+impl Groups {
+    /// Whether an action that `reader` has just given begins another group.
+    pub fn is_ended_by(&self, action: &Action, reader: &Reader) -> bool {
+        self.attribution.is_new_group(action, reader)
     }
 
-    /// Takes the action that `reader` has just given. Returns who is behind it, and the changesets
-    /// of the group before if it begins another.
-    pub fn add(&mut self, action: Action, reader: &Reader) -> (Author, Vec<Changeset>) {
-        let is_new = self.attribution.is_new_group(&action, reader);
+    /// Returns who is behind it.
+    pub fn add(&mut self, action: Action, reader: &Reader) -> Author {
         let author = self.attribution.author(&action, reader);
-        let member = (reader.maker() != Maker::Builder).then_some(author.changeset);
-        let is_further_step = |earlier: &Member| *earlier != member || action.changeset.is_some();
-        let begins = is_new || self.elements.get(&action.key()).is_some_and(is_further_step);
-        let ended = if begins { self.end() } else { Vec::new() };
-        self.elements.insert(action.key(), member);
-        self.members.entry(member).or_default().add(action, author.clone(), reader);
-        (author, ended)
+        let changeset = (reader.maker() != Maker::Builder).then_some(author.changeset);
+        self.changesets.entry(changeset).or_default().add(action, author.clone(), reader);
+        self.file = reader.document().file;
+        author
     }
 
+    /// Takes out the current group.
     pub fn end(&mut self) -> Vec<Changeset> {
-        self.elements.clear();
         let finish = |gathering: Gathering| {
-            let owner = gathering.owner(self.named);
-            gathering.finish(owner)
+            let owner = gathering.owner(self.file);
+            Changeset { file: self.file, ..gathering.finish(owner) }
         };
-        let all = std::mem::take(&mut self.members).into_values().map(finish);
+        let all = std::mem::take(&mut self.changesets).into_values().map(finish);
         all.filter(|changeset| !changeset.actions.is_empty()).collect()
     }
 }

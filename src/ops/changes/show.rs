@@ -1,15 +1,18 @@
 //! Prints changesets as text to read, or their changes as lines of JSON.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::flags::{self, Flag};
 use super::tables::Row;
-use super::words;
-use super::{Change, Changes, Changeset, Thing, for_each_changeset, tags};
+use super::{Change, Changes, Changeset, Thing, for_each_changeset, tags, words};
+use crate::format::comments;
 use crate::model::{Action, Key, known};
 use crate::sys::output::Output;
 
@@ -18,35 +21,112 @@ const BOLD: u8 = 1;
 const RED: u8 = 31;
 const GREEN: u8 = 32;
 const YELLOW: u8 = 33;
+const MAGENTA: u8 = 35;
 
-pub fn run(adiffs: &[impl AsRef<Path>], as_json: bool) -> Result<()> {
+/// How to show.
+pub struct Options {
+    /// A line of JSON for each change.
+    pub json: bool,
+    /// Where to look for comments. The output then waits in memory until the last adiff is read.
+    pub changesets: Vec<PathBuf>,
+}
+
+/// All that is printed of a changeset but its comment.
+struct Shown {
+    id: u32,
+    /// The adiff's own.
+    comment: Option<String>,
+    /// What stands before and after it: once for a text, and for JSON once for each change.
+    around_comment: Vec<[String; 2]>,
+}
+
+/// Writes to stdout.
+pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
     let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mut text =
-        Text { lines: String::new(), is_coloured: wants_colour && std::io::stdout().is_terminal() };
+    let is_coloured = wants_colour && std::io::stdout().is_terminal();
     let mut output = Output::stdout(false)?;
+    let mut waiting = Vec::new();
     for_each_changeset(adiffs, |changeset| {
-        let changes = Changes::of(&changeset.actions);
-        if as_json {
-            for change in &changes.all {
-                writeln!(
-                    text.lines,
-                    "{}",
-                    escaped(&to_json(&changeset, &changes, change).to_string(), true)
-                )?;
-            }
-        } else {
-            text.changeset(&changeset, &changes);
+        let shown = Shown::of(changeset, options.json, is_coloured);
+        if options.changesets.is_empty() {
+            return output.write(shown.text(options.json).as_bytes());
         }
-        output.write(std::mem::take(&mut text.lines).as_bytes())
+        waiting.push(shown);
+        Ok(())
     })?;
+    let comments = comments::find(&options.changesets, waiting.iter().map(|shown| shown.id))?;
+    for mut shown in waiting {
+        let found = comments.get(&shown.id).and_then(|comment| comment.tag("comment"));
+        shown.comment = found.map(String::from).or(shown.comment);
+        output.write(shown.text(options.json).as_bytes())?;
+    }
     output.finish(&[])
+}
+
+impl Shown {
+    fn of(changeset: Changeset, as_json: bool, is_coloured: bool) -> Shown {
+        let changes = Changes::of(&changeset.actions);
+        let flags = Flags::of(&changes);
+        let around_comment = if as_json {
+            let around = |object: Value| {
+                let mut line = escaped(&object.to_string(), true);
+                line.pop();
+                [line, "}\n".to_owned()]
+            };
+            let all = changes.all.iter().chain(&flags.bystanders);
+            all.map(|change| around(to_json(&changeset, &changes, change, &flags))).collect()
+        } else {
+            let [mut head, mut body] = [(); 2].map(|()| Text { lines: String::new(), is_coloured });
+            head.head(&changeset);
+            body.changes(&changes, &flags);
+            vec![[head.lines, body.lines]]
+        };
+        Shown { id: changeset.id(), comment: changeset.comment.clone(), around_comment }
+    }
+
+    fn text(&self, as_json: bool) -> String {
+        let comment = match &self.comment {
+            _ if as_json => {
+                format!(",\"comment\":{}", escaped(&json!(self.comment).to_string(), true))
+            }
+            Some(comment) => format!("Comment: {}\n", escaped(comment, false)),
+            None => String::new(),
+        };
+        self.around_comment.iter().map(|around| around.join(&comment)).collect()
+    }
+}
+
+/// A changeset's flags, for showing each with a change.
+struct Flags<'a> {
+    by_object: FxHashMap<Key, Vec<Flag>>,
+    /// A change for each flagged relation that has none of its own, such as a route whose road was cut.
+    bystanders: Vec<Change<'a>>,
+}
+
+impl<'a> Flags<'a> {
+    fn of(changes: &Changes<'a>) -> Flags<'a> {
+        let mut by_object = FxHashMap::<Key, Vec<Flag>>::default();
+        for flag in flags::of(changes) {
+            by_object.entry(flag.key).or_default().push(flag);
+        }
+        let mut homeless = BTreeSet::from_iter(by_object.keys().copied());
+        for object in changes.all.iter().flat_map(Change::own_objects) {
+            homeless.remove(&object.key());
+        }
+        let homeless = homeless.into_iter().filter_map(|key| changes.edits.get(key));
+        Flags { by_object, bystanders: homeless.map(Change::of_parent).collect() }
+    }
+
+    fn in_change(&self, change: &Change) -> Vec<&Flag> {
+        change.own_objects().filter_map(|it| self.by_object.get(&it.key())).flatten().collect()
+    }
 }
 
 fn reference(key: Key) -> String {
     format!("{}/{}", key.kind.name(), key.id)
 }
 
-fn to_json(changeset: &Changeset, changes: &Changes, change: &Change) -> Value {
+fn to_json(changeset: &Changeset, changes: &Changes, change: &Change, flags: &Flags) -> Value {
     let mut objects = Vec::from_iter(change.objects().map(|object| reference(object.key())));
     let mut seen = rustc_hash::FxHashSet::default();
     objects.retain(|object| seen.insert(object.clone()));
@@ -78,6 +158,9 @@ fn to_json(changeset: &Changeset, changes: &Changes, change: &Change) -> Value {
         "tags": tags,
         "members": members,
         "notes": notes,
+        "flags": Vec::from_iter(flags.in_change(change).into_iter().map(|flag| {
+            json!({"flag": flag.name, "object": reference(flag.key), "detail": flag.detail})
+        })),
     })
 }
 
@@ -108,7 +191,7 @@ impl Text {
         };
     }
 
-    fn changeset(&mut self, changeset: &Changeset, changes: &Changes) {
+    fn head(&mut self, changeset: &Changeset) {
         let id = known(changeset.id()).map_or("unknown".into(), |id| id.to_string());
         self.line(Some(YELLOW), &format!("changeset {id}"));
         self.line(None, &format!("Mapper: {}", changeset.user().unwrap_or("unknown")));
@@ -116,12 +199,19 @@ impl Text {
             let end = if first < last { format!(" to {last}") } else { String::new() };
             self.line(None, &format!("Date:   {first}{end}"));
         }
-        for change in &changes.all {
+    }
+
+    fn changes(&mut self, changes: &Changes, flags: &Flags) {
+        for change in changes.all.iter().chain(&flags.bystanders) {
             self.line(None, "");
             self.line(
                 Some(BOLD),
                 &format!("{}: {}", change.deeds(), heading(change.things[0].action)),
             );
+            for Flag { name, key, detail } in flags.in_change(change) {
+                let of = if *key == change.key() { String::new() } else { format!(" ({key})") };
+                self.line(Some(MAGENTA), &format!("    ! {name}{of}: {detail}"));
+            }
             for (index, thing) in change.things.iter().enumerate() {
                 if index > 0 {
                     self.line(Some(BOLD), &format!("  {}", heading(thing.action)));

@@ -1,6 +1,6 @@
 //! What tags say of a thing.
 
-use crate::model::{Action, Element};
+use crate::model::{Action, Element, Kind};
 
 /// The keys that say what kind of thing an object is, the most telling first.
 const MAIN_KEYS: [&str; 24] = [
@@ -104,6 +104,11 @@ pub fn has_direction(way: &Element) -> bool {
         _ => !is_bookkeeping(key) && (key.split(':').any(is_side) || is_side(value)),
     };
     one_way(way).is_some() || way.tags.iter().any(tells)
+}
+
+pub fn is_coast(way: &Action, side: usize) -> bool {
+    let natural = way.side(side).and_then(|side| side.element.tags.get("natural"));
+    way.key().kind == Kind::Way && natural == Some("coastline")
 }
 
 /// Whether a route runs along a member in this role.

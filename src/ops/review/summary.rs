@@ -13,21 +13,13 @@ use crate::sys::output::Output;
 /// Prints one line for each changeset, by id. Memory holds the summaries, and one changeset.
 pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
     let mut summaries = BTreeMap::<u32, (Summary, Extent)>::new();
-    for path in adiffs.iter().map(AsRef::as_ref) {
-        let mut is_empty = true;
-        for_each_changeset(&[path], |changeset| {
-            is_empty = false;
-            let (summary, extent) = summaries.entry(changeset.id()).or_default();
-            add(summary, extent, &changeset, &Changes::of(&changeset.actions));
-            Ok(())
-        })?;
-        // A changeset whose edits cancel out is known only by the name of its file.
-        let name = path
-            .to_str()
-            .and_then(|path| path.rsplit_once("changesets/")?.1.strip_suffix(".adiff"));
-        if let Some(changeset) = name.and_then(|name| name.parse().ok()).filter(|_| is_empty) {
-            summaries.entry(changeset).or_default();
-        }
+    let cancelled = for_each_changeset(adiffs, |changeset| {
+        let (summary, extent) = summaries.entry(changeset.id()).or_default();
+        add(summary, extent, &changeset, &Changes::of(&changeset.actions));
+        Ok(())
+    })?;
+    for changeset in cancelled {
+        summaries.entry(changeset).or_default();
     }
     let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
     for (changeset, (summary, _)) in summaries {

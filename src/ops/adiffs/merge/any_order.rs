@@ -28,7 +28,9 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
             else {
                 continue;
             };
-            merged = merged.not_before(action.new.element.author.timestamp.known());
+            merged = merged
+                .not_before(document.0)
+                .not_before(action.new.element.author.timestamp.known());
             let span = Span {
                 steps: Steps::of(&action, document),
                 author: attribution.author(&action, &reader),

@@ -163,7 +163,7 @@ pub(crate) fn is_final(part: &Path) -> Result<bool> {
             _ => return Ok(false),
         }
     }
-    Ok(reader.documents() == 1 && reader.is_our_head(&head))
+    Ok(reader.document().number == 1 && reader.is_our_head(&head))
 }
 
 #[derive(Clone, Copy)]

@@ -6,12 +6,13 @@ mod unlabelled;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
-use crate::format::adiff::{Item, Reader, Verbatim};
+use crate::format::adiff::{Document, Item, Reader, Verbatim};
 use crate::store::stage::part_name;
+use crate::sys::copy::have_same_bytes;
 use crate::sys::input::Input;
 use crate::sys::output::print;
 use crate::sys::publish::Batch;
@@ -22,6 +23,8 @@ pub struct Options {
     pub gzip: bool,
     /// Name the files as `merge.mk` expects the parts of this sequence.
     pub stage: Option<u64>,
+    /// Replace files of other content.
+    pub overwrite: bool,
 }
 
 /// Writes `folder/<changeset>.adiff` from some adiffs, oldest first, and prints the paths.
@@ -34,6 +37,12 @@ pub fn run(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Res
             .stage
             .map_or(format!("{changeset}.adiff"), |sequence| part_name(changeset, sequence));
         let path = folder.join(name);
+        ensure!(
+            options.overwrite || !path.exists() || have_same_bytes(&draft, &path)?,
+            "{}: it exists with other content, such as another minute of the changeset; \
+             split into another folder and use merge-adiffs, or give --overwrite",
+            path.display()
+        );
         paths.extend_from_slice(path.as_os_str().as_encoded_bytes());
         paths.push(b'\n');
         batch.add(draft, path);
@@ -45,6 +54,8 @@ pub fn run(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Res
 fn distribute(adiff: &Path, scratch: &Path, drafts: &mut Drafts) -> Result<()> {
     let mut reader = Reader::new(Input::open(adiff)?);
     let mut unlabelled = Unlabelled::new(scratch);
+    let mut document = Document::default();
+    let name = Input::name_of(adiff);
     while let Some((item, meta)) = reader.next(Verbatim::IfLabelled)? {
         drafts.map_site.clone_from(&meta.map_site);
         match item {
@@ -63,10 +74,16 @@ fn distribute(adiff: &Path, scratch: &Path, drafts: &mut Drafts) -> Result<()> {
                     // The files that it goes to do not name this document's author.
                     let named = reader.author().filter(|_| action.is_parent()).cloned();
                     action.by = action.by.or(named.map(Box::new));
+                    // A parent goes with the edits of its own document.
+                    if document.number != reader.document().number {
+                        let ended = std::mem::replace(&mut unlabelled, Unlabelled::new(scratch));
+                        ended.distribute(drafts, &name, document.meta.osm_base)?;
+                        document = reader.document().clone();
+                    }
                     unlabelled.hold(&action)?
                 }
             },
         }
     }
-    unlabelled.distribute(drafts, &Input::name_of(adiff), reader.meta().osm_base)
+    unlabelled.distribute(drafts, &name, document.meta.osm_base)
 }

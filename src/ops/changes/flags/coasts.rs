@@ -3,16 +3,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::geometry::is_counter_clockwise;
-use crate::model::{Action, Key, Kind};
+use crate::model::{Action, Key};
+use crate::ops::changes::tags::is_coast;
 use crate::ops::changes::{Edits, is_reversed};
 
 /// Bounds the walk along the coast from one way.
 const MAX_WALKED_WAYS: usize = 100;
-
-fn is_coast(way: &Action, side: usize) -> bool {
-    let natural = way.side(side).and_then(|side| side.element.tags.get("natural"));
-    way.key().kind == Kind::Way && natural == Some("coastline")
-}
 
 fn was_reversed(way: &Action) -> bool {
     is_coast(way, 0) && is_coast(way, 1) && is_reversed(way.nodes(0), way.nodes(1))

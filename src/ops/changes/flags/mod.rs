@@ -4,8 +4,13 @@ mod coasts;
 mod relations;
 mod ways;
 
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+
 use crate::format::svg::distance_text;
-use crate::model::{Element, Key, Kind};
+use crate::model::{Action, Element, Key, Kind};
 use crate::ops::changes::tags::is_bookkeeping;
 use crate::ops::changes::words::moved_metres;
 use crate::ops::changes::{Changes, Did, Thing};
@@ -23,6 +28,19 @@ pub const NAMES: [&str; 10] = [
     "cut-off",
     "entered-area",
 ];
+
+/// One of `NAMES`.
+#[derive(Clone, Copy, Debug)]
+pub struct FlagName(&'static str);
+
+impl FromStr for FlagName {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<FlagName> {
+        let known = NAMES.into_iter().find(|name| *name == text).map(FlagName);
+        known.with_context(|| format!("use one of {}", NAMES.join(", ")))
+    }
+}
 
 pub struct Flag {
     pub name: &'static str,
@@ -70,6 +88,27 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
     }
     flags.sort_by_key(|flag| flag.key);
     flags
+}
+
+/// All objects of the changes with one of these flags. A relation that is flagged comes with the
+/// edits of its members, which are the cause.
+pub fn objects(changes: &Changes, names: &[FlagName]) -> FxHashSet<Key> {
+    let wanted =
+        of(changes).into_iter().filter(|flag| names.iter().any(|name| name.0 == flag.name));
+    let flagged = FxHashSet::from_iter(wanted.map(|flag| flag.key));
+    let mut objects = flagged.clone();
+    let relations = flagged.iter().filter_map(|key| changes.edits.get(*key));
+    for relation in relations.filter(|it| it.key().kind == Kind::Relation && it.side(1).is_some()) {
+        let members = relation.visible_sides().flat_map(|side| side.element.children());
+        let is_redrawn = |way: &Action| way.nodes(0) != way.nodes(1);
+        objects.extend(members.filter(|key| changes.edits.get(*key).is_some_and(is_redrawn)));
+    }
+    for change in &changes.all {
+        if change.own_objects().any(|object| flagged.contains(&object.key())) {
+            objects.extend(change.objects().map(Action::key));
+        }
+    }
+    objects
 }
 
 fn renamed(thing: &Thing) -> Option<String> {

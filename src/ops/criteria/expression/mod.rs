@@ -59,6 +59,10 @@ struct Facts<'a> {
 }
 
 impl Filter {
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(&self.0, Term::All(terms) if terms.is_empty())
+    }
+
     /// Whether the element can match, going by its tags, type and id alone.
     pub(crate) fn admits(&self, element: &Element) -> bool {
         let facts =

@@ -28,6 +28,7 @@ pub use self::reduce::Reducer;
 use self::tally::{Samples, Tally};
 pub use self::times::Times;
 use self::view::{Scope, Source};
+use crate::format::geojson::Numbering;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
 pub use crate::ops::criteria::area::Bbox;
@@ -181,8 +182,14 @@ pub fn run(inputs: &[PathBuf], options: &Options) -> Result<()> {
         let push = |text: &mut Vec<u8>, keys: &[Datum], item: &Item| {
             output::push_item(text, &columns, &times, keys, item)
         };
-        question.ask(source, push, |text| output.write(&text))?;
-        return output.finish(&[]);
+        let mut numbering = Numbering::default();
+        let mut buffer = Vec::new();
+        question.ask(source, push, |text| {
+            let features = text.split_inclusive(|byte| *byte == b'\n');
+            features.for_each(|feature| numbering.push(&mut buffer, feature));
+            output.drain_if_full(&mut buffer)
+        })?;
+        return output.finish(&buffer);
     }
 
     if view == View::Snapshot && times.len() > 1 && !options.has_grouping(Grouping::is_timestamp) {

@@ -25,7 +25,7 @@ use self::report::Report;
 pub use self::upload::Options;
 use crate::format::zone;
 use crate::model::{Element, Key};
-use crate::ops::changes::{Changes, Changeset, Gathering, for_each_changeset, named_changeset};
+use crate::ops::changes::{Changes, Changeset, Gathering, for_each_changeset};
 use crate::store::osmx::Database;
 use crate::sys::log::note;
 
@@ -66,21 +66,25 @@ pub fn run(database: &Path, adiffs: &[impl AsRef<Path>], options: &Options) -> R
     upload::write(&edits, &snapshot, &report.comment(), options)
 }
 
+/// A file that is named after one of its changesets is all that one's.
 fn read(adiffs: &[impl AsRef<Path>]) -> Result<Vec<Changeset>> {
+    let mut files = Vec::<Vec<Changeset>>::new();
+    for_each_changeset(adiffs, |changeset| {
+        match files.last_mut().filter(|file| file[0].file == changeset.file) {
+            Some(file) => file.push(changeset),
+            None => files.push(vec![changeset]),
+        }
+        Ok(())
+    })?;
     let mut all = Vec::new();
-    for path in adiffs.iter().map(AsRef::as_ref) {
-        let mut groups = Vec::new();
-        for_each_changeset(&[path], |group| {
-            groups.push(group);
-            Ok(())
-        })?;
-        match named_changeset(path).filter(|id| groups.iter().any(|group| group.id() == *id)) {
+    for file in files {
+        match file[0].file.filter(|id| file.iter().any(|changeset| changeset.id() == *id)) {
             Some(id) => {
                 let mut gathering = Gathering::default();
-                groups.into_iter().for_each(|group| gathering.add_all(group));
+                file.into_iter().for_each(|changeset| gathering.add_all(changeset));
                 all.push(gathering.finish(id));
             }
-            None => all.extend(groups),
+            None => all.extend(file),
         }
     }
     Ok(all)

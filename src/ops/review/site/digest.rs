@@ -13,7 +13,7 @@ use super::page::Body;
 use crate::format::summary::Summary;
 use crate::geometry::Extent;
 use crate::model::{Action, Key, Kind};
-use crate::ops::adiffs::pick_actions::Candidate;
+use crate::ops::adiffs::filter::Candidate;
 use crate::ops::changes::{Changes, Changeset, Place, read_changeset, words};
 use crate::ops::review::{priority, summary};
 use crate::store::memory::Signs;

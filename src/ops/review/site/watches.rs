@@ -1,12 +1,14 @@
 //! The file of watches. Each line has a name and `adiff-filter`'s tests, quoted as for a shell.
 
+use std::fmt::Display;
 use std::path::{Component, Path, PathBuf};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::format::zone;
 use crate::geometry::{Region, Zone};
-use crate::ops::adiffs::pick_actions::Options;
+use crate::ops::adiffs::filter::Criteria;
 use crate::ops::criteria::area::Area;
 use crate::sys::checksum;
 use crate::sys::input::read_text;
@@ -18,7 +20,7 @@ const MAX_NAME_BYTES: usize = 100;
 pub(super) struct Watch {
     pub name: String,
     pub line: String,
-    pub tests: Options,
+    pub tests: Criteria,
     pub region: Option<Region>,
     /// Its area's file, if that is named from the folder of the watches.
     beside: Option<PathBuf>,
@@ -36,7 +38,7 @@ impl Watch {
         Watch {
             name: name.into(),
             line: line.into(),
-            tests: Options::default(),
+            tests: Criteria::default(),
             region: None,
             beside: None,
         }
@@ -65,6 +67,10 @@ pub(super) fn read(path: &Path) -> Result<Vec<Watch>> {
     Ok(watches)
 }
 
+fn parse_value<T: FromStr<Err: Display>>(option: &str, text: String) -> Result<T> {
+    text.parse().map_err(|error| anyhow!("bad {option}: {error}"))
+}
+
 fn parse(line: &str, folder: &Path) -> Result<Watch> {
     let mut words = shlex::split(line).context("a quote is not closed; close it")?.into_iter();
     let name = words.next().unwrap_or_default();
@@ -76,7 +82,7 @@ fn parse(line: &str, folder: &Path) -> Result<Watch> {
         "{name:.40?} is no name; begin the line with a short word of letters, digits, - and _"
     );
     let (mut tests, mut bbox, mut file, mut filter) =
-        (Options::default(), None, None::<PathBuf>, None);
+        (Criteria::default(), None, None::<PathBuf>, None);
     while let Some(word) = words.next() {
         let (option, mut joined) = word
             .split_once('=')
@@ -88,18 +94,19 @@ fn parse(line: &str, folder: &Path) -> Result<Watch> {
                 .with_context(|| format!("{option} has no value; add one"))
         };
         let is_repeated = match option {
-            "--filter" => filter
-                .replace(value()?.parse().map_err(|error| anyhow!("bad --filter: {error}"))?)
-                .is_some(),
+            "--filter" => filter.replace(parse_value(option, value()?)?).is_some(),
             "--bbox" => bbox.replace(value()?.parse()?).is_some(),
             "--area" => file.replace(value()?.into()).is_some(),
             _ => {
                 match option {
-                    "--action" => tests
-                        .verbs
-                        .push(value()?.parse().map_err(|error| anyhow!("bad --action: {error}"))?),
+                    "--action" => tests.verbs.push(parse_value(option, value()?)?),
                     "--changed" => tests.changed_keys.push(value()?),
                     "--user" => tests.users.push(value()?),
+                    "--since" => tests.since = Some(parse_value(option, value()?)?),
+                    "--until" => tests.until = Some(parse_value(option, value()?)?),
+                    "--flag" => bail!(
+                        "a watch takes no --flag; leave it out, and choose the flag on the watch's page"
+                    ),
                     "--direct" => tests.direct = true,
                     "--invert" => tests.invert = true,
                     _ => bail!(
