@@ -232,3 +232,14 @@ fn a_road_is_cut_off_only_from_a_road_that_was_there() {
     with("w2 v1 [n1,n3,n5] barrier=fence").is("reshaped: w1 n20", "");
     with("").is("reshaped: w1 n20", "");
 }
+
+#[test]
+fn a_carriageway_that_is_drawn_again_is_not_taken_for_the_other() {
+    let map = format!(
+        "n8 v1 @0.004,0.0001; n9 v1 @0,0.0001; w1 v1 [n1,n5] {ONE_WAY}; w2 v1 [n8,n9] {ONE_WAY}"
+    );
+    let east = format!("n21 v1 @0,0.00008; n22 v1 @0.004,0.00008; w8 v1 [n21,n22] {ONE_WAY}");
+    let west = format!("n23 v1 @0.004,0.00018; n24 v1 @0,0.00018; w9 v1 [n23,n24] {ONE_WAY}");
+    told(&map, &format!("-w1 v2; -w2 v2; {east}; {west}"))
+        .is("replaced: w1 w8 n21 n22 | replaced: w2 w9 n23 n24", "");
+}

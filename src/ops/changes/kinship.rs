@@ -1,9 +1,7 @@
 //! What the ground and the tags that went between objects make of them. A way keeps its identity
 //! unless much of it changed hands.
 
-use std::collections::BTreeSet;
-
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::Edits;
 use super::ground::{REAL_METRES, way_length};
@@ -24,6 +22,7 @@ pub(super) type Things<'a> = FxHashMap<Key, Thing<'a>>;
 struct Handover<'a> {
     ways: [&'a Action; 2],
     link: Link,
+    /// Only their places tie them, and neither is split or joined otherwise.
     is_redrawn: bool,
 }
 
@@ -37,14 +36,20 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
         link.turned_metres += more.turned_metres;
     }
     let (mut real, slight): (Vec<_>, Vec<_>) =
-        handovers(edits, &lineage.links, false).partition(Handover::is_real);
-    real.extend(handovers(edits, &redrawn, true));
+        handovers(edits, &lineage.links).partition(Handover::is_real);
+    let cut = FxHashSet::from_iter(
+        real.iter().flat_map(|it| [0, 1].map(|side| (it.ways[side].key(), side))),
+    );
+    real.extend(handovers(edits, &redrawn).map(|handover| {
+        let is_cut = |side: usize| cut.contains(&(handover.ways[side].key(), side));
+        Handover { is_redrawn: !is_cut(0) && !is_cut(1) && !handover.goes_on(), ..handover }
+    }));
     let shares = Shares::of(&real);
     let mut things = Things::default();
     for handover in &real {
-        let Link { metres, turned_metres, .. } = handover.link;
+        let metres = handover.link.metres;
         let (tie, did) = shares.tie(handover);
-        let is_turned = turned_metres > metres / 2.0;
+        let is_turned = handover.is_turned();
         relate(&mut things, handover.ways, &did, |action| Kin {
             action,
             tie,
@@ -68,13 +73,9 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     things
 }
 
-fn handovers<'a>(
-    edits: &Edits<'a>,
-    links: &Links,
-    is_redrawn: bool,
-) -> impl Iterator<Item = Handover<'a>> {
+fn handovers<'a>(edits: &Edits<'a>, links: &Links) -> impl Iterator<Item = Handover<'a>> {
     links.iter().filter_map(move |(&(from, to), &link)| {
-        Some(Handover { ways: [edits.get(from)?, edits.get(to)?], link, is_redrawn })
+        Some(Handover { ways: [edits.get(from)?, edits.get(to)?], link, is_redrawn: false })
     })
 }
 
@@ -131,6 +132,21 @@ fn is_most(metres: f64, way: &Action, side: usize) -> bool {
 }
 
 impl Handover<'_> {
+    /// Whether the way that came or went meets the one that stays end to end, as a piece of it would.
+    fn goes_on(&self) -> bool {
+        let ends = |nodes: &[u64]| [nodes.first().copied(), nodes.last().copied()];
+        [0, 1].into_iter().any(|side| {
+            let [ours, theirs] = self.ways.map(|way| ends(way.nodes(side)));
+            ours.iter().flatten().any(|end| theirs.contains(&Some(*end)))
+        })
+    }
+
+    /// A few metres that a way took in by merging nodes have no direction to speak of.
+    fn is_turned(&self) -> bool {
+        let is_merged = self.ways[1].old.is_some() && self.link.stretches == 0;
+        self.link.is_turned() && !(is_merged && self.link.metres < REAL_METRES)
+    }
+
     /// Otherwise a junction slid, or a border between areas moved.
     fn is_real(&self) -> bool {
         let is_much_of = |side: usize| {
@@ -179,7 +195,7 @@ impl Shares {
         let (passed, _) = self.get(way, 0);
         let kept = way_length(way, 0) - passed;
         let has_old_stretch = || {
-            let old = BTreeSet::from_iter(super::stretches(way.nodes(0)));
+            let old = FxHashSet::from_iter(super::stretches(way.nodes(0)));
             super::stretches(way.nodes(1)).any(|stretch| old.contains(&stretch))
         };
         way.side(1).is_some()

@@ -25,6 +25,10 @@ pub struct Link {
 }
 
 impl Link {
+    pub fn is_turned(&self) -> bool {
+        self.turned_metres > self.metres / 2.0
+    }
+
     pub fn add(&mut self, metres: f64, is_turned: bool) {
         self.metres += metres;
         self.turned_metres += if is_turned { metres } else { 0.0 };
@@ -75,12 +79,7 @@ impl Lineage {
         for (stretch, losers) in lost {
             let gainers = gained.get(stretch).map_or(&[][..], Vec::as_slice);
             for (&loser, &gainer) in losers.iter().flat_map(|it| repeat(it).zip(gainers)) {
-                // Where ways lie on each other, each goes on in the one that is most like it.
-                let likeness = || shared_tags(&loser, &gainer);
-                let has_rival = losers.len() + gainers.len() > 2
-                    && (losers.iter().any(|other| shared_tags(other, &gainer) > likeness())
-                        || gainers.iter().any(|other| shared_tags(&loser, other) > likeness()));
-                if !has_rival {
+                if !is_outdone([loser, gainer], [losers, gainers]) {
                     moved.entry(pair(loser.way, 0, gainer.way)).or_default().push([loser, gainer]);
                 }
             }
@@ -197,9 +196,19 @@ fn pieces<'a>(edits: &Edits<'a>, side: usize) -> Pieces<'a> {
     all
 }
 
-fn shared_tags(loser: &Piece, gainer: &Piece) -> usize {
-    let old = loser.way.old.iter().flat_map(|old| old.element.tags.iter());
-    old.filter(|(key, value)| gainer.way.new.element.tags.get(key) == Some(value)).count()
+/// Where ways lie on each other, each goes on in the one that is most like it. Only one that came
+/// or went may also be the double of another of its kind.
+fn is_outdone(both: [Piece; 2], rivals: [&[Piece]; 2]) -> bool {
+    let shared_tags = |[loser, gainer]: [Piece; 2]| {
+        let old = loser.way.old.iter().flat_map(|old| old.element.tags.iter());
+        old.filter(|(key, value)| gainer.way.new.element.tags.get(key) == Some(value)).count()
+    };
+    (0..2).filter(|&side| rivals[side].len() > 1).any(|side| {
+        let with = |rival| if side == 0 { [rival, both[1]] } else { [both[0], rival] };
+        let is_double =
+            both[side].way.side(1 - side).is_none() && are_kindred(both[0].way, both[1].way);
+        !is_double && rivals[side].iter().any(|&rival| shared_tags(with(rival)) > shared_tags(both))
+    })
 }
 
 /// The pieces that lead from one end of a stretch to the other, near its `line`.

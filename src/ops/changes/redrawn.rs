@@ -10,12 +10,13 @@ use super::ground::{
     way_length,
 };
 use super::lineage::{Lineage, Link, Links, pair};
-use super::tags::{have_same_name, main_tag};
-use crate::geometry::is_area_way;
+use super::tags::{has_direction, have_same_name, main_tag, one_way};
+use crate::geometry::{is_area_way, is_closed};
 use crate::model::{Action, Element, Key, Kind};
 
 /// Two drawings of one line point the same way to within 45 degrees, or the opposite way.
 const LEAST_AGREEMENT: f64 = 0.7;
+const LEAST_REACH_METRES: f64 = 3.0;
 
 /// A side of a way, with the ground that it alone has as a line of its kind.
 struct Line<'a> {
@@ -25,6 +26,10 @@ struct Line<'a> {
     /// The way's other side is no such line.
     is_whole: bool,
     segments: Vec<Segment>,
+    /// How far away another drawing of it may lie. A short line would else match whatever is near.
+    reach: f64,
+    /// One if it is to be followed in the order of its nodes, minus one if against, and else zero.
+    direction: f64,
 }
 
 /// All that went, or all that came.
@@ -83,8 +88,11 @@ pub fn find(edits: &Edits, lineage: &Lineage) -> Links {
         });
         let shorter = usize::from(lengths[1] < lengths[0]);
         let link = measured[shorter];
+        let turn = if link.is_turned() { -1.0 } else { 1.0 };
+        let is_opposed = turn * lines[0].direction * lines[1].direction < 0.0;
+        let has_ring = lines.iter().any(|line| is_closed(line.element));
         let is_enough = match likeness(lines[0], lines[1], &lineage.links) {
-            Some(Likeness::Strong) => old_is_covered || new_is_covered,
+            Some(Likeness::Strong) if !is_opposed && !has_ring => old_is_covered || new_is_covered,
             _ => old_is_covered && new_is_covered,
         };
         let is_long = link.metres > (lengths[shorter] / 2.0).min(2.0 * REAL_METRES);
@@ -109,7 +117,15 @@ impl<'a> Line<'a> {
         let is_traced = |stretch| lineage.traced.contains(&(way.key(), stretch));
         let free = pairs.into_iter().filter(|pair| !stretch_of(pair).is_some_and(is_traced));
         let segments = Vec::from_iter(free.filter_map(ends));
-        (!segments.is_empty()).then_some(Line { way, element, kind, is_whole, segments })
+        if segments.is_empty() {
+            return None;
+        }
+        let reach = (way_length(way, side) / 3.0).clamp(LEAST_REACH_METRES, REDRAWN_METRES);
+        let direction = match one_way(element) {
+            Some(false) => -1.0,
+            _ => f64::from(has_direction(element)),
+        };
+        Some(Line { way, element, kind, is_whole, segments, reach, direction })
     }
 }
 
@@ -131,15 +147,18 @@ impl<'a> Lines<'a> {
     fn nearest(&self, line: &Line, spot: Spot) -> Option<(usize, Passing)> {
         let misfit = |passing: Passing| {
             let owner = self.owners[passing.index];
-            let is_parallel = agreement(spot.on, passing.segment).abs() >= LEAST_AGREEMENT;
-            let doubt =
-                match likeness(line, &self.all[owner], self.known).filter(|_| is_parallel)? {
-                    Likeness::Strong => 0.0,
-                    Likeness::Weak => REDRAWN_METRES / 3.0,
-                };
+            let other = &self.all[owner];
+            let agreement = agreement(spot.on, passing.segment);
+            let is_along = agreement.abs() >= LEAST_AGREEMENT && passing.metres <= other.reach;
+            let doubt = match likeness(line, other, self.known).filter(|_| is_along)? {
+                // Such as the other carriageway.
+                _ if agreement * line.direction * other.direction < 0.0 => 2.0 * REDRAWN_METRES,
+                Likeness::Strong => 0.0,
+                Likeness::Weak => REDRAWN_METRES / 3.0,
+            };
             Some((passing.metres + doubt, owner, passing))
         };
-        let fitting = self.segments.within(spot.at, REDRAWN_METRES).filter_map(misfit);
+        let fitting = self.segments.within(spot.at, line.reach).filter_map(misfit);
         let best = fitting.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
         Some((best.1, best.2))
     }
