@@ -236,10 +236,18 @@ fn a_road_is_cut_off_only_from_a_road_that_was_there() {
 #[test]
 fn a_carriageway_that_is_drawn_again_is_not_taken_for_the_other() {
     let map = format!(
-        "n8 v1 @0.004,0.0001; n9 v1 @0,0.0001; w1 v1 [n1,n5] {ONE_WAY}; w2 v1 [n8,n9] {ONE_WAY}"
+        "n18 v1 @0.004,0.0001; n19 v1 @0,0.0001; w1 v1 [n1,n5] {ONE_WAY}; w2 v1 [n18,n19] {ONE_WAY}"
     );
     let east = format!("n21 v1 @0,0.00008; n22 v1 @0.004,0.00008; w8 v1 [n21,n22] {ONE_WAY}");
     let west = format!("n23 v1 @0.004,0.00018; n24 v1 @0,0.00018; w9 v1 [n23,n24] {ONE_WAY}");
     told(&map, &format!("-w1 v2; -w2 v2; {east}; {west}"))
         .is("replaced: w1 w8 n21 n22 | replaced: w2 w9 n23 n24", "");
+}
+
+#[test]
+fn a_road_across_a_roundabout_that_is_gone_was_never_a_part_of_it() {
+    let ring = "n18 v1 @0.0025,0.0005; n19 v1 @0.0025,-0.0005";
+    let map = format!("{ring}; w1 v1 [n1,n3] {ONE_WAY}; w2 v1 [n3,n19,n4,n18,n3] {ONE_WAY}");
+    told(&map, &format!("w1 v2 [n1,n3,n4] {ONE_WAY}; -w2 v2; -n18 v2; -n19 v2"))
+        .is("reshaped: w1 | deleted: w2 n18 n19", "deleted-feature: highway=road, oneway=yes");
 }

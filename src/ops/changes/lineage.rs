@@ -13,6 +13,8 @@ use crate::model::{Action, Key, Location, Vertex};
 
 /// Bounds the search for the pieces of one stretch.
 const MAX_SEARCHED_NODES: usize = 4000;
+/// A stretch that is shorter than its pieces were by more is a short cut, as across a roundabout.
+const MAX_DETOUR: f64 = 1.3;
 
 /// The ground that went from one way's old side to another's new side.
 #[derive(Clone, Copy, Default)]
@@ -128,6 +130,10 @@ impl Lineage {
                 let found = search(&is_own)
                     .or_else(|| search(&|way| is_own(way) || are_kindred(way, whole.way)));
                 let Some(found) = found else { continue };
+                let drawn = found.iter().map(|piece| length(piece.ends)).sum::<f64>();
+                if fine == 0 && drawn > MAX_DETOUR * length(whole.ends) {
+                    continue;
+                }
                 // Where nodes moved too, the way's own pieces may make up for all of the stretch.
                 let own = found.iter().filter(|piece| is_own(piece.way));
                 let rest = length(whole.ends) - own.map(|piece| length(piece.ends)).sum::<f64>();
