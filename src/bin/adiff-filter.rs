@@ -24,8 +24,8 @@ Options:
                     that changed a parent; repeatable
   --since TIME      That edit is from TIME or later, such as 2024-05-01, in UTC
   --until TIME      It is from before TIME
-  --flag NAME       Its change has this flag of adiff-summary's, and is kept
-                    whole; repeatable
+  --flag NAME       Its change has this flag of adiff-summary's, or any for
+                    'any', and is kept whole; repeatable
   --direct          It is an edit, and no mere parent
   --invert          Keep the other actions
   --whole           Keep all of a change if any of it passes: a way's nodes, all

@@ -187,6 +187,7 @@ fn a_folder_is_asked_in_order_by_time_mapper_and_flag() {
     );
     assert_eq!(asked("--user 101"), asked("--user u101"));
     assert_eq!(asked("--flag dragged --flag renamed"), "99 way/1 renamed, 101 way/1 dragged");
+    assert_eq!(asked("--flag any --user 99"), "99 way/1 renamed");
     assert_eq!(asked("--flag broken-route"), "100 way/2, 100 relation/1 broken-route");
     assert_eq!(
         asked("--flag renamed --invert --until 2024-05-02 --filter type:way").matches("99").count(),

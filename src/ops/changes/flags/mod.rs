@@ -6,7 +6,7 @@ mod ways;
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
 use crate::format::svg::distance_text;
@@ -29,16 +29,17 @@ pub const NAMES: [&str; 10] = [
     "entered-area",
 ];
 
-/// One of `NAMES`.
+/// One of `NAMES`, or None for any.
 #[derive(Clone, Copy, Debug)]
-pub struct FlagName(&'static str);
+pub struct FlagName(Option<&'static str>);
 
 impl FromStr for FlagName {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<FlagName> {
-        let known = NAMES.into_iter().find(|name| *name == text).map(FlagName);
-        known.with_context(|| format!("use one of {}", NAMES.join(", ")))
+        let known = NAMES.into_iter().find(|name| *name == text);
+        ensure!(known.is_some() || text == "any", "use one of {}, or any", NAMES.join(", "));
+        Ok(FlagName(known))
     }
 }
 
@@ -93,8 +94,9 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
 /// All objects of the changes with one of these flags. A relation that is flagged comes with the
 /// edits of its members, which are the cause.
 pub fn objects(changes: &Changes, names: &[FlagName]) -> FxHashSet<Key> {
-    let wanted =
-        of(changes).into_iter().filter(|flag| names.iter().any(|name| name.0 == flag.name));
+    let wanted = of(changes)
+        .into_iter()
+        .filter(|flag| names.iter().any(|name| name.0.is_none_or(|name| name == flag.name)));
     let flagged = FxHashSet::from_iter(wanted.map(|flag| flag.key));
     let mut objects = flagged.clone();
     let relations = flagged.iter().filter_map(|key| changes.edits.get(*key));
