@@ -127,7 +127,7 @@ fn a_point_is_merged_into_the_area_that_has_its_name_or_kind() {
         told(&format!("{point}; w1 v1 {RING} {before}"), &format!("-n20 v2; w1 v2 {RING} {after}"))
     };
     let school = "amenity=school name=Hill";
-    merge("amenity=school", school).is("replaced: w1 n20", "");
+    merge("amenity=school", school).is("replaced: w1 n20", "").says("merged into way 1");
     merge("name=Hill", school).is("replaced: w1 n20", "");
     merge(school, &format!("{school} fee=no")).is("replaced retagged: w1 n20", "");
     merge("building=yes", "building=yes amenity=school name=Hillside")
@@ -250,4 +250,25 @@ fn a_road_across_a_roundabout_that_is_gone_was_never_a_part_of_it() {
     let map = format!("{ring}; w1 v1 [n1,n3] {ONE_WAY}; w2 v1 [n3,n19,n4,n18,n3] {ONE_WAY}");
     told(&map, &format!("w1 v2 [n1,n3,n4] {ONE_WAY}; -w2 v2; -n18 v2; -n19 v2"))
         .is("reshaped: w1 | deleted: w2 n18 n19", "deleted-feature: highway=road, oneway=yes");
+}
+
+#[test]
+fn the_lengths_are_those_on_the_ground() {
+    let road = format!("w1 v1 [n1,n3,n5] {HIGH}");
+    let pieces = format!("w1 v2 [n1,n20] {HIGH}; w9 v1 [n20,n21] {HIGH}");
+    told(&road, &format!("n20 v1 @0.0015,0.00001; n21 v1 @0.0035,0.00001; {pieces}"))
+        .says("223 m split off to way 9")
+        .says("all ways of this change together are 56 m shorter, now 390 m");
+    let slip = format!("{road}; w2 v1 [n7,n2,n3] {LOW}");
+    told(&slip, &format!("w1 v2 [n1,n2,n3,n5] {HIGH}; w2 v2 [n7,n2] {LOW}"))
+        .is("nodes: w1 | reshaped: w2", "");
+}
+
+#[test]
+fn a_way_that_ran_both_ways_is_not_reversed_by_keeping_one() {
+    told(
+        &format!("w1 v1 [n1,n3,n5,n3,n1] {ONE_WAY}"),
+        &format!("-w1 v2; w9 v1 [n5,n3,n1] {ONE_WAY}"),
+    )
+    .is("replaced: w1 w9", "");
 }

@@ -81,7 +81,9 @@ fn is_part(node: &Action, edits: &Edits) -> bool {
 }
 
 fn parts<'a>(way: &Action, edits: &Edits<'a>) -> impl Iterator<Item = &'a Action> {
-    let nodes = way.nodes(0).iter().chain(way.nodes(1));
+    // What becomes of a node that it has left to another way belongs to that one.
+    let left = way.nodes(0).iter().filter(|node| edits.ways_on(**node, 1).is_empty());
+    let nodes = left.chain(way.nodes(1));
     nodes.filter_map(|&id| edits.get(Kind::Node.key(id))).filter(|node| is_part(node, edits))
 }
 

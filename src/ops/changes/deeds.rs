@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::edits::{Edits, is_reversed, vertices};
+use super::ground::way_length;
 use super::tags::has_direction;
 use super::{Change, Did, Kin, Place, Thing, Tie, place};
-use crate::geometry::offset;
-use crate::model::{Action, Kind, Start, Vertex};
+use crate::geometry::{is_area_way, offset};
+use crate::model::{Action, Kind, Placed, Start, Vertex};
 
 /// OpenStreetMap's feed begins on 2012-09-12. Earlier edits are known only from its history, of
 /// which the change of licence has redacted many versions.
@@ -44,6 +45,7 @@ impl<'a> Thing<'a> {
             detached: Vec::new(),
             followed: FxHashSet::default(),
             side_effects: Vec::new(),
+            family_metres: None,
         }
     }
 
@@ -116,6 +118,7 @@ impl<'a> Change<'a> {
     pub(super) fn of(things: Vec<Thing<'a>>) -> Change<'a> {
         let mut change = Change::blank(things);
         change.add_shape();
+        change.things[0].family_metres = change.length_of_lines();
         change.things.iter().for_each(|thing| add_own_place(&mut change.place, thing));
         if let [only] = &mut change.things[..] {
             let action = only.action;
@@ -129,6 +132,19 @@ impl<'a> Change<'a> {
             change.things.iter().for_each(|thing| change.place.add_whole(thing.action));
         }
         change
+    }
+
+    /// Before and after, if its things are several lines.
+    fn length_of_lines(&self) -> Option<[f64; 2]> {
+        let is_line = |side: &Placed| {
+            let line = vertices(Some(side));
+            !line.is_empty()
+                && line.iter().all(|it| it.location.is_some())
+                && !is_area_way(&side.element)
+        };
+        let ways = || self.things.iter().map(|thing| thing.action);
+        (self.things.len() > 1 && ways().flat_map(Action::visible_sides).all(is_line))
+            .then(|| [0, 1].map(|side| ways().map(|way| way_length(way, side)).sum()))
     }
 
     /// Compares the lines of all its ways together.

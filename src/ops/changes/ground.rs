@@ -13,7 +13,7 @@ pub const REDRAWN_METRES: f64 = 15.0;
 /// What a stretch counts for if its ends have no position.
 const USUAL_METRES: f64 = 10.0;
 /// How many spots stand for a line.
-const SPOTS: usize = 32;
+const SPOTS: usize = 64;
 
 /// A stretch as it lies, in its way's direction.
 pub type Segment = [Location; 2];

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::Edits;
 use super::ground::{REAL_METRES, way_length};
-use super::lineage::{Lineage, Link, Links};
+use super::lineage::{Ground, Lineage, both_stay};
 use super::tags::main_tag;
 use super::{Did, Kin, Thing, Tie, redrawn, replacement};
 use crate::geometry::{Shape, is_area_way};
@@ -18,36 +18,23 @@ const MOST_OF_AN_OUTLINE: f64 = 0.25;
 
 pub(super) type Things<'a> = FxHashMap<Key, Thing<'a>>;
 
-/// A link with its two ways, the old one first.
+/// Ground that went between two ways, the old one first.
 struct Handover<'a> {
     ways: [&'a Action; 2],
-    link: Link,
+    ground: Ground,
+    /// How many stretches went as they were.
+    stretches: usize,
     /// Only their places tie them, and neither is split or joined otherwise.
     is_redrawn: bool,
 }
 
 /// The objects that came from others, passed into them, or only gave or took a few metres.
 pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
-    let mut lineage = Lineage::of(edits);
-    let mut redrawn = redrawn::find(edits, &lineage);
-    for (key, link) in &mut lineage.links {
-        let more = redrawn.remove(key).unwrap_or_default();
-        link.metres += more.metres;
-        link.turned_metres += more.turned_metres;
-    }
-    let (mut real, slight): (Vec<_>, Vec<_>) =
-        handovers(edits, &lineage.links).partition(Handover::is_real);
-    let cut = FxHashSet::from_iter(
-        real.iter().flat_map(|it| [0, 1].map(|side| (it.ways[side].key(), side))),
-    );
-    real.extend(handovers(edits, &redrawn).map(|handover| {
-        let is_cut = |side: usize| cut.contains(&(handover.ways[side].key(), side));
-        Handover { is_redrawn: !is_cut(0) && !is_cut(1) && !handover.goes_on(), ..handover }
-    }));
+    let (real, slight) = handovers(edits);
     let shares = Shares::of(&real);
     let mut things = Things::default();
     for handover in &real {
-        let metres = handover.link.metres;
+        let metres = handover.ground.metres.min(way_length(handover.ways[1], 1));
         let (tie, did) = shares.tie(handover);
         let is_turned = handover.is_turned();
         relate(&mut things, handover.ways, &did, |action| Kin {
@@ -73,10 +60,33 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     things
 }
 
-fn handovers<'a>(edits: &Edits<'a>, links: &Links) -> impl Iterator<Item = Handover<'a>> {
-    links.iter().filter_map(move |(&(from, to), &link)| {
-        Some(Handover { ways: [edits.get(from)?, edits.get(to)?], link, is_redrawn: false })
-    })
+/// Those that make ways kin, and the slight ones.
+fn handovers<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
+    let lineage = Lineage::of(edits);
+    let mut by_place = redrawn::find(edits, &lineage);
+    let ways = |(from, to)| edits.get(from).zip(edits.get(to)).map(<[_; 2]>::from);
+    let by_nodes = lineage.links.iter().filter_map(|(&key, link)| {
+        let ways = ways(key)?;
+        let mut ground = by_place.remove(&key).unwrap_or_default();
+        // Between ways that both stay, nodes may change hands while each line lies as it did.
+        if !both_stay(ways) {
+            ground = if link.recut.metres > ground.metres { link.recut } else { ground };
+            ground.metres += link.whole.metres;
+            ground.turned_metres += link.whole.turned_metres;
+        }
+        Some(Handover { ways, ground, stretches: link.stretches, is_redrawn: false })
+    });
+    let (mut real, slight): (Vec<_>, Vec<_>) = by_nodes.partition(Handover::is_real);
+    real.extend(by_place.into_iter().filter_map(|(key, ground)| {
+        let handover = Handover { ways: ways(key)?, ground, stretches: 0, is_redrawn: true };
+        Some(Handover { is_redrawn: !handover.goes_on(), ..handover })
+    }));
+    let sides = |handover: &Handover| [0, 1].map(|side| (handover.ways[side].key(), side));
+    let cut = FxHashSet::from_iter(real.iter().filter(|it| !it.is_redrawn).flat_map(sides));
+    for handover in &mut real {
+        handover.is_redrawn &= !sides(handover).iter().any(|side| cut.contains(side));
+    }
+    (real, slight)
 }
 
 fn thing<'a, 'b>(things: &'b mut Things<'a>, action: &'a Action) -> &'b mut Thing<'a> {
@@ -104,7 +114,10 @@ fn replace<'a>(things: &mut Things<'a>, from: &'a Action, to: &'a Action) {
             origin.successor = Some(to);
         }
     }
-    let tie = Tie::Successor;
+    let kind = from.side(0).and_then(|old| main_tag(&old.element));
+    let was_there =
+        kind.zip(to.side(0)).is_some_and(|(kind, old)| old.element.tags.get(kind.0).is_some());
+    let tie = if was_there { Tie::Host } else { Tie::Successor };
     let kin = |action| Kin { action, tie, metres: 0.0, is_turned: false, successor: None };
     relate(things, [from, to], &[Did::Replaced], kin);
     thing(things, from).did.remove(&Did::Deleted);
@@ -143,21 +156,21 @@ impl Handover<'_> {
 
     /// A few metres that a way took in by merging nodes have no direction to speak of.
     fn is_turned(&self) -> bool {
-        let is_merged = self.ways[1].old.is_some() && self.link.stretches == 0;
-        self.link.is_turned() && !(is_merged && self.link.metres < REAL_METRES)
+        let is_merged = self.ways[1].old.is_some() && self.stretches == 0;
+        self.ground.is_turned() && !(is_merged && self.ground.metres < REAL_METRES)
     }
 
     /// Otherwise a junction slid, or a border between areas moved.
     fn is_real(&self) -> bool {
         let is_much_of = |side: usize| {
             let way = self.ways[side];
-            let is_most_stretches = 2 * self.link.stretches >= way.nodes(side).len();
+            let is_most_stretches = 2 * self.stretches >= way.nodes(side).len();
             way.side(1 - side).is_none()
-                && (is_most(self.link.metres, way, side) || is_most_stretches)
+                && (is_most(self.ground.metres, way, side) || is_most_stretches)
         };
         let is_much = is_much_of(0) || is_much_of(1);
         match [0, 1].map(|side| area(self.ways[side], side)) {
-            [None, None] => is_much || self.link.metres >= REAL_METRES,
+            [None, None] => is_much || self.ground.metres >= REAL_METRES,
             // Neighbours share walls too.
             [Some(old), Some(new)] => is_much && Shape::of(old).overlap(&Shape::of(new)) > MOST,
             _ => is_much,
@@ -171,10 +184,10 @@ struct Shares(FxHashMap<(Key, usize), (f64, usize)>);
 impl Shares {
     fn of(handovers: &[Handover]) -> Shares {
         let mut all = FxHashMap::<_, (f64, usize)>::default();
-        for Handover { ways, link, .. } in handovers {
+        for Handover { ways, ground, .. } in handovers {
             for side in [0, 1] {
                 let (metres, count) = all.entry((ways[side].key(), side)).or_default();
-                *metres += link.metres;
+                *metres += ground.metres;
                 *count += 1;
             }
         }

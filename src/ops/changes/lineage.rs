@@ -16,17 +16,15 @@ const MAX_SEARCHED_NODES: usize = 4000;
 /// A stretch that is shorter than its pieces were by more is a short cut, as across a roundabout.
 const MAX_DETOUR: f64 = 1.3;
 
-/// The ground that went from one way's old side to another's new side.
+/// Some length that went from one way's old side to another's new side.
 #[derive(Clone, Copy, Default)]
-pub struct Link {
+pub struct Ground {
     pub metres: f64,
     /// Of those, how many now run the other way.
     pub turned_metres: f64,
-    /// How many stretches went as they were.
-    pub stretches: usize,
 }
 
-impl Link {
+impl Ground {
     pub fn is_turned(&self) -> bool {
         self.turned_metres > self.metres / 2.0
     }
@@ -37,6 +35,16 @@ impl Link {
     }
 }
 
+/// What nodes tell of two ways.
+#[derive(Clone, Copy, Default)]
+pub struct Link {
+    /// How many stretches went as they were, and their ground.
+    pub stretches: usize,
+    pub whole: Ground,
+    /// The ground that went through other nodes, as far as the nodes around it tell.
+    pub recut: Ground,
+}
+
 /// By the way that lost the ground, and the one that gained it.
 pub type Links = BTreeMap<(Key, Key), Link>;
 
@@ -45,10 +53,15 @@ pub fn pair(way: &Action, side: usize, other: &Action) -> (Key, Key) {
     if side == 0 { (way.key(), other.key()) } else { (other.key(), way.key()) }
 }
 
+/// Of the way that lost some ground, and the one that gained it.
+pub fn both_stay([from, to]: [&Action; 2]) -> bool {
+    from.side(1).is_some() && to.side(0).is_some()
+}
+
 #[derive(Default)]
 pub struct Lineage {
     pub links: Links,
-    /// The stretches that those account for, each with its way.
+    /// The stretches that went as they were to a new way or from a deleted one, each with its way.
     pub traced: FxHashSet<(Key, Stretch)>,
 }
 
@@ -57,6 +70,8 @@ pub struct Lineage {
 struct Piece<'a> {
     way: &'a Action,
     ends: &'a [Vertex],
+    /// The way runs along it more than once, and so perhaps in both directions.
+    is_repeated: bool,
 }
 
 impl Lineage {
@@ -94,9 +109,13 @@ impl Lineage {
             if are_kindred(loser, gainer) || is_all_of(loser, 0) || is_all_of(gainer, 1) {
                 let mut link = Link { stretches: pieces.len(), ..Link::default() };
                 for [old, new] in &pieces {
-                    link.add(length(old.ends), old.ends[0].node != new.ends[0].node);
-                    self.trace(old);
-                    self.trace(new);
+                    let is_turned = old.ends[0].node != new.ends[0].node;
+                    let metres = length(old.ends).max(length(new.ends));
+                    link.whole.add(metres, is_turned && !old.is_repeated && !new.is_repeated);
+                    if !both_stay([loser, gainer]) {
+                        self.trace(old);
+                        self.trace(new);
+                    }
                 }
                 self.links.insert((from, to), link);
             }
@@ -140,9 +159,8 @@ impl Lineage {
                 for piece in found.iter().filter(|piece| !is_own(piece.way)) {
                     let is_turned = ends(piece.ends).is_some_and(|it| agreement(it, line) < 0.0);
                     let link = self.links.entry(pair(piece.way, fine, whole.way)).or_default();
-                    link.add(length(piece.ends).min(rest.max(0.0)), is_turned);
+                    link.recut.add(length(piece.ends).min(rest.max(0.0)), is_turned);
                 }
-                found.iter().chain([whole]).for_each(|piece| self.trace(piece));
             }
         }
     }
@@ -151,7 +169,7 @@ impl Lineage {
     fn find_by_ends(&mut self, edits: &Edits, fine: usize) {
         let mut linked = FxHashMap::<Key, f64>::default();
         for (&(from, to), link) in &self.links {
-            *linked.entry([from, to][fine]).or_default() += link.metres;
+            *linked.entry([from, to][fine]).or_default() += link.whole.metres + link.recut.metres;
         }
         for piece in edits.redrawn_ways().filter(|way| way.side(1 - fine).is_none()) {
             let &[first, .., last] = piece.nodes(fine) else { continue };
@@ -169,11 +187,10 @@ impl Lineage {
                         let linked = linked.entry(piece.key()).or_default();
                         let link = self.links.entry(pair(piece, fine, way)).or_default();
                         let rest = way_length(piece, fine) - *linked;
-                        let metres = rest.min(given_up - link.metres).max(0.0);
-                        link.add(metres, is_turned);
+                        let metres =
+                            rest.min(given_up - link.whole.metres - link.recut.metres).max(0.0);
+                        link.recut.add(metres, is_turned);
                         *linked += metres;
-                        let all = stretches(piece.nodes(fine));
-                        self.traced.extend(all.map(|stretch| (piece.key(), stretch)));
                     }
                 }
             }
@@ -192,10 +209,14 @@ fn pieces<'a>(edits: &Edits<'a>, side: usize) -> Pieces<'a> {
     }
     for way in edits.redrawn_ways() {
         let mut known = FxHashSet::from_iter(stretches(way.nodes(1 - side)));
+        let mut seen = FxHashSet::default();
+        let repeated =
+            FxHashSet::from_iter(stretches(way.nodes(side)).filter(|it| !seen.insert(*it)));
         for (stretch, ends) in stretches(way.nodes(side)).zip(vertices(way.side(side)).windows(2)) {
             if known.insert(stretch) {
                 let ways = all.entry(stretch).or_default();
-                ways.extend((ways.len() < MAX_SHARERS).then_some(Piece { way, ends }));
+                let piece = Piece { way, ends, is_repeated: repeated.contains(&stretch) };
+                ways.extend((ways.len() < MAX_SHARERS).then_some(piece));
             }
         }
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::{Kin, Thing};
+use super::{Kin, Thing, Tie};
 use crate::model::{Action, Key};
 
 /// The roles that a member has on each side, sorted.
@@ -33,9 +33,10 @@ pub fn followed(relation: &Action, things: &FxHashMap<Key, Thing>) -> FxHashSet<
         let Some(thing) = things.get(key) else { return false };
         [0, 1].into_iter().any(|side| {
             let had_role = |kin: &Kin| {
-                roles.get(&kin.action.key()).is_some_and(|theirs| {
-                    own[side].iter().all(|role| theirs[1 - side].contains(role))
-                })
+                kin.tie != Tie::Passed
+                    && roles.get(&kin.action.key()).is_some_and(|theirs| {
+                        own[side].iter().all(|role| theirs[1 - side].contains(role))
+                    })
             };
             own[side].len() > own[1 - side].len() && thing.kin(side).iter().any(had_role)
         })

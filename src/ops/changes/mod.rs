@@ -119,6 +119,15 @@ pub enum Tie {
     Redrawn,
     /// A point or an area stands for the other.
     Successor,
+    /// The same, where it was a thing of that kind already.
+    Host,
+}
+
+impl Tie {
+    /// Otherwise only tags went from one to the other.
+    pub fn is_of_lines(self) -> bool {
+        !matches!(self, Tie::Successor | Tie::Host)
+    }
 }
 
 /// Another thing that one came from, or passed into.
@@ -154,6 +163,8 @@ pub struct Thing<'a> {
     pub followed: FxHashSet<Key>,
     /// What splits and joins did to a route besides.
     pub side_effects: Vec<SideEffect>,
+    /// Of the first of several lines in a change: their length together, before and after.
+    pub family_metres: Option<[f64; 2]>,
 }
 
 pub struct Change<'a> {

@@ -35,6 +35,9 @@ impl Thing<'_> {
                 _ => {}
             }
         }
+        if let Some(difference) = self.family_metres.and_then(length_difference) {
+            notes.push(format!("all ways of this change together are {difference}"));
+        }
         let turned = Vec::from_iter(self.turned_origins().map(|origin| origin.action.key()));
         for (keys, verb) in [
             (&turned, "reversed against"),
@@ -95,8 +98,9 @@ impl Thing<'_> {
             Tie::Piece => format!("joined into {others}"),
             Tie::Passed => format!("{metres} passed to {others}"),
             Tie::Redrawn if is_part => format!("{metres} drawn again as {others}"),
-            Tie::Successor if stays => format!("its tags went to {others}"),
-            Tie::Redrawn | Tie::Successor => format!("replaced by {others}"),
+            Tie::Host if !stays => format!("merged into {others}, which was there already"),
+            Tie::Successor | Tie::Host if stays => format!("its tags went to {others}"),
+            Tie::Redrawn | Tie::Successor | Tie::Host => format!("replaced by {others}"),
         }
     }
 
@@ -108,11 +112,13 @@ impl Thing<'_> {
         let part = if is_part { format!("{} of ", metres_text(metres)) } else { String::new() };
         match tie {
             Tie::Piece if was_there => format!("joined with {part}{others}"),
-            Tie::Piece if self.origins.len() > 1 => format!("made of {part}{others}"),
+            Tie::Piece if self.origins.len() > 1 && is_part => format!("made of parts of {others}"),
+            Tie::Piece if self.origins.len() > 1 => format!("made of {others}"),
             Tie::Piece => format!("split off {others}"),
             Tie::Passed => format!("{} passed from {others}", metres_text(metres)),
             Tie::Redrawn => format!("took the place of {part}{others}"),
             Tie::Successor => format!("took the place of {others}"),
+            Tie::Host => format!("now stands for {others} too"),
         }
     }
 
@@ -167,14 +173,9 @@ impl Thing<'_> {
 
     fn length_notes(&self) -> Vec<String> {
         let way = self.action;
-        let [before, after] = [0, 1].map(|side| way_length(way, side));
-        let mut notes = Vec::new();
-        if (after - before).abs() >= LEAST_TOLD_METRES {
-            let what = if self.is_area() { "its outline is " } else { "" };
-            let word = if after > before { "longer" } else { "shorter" };
-            let [difference, now] = [(after - before).abs(), after].map(metres_text);
-            notes.push(format!("{what}{difference} {word}, now {now}"));
-        }
+        let what = if self.is_area() { "its outline is " } else { "" };
+        let difference = length_difference([0, 1].map(|side| way_length(way, side)));
+        let mut notes = Vec::from_iter(difference.map(|difference| format!("{what}{difference}")));
         // What it lost at one end and gained at the other would cancel out.
         if !self.has_kin() {
             let own = |side| own_ground(way, side).into_iter().map(length).sum::<f64>();
@@ -236,4 +237,12 @@ impl Thing<'_> {
             .chain((old != new).then(|| order.into()))
             .collect()
     }
+}
+
+/// Such as `12 m longer, now 80 m`.
+fn length_difference([before, after]: [f64; 2]) -> Option<String> {
+    let metres = (after - before).abs();
+    let word = if after > before { "longer" } else { "shorter" };
+    (metres >= LEAST_TOLD_METRES)
+        .then(|| format!("{} {word}, now {}", metres_text(metres), metres_text(after)))
 }

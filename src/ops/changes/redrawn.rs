@@ -1,30 +1,36 @@
-//! Lines that were drawn again through other nodes: one as one, one as several, or several as one.
+//! Which line runs where another ran, whatever their nodes: one as one, one as several, or several
+//! as one. Each line is sampled at a fixed number of spots, so time grows with the changeset.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::edits::{Edits, ends, stretch_of, vertices};
+use super::edits::{Edits, ends, stretch_of, stretches, vertices};
 use super::ground::{
-    Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, own_ground, spots,
-    way_length,
+    Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, spots, way_length,
 };
-use super::lineage::{Lineage, Link, Links, pair};
+use super::lineage::{Ground, Lineage, Links, pair};
 use super::tags::{has_direction, have_same_name, main_tag, one_way};
-use crate::geometry::{is_area_way, is_closed};
-use crate::model::{Action, Element, Key, Kind};
+use crate::geometry::{flat_metres, is_area_way, is_closed};
+use crate::model::{Action, Element, Key, Kind, Placed};
 
 /// Two drawings of one line point the same way to within 45 degrees, or the opposite way.
 const LEAST_AGREEMENT: f64 = 0.7;
 const LEAST_REACH_METRES: f64 = 3.0;
 
-/// A side of a way, with the ground that it alone has as a line of its kind.
+/// Another line must be nearer by this much than what a way itself has on its other side.
+const OWN_LEAD_METRES: f64 = 1.0;
+
+/// A side of a way.
 struct Line<'a> {
     way: &'a Action,
     element: &'a Element,
-    kind: (&'a str, &'a str),
-    /// The way's other side is no such line.
+    kind: Option<(&'a str, &'a str)>,
+    /// The way's other side is no line of that kind.
     is_whole: bool,
+    /// Nodes tie it to another way.
+    is_linked: bool,
+    /// Without those that its other side has too, or that went to another way as they were.
     segments: Vec<Segment>,
     /// How far away another drawing of it may lie. A short line would else match whatever is near.
     reach: f64,
@@ -45,77 +51,97 @@ struct Lines<'a> {
 /// What speaks for two lines being one thing, apart from where they run.
 #[derive(Clone, Copy, PartialEq)]
 enum Likeness {
+    /// They are the two sides of one way.
+    Own,
     /// Enough for one to be a piece of the other.
     Strong,
     /// Enough if most of both coincides.
     Weak,
 }
 
-pub fn find(edits: &Edits, lineage: &Lineage) -> Links {
-    let Some(gone) = Lines::of(edits, lineage, 0) else { return Links::new() };
-    let Some(come) = Lines::of(edits, lineage, 1) else { return Links::new() };
+/// By the way that lost the ground, and the one that gained it.
+pub fn find(edits: &Edits, lineage: &Lineage) -> BTreeMap<(Key, Key), Ground> {
+    let mut found = BTreeMap::new();
+    let Some(gone) = Lines::of(edits, lineage, 0) else { return found };
+    let Some(come) = Lines::of(edits, lineage, 1) else { return found };
     let sides = [gone, come];
-    // By the old line and the new: what they share, as measured along each.
-    let mut shared = BTreeMap::<[usize; 2], [Link; 2]>::new();
+    let shared = shared_ground(&sides);
     let mut covered = FxHashMap::<(Key, usize), f64>::default();
     for (&(from, to), link) in &lineage.links {
-        *covered.entry((from, 0)).or_default() += link.metres;
-        *covered.entry((to, 1)).or_default() += link.metres;
+        *covered.entry((from, 0)).or_default() += link.whole.metres;
+        *covered.entry((to, 1)).or_default() += link.whole.metres;
     }
-    for side in [0, 1] {
-        let [ours, theirs] = [&sides[side], &sides[1 - side]];
-        for (index, line) in ours.all.iter().enumerate() {
-            for spot in spots(&line.segments) {
-                let Some((other, passing)) = theirs.nearest(line, spot) else { continue };
-                // A metre of ground has one successor, though a footway may run beside it.
-                let back = Spot { at: passing.nearest, on: passing.segment, ..spot };
-                if ours.nearest(&theirs.all[other], back).is_some_and(|(own, _)| own == index) {
-                    let both = if side == 0 { [index, other] } else { [other, index] };
-                    let is_turned = agreement(spot.on, passing.segment) < 0.0;
-                    shared.entry(both).or_default()[side].add(spot.metres, is_turned);
-                    *covered.entry((line.way.key(), side)).or_default() += spot.metres;
-                }
-            }
+    for (both, measured) in &shared {
+        for side in [0, 1] {
+            let way = sides[side].all[both[side]].way;
+            *covered.entry((way.key(), side)).or_default() += measured[side].metres;
         }
     }
-    let mut links = Links::new();
     for (both, measured) in shared {
         let lines = [0, 1].map(|side| &sides[side].all[both[side]]);
         let lengths = [0, 1].map(|side| way_length(lines[side].way, side));
         let [old_is_covered, new_is_covered] = [0, 1].map(|side| {
-            let metres = covered.get(&(lines[side].way.key(), side));
-            lines[side].is_whole && metres.is_some_and(|metres| *metres > lengths[side] / 2.0)
+            lines[side].is_whole && covered[&(lines[side].way.key(), side)] > lengths[side] / 2.0
         });
-        let shorter = usize::from(lengths[1] < lengths[0]);
-        let link = measured[shorter];
-        let turn = if link.is_turned() { -1.0 } else { 1.0 };
+        // The new line is what a reviewer sees, unless the old one's spots lie much closer.
+        let ground = measured[usize::from(lines[1].spacing() <= 2.0 * lines[0].spacing())];
+        let turn = if ground.is_turned() { -1.0 } else { 1.0 };
         let is_opposed = turn * lines[0].direction * lines[1].direction < 0.0;
         let has_ring = lines.iter().any(|line| is_closed(line.element));
         let is_enough = match likeness(lines[0], lines[1], &lineage.links) {
             Some(Likeness::Strong) if !is_opposed && !has_ring => old_is_covered || new_is_covered,
             _ => old_is_covered && new_is_covered,
         };
-        let is_long = link.metres > (lengths[shorter] / 2.0).min(2.0 * REAL_METRES);
+        let is_long = ground.metres > (lengths[0].min(lengths[1]) / 2.0).min(2.0 * REAL_METRES);
         let key = pair(lines[0].way, 0, lines[1].way);
         if is_enough && is_long || lineage.links.contains_key(&key) {
-            links.insert(key, link);
+            found.insert(key, ground);
         }
     }
-    links
+    found
+}
+
+/// By the old line and the new: what they share, as measured along each.
+fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
+    let mut shared = BTreeMap::<[usize; 2], [Ground; 2]>::new();
+    for side in [0, 1] {
+        let [ours, theirs] = [&sides[side], &sides[1 - side]];
+        for (index, line) in ours.all.iter().enumerate().filter(|(_, line)| line.is_sampled()) {
+            for spot in spots(&line.segments) {
+                let Some((other, passing)) = theirs.nearest(line, spot) else { continue };
+                let partner = &theirs.all[other];
+                // A metre of ground has one successor, though a footway may run beside it.
+                let back = Spot { at: passing.nearest, on: passing.segment, ..spot };
+                let is_mutual = || ours.nearest(partner, back).is_some_and(|(own, _)| own == index);
+                if partner.way.key() != line.way.key() && is_mutual() {
+                    let both = if side == 0 { [index, other] } else { [other, index] };
+                    let is_turned = agreement(spot.on, passing.segment) < 0.0;
+                    shared.entry(both).or_default()[side].add(spot.metres, is_turned);
+                }
+            }
+        }
+    }
+    shared
 }
 
 impl<'a> Line<'a> {
-    fn of(way: &'a Action, side: usize, lineage: &Lineage) -> Option<Line<'a>> {
+    fn of(way: &'a Action, side: usize, is_linked: bool, lineage: &Lineage) -> Option<Line<'a>> {
         let element = &way.side(side)?.element;
-        let kind = main_tag(element).filter(|_| !is_area_way(element))?;
-        let is_whole =
-            way.side(1 - side).is_none_or(|other| other.element.tags.get(kind.0).is_none());
-        let pairs = match is_whole {
-            true => vertices(way.side(side)).windows(2).collect(),
-            false => own_ground(way, side),
-        };
-        let is_traced = |stretch| lineage.traced.contains(&(way.key(), stretch));
-        let free = pairs.into_iter().filter(|pair| !stretch_of(pair).is_some_and(is_traced));
+        let kind = main_tag(element);
+        if is_area_way(element) || kind.is_none() && !is_linked {
+            return None;
+        }
+        let lacks_kind =
+            |other: &Placed| kind.is_some_and(|(key, _)| other.element.tags.get(key).is_none());
+        let is_whole = way.side(1 - side).is_none_or(lacks_kind);
+        if !is_whole && way.nodes(0) == way.nodes(1) {
+            return None;
+        }
+        let kept =
+            FxHashSet::from_iter(stretches(if is_whole { &[] } else { way.nodes(1 - side) }));
+        let is_known = |it| kept.contains(&it) || lineage.traced.contains(&(way.key(), it));
+        let pairs = vertices(way.side(side)).windows(2);
+        let free = pairs.filter(|pair| !stretch_of(pair).is_some_and(is_known));
         let segments = Vec::from_iter(free.filter_map(ends));
         if segments.is_empty() {
             return None;
@@ -125,7 +151,18 @@ impl<'a> Line<'a> {
             Some(false) => -1.0,
             _ => f64::from(has_direction(element)),
         };
-        Some(Line { way, element, kind, is_whole, segments, reach, direction })
+        Some(Line { way, element, kind, is_whole, is_linked, segments, reach, direction })
+    }
+
+    /// Most ways that stay are only reshaped, and are looked at only from the others.
+    fn is_sampled(&self) -> bool {
+        self.is_whole || self.is_linked
+    }
+
+    /// In proportion to the distance between its spots.
+    fn spacing(&self) -> f64 {
+        let lengths = self.segments.iter().map(|&[a, b]| flat_metres(a, b));
+        if self.is_sampled() { lengths.sum() } else { f64::INFINITY }
     }
 }
 
@@ -136,7 +173,9 @@ impl<'a> Lines<'a> {
             .actions
             .iter()
             .filter(|way| way.key().kind == Kind::Way && way.is_edit() && !way.has_hidden_side());
-        let all = Vec::from_iter(ways.filter_map(|way| Line::of(way, side, lineage)));
+        let linked = FxHashSet::from_iter(lineage.links.keys().flat_map(|&(from, to)| [from, to]));
+        let line = |way: &'a Action| Line::of(way, side, linked.contains(&way.key()), lineage);
+        let all = Vec::from_iter(ways.filter_map(line));
         let owners = all.iter().zip(0..).flat_map(|(line, index)| vec![index; line.segments.len()]);
         let owners = Vec::from_iter(owners);
         let segments = Segments::new(all.iter().flat_map(|line| &line.segments).copied().collect());
@@ -151,6 +190,9 @@ impl<'a> Lines<'a> {
             let agreement = agreement(spot.on, passing.segment);
             let is_along = agreement.abs() >= LEAST_AGREEMENT && passing.metres <= other.reach;
             let doubt = match likeness(line, other, self.known).filter(|_| is_along)? {
+                // It may end there, where a piece of it goes on.
+                Likeness::Own if passing.segment.contains(&passing.nearest) => 0.0,
+                Likeness::Own => -OWN_LEAD_METRES,
                 // Such as the other carriageway.
                 _ if agreement * line.direction * other.direction < 0.0 => 2.0 * REDRAWN_METRES,
                 Likeness::Strong => 0.0,
@@ -165,19 +207,21 @@ impl<'a> Lines<'a> {
 }
 
 fn likeness(a: &Line, b: &Line, known: &Links) -> Option<Likeness> {
-    if a.way.key() == b.way.key() || a.kind.0 != b.kind.0 {
-        return None;
+    if a.way.key() == b.way.key() {
+        return (!a.is_whole && !b.is_whole).then_some(Likeness::Own);
     }
-    let is_same_value = a.kind.1 == b.kind.1;
+    if [0, 1].iter().any(|&side| known.contains_key(&pair(a.way, side, b.way))) {
+        return Some(Likeness::Strong);
+    }
+    let ((key, value), (other_key, other_value)) = a.kind.zip(b.kind)?;
+    let is_same_value = value == other_value;
     let named = [a, b].iter().filter(|line| line.element.tags.get("name").is_some()).count();
     match named {
-        _ if [0, 1].iter().any(|&side| known.contains_key(&pair(a.way, side, b.way))) => {
-            Some(Likeness::Strong)
-        }
+        _ if key != other_key => None,
         2 if have_same_name(a.element, b.element) => Some(Likeness::Strong),
         0 if is_same_value => Some(Likeness::Strong),
         // A road that is drawn again often gets a better value.
-        0 | 1 if a.kind.0 == "highway" => Some(Likeness::Weak),
+        0 | 1 if key == "highway" => Some(Likeness::Weak),
         _ => is_same_value.then_some(Likeness::Weak),
     }
 }

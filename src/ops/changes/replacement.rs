@@ -3,7 +3,7 @@
 
 use std::cell::OnceCell;
 
-use geo::{Contains, Coord};
+use geo::{Contains, Coord, Polygon};
 use rustc_hash::FxHashSet;
 
 use super::edits::Edits;
@@ -79,7 +79,8 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
         let fitting = Vec::from_iter(fitting);
         let Some(strongest) = fitting.iter().map(|(evidence, _)| *evidence).min() else { continue };
         let fitting = fitting.into_iter().filter(|(evidence, _)| *evidence == strongest);
-        let mut fitting = Vec::from_iter(fitting.map(|(_, new)| (old.metres_to(new), new)));
+        let mut fitting =
+            Vec::from_iter(fitting.map(|(_, new)| (flat_metres(old.middle(), new.middle()), new)));
         fitting.sort_by(|a, b| a.0.total_cmp(&b.0));
         match fitting[..] {
             [(best, _), (second, _), ..] if second <= 2.0 * best => {}
@@ -128,6 +129,10 @@ impl<'a> Feature<'a> {
         value.is_some() && self.action.side(0).and_then(|old| old.element.tags.get(key)) != value
     }
 
+    fn is_point(&self) -> bool {
+        self.element().kind() == Kind::Node
+    }
+
     fn is_line(&self) -> bool {
         self.element().kind() == Kind::Way && !is_closed(self.element())
     }
@@ -136,19 +141,19 @@ impl<'a> Feature<'a> {
         self.shape.get_or_init(|| Shape::of(self.side))
     }
 
-    /// Whether `area` lies around this point, or covers the same ground as this area.
+    fn is_around(&self, point: Location) -> bool {
+        let holds = |polygon: &Polygon| polygon.contains(&Coord::from(point.degrees()));
+        metres_to_box(point, self.bounds) == 0.0 && self.shape().polygons.iter().any(holds)
+    }
+
+    /// Whether `area` lies around this point, or covers the same ground as this area. One of
+    /// the same name may cover more.
     fn lies_in(&self, area: &Feature) -> bool {
-        match self.element().location() {
-            Some(point) if metres_to_box(point, area.bounds) > 0.0 => false,
-            Some(point) => {
-                let point = Coord::from(point.degrees());
-                area.shape().polygons.iter().any(|polygon| polygon.contains(&point))
-            }
-            None => {
-                overlap(self.bounds, area.bounds) >= UNNAMED_OVERLAP
-                    && self.shape().overlap(area.shape()) >= UNNAMED_OVERLAP
-            }
+        if self.is_point() || !self.is_line() && have_same_name(self.element(), area.element()) {
+            return area.is_around(self.middle());
         }
+        overlap(self.bounds, area.bounds) >= UNNAMED_OVERLAP
+            && self.shape().overlap(area.shape()) >= UNNAMED_OVERLAP
     }
 
     fn has_in_outline(&self, way: Key) -> bool {
@@ -164,9 +169,8 @@ impl<'a> Feature<'a> {
         self.element().tags.get("name")
     }
 
-    fn metres_to(&self, other: &Feature) -> f64 {
-        let middle = |Bounds { min, max }| between([min, max], 0.5);
-        flat_metres(middle(self.bounds), middle(other.bounds))
+    fn middle(&self) -> Location {
+        between([self.bounds.min, self.bounds.max], 0.5)
     }
 
     /// For `new` as the successor of this, which has lost a tag.
@@ -177,13 +181,14 @@ impl<'a> Feature<'a> {
         let is_same_name = have_same_name(self.element(), new.element());
         let name_fits =
             || self.name().is_none_or(|name| new.name().is_some_and(|it| are_alike(name, it)));
-        let is_point = |feature: &Feature| feature.element().location().is_some();
         let is_same_kind = new.element().tags.get(key).is_some_and(|new_value| {
             // A building that is drawn again often gets a better value.
-            new_value.eq_ignore_ascii_case(value) || key == "building" && !is_point(new)
+            new_value.eq_ignore_ascii_case(value) || key == "building" && !new.is_point()
         });
         if !is_same_kind {
-            let is_there = || self.lies_in(new) && !is_named_after_others(key);
+            let has_got_name =
+                || new.has_gained("name") && !new.is_point() && self.lies_at(new, false);
+            let is_there = || !is_named_after_others(key) && (has_got_name() || self.lies_in(new));
             let is_revised = || new.has_gained(key) && self.lies_at(new, false);
             return (is_same_name && (is_revised() || is_there())).then_some(Evidence::OnlyTheName);
         }
@@ -198,7 +203,7 @@ impl<'a> Feature<'a> {
                 && new.has_gained(key)
                 && !is_bookkeeping(key)
         });
-        let may_be_far = is_same_name && (has_got_a_tag || is_point(self) && !is_point(new));
+        let may_be_far = is_same_name && (has_got_a_tag || self.is_point() && !new.is_point());
         let is_near =
             (is_same_name || has_got_a_tag && name_fits()) && self.lies_at(new, may_be_far);
         let is_merged = is_near || (new.name().is_none() || name_fits()) && self.lies_in(new);

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use super::Thing;
 use super::ground::{REAL_METRES, way_length};
 use super::kinship::Things;
 use super::tags::is_track_role;
-use super::{Thing, Tie};
 use crate::model::{Key, Kind, Placed, Vertex};
 
 pub enum SideEffect {
@@ -74,7 +74,7 @@ pub(super) fn side_effects(route: &Thing, things: &Things) -> Vec<SideEffect> {
 
 /// How much of a member on `side` belongs on the other side to ways that are no members there.
 fn foreign_metres(way: &Thing, side: usize, is_member: impl Fn(Key) -> bool) -> f64 {
-    let kin = way.kin(side).iter().filter(|kin| kin.tie != Tie::Successor);
+    let kin = way.kin(side).iter().filter(|kin| kin.tie.is_of_lines());
     let of_others = kin.clone().filter(|kin| !is_member(kin.action.key())).map(|kin| kin.metres);
     let stood_alone = !is_member(way.action.key()) && way.action.side(1 - side).is_some();
     let own = way_length(way.action, side) - kin.map(|kin| kin.metres).sum::<f64>();

@@ -38,12 +38,12 @@ impl<'a> Thing<'a> {
         for &origin in &self.origins {
             let mut changes = tag_changes(origin.action.side(0), action.side(1));
             // What a building had of its own is no change to the shop that moved onto it.
-            if action.old.is_some() && origin.tie == Tie::Successor {
+            if action.old.is_some() && !origin.tie.is_of_lines() {
                 changes.retain(|_, [old, _]| old.is_some());
             }
             // What the origin has kept is not lost, nor what went from an outline to its multipolygon.
             let keeper =
-                if origin.tie == Tie::Successor { Some(origin.action) } else { origin.successor };
+                if origin.tie.is_of_lines() { origin.successor } else { Some(origin.action) };
             if let Some(keeper) = keeper {
                 let is_there = |key, old| keeper.new.element.tags.get(key) == old;
                 changes.retain(|key, [old, new]| new.is_some() || !is_there(key, *old));
@@ -62,7 +62,7 @@ impl<'a> Thing<'a> {
         let has_moved = |key: &str, values: &[Option<&str>; 2], side: usize| {
             let holds = |kin: &Kin| {
                 let theirs = kin.action.side(1 - side).and_then(|it| it.element.tags.get(key));
-                matches!(kin.tie, Tie::Successor | Tie::Redrawn) && theirs == values[side]
+                !matches!(kin.tie, Tie::Piece | Tie::Passed) && theirs == values[side]
             };
             values[1 - side].is_none() && self.kin(side).iter().any(holds)
         };

@@ -81,7 +81,8 @@ pub fn broken(edits: &Edits) -> FxHashMap<Key, String> {
         let loose = ends(way, 1)
             .into_iter()
             .map(|end| end.0)
-            .find(|node| is_uneven(node) && is_loose(node));
+            .filter(|node| is_uneven(node) && is_loose(node))
+            .min_by_key(|node| edits.ways_on(*node, 1).iter().filter(|it| is_coast(it, 1)).count());
         let if_it_goes_on = "so any that goes on from there has a loose end";
         let left = left.map(|node| format!("the coastline has left node {node}, {if_it_goes_on}"));
         loose.map(|node| format!("the coastline has a loose end at node {node}")).or(left)

@@ -125,7 +125,8 @@ fn renamed(thing: &Thing) -> Option<String> {
 }
 
 fn deleted_feature(old: &Element) -> Option<String> {
-    let mut real: Vec<_> = old.tags.iter().filter(|(key, _)| !is_bookkeeping(key)).collect();
+    let is_real = |tag: &(&str, &str)| !is_bookkeeping(tag.0) && *tag != ("type", "multipolygon");
+    let mut real: Vec<_> = old.tags.iter().filter(is_real).collect();
     // What it was comes before where it was.
     real.sort_by_key(|(key, _)| (*key != "name", key.contains(':')));
     let shown: Vec<_> = real.iter().take(3).map(|(key, value)| format!("{key}={value}")).collect();

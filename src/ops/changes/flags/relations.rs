@@ -45,7 +45,10 @@ fn restriction_flaw(side: &Placed) -> Option<Option<String>> {
         ways.iter().any(|ends| !ends.iter().any(|end| gates.contains(end)))
     };
     let missing = [("from", &from), ("to", &to)].into_iter().find(|(_, ways)| misses(ways));
-    Some(missing.map(|(role, _)| format!("its “{role}” way does not end at its “via”")))
+    Some(missing.map(|(role, ways)| match ways.len() {
+        1 => format!("its “{role}” way does not end at its “via”"),
+        count => format!("it has {count} “{role}” ways, and not all of them end at its “via”"),
+    }))
 }
 
 /// A relation's member ways with a wanted role, each once.

@@ -6,7 +6,7 @@ use crate::geometry::flat_metres;
 use crate::model::{Action, Key, Location, Vertex};
 use crate::ops::changes::tags::one_way;
 use crate::ops::changes::words::metres_text;
-use crate::ops::changes::{Edits, Kin, Thing, Tie};
+use crate::ops::changes::{Edits, Kin, Thing};
 
 /// A new junction this near to one that a road has left may have taken its place.
 const NEW_JUNCTION_METRES: f64 = 100.0;
@@ -17,9 +17,9 @@ fn is_road(way: &Action, side: usize) -> bool {
 
 /// The end of a detail that is true only of what came from `origin`.
 pub fn on_ground_of(origin: Option<Kin>) -> String {
-    let words = |origin: Kin| match origin.tie {
-        Tie::Successor => format!(", in place of {}", origin.action.key()),
-        _ => format!(", on {} of {}", metres_text(origin.metres), origin.action.key()),
+    let words = |origin: Kin| match origin.tie.is_of_lines() {
+        false => format!(", in place of {}", origin.action.key()),
+        true => format!(", on {} of {}", metres_text(origin.metres), origin.action.key()),
     };
     origin.map(words).unwrap_or_default()
 }
@@ -36,7 +36,7 @@ pub fn reversed_oneway(thing: &Thing) -> Option<String> {
         !thing.is_id_reused && road.nodes(1).iter().filter(|node| known.contains(node)).count() > 1
     };
     let is_own = runs_against(road, thing.is_reversed()) && has_kept_ground();
-    let mut lines = thing.origins.iter().filter(|origin| origin.tie != Tie::Successor);
+    let mut lines = thing.origins.iter().filter(|origin| origin.tie.is_of_lines());
     let origin = lines.find(|origin| !is_own && runs_against(origin.action, origin.is_turned));
     (is_own || origin.is_some())
         .then(|| format!("traffic now runs the other way{}", on_ground_of(origin.copied())))
