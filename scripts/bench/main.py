@@ -31,6 +31,7 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "area": (pipeline.area, ""),
     "small": (pipeline.small, ""),
     "edits": (growth.edits, ""),
+    "changes": (growth.changes, ""),
     "boundary": (planet.boundary, "osmium"),
     "parts": (planet.parts, "osmium"),
     "layouts": (planet.layouts, "osmium"),

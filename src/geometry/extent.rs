@@ -49,7 +49,8 @@ pub fn middle_and_size([west, south, east, north]: [f64; 4]) -> ([f64; 2], [f64;
 /// Metres east and north. It takes the earth for flat, which serves to compare things close by.
 pub fn offset(from: Location, to: Location) -> [f64; 2] {
     let ([from_lon, from_lat], [lon, lat]) = (from.degrees(), to.degrees());
-    let east = (lon - from_lon + 180.0).rem_euclid(360.0) - 180.0;
+    let east = lon - from_lon;
+    let east = if east.abs() > 180.0 { east - 360_f64.copysign(east) } else { east };
     [east * from_lat.to_radians().cos(), lat - from_lat].map(|degrees| degrees * METRES_PER_DEGREE)
 }
 

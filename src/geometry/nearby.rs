@@ -20,6 +20,11 @@ impl Nearby {
         Nearby(RTree::bulk_load(boxes.enumerate().map(entry).collect()))
     }
 
+    /// Whether `around` would have to leave some out.
+    pub fn is_crowded(&self, bounds: Bounds, metres: f64) -> bool {
+        self.around(bounds, metres).count() == MAX_FOUND
+    }
+
     /// Those within `metres` of `bounds`, and some that are a little farther.
     pub fn around(&self, bounds: Bounds, metres: f64) -> impl Iterator<Item = usize> {
         let [west, south] = bounds.min.degrees();

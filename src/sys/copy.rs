@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
-use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -63,18 +62,4 @@ pub fn for_each_child(
         let name = entry.at(from)?.file_name();
         visit(&from.join(&name), &to.join(&name))
     })
-}
-
-pub fn have_same_bytes(one: &Path, other: &Path) -> Result<bool> {
-    let open = |path: &Path| fs::File::open(path).map(BufReader::new).at(path);
-    let [mut ours, mut theirs] = [open(one)?, open(other)?];
-    loop {
-        let [a, b] = [ours.fill_buf().at(one)?, theirs.fill_buf().at(other)?];
-        let count = a.len().min(b.len());
-        if count == 0 || a[..count] != b[..count] {
-            return Ok(a.is_empty() && b.is_empty());
-        }
-        ours.consume(count);
-        theirs.consume(count);
-    }
 }

@@ -269,6 +269,20 @@ impl Read for Input {
     }
 }
 
+/// However each is packed.
+pub fn have_same_content(one: &Path, other: &Path) -> Result<bool> {
+    let [mut ours, mut theirs] = [Input::open(one)?, Input::open(other)?];
+    loop {
+        let [a, b] = [ours.fill_buf().at(one)?, theirs.fill_buf().at(other)?];
+        let count = a.len().min(b.len());
+        if count == 0 || a[..count] != b[..count] {
+            return Ok(a.is_empty() && b.is_empty());
+        }
+        ours.consume(count);
+        theirs.consume(count);
+    }
+}
+
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }

@@ -126,6 +126,7 @@ fn a_filter_that_passes_all_changes_nothing_for_any_reader() {
             &[renamed(1, 7), create(name(60, 3, 7, "Back")), renamed(3, 8), renamed(4, 8)],
         );
         sandbox.build(8, &[renamed(3, 8)]);
+        sandbox.ok("adiff-filter src/changesets/7.adiff --action modify --filter name=New --since 2024-05-01T00:00:04Z | adiff-filter | adiff-summary | grep -q '^{.changeset.:7,'");
         let folders = [
             "w/bucket-data/changesets",
             "w/bucket-data/replication/minute",
@@ -203,6 +204,7 @@ fn a_folder_is_asked_in_order_by_time_mapper_and_flag() {
     );
     sandbox.refuses("adiff-filter changesets --flag rename", 2, "use one of renamed, dragged");
     sandbox.refuses("adiff-filter changesets --since 2025 --until 2025", 2, "exclusive");
+    sandbox.ok("cp -rL changesets copy; adiff-filter copy > copy/all.adiff; test $(wc -c < copy/all.adiff) -lt 99999");
     sandbox.fails("adiff-show w/bucket-data", "holds no adiffs");
     assert_eq!(sandbox.ok("osmx-query w/db.osmx way/1"), sandbox.ok("osmx-query w/db.osmx way 1"));
 }
@@ -225,4 +227,14 @@ fn a_comment_comes_from_the_adiff_or_from_changesets() {
     assert!(text.contains("Comment: Closed\\n?>\n") && text.contains("Comment: \"?>\n"), "{text}");
     let first: Value = sandbox.ok("adiff-show --json own | sed -n 1p").parse().unwrap();
     assert_eq!(first["comment"], "\"?>");
+}
+
+#[test]
+fn a_road_is_not_cut_off_by_dropping_the_one_that_went_with_it() {
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @0,0; n2 v1 @0.001,0; n3 v1 @0.002,0; n4 v1 @0.001,0.001; w1 v1 [n1,n2,n3] highway=road; w2 v1 [n4,n2] highway=path",
+    );
+    sandbox.osc("edit", "n5 v1 c9 t1 @0.0011,0; w1 v2 c9 t2 [n1,n2,n5,n3] highway=road; w2 v2 c9 t1 [n4,n5] highway=path");
+    sandbox.ok("augment db edit --by changeset > adiff; grep -q 'left=' adiff");
+    sandbox.ok("adiff-filter adiff --whole --filter highway=path | adiff-show > text; absent cut-off text; grep -q 'way 2' text");
 }

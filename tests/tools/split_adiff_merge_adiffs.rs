@@ -153,7 +153,7 @@ fn a_split_replaces_no_file_of_other_content_unless_told_to() {
     sandbox.osc("second", "n3 v1 c9 t2 @1,1; n4 v1 c10 t2 @1,1");
     let split = |osc: &str| format!("augment db {osc} --by changeset | split-adiff out");
     sandbox.ok(&split("first"));
-    sandbox.ok(&split("first"));
+    sandbox.ok(&format!("{} --gzip", split("first")));
     let before = sandbox.tree("out");
     sandbox.fails(&split("second"), "out/10.adiff: it exists with other content");
     assert_eq!(sandbox.tree("out"), before);

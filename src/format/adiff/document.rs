@@ -15,6 +15,8 @@ pub struct Document {
     pub meta: Meta,
     /// The changeset that its file is named after, as in `103.adiff`.
     pub file: Option<u32>,
+    /// The changeset that it is known to be of, though the actions that show so may be gone.
+    pub owner: Option<u32>,
     /// A changeset, and what its mapper wrote of it.
     pub comment: Option<(u32, String)>,
 }

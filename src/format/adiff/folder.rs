@@ -39,7 +39,7 @@ fn list(folder: &Path, adiffs: &mut Vec<PathBuf>) -> Result<()> {
         let is_folder = number.is_some() && endings.is_empty() && path.is_dir();
         let is_adiff =
             !stem.is_empty() && has_ending("adiff") || number.is_some() && has_ending("xml");
-        if is_folder || is_adiff {
+        if is_folder || is_adiff && !is_stdout(&path) {
             found.push((number.unwrap_or(u64::MAX), path, is_folder));
         }
     }
@@ -52,4 +52,10 @@ fn list(folder: &Path, adiffs: &mut Vec<PathBuf>) -> Result<()> {
 
 fn is_packing(ending: &str) -> bool {
     matches!(ending, "gz" | "bz2" | "zst")
+}
+
+/// The shell has made it before we start, and reading it would never end.
+fn is_stdout(path: &Path) -> bool {
+    let files = rustix::fs::stat(path).ok().zip(rustix::fs::fstat(std::io::stdout()).ok());
+    files.is_some_and(|(file, stdout)| (file.st_dev, file.st_ino) == (stdout.st_dev, stdout.st_ino))
 }

@@ -100,10 +100,10 @@ impl Reader {
                 "changeset",
                 "cancelled",
                 "comment",
-                "file",
                 "gone",
                 "group",
                 "history",
+                "owner",
                 "partial",
             ]),
             parser: ElementParser::new(MEND),
@@ -281,8 +281,10 @@ impl Reader {
 
     fn top_level(&mut self) -> Result<Option<Item<'static>>> {
         if self.xml.name() == "group" {
-            let [generator] = self.xml.attributes(["generator"])?;
+            let [generator, file] = self.xml.attributes(["generator", "file"])?;
+            let file = changeset_id(file.as_deref())?;
             self.begin_document(Maker::of_generator(&generator.unwrap_or_default()));
+            self.document.file = file.or(self.file);
         }
         let xml = &mut self.xml;
         let mut item = None;
@@ -322,13 +324,13 @@ impl Reader {
                 }
                 return Ok(id.map(|id| Item::Changeset { id, osm_base }));
             }
-            name @ ("cancelled" | "comment" | "file") => {
+            name @ ("cancelled" | "comment" | "owner") => {
                 let [id, text] = xml.attributes(["changeset", "text"])?;
                 let id = changeset_id(id.as_deref())?;
                 match name {
                     "cancelled" => self.cancelled.extend(id),
                     "comment" => self.document.comment = id.zip(text.map(String::from)),
-                    _ => self.document.file = id,
+                    _ => (self.document.file, self.document.owner) = (id, id),
                 }
             }
             name @ ("author" | "by") => {

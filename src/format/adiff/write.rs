@@ -124,14 +124,16 @@ impl Writer {
     }
 
     /// Says that what follows was a document of its own.
-    pub fn group(&mut self, Document { maker, meta, .. }: &Document) {
-        let (generator, meta) = (maker.generator(), meta.attributes());
-        self.buffer.extend(format!("  <?group generator=\"{generator}\"{meta}?>\n").bytes());
+    pub fn group(&mut self, Document { maker, meta, file, .. }: &Document) {
+        let generator = maker.generator();
+        let file = file.map(|file| format!(" file=\"{file}\"")).unwrap_or_default();
+        let meta = meta.attributes();
+        self.buffer.extend(format!("  <?group generator=\"{generator}\"{file}{meta}?>\n").bytes());
     }
 
-    /// Says that the document's file was named after this changeset.
-    pub fn file(&mut self, changeset: u32) {
-        self.buffer.extend(format!("  <?file changeset=\"{changeset}\"?>\n").bytes());
+    /// Says that the document is this changeset's, whoever wrote the sides that it shows.
+    pub fn owner(&mut self, changeset: u32) {
+        self.buffer.extend(format!("  <?owner changeset=\"{changeset}\"?>\n").bytes());
     }
 
     /// Stands for the file of a changeset whose edits cancel out.

@@ -29,7 +29,7 @@ impl<'a> Changes<'a> {
                     thing.followed = members::followed(action, &things);
                     followers.extend(thing.followed.iter().map(|member| (*member, action)));
                 }
-                thing.side_effects = routes::side_effects(&thing, &things);
+                thing.side_effects = routes::side_effects(&thing, &things, &edits);
             }
             thing.add_own_deeds(&edits);
             let has_deeds = thing.has_kin() || !thing.did.is_empty();
@@ -52,7 +52,7 @@ impl<'a> Changes<'a> {
         let (mut all, mut homes) = (BTreeMap::new(), FxHashMap::default());
         for action in sorted {
             if things.contains_key(&action.key()) {
-                let mut change = Change::of(family(action.key(), &mut things));
+                let mut change = Change::of(family(action.key(), &mut things), &edits);
                 change.parts.extend(change.things.iter().flat_map(|it| parts(it.action, &edits)));
                 homes.extend(change.things.iter().map(|thing| (thing.action.key(), change.key())));
                 all.insert(change.key(), change);

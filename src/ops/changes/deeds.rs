@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::edits::{Edits, is_reversed, vertices};
-use super::ground::way_length;
 use super::tags::has_direction;
 use super::{Change, Did, Kin, Place, Thing, Tie, place};
 use crate::geometry::{is_area_way, offset};
@@ -115,10 +114,10 @@ impl<'a> Change<'a> {
     }
 
     /// Of things that are kin.
-    pub(super) fn of(things: Vec<Thing<'a>>) -> Change<'a> {
+    pub(super) fn of(things: Vec<Thing<'a>>, edits: &Edits) -> Change<'a> {
         let mut change = Change::blank(things);
         change.add_shape();
-        change.things[0].family_metres = change.length_of_lines();
+        change.things[0].family_metres = change.length_of_lines(edits);
         change.things.iter().for_each(|thing| add_own_place(&mut change.place, thing));
         if let [only] = &mut change.things[..] {
             let action = only.action;
@@ -135,7 +134,7 @@ impl<'a> Change<'a> {
     }
 
     /// Before and after, if its things are several lines.
-    fn length_of_lines(&self) -> Option<[f64; 2]> {
+    fn length_of_lines(&self, edits: &Edits) -> Option<[f64; 2]> {
         let is_line = |side: &Placed| {
             let line = vertices(Some(side));
             !line.is_empty()
@@ -144,7 +143,7 @@ impl<'a> Change<'a> {
         };
         let ways = || self.things.iter().map(|thing| thing.action);
         (self.things.len() > 1 && ways().flat_map(Action::visible_sides).all(is_line))
-            .then(|| [0, 1].map(|side| ways().map(|way| way_length(way, side)).sum()))
+            .then(|| [0, 1].map(|side| ways().map(|way| edits.length(way, side)).sum()))
     }
 
     /// Compares the lines of all its ways together.

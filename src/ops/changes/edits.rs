@@ -1,12 +1,17 @@
 //! A changeset's actions by element, and what a way's two sides have in common.
 
+use std::cell::RefCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tags::is_coast;
+use crate::geometry::flat_metres;
 use crate::model::{Action, Key, Kind, Location, Placed, Vertex};
 
 /// More ways on one node or stretch tell nothing more, and would make the work quadratic.
 pub(super) const MAX_SHARERS: usize = 8;
+/// What a stretch counts for if its ends have no position.
+const USUAL_METRES: f64 = 10.0;
 
 /// Two neighbouring nodes of a way, the lower id first.
 pub type Stretch = [u64; 2];
@@ -26,6 +31,8 @@ pub struct Edits<'a> {
     ways_on: [FxHashMap<u64, Vec<&'a Action>>; 2],
     /// By kind of element.
     lowest_created: [u64; 3],
+    /// By way and side. A way is asked for once for each of its pieces.
+    lengths: RefCell<FxHashMap<(Key, usize), f64>>,
 }
 
 impl<'a> Edits<'a> {
@@ -49,11 +56,17 @@ impl<'a> Edits<'a> {
             }
         }
         let by_key = actions.iter().map(|action| (action.key(), action)).collect();
-        Edits { actions, by_key, ways_on, lowest_created }
+        Edits { actions, by_key, ways_on, lowest_created, lengths: RefCell::default() }
     }
 
     pub fn get(&self, key: Key) -> Option<&'a Action> {
         self.by_key.get(&key).copied()
+    }
+
+    /// In metres.
+    pub(super) fn length(&self, way: &Action, side: usize) -> f64 {
+        let mut known = self.lengths.borrow_mut();
+        *known.entry((way.key(), side)).or_insert_with(|| length(vertices(way.side(side))))
     }
 
     /// Only those that the adiff shows.
@@ -98,6 +111,10 @@ pub(super) fn vertices(side: Option<&Placed>) -> &[Vertex] {
 
 pub(super) fn ends(pair: &[Vertex]) -> Option<[Location; 2]> {
     Some([pair[0].location?, pair[1].location?])
+}
+
+pub(super) fn length(line: &[Vertex]) -> f64 {
+    line.windows(2).map(|pair| ends(pair).map_or(USUAL_METRES, |[a, b]| flat_metres(a, b))).sum()
 }
 
 /// Whether most steps between the entries that both lists have now go the other way. That also

@@ -1,5 +1,7 @@
 //! Where lines run, whatever their nodes and ids.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashSet;
 
 use super::edits::{ends, stretch_of, stretches, vertices};
@@ -10,21 +12,12 @@ use crate::model::{Action, Bounds, Location, Vertex};
 pub const REAL_METRES: f64 = 25.0;
 /// Two drawings of one line lie within this of each other.
 pub const REDRAWN_METRES: f64 = 15.0;
-/// What a stretch counts for if its ends have no position.
-const USUAL_METRES: f64 = 10.0;
-/// How many spots stand for a line.
-const SPOTS: usize = 64;
+/// A line has a spot for each so many metres, within these bounds.
+const SPOT_METRES: f64 = 4.0;
+const SPOTS: RangeInclusive<f64> = 4.0..=64.0;
 
 /// A stretch as it lies, in its way's direction.
 pub type Segment = [Location; 2];
-
-pub fn length(line: &[Vertex]) -> f64 {
-    line.windows(2).map(|pair| ends(pair).map_or(USUAL_METRES, |[a, b]| flat_metres(a, b))).sum()
-}
-
-pub fn way_length(way: &Action, side: usize) -> f64 {
-    length(vertices(way.side(side)))
-}
 
 /// One where two segments point the same way, and minus one where they are opposed.
 pub fn agreement(a: Segment, b: Segment) -> f64 {
@@ -43,7 +36,8 @@ pub struct Spot {
 /// Evenly spaced.
 pub fn spots(segments: &[Segment]) -> Vec<Spot> {
     let lengths = Vec::from_iter(segments.iter().map(|&[a, b]| flat_metres(a, b)));
-    let step = lengths.iter().sum::<f64>() / SPOTS as f64;
+    let metres = lengths.iter().sum::<f64>();
+    let step = metres / (metres / SPOT_METRES).ceil().clamp(*SPOTS.start(), *SPOTS.end());
     let mut spots = Vec::new();
     let mut next = step / 2.0;
     for (&on, length) in segments.iter().zip(lengths) {
@@ -84,6 +78,10 @@ impl Segments {
             let nearest = between(segment, share);
             (metres <= reach).then_some(Passing { index, segment, nearest, metres })
         })
+    }
+
+    pub fn is_crowded(&self, point: Location, reach: f64) -> bool {
+        self.nearby.is_crowded(Bounds::at(point), reach)
     }
 
     pub fn pass(&self, point: Location, reach: f64) -> bool {

@@ -45,6 +45,12 @@ fn find(thing: &Thing, side: usize, things: &Things, edits: &Edits) -> Vec<Key> 
     let way = thing.action;
     let other_side = 1 - side;
     let own = FxHashSet::from_iter(with_kin(way, side, things).map(Action::key));
+    // Most pieces have only nodes of their origin, which may be long.
+    let is_ours =
+        |node: &u64| edits.ways_on(*node, other_side).iter().any(|it| own.contains(&it.key()));
+    if way.nodes(side).iter().all(is_ours) {
+        return Vec::new();
+    }
     let kept =
         FxHashSet::from_iter(with_kin(way, side, things).flat_map(|it| it.nodes(other_side)));
     // Among these are the way's own kin, so that the pieces of one way are no news to each other.

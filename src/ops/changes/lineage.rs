@@ -5,8 +5,8 @@ use std::iter::repeat;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::edits::{Edits, MAX_SHARERS, Stretch, ends, stretch_of, stretches, vertices};
-use super::ground::{agreement, length, way_length};
+use super::edits::{Edits, MAX_SHARERS, Stretch, ends, length, stretch_of, stretches, vertices};
+use super::ground::agreement;
 use super::tags::{is_bare, is_bookkeeping, is_main_key, main_tag};
 use crate::geometry::{flat_metres, is_area_way, metres_to_segment};
 use crate::model::{Action, Key, Location, Vertex};
@@ -183,10 +183,10 @@ impl Lineage {
                         && are_kindred(way, piece)
                     {
                         let is_turned = (far == last) != way.nodes(1 - fine).ends_with(&[far]);
-                        let given_up = way_length(way, 1 - fine) - way_length(way, fine);
+                        let given_up = edits.length(way, 1 - fine) - edits.length(way, fine);
                         let linked = linked.entry(piece.key()).or_default();
                         let link = self.links.entry(pair(piece, fine, way)).or_default();
-                        let rest = way_length(piece, fine) - *linked;
+                        let rest = edits.length(piece, fine) - *linked;
                         let metres =
                             rest.min(given_up - link.whole.metres - link.recut.metres).max(0.0);
                         link.recut.add(metres, is_turned);

@@ -8,6 +8,7 @@ pub(crate) mod flags;
 pub(crate) mod fold;
 mod gather;
 mod ground;
+mod handover;
 mod junctions;
 mod kinship;
 mod lineage;

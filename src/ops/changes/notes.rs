@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::edits::{Edits, is_reversed, vertices};
-use super::ground::{REAL_METRES, REDRAWN_METRES, length, own_ground, way_length};
+use super::edits::{Edits, is_reversed, length, vertices};
+use super::ground::{REAL_METRES, REDRAWN_METRES, own_ground};
 use super::routes::SideEffect;
 use super::tags::one_way;
 use super::words::{counted, listed, metres_text, moved_metres};
@@ -23,10 +23,10 @@ impl Thing<'_> {
         if action.has_hidden_side() {
             return vec!["one of its versions is withdrawn, so the change cannot be shown".into()];
         }
-        let mut notes = self.kin_notes(0);
+        let mut notes = self.kin_notes(0, edits);
         notes.extend(self.is_id_reused.then(|| "its id went to another line".into()));
-        notes.extend(self.kin_notes(1));
-        notes.extend(self.start_note());
+        notes.extend(self.kin_notes(1, edits));
+        notes.extend(self.coming_or_going());
         notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
         if let (Some(old), Some(new)) = action.sides() {
             match action.key().kind {
@@ -40,7 +40,7 @@ impl Thing<'_> {
         }
         let turned = Vec::from_iter(self.turned_origins().map(|origin| origin.action.key()));
         for (keys, verb) in [
-            (&turned, "reversed against"),
+            (&turned, "reversed on what was"),
             (&self.attached, "attached to"),
             (&self.detached, "taken off"),
         ] {
@@ -60,10 +60,12 @@ impl Thing<'_> {
         self.action.visible_sides().all(|side| is_area_way(&side.element))
     }
 
-    fn start_note(&self) -> Option<String> {
+    fn coming_or_going(&self) -> Option<String> {
         let version = self.action.new.element.version;
         self.did.iter().find_map(|did| match did {
             Did::Entered => Some(format!("entered the area or was restored, at version {version}")),
+            Did::Created if !self.origins.is_empty() => Some("most of it is new".into()),
+            Did::Deleted if !self.heirs.is_empty() => Some("the rest of it was deleted".into()),
             Did::Restored => Some(format!("first shown at version {version}")),
             Did::Added => Some(format!(
                 "first shown at version {version}; the adiff does not say what it was before"
@@ -73,7 +75,7 @@ impl Thing<'_> {
     }
 
     /// Of its heirs (`side` 0) or its origins (1), one for each kind of tie.
-    fn kin_notes(&self, side: usize) -> Vec<String> {
+    fn kin_notes(&self, side: usize, edits: &Edits) -> Vec<String> {
         let mut ties = BTreeMap::<Tie, Vec<&Kin>>::new();
         self.kin(side).iter().for_each(|kin| ties.entry(kin.tie).or_default().push(kin));
         let note = |(tie, kin): (Tie, Vec<&Kin>)| {
@@ -81,7 +83,7 @@ impl Thing<'_> {
             let metres = kin.iter().map(|kin| kin.metres).sum();
             match side {
                 0 => self.heirs_note(tie, metres, &others),
-                _ => self.origins_note(tie, metres, &others, &kin),
+                _ => self.origins_note(tie, metres, &others, &kin, edits),
             }
         };
         ties.into_iter().map(note).collect()
@@ -94,8 +96,8 @@ impl Thing<'_> {
         match tie {
             Tie::Piece | Tie::Redrawn if self.is_id_reused => format!("its line is now {others}"),
             Tie::Piece if is_part => format!("{metres} split off to {others}"),
-            Tie::Piece if self.heirs.len() > 1 => format!("split into {others}"),
-            Tie::Piece => format!("joined into {others}"),
+            Tie::Piece if self.heirs.len() > 1 => format!("split into {others}, and so deleted"),
+            Tie::Piece => format!("joined into {others}, and so deleted"),
             Tie::Passed => format!("{metres} passed to {others}"),
             Tie::Redrawn if is_part => format!("{metres} drawn again as {others}"),
             Tie::Host if !stays => format!("merged into {others}, which was there already"),
@@ -104,10 +106,17 @@ impl Thing<'_> {
         }
     }
 
-    fn origins_note(&self, tie: Tie, metres: f64, others: &str, kin: &[&Kin]) -> String {
+    fn origins_note(
+        &self,
+        tie: Tie,
+        metres: f64,
+        others: &str,
+        kin: &[&Kin],
+        edits: &Edits,
+    ) -> String {
         let was_there = self.action.old.is_some() && !self.is_id_reused;
-        let whole: f64 = kin.iter().map(|kin| way_length(kin.action, 0)).sum();
-        let metres = metres.min(way_length(self.action, 1));
+        let whole: f64 = kin.iter().map(|kin| edits.length(kin.action, 0)).sum();
+        let metres = metres.min(edits.length(self.action, 1));
         let is_part = whole - metres >= REAL_METRES.max(whole / 4.0) && !self.is_area();
         let part = if is_part { format!("{} of ", metres_text(metres)) } else { String::new() };
         match tie {
@@ -141,7 +150,7 @@ impl Thing<'_> {
         let is_measured =
             |side: &Placed| vertices(Some(side)).iter().all(|it| it.location.is_some());
         if is_measured(old) && is_measured(new) && old.lines != new.lines {
-            notes.extend(self.length_notes());
+            notes.extend(self.length_notes(edits));
         }
         notes
     }
@@ -171,10 +180,10 @@ impl Thing<'_> {
         notes
     }
 
-    fn length_notes(&self) -> Vec<String> {
+    fn length_notes(&self, edits: &Edits) -> Vec<String> {
         let way = self.action;
         let what = if self.is_area() { "its outline is " } else { "" };
-        let difference = length_difference([0, 1].map(|side| way_length(way, side)));
+        let difference = length_difference([0, 1].map(|side| edits.length(way, side)));
         let mut notes = Vec::from_iter(difference.map(|difference| format!("{what}{difference}")));
         // What it lost at one end and gained at the other would cancel out.
         if !self.has_kin() {

@@ -53,6 +53,8 @@ pub struct Groups {
     changesets: BTreeMap<Option<u32>, Gathering>,
     /// The changeset that its file is named after.
     file: Option<u32>,
+    /// Whose a document of the builder's is, where it says so.
+    owner: Option<u32>,
 }
 
 impl Groups {
@@ -67,13 +69,14 @@ impl Groups {
         let changeset = (reader.maker() != Maker::Builder).then_some(author.changeset);
         self.changesets.entry(changeset).or_default().add(action, author.clone(), reader);
         self.file = reader.document().file;
+        self.owner = reader.document().owner.filter(|_| changeset.is_none());
         author
     }
 
     /// Takes out the current group.
     pub fn end(&mut self) -> Vec<Changeset> {
         let finish = |gathering: Gathering| {
-            let owner = gathering.owner(self.file);
+            let owner = self.owner.unwrap_or_else(|| gathering.owner(self.file));
             Changeset { file: self.file, ..gathering.finish(owner) }
         };
         let all = std::mem::take(&mut self.changesets).into_values().map(finish);

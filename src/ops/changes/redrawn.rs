@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::{Edits, ends, stretch_of, stretches, vertices};
 use super::ground::{
-    Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, spots, way_length,
+    Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, spots,
 };
 use super::lineage::{Ground, Lineage, Links, pair};
 use super::tags::{has_direction, have_same_name, main_tag, one_way};
@@ -79,7 +79,7 @@ pub fn find(edits: &Edits, lineage: &Lineage) -> BTreeMap<(Key, Key), Ground> {
     }
     for (both, measured) in shared {
         let lines = [0, 1].map(|side| &sides[side].all[both[side]]);
-        let lengths = [0, 1].map(|side| way_length(lines[side].way, side));
+        let lengths = [0, 1].map(|side| edits.length(lines[side].way, side));
         let [old_is_covered, new_is_covered] = [0, 1].map(|side| {
             lines[side].is_whole && covered[&(lines[side].way.key(), side)] > lengths[side] / 2.0
         });
@@ -107,7 +107,13 @@ fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
     for side in [0, 1] {
         let [ours, theirs] = [&sides[side], &sides[1 - side]];
         for (index, line) in ours.all.iter().enumerate().filter(|(_, line)| line.is_sampled()) {
-            for spot in spots(&line.segments) {
+            let is_clear = |spot: &Spot| !theirs.segments.is_crowded(spot.at, line.reach);
+            let spots = spots(&line.segments);
+            // In a heap from end to end, nothing can be told apart.
+            if !spots.iter().step_by(spots.len() / 4 + 1).any(is_clear) {
+                continue;
+            }
+            for spot in spots {
                 let Some((other, passing)) = theirs.nearest(line, spot) else { continue };
                 let partner = &theirs.all[other];
                 // A metre of ground has one successor, though a footway may run beside it.
@@ -125,7 +131,13 @@ fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
 }
 
 impl<'a> Line<'a> {
-    fn of(way: &'a Action, side: usize, is_linked: bool, lineage: &Lineage) -> Option<Line<'a>> {
+    fn of(
+        way: &'a Action,
+        side: usize,
+        is_linked: bool,
+        lineage: &Lineage,
+        edits: &Edits,
+    ) -> Option<Line<'a>> {
         let element = &way.side(side)?.element;
         let kind = main_tag(element);
         if is_area_way(element) || kind.is_none() && !is_linked {
@@ -146,7 +158,7 @@ impl<'a> Line<'a> {
         if segments.is_empty() {
             return None;
         }
-        let reach = (way_length(way, side) / 3.0).clamp(LEAST_REACH_METRES, REDRAWN_METRES);
+        let reach = (edits.length(way, side) / 3.0).clamp(LEAST_REACH_METRES, REDRAWN_METRES);
         let direction = match one_way(element) {
             Some(false) => -1.0,
             _ => f64::from(has_direction(element)),
@@ -174,7 +186,8 @@ impl<'a> Lines<'a> {
             .iter()
             .filter(|way| way.key().kind == Kind::Way && way.is_edit() && !way.has_hidden_side());
         let linked = FxHashSet::from_iter(lineage.links.keys().flat_map(|&(from, to)| [from, to]));
-        let line = |way: &'a Action| Line::of(way, side, linked.contains(&way.key()), lineage);
+        let line =
+            |way: &'a Action| Line::of(way, side, linked.contains(&way.key()), lineage, edits);
         let all = Vec::from_iter(ways.filter_map(line));
         let owners = all.iter().zip(0..).flat_map(|(line, index)| vec![index; line.segments.len()]);
         let owners = Vec::from_iter(owners);
@@ -184,9 +197,7 @@ impl<'a> Lines<'a> {
 
     /// The line that best stands for `line` of the other side at one of its spots.
     fn nearest(&self, line: &Line, spot: Spot) -> Option<(usize, Passing)> {
-        let misfit = |passing: Passing| {
-            let owner = self.owners[passing.index];
-            let other = &self.all[owner];
+        let misfit = |passing: &Passing, other: &Line| {
             let agreement = agreement(spot.on, passing.segment);
             let is_along = agreement.abs() >= LEAST_AGREEMENT && passing.metres <= other.reach;
             let doubt = match likeness(line, other, self.known).filter(|_| is_along)? {
@@ -198,11 +209,21 @@ impl<'a> Lines<'a> {
                 Likeness::Strong => 0.0,
                 Likeness::Weak => REDRAWN_METRES / 3.0,
             };
-            Some((passing.metres + doubt, owner, passing))
+            Some(passing.metres + doubt)
         };
-        let fitting = self.segments.within(spot.at, line.reach).filter_map(misfit);
-        let best = fitting.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
-        Some((best.1, best.2))
+        let mut best = None;
+        let mut least = f64::INFINITY;
+        for passing in self.segments.within(spot.at, line.reach) {
+            let owner = self.owners[passing.index];
+            let other = &self.all[owner];
+            let may_be_better = passing.metres < least || other.way.key() == line.way.key();
+            let misfit = may_be_better.then(|| misfit(&passing, other)).flatten();
+            if let Some(misfit) = misfit.filter(|misfit| *misfit < least) {
+                least = misfit;
+                best = Some((owner, passing));
+            }
+        }
+        best
     }
 }
 

@@ -2,6 +2,7 @@
 //! went onto another object. It needs the same thing in the same place, and no doubt which.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use geo::{Contains, Coord, Polygon};
 use rustc_hash::FxHashSet;
@@ -65,7 +66,10 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
     let mut outlines = Vec::new();
     let mut pairs = Vec::new();
     for (tag, old) in &gone {
-        let near = || nearby.around(old.bounds, NAMED_METRES).map(|index| &present[index]);
+        // In a dense place, the wider search gives up before it has all that are close.
+        let mut near = BTreeSet::from_iter(nearby.around(old.bounds, UNNAMED_METRES));
+        near.extend(old.name().into_iter().flat_map(|_| nearby.around(old.bounds, NAMED_METRES)));
+        let near = || near.iter().map(|&index| &present[index]);
         let is_its_area = |area: &&Feature| {
             area.element().tags.get(tag.0) == Some(tag.1)
                 && area.has_in_outline(old.action.key())

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::Thing;
-use super::ground::{REAL_METRES, way_length};
+use super::edits::Edits;
+use super::ground::REAL_METRES;
 use super::kinship::Things;
 use super::tags::is_track_role;
 use crate::model::{Key, Kind, Placed, Vertex};
@@ -33,7 +34,7 @@ fn track(route: &Placed) -> Vec<(Key, &[Vertex])> {
     ways.map(|(member, line)| (member.key(), &line[..])).collect()
 }
 
-pub(super) fn side_effects(route: &Thing, things: &Things) -> Vec<SideEffect> {
+pub(super) fn side_effects(route: &Thing, things: &Things, edits: &Edits) -> Vec<SideEffect> {
     let is_route = |side: &&Placed| side.element.tags.get("type") == Some("route");
     let [Some(old), Some(new)] = [0, 1].map(|side| route.action.side(side).filter(is_route)) else {
         return Vec::new();
@@ -53,7 +54,7 @@ pub(super) fn side_effects(route: &Thing, things: &Things) -> Vec<SideEffect> {
             (is_on_other_side(*key) || route.followed.contains(key)) && seen.insert(*key)
         });
         for way in ways.filter_map(|(key, _)| things.get(key)) {
-            let metres = foreign_metres(way, side, is_on_other_side);
+            let metres = foreign_metres(way, side, edits, is_on_other_side);
             let effect = if side == 0 { SideEffect::Shorter } else { SideEffect::Longer };
             effects.extend((metres > 0.0).then(|| effect(way.action.key(), metres)));
         }
@@ -73,11 +74,11 @@ pub(super) fn side_effects(route: &Thing, things: &Things) -> Vec<SideEffect> {
 }
 
 /// How much of a member on `side` belongs on the other side to ways that are no members there.
-fn foreign_metres(way: &Thing, side: usize, is_member: impl Fn(Key) -> bool) -> f64 {
+fn foreign_metres(way: &Thing, side: usize, edits: &Edits, is_member: impl Fn(Key) -> bool) -> f64 {
     let kin = way.kin(side).iter().filter(|kin| kin.tie.is_of_lines());
     let of_others = kin.clone().filter(|kin| !is_member(kin.action.key())).map(|kin| kin.metres);
     let stood_alone = !is_member(way.action.key()) && way.action.side(1 - side).is_some();
-    let own = way_length(way.action, side) - kin.map(|kin| kin.metres).sum::<f64>();
+    let own = edits.length(way.action, side) - kin.map(|kin| kin.metres).sum::<f64>();
     of_others.sum::<f64>() + if stood_alone && own >= REAL_METRES { own } else { 0.0 }
 }
 

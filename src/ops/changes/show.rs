@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::flags::{self, Flag};
-use super::tables::Row;
+use super::tables::{Row, Table};
 use super::{Change, Changes, Changeset, Thing, for_each_changeset, tags, words};
 use crate::format::comments;
 use crate::model::{Action, Key, known};
+use crate::sys::log::note;
 use crate::sys::output::Output;
 
 /// The terminal's codes.
@@ -55,6 +56,11 @@ pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
         Ok(())
     })?;
     let comments = comments::find(&options.changesets, waiting.iter().map(|shown| shown.id))?;
+    if comments.is_empty() && !waiting.is_empty() {
+        note!(
+            "warning: --changesets has none of these changesets; give their summaries or their feed"
+        );
+    }
     for mut shown in waiting {
         let found = comments.get(&shown.id).and_then(|comment| comment.tag("comment"));
         shown.comment = found.map(String::from).or(shown.comment);
@@ -242,9 +248,19 @@ impl Text {
 
     fn thing(&mut self, thing: &Thing, changes: &Changes) {
         thing.notes(&changes.edits).iter().for_each(|note| self.line(None, &format!("    {note}")));
-        for table in thing.tables() {
-            table.against.inspect(|origin| self.line(None, &format!("    against {origin}:")));
-            table.rows.iter().for_each(|row| self.row(&row.key, &row.values));
+        let mut above = Vec::new();
+        for Table { against, rows } in thing.tables() {
+            match against {
+                Some(origin) if rows == above => {
+                    self.line(None, &format!("    the same on what was {origin}"))
+                }
+                _ => {
+                    against
+                        .inspect(|origin| self.line(None, &format!("    on what was {origin}:")));
+                    rows.iter().for_each(|row| self.row(&row.key, &row.values));
+                }
+            }
+            above = rows;
         }
         for (key, row) in thing.member_rows(&changes.edits) {
             self.row(&format!("member {key} ({})", row.key), &row.values);

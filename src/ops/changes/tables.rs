@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edits::Edits;
-use super::ground::length;
+use super::edits::{Edits, length};
 use super::tags::{is_bookkeeping, is_discarded, name};
 use super::words::kind;
 use super::{Did, Kin, Thing, Tie, place};
@@ -37,8 +36,10 @@ impl<'a> Thing<'a> {
         }
         for &origin in &self.origins {
             let mut changes = tag_changes(origin.action.side(0), action.side(1));
-            // What a building had of its own is no change to the shop that moved onto it.
-            if action.old.is_some() && !origin.tie.is_of_lines() {
+            // What a building had of its own is no change to the shop that moved onto it, and a
+            // way that is mostly new has listed its tags already.
+            let is_new = action.old.is_none() && self.did.contains(&Did::Created);
+            if is_new || action.old.is_some() && !origin.tie.is_of_lines() {
                 changes.retain(|_, [old, _]| old.is_some());
             }
             // What the origin has kept is not lost, nor what went from an outline to its multipolygon.

@@ -71,10 +71,11 @@ pub fn is_discarded(key: &str) -> bool {
         || PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }
 
-/// Whether it is untagged on both sides, but for what old editors put on everything.
+/// Whether it is untagged on both sides, but for what old editors and imports put on everything.
 pub fn is_bare(action: &Action) -> bool {
     let mut tags = action.old.iter().chain([&action.new]).flat_map(|side| side.element.tags.iter());
-    !action.has_hidden_side() && tags.all(|(key, _)| matches!(key, "created_by" | "source"))
+    !action.has_hidden_side()
+        && tags.all(|(key, _)| is_discarded(key) || matches!(key, "source" | "tiger:county"))
 }
 
 /// Whether traffic goes with the order of the nodes, if it goes only one way.

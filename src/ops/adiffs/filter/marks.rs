@@ -2,6 +2,7 @@
 //! them into changesets as it would have in the inputs.
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 
 use crate::format::adiff::{Document, Maker};
 use crate::model::{Action, Author};
@@ -20,9 +21,9 @@ struct Current {
     /// Its input, and its number there.
     id: (usize, usize),
     has_comment: bool,
-    /// Whether actions were the work of the changeset that the file is named after, and of another.
-    has_own: bool,
-    has_others: bool,
+    has_owner: bool,
+    /// Those behind its actions.
+    changesets: FxHashSet<u32>,
 }
 
 impl Marked {
@@ -35,12 +36,14 @@ impl Marked {
     }
 
     /// Writes an action of `document`, after all that a reader must first know of that.
+    /// `owner` is the changeset that the document is of, as far as that is known by now.
     pub fn write(
         &mut self,
         action: &mut Action,
         author: &Author,
         bytes: &[u8],
         document: &Document,
+        owner: Option<u32>,
     ) -> Result<()> {
         let Marked { copier, input, current } = self;
         let id = (*input, document.number);
@@ -57,13 +60,13 @@ impl Marked {
             writer.comment(*changeset, text);
             current.has_comment = true;
         }
-        // The name of a file matters only where it decides between changesets.
-        if let Some(named) = document.file.filter(|_| !(current.has_own && current.has_others)) {
-            current.has_own |= author.changeset == named;
-            current.has_others |= author.changeset != named;
-            if current.has_own && current.has_others {
-                writer.file(named);
-            }
+        // It matters only where some action is another changeset's.
+        current.changesets.insert(author.changeset);
+        if let Some(owner) = owner.filter(|_| !current.has_owner)
+            && current.changesets.iter().any(|changeset| *changeset != owner)
+        {
+            writer.owner(owner);
+            current.has_owner = true;
         }
         copier.write(action, author, Some(bytes), &document.meta)
     }

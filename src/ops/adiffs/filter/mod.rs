@@ -3,17 +3,18 @@
 mod criteria;
 mod marks;
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use anyhow::Result;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::criteria::Candidate;
 pub use self::criteria::Criteria;
 use self::marks::Marked;
 use super::attribution::Attribution;
 use super::copier::Copier;
-use crate::format::adiff::{Document, Reader};
+use crate::format::adiff::{Document, Maker, Reader};
 use crate::geometry::Region;
 use crate::model::{Action, Author, Key};
 use crate::ops::changes::flags::{self, FlagName};
@@ -97,10 +98,15 @@ impl Picker<'_> {
     /// Streams.
     fn copy(&self, reader: &mut Reader, marked: &mut Marked) -> Result<()> {
         let mut attribution = Attribution::default();
+        // The last changeset that has turned up in a file of its name.
+        let mut seen = None;
         while let Some(mut action) = marked.copier.next(reader)? {
             let author = attribution.author(&action, reader);
+            let document = reader.document();
+            seen = document.file.filter(|file| seen == Some(*file) || *file == author.changeset);
             if self.passes(&action, &author, true) {
-                marked.write(&mut action, &author, reader.action_bytes(), reader.document())?;
+                let owner = document.owner.or(seen);
+                marked.write(&mut action, &author, reader.action_bytes(), document, owner)?;
             }
         }
         Ok(())
@@ -112,17 +118,37 @@ impl Picker<'_> {
         loop {
             let next = marked.copier.next(reader)?;
             if next.as_ref().is_none_or(|action| groups.is_ended_by(action, reader)) {
-                let Group { document, actions } = std::mem::take(&mut group);
-                let kept = self.kept(&actions, &groups.end());
-                for mut one in actions.into_iter().filter(|one| kept.contains(&one.action.key())) {
-                    marked.write(&mut one.action, &one.author, &one.bytes, &document)?;
-                }
+                self.write_group(std::mem::take(&mut group), &groups.end(), marked)?;
             }
             let Some(action) = next else { return Ok(()) };
             group.document.clone_from(reader.document());
             let author = groups.add(action.clone(), reader);
             group.actions.push(Waiting { action, author, bytes: reader.action_bytes().to_vec() });
         }
+    }
+
+    fn write_group(
+        &self,
+        group: Group,
+        changesets: &[Changeset],
+        marked: &mut Marked,
+    ) -> Result<()> {
+        let Group { document, actions } = group;
+        let changes = LazyCell::new(|| changes_of(changesets));
+        let kept = self.kept(&actions, || &changes);
+        let is_owner = |id: &u32| document.maker == Maker::Builder || document.file == Some(*id);
+        let owner = document.owner.or(changesets.iter().map(Changeset::id).find(is_owner));
+        let drops_some = actions.iter().any(|one| !kept.contains(&one.action.key()));
+        let cuts = LazyCell::new(|| FxHashMap::from_iter(changes.iter().flat_map(flags::cuts)));
+        for mut one in actions.into_iter().filter(|one| kept.contains(&one.action.key())) {
+            // Whether a road met another in place of one that it left may depend on what is dropped.
+            if drops_some && one.action.new.element.is_road() {
+                one.action.history.left =
+                    cuts.get(&one.action.key()).copied().into_iter().collect();
+            }
+            marked.write(&mut one.action, &one.author, &one.bytes, &document, owner)?;
+        }
+        Ok(())
     }
 
     /// Stops at the first that is kept.
@@ -138,18 +164,27 @@ impl Picker<'_> {
                 continue;
             }
             if groups.is_ended_by(&action, &reader)
-                && !self.kept(&std::mem::take(&mut waiting), &groups.end()).is_empty()
+                && self.keeps_of(&std::mem::take(&mut waiting), &groups.end())
             {
                 return Ok(true);
             }
             let author = groups.add(action.clone(), &reader);
             waiting.push(Waiting { action, author, bytes: Vec::new() });
         }
-        Ok(!self.kept(&waiting, &groups.end()).is_empty())
+        Ok(self.keeps_of(&waiting, &groups.end()))
     }
 
-    /// Of one group, which holds these `changesets`.
-    fn kept(&self, actions: &[Waiting], changesets: &[Changeset]) -> FxHashSet<Key> {
+    fn keeps_of(&self, actions: &[Waiting], changesets: &[Changeset]) -> bool {
+        let changes = LazyCell::new(|| changes_of(changesets));
+        !self.kept(actions, || &changes).is_empty()
+    }
+
+    /// Of one group, whose changesets have these `changes`.
+    fn kept<'a>(
+        &self,
+        actions: &[Waiting],
+        changes: impl FnOnce() -> &'a Vec<Changes<'a>>,
+    ) -> FxHashSet<Key> {
         let Options { flags: names, criteria, whole, .. } = self.options;
         let passing = |is_flagged: &dyn Fn(Key) -> bool| {
             let passes = |one: &&Waiting| {
@@ -162,8 +197,7 @@ impl Picker<'_> {
         if kept.is_empty() && !criteria.invert {
             return kept;
         }
-        let all =
-            Vec::from_iter(changesets.iter().map(|changeset| Changes::of(&changeset.actions)));
+        let all = changes();
         if !names.is_empty() {
             let flagged = FxHashSet::from_iter(all.iter().flat_map(|it| flags::objects(it, names)));
             kept = passing(&|key| flagged.contains(&key));
@@ -175,4 +209,8 @@ impl Picker<'_> {
         }
         kept
     }
+}
+
+fn changes_of(changesets: &[Changeset]) -> Vec<Changes<'_>> {
+    changesets.iter().map(|changeset| Changes::of(&changeset.actions)).collect()
 }

@@ -12,8 +12,7 @@ use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
 use crate::format::adiff::{Document, Item, Reader, Verbatim};
 use crate::store::stage::part_name;
-use crate::sys::copy::have_same_bytes;
-use crate::sys::input::Input;
+use crate::sys::input::{Input, have_same_content};
 use crate::sys::output::print;
 use crate::sys::publish::Batch;
 
@@ -37,10 +36,11 @@ pub fn run(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Res
             .stage
             .map_or(format!("{changeset}.adiff"), |sequence| part_name(changeset, sequence));
         let path = folder.join(name);
+        ensure!(!path.is_dir(), "{}: it is a folder; move it away", path.display());
         ensure!(
-            options.overwrite || !path.exists() || have_same_bytes(&draft, &path)?,
+            options.overwrite || !path.exists() || have_same_content(&draft, &path)?,
             "{}: it exists with other content, such as another minute of the changeset; \
-             split into another folder and use merge-adiffs, or give --overwrite",
+             give all the minutes to one split-adiff, or replace it with --overwrite",
             path.display()
         );
         paths.extend_from_slice(path.as_os_str().as_encoded_bytes());

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
 use crate::format::svg::distance_text;
-use crate::model::{Action, Element, Key, Kind};
+use crate::model::{Action, Element, Junction, Key, Kind};
 use crate::ops::changes::tags::is_bookkeeping;
 use crate::ops::changes::words::moved_metres;
 use crate::ops::changes::{Changes, Did, Thing};
@@ -62,7 +62,10 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
         raise("renamed", key, renamed(thing));
         raise("deleted-feature", key, deleted.and_then(|old| deleted_feature(&old.element)));
         raise("reversed-oneway", key, ways::reversed_oneway(thing));
-        raise("cut-off", key, ways::cut_off(thing, &changes.edits));
+        let left = |Junction { node, road }| {
+            format!("it was taken off node {node}, where it met way {road}")
+        };
+        raise("cut-off", key, ways::cut_off(thing, &changes.edits).map(left));
         raise(
             "entered-area",
             key,
@@ -89,6 +92,12 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
     }
     flags.sort_by_key(|flag| flag.key);
     flags
+}
+
+/// The roads that are flagged as cut off, each with where.
+pub fn cuts(changes: &Changes) -> Vec<(Key, Junction)> {
+    let cut = |road: &Thing| Some((road.action.key(), ways::cut_off(road, &changes.edits)?));
+    changes.things().filter_map(cut).collect()
 }
 
 /// All objects of the changes with one of these flags. A relation that is flagged comes with the

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::geometry::flat_metres;
-use crate::model::{Action, Key, Location, Vertex};
+use crate::model::{Action, Junction, Key, Location, Vertex};
 use crate::ops::changes::tags::one_way;
 use crate::ops::changes::words::metres_text;
 use crate::ops::changes::{Edits, Kin, Thing};
@@ -43,7 +43,7 @@ pub fn reversed_oneway(thing: &Thing) -> Option<String> {
 }
 
 /// Of a road that left another, and met none in its stead.
-pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<String> {
+pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<Junction> {
     let road = thing.action;
     if !is_road(road, 0) || !is_road(road, 1) || !road.is_edit() || road.nodes(0) == road.nodes(1) {
         return None;
@@ -84,6 +84,6 @@ pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<String> {
         let node = node.filter(|node| !kept.contains(node) && !is_rerouted(node))?;
         let other =
             road_left_at(node).filter(|_| location.is_some_and(|at| !is_made_up_for(at)))?;
-        Some(format!("it was taken off node {node}, where it met {other}"))
+        Some(Junction { node, road: other.id })
     })
 }

@@ -1,0 +1,97 @@
+//! How much ground went from one way to another, by nodes and by place together, and whether that
+//! is enough to make the two kin.
+
+use rustc_hash::FxHashSet;
+
+use super::edits::Edits;
+use super::ground::REAL_METRES;
+use super::lineage::{Ground, Lineage, both_stay};
+use super::redrawn;
+use crate::geometry::{Shape, is_area_way};
+use crate::model::{Action, Placed};
+
+/// From this share of its length on, a way has gone to others, or come from them.
+const MOST: f64 = 0.5;
+/// The same for an area's outline, of which the walls between the pieces do not pass.
+const MOST_OF_AN_OUTLINE: f64 = 0.25;
+
+/// Ground that went between two ways, the old one first.
+pub struct Handover<'a> {
+    pub ways: [&'a Action; 2],
+    pub ground: Ground,
+    /// How many stretches went as they were.
+    stretches: usize,
+    /// Only their places tie them, and neither is split or joined otherwise.
+    pub is_redrawn: bool,
+}
+
+/// Those that make ways kin, and the slight ones.
+pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
+    let lineage = Lineage::of(edits);
+    let mut by_place = redrawn::find(edits, &lineage);
+    let ways = |(from, to)| edits.get(from).zip(edits.get(to)).map(<[_; 2]>::from);
+    let by_nodes = lineage.links.iter().filter_map(|(&key, link)| {
+        let ways = ways(key)?;
+        let mut ground = by_place.remove(&key).unwrap_or_default();
+        // Between ways that both stay, nodes may change hands while each line lies as it did.
+        if !both_stay(ways) {
+            ground = if link.recut.metres > ground.metres { link.recut } else { ground };
+            ground.metres += link.whole.metres;
+            ground.turned_metres += link.whole.turned_metres;
+        }
+        Some(Handover { ways, ground, stretches: link.stretches, is_redrawn: false })
+    });
+    let (mut real, slight): (Vec<_>, Vec<_>) = by_nodes.partition(|it| it.is_real(edits));
+    real.extend(by_place.into_iter().filter_map(|(key, ground)| {
+        let handover = Handover { ways: ways(key)?, ground, stretches: 0, is_redrawn: true };
+        Some(Handover { is_redrawn: !handover.goes_on(), ..handover })
+    }));
+    let sides = |handover: &Handover| [0, 1].map(|side| (handover.ways[side].key(), side));
+    let cut = FxHashSet::from_iter(real.iter().filter(|it| !it.is_redrawn).flat_map(sides));
+    for handover in &mut real {
+        handover.is_redrawn &= !sides(handover).iter().any(|side| cut.contains(side));
+    }
+    (real, slight)
+}
+
+fn area(way: &Action, side: usize) -> Option<&Placed> {
+    way.side(side).filter(|side| is_area_way(&side.element))
+}
+
+pub fn is_most(metres: f64, way: &Action, side: usize, edits: &Edits) -> bool {
+    metres >= edits.length(way, side) * area(way, side).map_or(MOST, |_| MOST_OF_AN_OUTLINE)
+}
+
+impl Handover<'_> {
+    /// Whether the way that came or went meets the one that stays end to end, as a piece of it would.
+    fn goes_on(&self) -> bool {
+        let ends = |nodes: &[u64]| [nodes.first().copied(), nodes.last().copied()];
+        [0, 1].into_iter().any(|side| {
+            let [ours, theirs] = self.ways.map(|way| ends(way.nodes(side)));
+            ours.iter().flatten().any(|end| theirs.contains(&Some(*end)))
+        })
+    }
+
+    /// A few metres that a way took in by merging nodes have no direction to speak of.
+    pub fn is_turned(&self) -> bool {
+        let is_merged = self.ways[1].old.is_some() && self.stretches == 0;
+        self.ground.is_turned() && !(is_merged && self.ground.metres < REAL_METRES)
+    }
+
+    /// Otherwise a junction slid, or a border between areas moved.
+    fn is_real(&self, edits: &Edits) -> bool {
+        let is_much_of = |side: usize| {
+            let way = self.ways[side];
+            let is_most_stretches = 2 * self.stretches >= way.nodes(side).len();
+            way.side(1 - side).is_none()
+                && (is_most(self.ground.metres, way, side, edits) || is_most_stretches)
+        };
+        let is_much = is_much_of(0) || is_much_of(1);
+        match [0, 1].map(|side| area(self.ways[side], side)) {
+            [None, None] => is_much || self.ground.metres >= REAL_METRES,
+            // Neighbours share walls too.
+            [Some(old), Some(new)] => is_much && Shape::of(old).overlap(&Shape::of(new)) > MOST,
+            _ => is_much,
+        }
+    }
+}
