@@ -161,7 +161,8 @@ fn lines_are_drawn_again_in_any_number_and_a_footway_beside_them_is_new() {
         &format!("w1 v1 [n1,n5] {HIGH}"),
         &format!("-w1 v2; n21 v1 @0,0.00002; n22 v1 @0.001,0.00002; w9 v1 [n21,n22] {HIGH}"),
     )
-    .is("replaced deleted: w1 w9 n21 n22", "deleted-feature: name=High, highway=road");
+    .is("replaced deleted: w1 w9 n21 n22", "deleted-feature: name=High, highway=road")
+    .says("334 m of it have no successor");
 }
 
 #[test]
@@ -202,6 +203,7 @@ fn what_leaves_the_map_as_it_was_is_no_reshaping_or_retagging() {
     told(&map, &format!("w1 v2 [n1,n2,n3] {HIGH}; w9 v1 [n2,n7] highway=path"))
         .is("nodes: w1 | created: w9", "")
         .says("it runs as before");
+    told(&map, &format!("w1 v2 [n1,n1,n3] {HIGH}")).is("nodes: w1", "").says("only repeats");
     told(&map, &format!("w1 v2 [n1,n7,n3] {HIGH}")).is("reshaped: w1", "");
     let pieces = format!("w1 v2 [n1,n20] {HIGH}; w8 v1 [n20,n21] {HIGH}; w9 v1 [n21,n3] {HIGH}");
     told(&map, &format!("n20 v1 @0.0005,0; n21 v1 @0.0015,0; {pieces}"))
@@ -271,4 +273,12 @@ fn a_way_that_ran_both_ways_is_not_reversed_by_keeping_one() {
         &format!("-w1 v2; w9 v1 [n5,n3,n1] {ONE_WAY}"),
     )
     .is("replaced: w1 w9", "");
+}
+
+#[test]
+fn a_second_carriageway_is_new_and_the_first_is_the_old_road() {
+    let both = format!("w8 v1 [n3,n20,n5] {ONE_WAY}; w9 v1 [n5,n21,n3] {ONE_WAY}");
+    let nodes = "n20 v1 @0.003,0; n21 v1 @0.003,0.0003";
+    told("w1 v1 [n1,n3,n5] highway=road", &format!("{nodes}; w1 v2 [n1,n3] highway=road; {both}"))
+        .is("split retagged: w1 w8 n20 | created: w9 n21", "");
 }

@@ -7,13 +7,17 @@ use super::edits::Edits;
 use super::ground::REAL_METRES;
 use super::lineage::{Ground, Lineage, both_stay};
 use super::redrawn;
+use super::words::moved_metres;
 use crate::geometry::{Shape, is_area_way};
-use crate::model::{Action, Placed};
+use crate::model::{Action, Kind, Placed};
 
 /// From this share of its length on, a way has gone to others, or come from them.
 const MOST: f64 = 0.5;
 /// The same for an area's outline, of which the walls between the pieces do not pass.
 const MOST_OF_AN_OUTLINE: f64 = 0.25;
+/// Where places confirm this much of what nodes tell, the nodes are the more exact.
+const MEASURED_SHARE: f64 = 0.8;
+const SHIFT_METRES: f64 = 3.0;
 
 /// Ground that went between two ways, the old one first.
 pub struct Handover<'a> {
@@ -35,7 +39,11 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
         let mut ground = by_place.remove(&key).unwrap_or_default();
         // Between ways that both stay, nodes may change hands while each line lies as it did.
         if !both_stay(ways) {
-            ground = if link.recut.metres > ground.metres { link.recut } else { ground };
+            // A new way between the same nodes may as well be a second carriageway.
+            let is_borne_out = ground.metres >= MEASURED_SHARE * link.recut.metres;
+            if link.recut.metres > ground.metres && (is_borne_out || have_shifted(ways, edits)) {
+                ground = link.recut;
+            }
             ground.metres += link.whole.metres;
             ground.turned_metres += link.whole.turned_metres;
         }
@@ -52,6 +60,14 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
         handover.is_redrawn &= !sides(handover).iter().any(|side| cut.contains(side));
     }
     (real, slight)
+}
+
+/// Whether a node of the shorter way has moved, so that places may mislead.
+fn have_shifted([from, to]: [&Action; 2], edits: &Edits) -> bool {
+    let shorter = usize::from(to.nodes(1).len() < from.nodes(0).len());
+    let nodes = [from.nodes(0), to.nodes(1)][shorter].iter();
+    let mut moves = nodes.filter_map(|&node| moved_metres(edits.get(Kind::Node.key(node))?));
+    moves.any(|metres| metres > SHIFT_METRES)
 }
 
 fn area(way: &Action, side: usize) -> Option<&Placed> {
@@ -87,8 +103,10 @@ impl Handover<'_> {
                 && (is_most(self.ground.metres, way, side, edits) || is_most_stretches)
         };
         let is_much = is_much_of(0) || is_much_of(1);
+        // A new roundabout lies along some metres of the road that it meets.
+        let is_sure = self.stretches > 0 || both_stay(self.ways);
         match [0, 1].map(|side| area(self.ways[side], side)) {
-            [None, None] => is_much || self.ground.metres >= REAL_METRES,
+            [None, None] => is_much || is_sure && self.ground.metres >= REAL_METRES,
             // Neighbours share walls too.
             [Some(old), Some(new)] => is_much && Shape::of(old).overlap(&Shape::of(new)) > MOST,
             _ => is_much,

@@ -24,9 +24,10 @@ impl Thing<'_> {
             return vec!["one of its versions is withdrawn, so the change cannot be shown".into()];
         }
         let mut notes = self.kin_notes(0, edits);
+        notes.extend(self.lost_rest(edits));
         notes.extend(self.is_id_reused.then(|| "its id went to another line".into()));
         notes.extend(self.kin_notes(1, edits));
-        notes.extend(self.coming_or_going());
+        notes.extend(self.arrival_note());
         notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
         if let (Some(old), Some(new)) = action.sides() {
             match action.key().kind {
@@ -56,16 +57,28 @@ impl Thing<'_> {
         notes
     }
 
+    /// Of a deleted way: what did not go on in others.
+    fn lost_rest(&self, edits: &Edits) -> Option<String> {
+        let is_of_lines =
+            !self.heirs.is_empty() && self.heirs.iter().all(|it| it.tie.is_of_lines());
+        if self.action.side(1).is_some() || !is_of_lines || self.is_area() {
+            return None;
+        }
+        let whole = edits.length(self.action, 0);
+        let rest = whole - self.heirs.iter().map(|heir| heir.metres).sum::<f64>();
+        (self.did.contains(&Did::Deleted) || rest >= REAL_METRES.max(whole / 10.0))
+            .then(|| format!("{} of it have no successor", metres_text(rest)))
+    }
+
     fn is_area(&self) -> bool {
         self.action.visible_sides().all(|side| is_area_way(&side.element))
     }
 
-    fn coming_or_going(&self) -> Option<String> {
+    fn arrival_note(&self) -> Option<String> {
         let version = self.action.new.element.version;
         self.did.iter().find_map(|did| match did {
             Did::Entered => Some(format!("entered the area or was restored, at version {version}")),
             Did::Created if !self.origins.is_empty() => Some("most of it is new".into()),
-            Did::Deleted if !self.heirs.is_empty() => Some("the rest of it was deleted".into()),
             Did::Restored => Some(format!("first shown at version {version}")),
             Did::Added => Some(format!(
                 "first shown at version {version}; the adiff does not say what it was before"
@@ -141,10 +154,13 @@ impl Thing<'_> {
             notes.push(format!("reversed{more}"));
         } else if notes.is_empty() && !self.has_kin() && vertices(Some(old)) != vertices(Some(new))
         {
-            let is_reordered = self.action.is_edit() && old.element.nodes() != new.element.nodes();
-            notes.push(
-                if is_reordered { "nodes in a new order" } else { "reshaped by its nodes" }.into(),
-            );
+            let lists = [old, new].map(|side| side.element.nodes());
+            let [before, after] = lists.map(|nodes| nodes.chunk_by(u64::eq).map(|run| run[0]));
+            notes.push(String::from(match self.action.is_edit() && lists[0] != lists[1] {
+                false => "reshaped by its nodes",
+                true if before.eq(after) => "only repeats of its nodes differ",
+                true => "nodes in a new order",
+            }));
         }
         notes.extend(self.did.contains(&Did::Nodes).then(|| "it runs as before".into()));
         let is_measured =

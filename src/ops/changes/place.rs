@@ -99,7 +99,7 @@ impl<'a> Place<'a> {
                 }
                 let mut goes_on = false;
                 for pair in line.windows(2) {
-                    if theirs.has(pair) {
+                    if theirs.has(pair) || pair[0] == pair[1] {
                         goes_on = false;
                     } else if runs_as_before(pair) {
                         let new_nodes = pair.iter().filter(|end| !theirs.corners.contains(end));

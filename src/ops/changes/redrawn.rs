@@ -118,7 +118,11 @@ fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
                 let partner = &theirs.all[other];
                 // A metre of ground has one successor, though a footway may run beside it.
                 let back = Spot { at: passing.nearest, on: passing.segment, ..spot };
-                let is_mutual = || ours.nearest(partner, back).is_some_and(|(own, _)| own == index);
+                // Beyond the other line's end, the way back leads elsewhere.
+                let leads_here = |(own, back): (usize, Passing)| {
+                    own == index && flat_metres(back.nearest, spot.at) <= 1.0 + back.metres
+                };
+                let is_mutual = || ours.nearest(partner, back).is_some_and(leads_here);
                 if partner.way.key() != line.way.key() && is_mutual() {
                     let both = if side == 0 { [index, other] } else { [other, index] };
                     let is_turned = agreement(spot.on, passing.segment) < 0.0;

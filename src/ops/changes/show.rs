@@ -1,19 +1,20 @@
 //! Prints changesets as text to read, or their changes as lines of JSON.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::flags::{self, Flag};
 use super::tables::{Row, Table};
-use super::{Change, Changes, Changeset, Thing, for_each_changeset, tags, words};
+use super::{Change, Changes, Changeset, Edits, Thing, for_each_changeset, tags, words};
 use crate::format::comments;
-use crate::model::{Action, Key, known};
+use crate::model::{Action, Key, Kind, known};
 use crate::sys::log::note;
 use crate::sys::output::Output;
 
@@ -123,8 +124,18 @@ impl<'a> Flags<'a> {
         Flags { by_object, bystanders: homeless.map(Change::of_parent).collect() }
     }
 
-    fn in_change(&self, change: &Change) -> Vec<&Flag> {
-        change.own_objects().filter_map(|it| self.by_object.get(&it.key())).flatten().collect()
+    /// A node's drag is told with the ways that it pulled along, if there are any.
+    fn in_change(&self, change: &Change, edits: &Edits) -> Vec<&Flag> {
+        let own = LazyCell::new(|| FxHashSet::from_iter(change.own_objects().map(Action::key)));
+        let belongs_here = |flag: &&Flag| {
+            let ways_on = |side| edits.ways_on(flag.key.id, side).iter().map(|way| way.key());
+            let pulled = Vec::from_iter(ways_on(0).filter(|way| ways_on(1).any(|it| it == *way)));
+            let is_part = flag.key.kind == Kind::Node
+                && change.things.iter().all(|it| it.action.key() != flag.key);
+            !is_part || pulled.is_empty() || pulled.iter().any(|way| own.contains(way))
+        };
+        let flags = change.own_objects().filter_map(|it| self.by_object.get(&it.key())).flatten();
+        flags.filter(belongs_here).collect()
     }
 }
 
@@ -164,7 +175,7 @@ fn to_json(changeset: &Changeset, changes: &Changes, change: &Change, flags: &Fl
         "tags": tags,
         "members": members,
         "notes": notes,
-        "flags": Vec::from_iter(flags.in_change(change).into_iter().map(|flag| {
+        "flags": Vec::from_iter(flags.in_change(change, &changes.edits).into_iter().map(|flag| {
             json!({"flag": flag.name, "object": reference(flag.key), "detail": flag.detail})
         })),
     })
@@ -214,7 +225,7 @@ impl Text {
                 Some(BOLD),
                 &format!("{}: {}", change.deeds(), heading(change.things[0].action)),
             );
-            for Flag { name, key, detail } in flags.in_change(change) {
+            for Flag { name, key, detail } in flags.in_change(change, &changes.edits) {
                 let of = if *key == change.key() { String::new() } else { format!(" ({key})") };
                 self.line(Some(MAGENTA), &format!("    ! {name}{of}: {detail}"));
             }

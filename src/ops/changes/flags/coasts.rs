@@ -85,7 +85,11 @@ pub fn broken(edits: &Edits) -> FxHashMap<Key, String> {
             .min_by_key(|node| edits.ways_on(*node, 1).iter().filter(|it| is_coast(it, 1)).count());
         let if_it_goes_on = "so any that goes on from there has a loose end";
         let left = left.map(|node| format!("the coastline has left node {node}, {if_it_goes_on}"));
-        loose.map(|node| format!("the coastline has a loose end at node {node}")).or(left)
+        let flaw_at = |node: u64| match balance[&node][1].abs() {
+            ..=1 => format!("the coastline has a loose end at node {node}"),
+            _ => format!("two coastlines run against each other at node {node}"),
+        };
+        loose.map(flaw_at).or(left)
     };
     coasts().filter_map(|way| Some((way.key(), flaw(way)?))).collect()
 }
