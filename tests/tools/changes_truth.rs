@@ -162,7 +162,7 @@ fn lines_are_drawn_again_in_any_number_and_a_footway_beside_them_is_new() {
         &format!("-w1 v2; n21 v1 @0,0.00002; n22 v1 @0.001,0.00002; w9 v1 [n21,n22] {HIGH}"),
     )
     .is("replaced deleted: w1 w9 n21 n22", "deleted-feature: name=High, highway=road")
-    .says("334 m of it have no successor");
+    .says("about 320 m of it are in none of these");
 }
 
 #[test]
@@ -261,6 +261,10 @@ fn the_lengths_are_those_on_the_ground() {
     told(&road, &format!("n20 v1 @0.0015,0.00001; n21 v1 @0.0035,0.00001; {pieces}"))
         .says("223 m split off to way 9")
         .says("all ways of this change together are 56 m shorter, now 390 m");
+    told(&format!("w1 v1 [n1,n2,n3] {HIGH}"), &format!("w1 v2 [n2,n3,n4] {HIGH}"))
+        .says("an end lies 111 m from where it did\n    an end lies 111 m");
+    let double = format!("w1 v1 [n1,n2,n3,n4] {HIGH}; w2 v1 [n1,n2,n3,n4,n5] {HIGH}");
+    told(&double, &format!("w1 v2 [n1,n2,n3,n4,n5] {HIGH}; -w2 v2")).is("joined: w1 w2", "");
     let slip = format!("{road}; w2 v1 [n7,n2,n3] {LOW}");
     told(&slip, &format!("w1 v2 [n1,n2,n3,n5] {HIGH}; w2 v2 [n7,n2] {LOW}"))
         .is("nodes: w1 | reshaped: w2", "");

@@ -2,11 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use rustc_hash::FxHashSet;
-
-use super::edits::{ends, stretch_of, stretches, vertices};
+use super::edits::{ends, vertices};
 use crate::geometry::{Nearby, between, flat_metres, nearest_on_segment, offset};
-use crate::model::{Action, Bounds, Location, Vertex};
+use crate::model::{Action, Bounds, Location};
 
 /// A shorter length is within the play of a junction, and is not told as ground of its own.
 pub const REAL_METRES: f64 = 25.0;
@@ -89,18 +87,10 @@ impl Segments {
     }
 }
 
-/// The stretches of one side of a way that lie away from all of its other side.
-pub fn own_ground(way: &Action, side: usize) -> Vec<&[Vertex]> {
-    let kept = FxHashSet::from_iter(stretches(way.nodes(1 - side)));
-    let pairs = vertices(way.side(side)).windows(2);
-    let mut differing =
-        Vec::from_iter(pairs.filter(|pair| stretch_of(pair).is_some_and(|it| !kept.contains(&it))));
-    if !differing.is_empty() {
-        let other = vertices(way.side(1 - side)).windows(2).filter_map(ends);
-        let other = Segments::new(other.collect());
-        differing.retain(|pair| {
-            ends(pair).is_some_and(|ends| !other.pass(between(ends, 0.5), REDRAWN_METRES))
-        });
-    }
-    differing
+/// About how many metres of a way's old side lie away from where some `others` now run.
+pub fn metres_away<'a>(way: &'a Action, others: impl Iterator<Item = &'a Action>) -> f64 {
+    let segments = |way, side| vertices(Action::side(way, side)).windows(2).filter_map(ends);
+    let now = Segments::new(others.flat_map(|other| segments(other, 1)).collect());
+    let spots = spots(&Vec::from_iter(segments(way, 0)));
+    spots.iter().filter(|spot| !now.pass(spot.at, REDRAWN_METRES)).map(|spot| spot.metres).sum()
 }

@@ -3,13 +3,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::edits::Edits;
+use super::edits::{Edits, length, vertices};
 use super::ground::REAL_METRES;
 use super::lineage::{Ground, Lineage, both_stay};
 use super::redrawn;
 use super::words::moved_metres;
 use crate::geometry::{Shape, is_area_way};
-use crate::model::{Action, Kind, Placed};
+use crate::model::{Action, Kind, Placed, Vertex};
 
 /// From this share of its length on, a way has gone to others, or come from them.
 const MOST: f64 = 0.5;
@@ -23,6 +23,8 @@ const SHIFT_METRES: f64 = 3.0;
 pub struct Handover<'a> {
     pub ways: [&'a Action; 2],
     pub ground: Ground,
+    /// What a deleted way had that the other had already.
+    pub doubled_metres: f64,
     /// How many stretches went as they were.
     stretches: usize,
     /// Only their places tie them, and neither is split or joined otherwise.
@@ -47,11 +49,24 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
             ground.metres += link.whole.metres;
             ground.turned_metres += link.whole.turned_metres;
         }
-        Some(Handover { ways, ground, stretches: link.stretches, is_redrawn: false })
+        let doubled_metres = if link.stretches > 0 { doubled_metres(ways, edits) } else { 0.0 };
+        Some(Handover {
+            ways,
+            ground,
+            doubled_metres,
+            stretches: link.stretches,
+            is_redrawn: false,
+        })
     });
     let (mut real, slight): (Vec<_>, Vec<_>) = by_nodes.partition(|it| it.is_real(edits));
     real.extend(by_place.into_iter().filter_map(|(key, ground)| {
-        let handover = Handover { ways: ways(key)?, ground, stretches: 0, is_redrawn: true };
+        let handover = Handover {
+            ways: ways(key)?,
+            ground,
+            doubled_metres: 0.0,
+            stretches: 0,
+            is_redrawn: true,
+        };
         Some(Handover { is_redrawn: !handover.goes_on(), ..handover })
     }));
     let sides = |handover: &Handover| [0, 1].map(|side| (handover.ways[side].key(), side));
@@ -60,6 +75,15 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
         handover.is_redrawn &= !sides(handover).iter().any(|side| cut.contains(side));
     }
     (real, slight)
+}
+
+fn doubled_metres([from, to]: [&Action; 2], edits: &Edits) -> f64 {
+    let is_kept = |end: &Vertex| {
+        let has_it = |side, node| edits.ways_on(node, side).iter().any(|way| way.key() == to.key());
+        end.node.is_some_and(|node| has_it(0, node) && has_it(1, node))
+    };
+    let line = if from.side(1).is_none() { vertices(from.side(0)) } else { &[] };
+    line.windows(2).filter(|pair| pair.iter().all(is_kept)).map(length).sum()
 }
 
 /// Whether a node of the shorter way has moved, so that places may mislead.
@@ -99,8 +123,8 @@ impl Handover<'_> {
         let is_much_of = |side: usize| {
             let way = self.ways[side];
             let is_most_stretches = 2 * self.stretches >= way.nodes(side).len();
-            way.side(1 - side).is_none()
-                && (is_most(self.ground.metres, way, side, edits) || is_most_stretches)
+            let metres = self.ground.metres + if side == 0 { self.doubled_metres } else { 0.0 };
+            way.side(1 - side).is_none() && (is_most(metres, way, side, edits) || is_most_stretches)
         };
         let is_much = is_much_of(0) || is_much_of(1);
         // A new roundabout lies along some metres of the road that it meets.

@@ -32,7 +32,12 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     for thing in things.values_mut() {
         shares.settle(thing);
     }
-    for (from, to) in replacement::find(edits, |action, side| is_free(&things, action, side)) {
+    let outlines = replacement::outlines(edits);
+    let is_outline = FxHashSet::from_iter(outlines.iter().map(|(way, _)| *way));
+    let others = replacement::find(edits, |action, side| {
+        !(side == 0 && is_outline.contains(&action.key())) && is_free(&things, action, side)
+    });
+    for (from, to) in others.into_iter().chain(outlines) {
         if let Some((from, to)) = edits.get(from).zip(edits.get(to)) {
             replace(&mut things, from, to);
         }
@@ -123,10 +128,10 @@ fn is_id_reused(way: &Action, passed: f64, edits: &Edits) -> bool {
 impl Shares {
     fn of(handovers: &[Handover], edits: &Edits) -> Shares {
         let mut all = FxHashMap::<_, Share>::default();
-        for Handover { ways, ground, .. } in handovers {
+        for Handover { ways, ground, doubled_metres, .. } in handovers {
             for side in [0, 1] {
                 let share = all.entry((ways[side].key(), side)).or_default();
-                share.metres += ground.metres;
+                share.metres += ground.metres + if side == 0 { *doubled_metres } else { 0.0 };
                 share.count += 1;
                 share.is_most = is_most(share.metres, ways[side], side, edits);
             }

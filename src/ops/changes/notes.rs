@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::edits::{Edits, is_reversed, length, vertices};
-use super::ground::{REAL_METRES, REDRAWN_METRES, own_ground};
+use super::edits::{Edits, is_reversed, vertices};
+use super::ground::{REAL_METRES, metres_away};
 use super::routes::SideEffect;
 use super::tags::one_way;
 use super::words::{counted, listed, metres_text, moved_metres};
 use super::{Did, Kin, Thing, Tie};
-use crate::geometry::is_area_way;
+use crate::geometry::{flat_metres, is_area_way};
 use crate::model::{Kind, Placed};
 
 /// A smaller difference of length is not told.
@@ -27,7 +27,7 @@ impl Thing<'_> {
         notes.extend(self.lost_rest(edits));
         notes.extend(self.is_id_reused.then(|| "its id went to another line".into()));
         notes.extend(self.kin_notes(1, edits));
-        notes.extend(self.arrival_note());
+        notes.extend(self.existence_note());
         notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
         if let (Some(old), Some(new)) = action.sides() {
             match action.key().kind {
@@ -65,20 +65,23 @@ impl Thing<'_> {
             return None;
         }
         let whole = edits.length(self.action, 0);
-        let rest = whole - self.heirs.iter().map(|heir| heir.metres).sum::<f64>();
-        (self.did.contains(&Did::Deleted) || rest >= REAL_METRES.max(whole / 10.0))
-            .then(|| format!("{} of it have no successor", metres_text(rest)))
+        let least = REAL_METRES.max(whole / 10.0);
+        let unexplained = whole - self.heirs.iter().map(|heir| heir.metres).sum::<f64>();
+        let heirs = self.heirs.iter().map(|heir| heir.action);
+        let rest = if unexplained >= least { metres_away(self.action, heirs) } else { 0.0 };
+        (rest >= least).then(|| format!("about {} of it are in none of these", metres_text(rest)))
     }
 
     fn is_area(&self) -> bool {
         self.action.visible_sides().all(|side| is_area_way(&side.element))
     }
 
-    fn arrival_note(&self) -> Option<String> {
+    fn existence_note(&self) -> Option<String> {
         let version = self.action.new.element.version;
         self.did.iter().find_map(|did| match did {
             Did::Entered => Some(format!("entered the area or was restored, at version {version}")),
             Did::Created if !self.origins.is_empty() => Some("most of it is new".into()),
+            Did::Deleted if !self.heirs.is_empty() => Some("most of it was deleted".into()),
             Did::Restored => Some(format!("first shown at version {version}")),
             Did::Added => Some(format!(
                 "first shown at version {version}; the adiff does not say what it was before"
@@ -202,16 +205,22 @@ impl Thing<'_> {
         let difference = length_difference([0, 1].map(|side| edits.length(way, side)));
         let mut notes = Vec::from_iter(difference.map(|difference| format!("{what}{difference}")));
         // What it lost at one end and gained at the other would cancel out.
-        if !self.has_kin() {
-            let own = |side| own_ground(way, side).into_iter().map(length).sum::<f64>();
-            let lost = own(0);
-            let gained = if lost >= REAL_METRES { own(1) } else { 0.0 };
-            notes.extend((gained >= REAL_METRES).then(|| {
-                format!(
-                    "{} of it lie over {REDRAWN_METRES} m from its former line",
-                    metres_text(gained)
-                )
-            }));
+        let ends =
+            |side| Some([vertices(way.side(side)).first()?, vertices(way.side(side)).last()?]);
+        if let Some((old, mut new)) =
+            ends(0).zip(ends(1)).filter(|(old, _)| old[0] != old[1] && !self.has_kin())
+        {
+            if self.is_reversed() {
+                new.reverse();
+            }
+            let others = old.into_iter().zip(new).filter(|(old, new)| old.node != new.node);
+            let apart =
+                others.filter_map(|(old, new)| Some(flat_metres(old.location?, new.location?)));
+            notes.extend(
+                apart
+                    .filter(|metres| *metres >= REAL_METRES)
+                    .map(|metres| format!("an end lies {} from where it did", metres_text(metres))),
+            );
         }
         notes
     }

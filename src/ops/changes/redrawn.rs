@@ -14,8 +14,8 @@ use super::tags::{has_direction, have_same_name, main_tag, one_way};
 use crate::geometry::{flat_metres, is_area_way, is_closed};
 use crate::model::{Action, Element, Key, Kind, Placed};
 
-/// Two drawings of one line point the same way to within 45 degrees, or the opposite way.
-const LEAST_AGREEMENT: f64 = 0.7;
+/// Two drawings of one line point the same way to within 37 degrees, or the opposite way.
+const LEAST_AGREEMENT: f64 = 0.8;
 const LEAST_REACH_METRES: f64 = 3.0;
 
 /// Another line must be nearer by this much than what a way itself has on its other side.

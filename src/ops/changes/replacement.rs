@@ -27,8 +27,6 @@ struct Feature<'a> {
     side: &'a Placed,
     bounds: Bounds,
     shape: OnceCell<Shape>,
-    /// Of a multipolygon.
-    outline: OnceCell<FxHashSet<Key>>,
 }
 
 /// What speaks for a successor, the strongest first.
@@ -51,6 +49,27 @@ struct Pair {
     keys: (Key, Key),
 }
 
+/// Pairs of a way and the multipolygon that it outlines, and that now has a tag which it has lost.
+pub fn outlines(edits: &Edits) -> BTreeSet<(Key, Key)> {
+    let mut pairs = BTreeSet::new();
+    for area in edits.actions.iter().filter(|area| is_area_relation(&area.new.element)) {
+        let area = &area.new.element;
+        let has_moved = |(key, [old, new]): (&str, [Option<&str>; 2])| {
+            new.is_none() && area.tags.get(key) == old && !is_bookkeeping(key)
+        };
+        let outer = area.members().iter().filter(|member| matches!(member.role(), "outer" | ""));
+        for way in outer.filter_map(|member| edits.get(member.key())) {
+            if way.key().kind == Kind::Way
+                && way.is_edit()
+                && way.tag_changes().into_iter().any(has_moved)
+            {
+                pairs.insert((way.key(), area.key()));
+            }
+        }
+    }
+    pairs
+}
+
 /// Pairs of what went and what stands for it now. `is_free` says whether a side has no other explanation.
 pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key, Key)> {
     let shown = || edits.actions.iter().filter(|action| !action.has_hidden_side());
@@ -63,23 +82,13 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
     let present = shown().filter(|action| is_free(action, 1));
     let present = Vec::from_iter(present.filter_map(|action| Feature::of(action, 1)));
     let nearby = Nearby::new(present.iter().map(|new| new.bounds));
-    let mut outlines = Vec::new();
     let mut pairs = Vec::new();
     for (tag, old) in &gone {
         // In a dense place, the wider search gives up before it has all that are close.
         let mut near = BTreeSet::from_iter(nearby.around(old.bounds, UNNAMED_METRES));
         near.extend(old.name().into_iter().flat_map(|_| nearby.around(old.bounds, NAMED_METRES)));
-        let near = || near.iter().map(|&index| &present[index]);
-        let is_its_area = |area: &&Feature| {
-            area.element().tags.get(tag.0) == Some(tag.1)
-                && area.has_in_outline(old.action.key())
-                && (old.name().is_none() || have_same_name(old.element(), area.element()))
-        };
-        if let Some(area) = near().filter(is_its_area).map(|area| area.action.key()).min() {
-            outlines.push((old.action.key(), area));
-            continue;
-        }
-        let fitting = near().filter_map(|new| Some((old.evidence(new, *tag)?, new)));
+        let near = near.into_iter().map(|index| &present[index]);
+        let fitting = near.filter_map(|new| Some((old.evidence(new, *tag)?, new)));
         let fitting = Vec::from_iter(fitting);
         let Some(strongest) = fitting.iter().map(|(evidence, _)| *evidence).min() else { continue };
         let fitting = fitting.into_iter().filter(|(evidence, _)| *evidence == strongest);
@@ -104,7 +113,7 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
     });
     let mut taken = FxHashSet::default();
     let pairs = pairs.into_iter().filter(|pair| taken.insert(pair.keys.1) || pair.is_same_name);
-    pairs.map(|pair| pair.keys).chain(outlines).collect()
+    pairs.map(|pair| pair.keys).collect()
 }
 
 /// What said which thing the object was, if it has lost that key.
@@ -120,7 +129,7 @@ impl<'a> Feature<'a> {
     fn of(action: &'a Action, side: usize) -> Option<Feature<'a>> {
         let side = action.side(side).filter(|side| !side.element.tags.is_empty())?;
         let bounds = Bounds::around(side.locations())?;
-        Some(Feature { action, side, bounds, shape: OnceCell::new(), outline: OnceCell::new() })
+        Some(Feature { action, side, bounds, shape: OnceCell::new() })
     }
 
     fn element(&self) -> &'a Element {
@@ -158,15 +167,6 @@ impl<'a> Feature<'a> {
         }
         overlap(self.bounds, area.bounds) >= UNNAMED_OVERLAP
             && self.shape().overlap(area.shape()) >= UNNAMED_OVERLAP
-    }
-
-    fn has_in_outline(&self, way: Key) -> bool {
-        let outline = || {
-            let members = self.element().members().iter();
-            let outer = members.filter(|member| matches!(member.role(), "outer" | ""));
-            outer.map(|member| member.key()).collect()
-        };
-        is_area_relation(self.element()) && self.outline.get_or_init(outline).contains(&way)
     }
 
     fn name(&self) -> Option<&'a str> {
@@ -211,7 +211,7 @@ impl<'a> Feature<'a> {
         let is_near =
             (is_same_name || has_got_a_tag && name_fits()) && self.lies_at(new, may_be_far);
         let is_merged = is_near || (new.name().is_none() || name_fits()) && self.lies_in(new);
-        is_merged.then_some(Evidence::HadTheKind)
+        (is_merged && !self.is_line()).then_some(Evidence::HadTheKind)
     }
 
     /// A name lets the two lie farther apart. Two lines are not compared here.

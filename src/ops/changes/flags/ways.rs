@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::geometry::flat_metres;
+use crate::geometry::{flat_metres, is_area_way};
 use crate::model::{Action, Junction, Key, Location, Vertex};
 use crate::ops::changes::tags::one_way;
 use crate::ops::changes::words::metres_text;
@@ -17,7 +17,8 @@ fn is_road(way: &Action, side: usize) -> bool {
 
 /// The end of a detail that is true only of what came from `origin`.
 pub fn on_ground_of(origin: Option<Kin>) -> String {
-    let words = |origin: Kin| match origin.tie.is_of_lines() {
+    let is_area = |way: &Action| way.side(0).is_some_and(|old| is_area_way(&old.element));
+    let words = |origin: Kin| match origin.tie.is_of_lines() && !is_area(origin.action) {
         false => format!(", in place of {}", origin.action.key()),
         true => format!(", on {} of {}", metres_text(origin.metres), origin.action.key()),
     };
