@@ -286,3 +286,14 @@ fn a_second_carriageway_is_new_and_the_first_is_the_old_road() {
     told("w1 v1 [n1,n3,n5] highway=road", &format!("{nodes}; w1 v2 [n1,n3] highway=road; {both}"))
         .is("split retagged: w1 w8 n20 | created: w9 n21", "");
 }
+
+#[test]
+fn an_area_that_is_drawn_again_tells_its_new_size() {
+    let corners = "n21 v1 @1,1; n22 v1 @1.0005,1; n23 v1 @1.0005,1.001; n24 v1 @1,1.001";
+    let green = "landuse=grass name=Green";
+    told(
+        &format!("w1 v1 {RING} {green}"),
+        &format!("-w1 v2; {corners}; w9 v1 [n21,n22,n23,n24,n21] {green}"),
+    )
+    .says("it has 50% of the area of way 1");
+}

@@ -8,7 +8,7 @@ use super::ground::REAL_METRES;
 use super::lineage::{Ground, Lineage, both_stay};
 use super::redrawn;
 use super::words::moved_metres;
-use crate::geometry::{Shape, is_area_way};
+use crate::geometry::{Shape, is_area_way, is_closed, is_counter_clockwise};
 use crate::model::{Action, Kind, Placed, Vertex};
 
 /// From this share of its length on, a way has gone to others, or come from them.
@@ -40,7 +40,11 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
         let ways = ways(key)?;
         let mut ground = by_place.remove(&key).unwrap_or_default();
         // Between ways that both stay, nodes may change hands while each line lies as it did.
-        if !both_stay(ways) {
+        if both_stay(ways) {
+            let [less, more] =
+                [f64::min, f64::max].map(|pick| pick(ground.metres, link.whole.metres));
+            ground = if less >= MEASURED_SHARE * more { link.whole } else { ground };
+        } else {
             // A new way between the same nodes may as well be a second carriageway.
             let is_borne_out = ground.metres >= MEASURED_SHARE * link.recut.metres;
             if link.recut.metres > ground.metres && (is_borne_out || have_shifted(ways, edits)) {
@@ -112,8 +116,16 @@ impl Handover<'_> {
         })
     }
 
-    /// A few metres that a way took in by merging nodes have no direction to speak of.
     pub fn is_turned(&self) -> bool {
+        // The shores of two islands face each other, though both run the same way round.
+        let turning = |side: usize| {
+            let ring = self.ways[side].side(side).filter(|way| is_closed(&way.element))?;
+            Some(is_counter_clockwise(&Vec::from_iter(ring.locations())))
+        };
+        if let Some((old, new)) = turning(0).zip(turning(1)) {
+            return old != new;
+        }
+        // A few metres that a way took in by merging nodes have no direction to speak of.
         let is_merged = self.ways[1].old.is_some() && self.stretches == 0;
         self.ground.is_turned() && !(is_merged && self.ground.metres < REAL_METRES)
     }
@@ -128,7 +140,10 @@ impl Handover<'_> {
         };
         let is_much = is_much_of(0) || is_much_of(1);
         // A new roundabout lies along some metres of the road that it meets.
-        let is_sure = self.stretches > 0 || both_stay(self.ways);
+        // And a way that is no longer than it was has only taken the nodes of its double.
+        let [_, to] = self.ways;
+        let has_grown = edits.length(to, 1) - edits.length(to, 0) >= self.ground.metres / 2.0;
+        let is_sure = self.stretches > 0 && has_grown || both_stay(self.ways);
         match [0, 1].map(|side| area(self.ways[side], side)) {
             [None, None] => is_much || is_sure && self.ground.metres >= REAL_METRES,
             // Neighbours share walls too.

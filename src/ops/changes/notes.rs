@@ -1,6 +1,7 @@
 //! Says in words what happened to a thing, above all what no map shows.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
@@ -10,11 +11,13 @@ use super::routes::SideEffect;
 use super::tags::one_way;
 use super::words::{counted, listed, metres_text, moved_metres};
 use super::{Did, Kin, Thing, Tie};
-use crate::geometry::{flat_metres, is_area_way};
+use crate::geometry::{Shape, flat_metres, is_area_way};
 use crate::model::{Kind, Placed};
 
 /// A smaller difference of length is not told.
 const LEAST_TOLD_METRES: f64 = 5.0;
+/// Nor is such a ratio of areas.
+const ALIKE_AREAS: RangeInclusive<f64> = 0.8..=1.25;
 
 impl Thing<'_> {
     /// What changed besides its tags.
@@ -27,6 +30,7 @@ impl Thing<'_> {
         notes.extend(self.lost_rest(edits));
         notes.extend(self.is_id_reused.then(|| "its id went to another line".into()));
         notes.extend(self.kin_notes(1, edits));
+        notes.extend(self.size_note());
         notes.extend(self.existence_note());
         notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
         if let (Some(old), Some(new)) = action.sides() {
@@ -70,6 +74,18 @@ impl Thing<'_> {
         let heirs = self.heirs.iter().map(|heir| heir.action);
         let rest = if unexplained >= least { metres_away(self.action, heirs) } else { 0.0 };
         (rest >= least).then(|| format!("about {} of it are in none of these", metres_text(rest)))
+    }
+
+    /// Of an area that took the place of one other, and is much larger or smaller.
+    fn size_note(&self) -> Option<String> {
+        let [origin] = self.origins[..] else { return None };
+        let is_replacement = matches!(origin.tie, Tie::Redrawn | Tie::Successor);
+        let old = origin.action.side(0).filter(|_| is_replacement)?;
+        let [before, after] =
+            [old, self.action.side(1)?].map(|side| Shape::exact(side).0.area_m2());
+        let share = after / before;
+        (before > 0.0 && after > 0.0 && !ALIKE_AREAS.contains(&share))
+            .then(|| format!("it has {:.0}% of the area of {}", 100.0 * share, origin.action.key()))
     }
 
     fn is_area(&self) -> bool {

@@ -17,7 +17,7 @@ pub fn moved_metres(action: &Action) -> Option<f64> {
 
 pub fn metres_text(metres: f64) -> String {
     match metres {
-        ..0.995 => format!("{:.0} cm", (metres * 100.0).max(1.0)),
+        ..0.995 => format!("{:.0} cm", (metres * 100.0).max(f64::from(metres > 0.0))),
         ..9.95 => format!("{metres:.1} m"),
         _ => distance_text(metres),
     }
