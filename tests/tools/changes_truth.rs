@@ -134,6 +134,11 @@ fn a_point_is_merged_into_the_area_that_has_its_name_or_kind() {
         .is("replaced retagged: w1 n20", "renamed: “Hill” became “Hillside”, in place of node 20");
     merge("amenity=school name=Dale", "amenity=school name=Dale fee=no")
         .is("deleted: n20 | retagged: w1", "deleted-feature: name=Hill, amenity=school");
+    told(
+        &format!("{point}; w1 v1 {RING} a=b"),
+        &format!("n20 v2 @1.0005,1.0005; w1 v2 {RING} amenity=school name=HILL a=b"),
+    )
+    .is("replaced retagged: n20 w1", "renamed: “Hill” became “HILL”, in place of node 20");
     let stop = "n20 v1 @1.0005,1.0005 highway=bus_stop name=Hill";
     told(
         &format!("{stop}; w1 v1 {RING} {school}"),

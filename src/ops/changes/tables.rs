@@ -63,7 +63,7 @@ impl<'a> Thing<'a> {
         let has_moved = |key: &str, values: &[Option<&str>; 2], side: usize| {
             let holds = |kin: &Kin| {
                 let theirs = kin.action.side(1 - side).and_then(|it| it.element.tags.get(key));
-                !matches!(kin.tie, Tie::Piece | Tie::Passed) && theirs == values[side]
+                !matches!(kin.tie, Tie::Piece | Tie::Passed) && theirs.is_some()
             };
             values[1 - side].is_none() && self.kin(side).iter().any(holds)
         };
