@@ -12,6 +12,7 @@ use anyhow::Result;
 use crate::format::adiff::with_folders_listed;
 #[cfg(feature = "postgres")]
 use crate::ops::api_feed::Osmdbt;
+use crate::sys::args::or_stdin;
 pub use crate::sys::args::{Args, parse};
 use crate::sys::log::{self, note};
 use crate::sys::output::{self, StdoutClosed};
@@ -20,7 +21,7 @@ pub use crate::sys::usage::usage;
 
 /// The adiffs that some operands stand for: files, the files in folders, or stdin if there is none.
 pub fn adiffs(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    if operands.is_empty() { Ok(vec!["-".into()]) } else { with_folders_listed(operands) }
+    with_folders_listed(or_stdin(operands))
 }
 
 /// Runs a tool. `help` starts with `Usage: NAME`, and is also the tool's manual page.

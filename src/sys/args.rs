@@ -108,9 +108,12 @@ impl Args {
 
     /// Any number of input files; stdin if there is none.
     pub fn inputs(self) -> Result<Vec<PathBuf>> {
-        let operands = self.operands()?;
-        Ok(if operands.is_empty() { vec!["-".into()] } else { operands })
+        self.operands().map(or_stdin)
     }
+}
+
+pub fn or_stdin(inputs: Vec<PathBuf>) -> Vec<PathBuf> {
+    if inputs.is_empty() { vec!["-".into()] } else { inputs }
 }
 
 /// Parses the value of the option or operand called `name`.
