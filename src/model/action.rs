@@ -120,6 +120,11 @@ impl Action {
         <[_; 2]>::from(self.sides())[index]
     }
 
+    /// Whether the element is on the map before and after.
+    pub fn has_both_sides(&self) -> bool {
+        self.old.is_some() && self.new.element.visible
+    }
+
     /// A way's nodes on that side.
     pub fn nodes(&self, side: usize) -> &[u64] {
         self.side(side).map_or(&[], |side| side.element.nodes())

@@ -23,8 +23,7 @@ impl<'a> Changes<'a> {
         for &action in &sorted {
             let key = action.key();
             let mut thing = things.remove(&key).unwrap_or_else(|| Thing::new(action));
-            if has_kin && key.kind == Kind::Relation && action.side(0).and(action.side(1)).is_some()
-            {
+            if has_kin && key.kind == Kind::Relation && action.has_both_sides() {
                 if has_new_body(action) {
                     thing.followed = members::followed(action, &things);
                     followers.extend(thing.followed.iter().map(|member| (*member, action)));

@@ -56,7 +56,7 @@ impl<'a> Thing<'a> {
             self.did.remove(&Did::Restored);
             self.did.insert(Did::Added);
         }
-        let is_modified = action.side(0).and(action.side(1)).is_some();
+        let is_modified = action.has_both_sides();
         let body = match action.key().kind {
             _ if !is_modified || !has_new_body(action) => None,
             Kind::Node => Some(Did::Moved),
@@ -93,7 +93,7 @@ impl<'a> Thing<'a> {
     fn has_comparable_line(&self) -> bool {
         let action = self.action;
         let kin = || self.origins.iter().chain(&self.heirs);
-        let lasts = action.side(0).and(action.side(1)).is_some();
+        let lasts = action.has_both_sides();
         action.key().kind == Kind::Way
             && !action.has_hidden_side()
             && (lasts || kin().any(|kin| matches!(kin.tie, Tie::Piece | Tie::Passed)))

@@ -67,7 +67,7 @@ impl<'a> Thing<'a> {
             };
             values[1 - side].is_none() && self.kin(side).iter().any(holds)
         };
-        let lasts = self.action.side(0).and(self.action.side(1)).is_some() && !self.is_id_reused;
+        let lasts = self.action.has_both_sides() && !self.is_id_reused;
         let mut all = self.tag_changes();
         for (origin, changes) in &mut all {
             changes.retain(|key, values| {

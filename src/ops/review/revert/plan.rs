@@ -122,7 +122,7 @@ impl<'a> Plan<'a> {
 
     /// Whether something that the changeset did to the object stays.
     pub fn leaves(&self, action: &Action) -> bool {
-        let is_moved = action.side(0).and(action.side(1)).is_some();
+        let is_moved = action.has_both_sides();
         self.conflicts.contains_key(&action.key())
             || is_moved && self.kept_shapes.contains(&action.key())
     }
@@ -223,7 +223,7 @@ impl<'a> Plan<'a> {
             }
         }
         // Nodes that came or went are settled by whether anything uses them.
-        for part in change.parts.iter().filter(|part| part.side(0).and(part.side(1)).is_some()) {
+        for part in change.parts.iter().filter(|part| part.has_both_sides()) {
             self.keep_shape(part.key(), None);
         }
     }

@@ -173,7 +173,7 @@ impl Builder<'_> {
     fn change(&mut self, change: &Change, shared: &[Row]) -> Vec<Entry> {
         let mut entries =
             Vec::from_iter(change.things.iter().map(|thing| self.thing(thing, change, shared)));
-        let moved = change.parts.iter().filter(|part| part.side(0).and(part.side(1)).is_some());
+        let moved = change.parts.iter().filter(|part| part.has_both_sides());
         let first = &mut entries[0];
         first.tracked = change
             .things
