@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::edits::{Edits, length, vertices};
 use super::ground::REAL_METRES;
-use super::lineage::{Ground, Lineage, both_stay};
+use super::lineage::{Ground, Lineage, Link, both_stay};
 use super::redrawn;
 use super::words::moved_metres;
 use crate::geometry::{Shape, is_area_way, is_closed, is_counter_clockwise};
@@ -24,7 +24,7 @@ pub struct Handover<'a> {
     pub ways: [&'a Action; 2],
     pub ground: Ground,
     /// What a deleted way had that the other had already.
-    pub doubled_metres: f64,
+    doubled_metres: f64,
     /// How many stretches went as they were.
     stretches: usize,
     /// Only their places tie them, and neither is split or joined otherwise.
@@ -38,21 +38,7 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
     let ways = |(from, to)| edits.get(from).zip(edits.get(to)).map(<[_; 2]>::from);
     let by_nodes = lineage.links.iter().filter_map(|(&key, link)| {
         let ways = ways(key)?;
-        let mut ground = by_place.remove(&key).unwrap_or_default();
-        // Between ways that both stay, nodes may change hands while each line lies as it did.
-        if both_stay(ways) {
-            let [less, more] =
-                [f64::min, f64::max].map(|pick| pick(ground.metres, link.whole.metres));
-            ground = if less >= MEASURED_SHARE * more { link.whole } else { ground };
-        } else {
-            // A new way between the same nodes may as well be a second carriageway.
-            let is_borne_out = ground.metres >= MEASURED_SHARE * link.recut.metres;
-            if link.recut.metres > ground.metres && (is_borne_out || have_shifted(ways, edits)) {
-                ground = link.recut;
-            }
-            ground.metres += link.whole.metres;
-            ground.turned_metres += link.whole.turned_metres;
-        }
+        let ground = ground_of(ways, link, by_place.remove(&key).unwrap_or_default(), edits);
         let doubled_metres = if link.stretches > 0 { doubled_metres(ways, edits) } else { 0.0 };
         Some(Handover {
             ways,
@@ -81,6 +67,26 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
     (real, slight)
 }
 
+/// Weighs what the nodes tell of two ways against what their places tell.
+fn ground_of(ways: [&Action; 2], link: &Link, by_place: Ground, edits: &Edits) -> Ground {
+    let Link { whole, recut, .. } = *link;
+    // Between ways that both stay, nodes may change hands while each line lies as it did.
+    if both_stay(ways) {
+        let less = whole.metres.min(by_place.metres);
+        let more = whole.metres.max(by_place.metres);
+        return if less >= MEASURED_SHARE * more { whole } else { by_place };
+    }
+    // A new way between the same nodes may as well be a second carriageway.
+    let is_borne_out = by_place.metres >= MEASURED_SHARE * recut.metres;
+    let trusts_nodes =
+        recut.metres > by_place.metres && (is_borne_out || have_shifted(ways, edits));
+    let rest = if trusts_nodes { recut } else { by_place };
+    Ground {
+        metres: rest.metres + whole.metres,
+        turned_metres: rest.turned_metres + whole.turned_metres,
+    }
+}
+
 fn doubled_metres([from, to]: [&Action; 2], edits: &Edits) -> f64 {
     let is_kept = |end: &Vertex| {
         let has_it = |side, node| edits.ways_on(node, side).iter().any(|way| way.key() == to.key());
@@ -107,6 +113,11 @@ pub fn is_most(metres: f64, way: &Action, side: usize, edits: &Edits) -> bool {
 }
 
 impl Handover<'_> {
+    /// How much of the old way (`side` 0) or of the new one (1) it accounts for.
+    pub fn metres_of(&self, side: usize) -> f64 {
+        self.ground.metres + if side == 0 { self.doubled_metres } else { 0.0 }
+    }
+
     /// Whether the way that came or went meets the one that stays end to end, as a piece of it would.
     fn goes_on(&self) -> bool {
         let ends = |nodes: &[u64]| [nodes.first().copied(), nodes.last().copied()];
@@ -135,7 +146,7 @@ impl Handover<'_> {
         let is_much_of = |side: usize| {
             let way = self.ways[side];
             let is_most_stretches = 2 * self.stretches >= way.nodes(side).len();
-            let metres = self.ground.metres + if side == 0 { self.doubled_metres } else { 0.0 };
+            let metres = self.metres_of(side);
             way.side(1 - side).is_none() && (is_most(metres, way, side, edits) || is_most_stretches)
         };
         let is_much = is_much_of(0) || is_much_of(1);

@@ -128,12 +128,12 @@ fn is_id_reused(way: &Action, passed: f64, edits: &Edits) -> bool {
 impl Shares {
     fn of(handovers: &[Handover], edits: &Edits) -> Shares {
         let mut all = FxHashMap::<_, Share>::default();
-        for Handover { ways, ground, doubled_metres, .. } in handovers {
-            for side in [0, 1] {
-                let share = all.entry((ways[side].key(), side)).or_default();
-                share.metres += ground.metres + if side == 0 { *doubled_metres } else { 0.0 };
+        for handover in handovers {
+            for (side, way) in handover.ways.into_iter().enumerate() {
+                let share = all.entry((way.key(), side)).or_default();
+                share.metres += handover.metres_of(side);
                 share.count += 1;
-                share.is_most = is_most(share.metres, ways[side], side, edits);
+                share.is_most = is_most(share.metres, way, side, edits);
             }
         }
         let is_reused = |&(&(key, side), share): &(&(Key, usize), &Share)| {
