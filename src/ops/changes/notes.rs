@@ -132,9 +132,9 @@ impl Thing<'_> {
             Tie::Piece => format!("joined into {others}, and so deleted"),
             Tie::Passed => format!("{metres} passed to {others}"),
             Tie::Redrawn if is_part => format!("{metres} drawn again as {others}"),
-            Tie::Host if !stays => format!("merged into {others}, which was there already"),
             Tie::Successor | Tie::Host if stays => format!("its tags went to {others}"),
-            Tie::Redrawn | Tie::Successor | Tie::Host => format!("replaced by {others}"),
+            Tie::Host => format!("merged into {others}, which was there already"),
+            Tie::Redrawn | Tie::Successor => format!("replaced by {others}"),
         }
     }
 
