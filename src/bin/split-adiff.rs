@@ -32,7 +32,9 @@ fn main() -> std::process::ExitCode {
             overwrite: args.flag("--overwrite"),
         };
         let mut adiffs = args.operands()?;
-        let folder = adiffs.pop().ok_or_else(|| cli::usage("expected [ADIFF...] DIR"))?;
+        let folder = adiffs.pop().filter(|last| !last.as_os_str().is_empty() && !last.is_file());
+        let folder =
+            folder.ok_or_else(|| cli::usage("expected [ADIFF...] DIR, with a folder last"))?;
         if folder.as_os_str() == "-" {
             return Err(cli::usage(
                 "it writes files and not to stdout, so DIR cannot be -; name a folder",

@@ -158,5 +158,10 @@ fn a_split_replaces_no_file_of_other_content_unless_told_to() {
     sandbox.fails(&split("second"), "out/10.adiff: it exists with other content");
     assert_eq!(sandbox.tree("out"), before);
     sandbox.ok(&format!("{} --overwrite; grep -q 'id=\"4\"' out/10.adiff", split("second")));
+    let minutes = "<(augment db first --by changeset) <(augment db second --by changeset)";
+    sandbox.ok(&format!("split-adiff {minutes} out --overwrite"));
+    assert_eq!(sandbox.read("out/10.adiff").matches("<action").count(), 2);
     sandbox.refuses("split-adiff out/9.adiff -", 2, "DIR cannot be -");
+    sandbox.refuses("split-adiff out/9.adiff", 2, "with a folder last");
+    sandbox.refuses("split-adiff out/9.adiff ''", 2, "with a folder last");
 }

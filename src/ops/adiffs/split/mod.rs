@@ -40,7 +40,7 @@ pub fn run(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Res
         ensure!(
             options.overwrite || !path.exists() || have_same_content(&draft, &path)?,
             "{}: it exists with other content, such as another minute of the changeset; \
-             give all the minutes to one split-adiff, or replace it with --overwrite",
+             to replace it, give all the minutes to one split-adiff, with --overwrite",
             path.display()
         );
         paths.extend_from_slice(path.as_os_str().as_encoded_bytes());
