@@ -238,3 +238,15 @@ fn a_road_is_not_cut_off_by_dropping_the_one_that_went_with_it() {
     sandbox.ok("augment db edit --by changeset > adiff; grep -q 'left=' adiff");
     sandbox.ok("adiff-filter adiff --whole --filter highway=path | adiff-show > text; absent cut-off text; grep -q 'way 2' text");
 }
+
+#[test]
+fn a_folder_that_may_hold_edits_twice_is_refused() {
+    let sandbox = street();
+    for copy in ["99.adiff.gz", "99 (1).adiff", "latest.adiff"] {
+        sandbox.ok(&format!("rm -rf copy; cp -rL changesets copy; cp copy/99.adiff 'copy/{copy}'"));
+        sandbox.fails("adiff-summary copy", "may hold the same edits");
+        sandbox.ok(&format!("mv 'copy/{copy}' .; adiff-summary copy"));
+    }
+    sandbox.ok("mkdir named; for n in 99 100; do cp changesets/$n.adiff named/day-$n.adiff; done");
+    assert_eq!(sandbox.ok("adiff-filter named -l"), "named/day-99.adiff\nnamed/day-100.adiff\n");
+}

@@ -26,6 +26,17 @@ pub fn with_folders_listed(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
     Ok(adiffs)
 }
 
+/// An adiff, or a folder of them, in the order in which they are read.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    /// If its name is a number and an ending.
+    number: Option<u64>,
+    /// All that its name holds, as in `minute-9.adiff`.
+    numbers: Vec<u64>,
+    path: PathBuf,
+    is_folder: bool,
+}
+
 /// It goes only into folders that are numbered, as a feed's are. Others hold the same edits again.
 fn list(folder: &Path, adiffs: &mut Vec<PathBuf>) -> Result<()> {
     let mut found = Vec::new();
@@ -40,11 +51,23 @@ fn list(folder: &Path, adiffs: &mut Vec<PathBuf>) -> Result<()> {
         let is_adiff =
             !stem.is_empty() && has_ending("adiff") || number.is_some() && has_ending("xml");
         if is_folder || is_adiff && !is_stdout(&path) {
-            found.push((number.unwrap_or(u64::MAX), path, is_folder));
+            let digits = name.split(|letter: char| !letter.is_ascii_digit());
+            let numbers = digits.filter_map(|digits| digits.parse().ok()).collect();
+            found.push(Entry { number, numbers, path, is_folder });
         }
     }
     found.sort_unstable();
-    for (_, path, is_folder) in found {
+    for [first, second] in found.array_windows() {
+        // Unnumbered ones sort first, and are as likely to be a copy as a number that is there twice.
+        ensure!(
+            second.number.is_none() || first.number.is_some() && first.number != second.number,
+            "{}: it may hold the same edits as {} or another numbered file; move it out of the folder, \
+             or name the files to read",
+            first.path.display(),
+            second.path.display()
+        );
+    }
+    for Entry { path, is_folder, .. } in found {
         if is_folder { list(&path, adiffs)? } else { adiffs.push(path) }
     }
     Ok(())
