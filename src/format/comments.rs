@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::changesets::{self, Comment};
 use super::summary::Summary;
 use crate::sys::AtPath;
-use crate::sys::input::Input;
+use crate::sys::input::{Input, is_stdin};
 
 type Wanted = FxHashMap<u32, Option<Comment>>;
 
@@ -23,7 +23,7 @@ pub fn find(
 }
 
 fn read(path: &Path, wanted: &mut Wanted) -> Result<()> {
-    if path.is_dir() {
+    if !is_stdin(path) && path.is_dir() {
         let entries = std::fs::read_dir(path).at(path)?.map(|entry| Ok(entry?.path()));
         let mut paths: Vec<PathBuf> = entries.collect::<std::io::Result<_>>().at(path)?;
         paths.sort();

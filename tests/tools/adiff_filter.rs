@@ -187,6 +187,7 @@ fn a_folder_is_asked_in_order_by_time_mapper_and_flag() {
         "100 node/5 deleted-feature"
     );
     assert_eq!(asked("--user 101"), asked("--user u101"));
+    assert_eq!(asked("--user 0101"), "");
     assert_eq!(asked("--flag dragged --flag renamed"), "99 way/1 renamed, 101 way/1 dragged");
     assert_eq!(asked("--flag any --user 99"), "99 way/1 renamed");
     assert_eq!(asked("--flag broken-route"), "100 way/2, 100 relation/1 broken-route");
@@ -225,6 +226,7 @@ fn a_comment_comes_from_the_adiff_or_from_changesets() {
     let text =
         sandbox.ok("adiff-filter changesets/100.adiff own | adiff-show --changesets said.osm.gz");
     assert!(text.contains("Comment: Closed\\n?>\n") && text.contains("Comment: \"?>\n"), "{text}");
+    sandbox.ok("mkdir ./-; adiff-show changesets --changesets - < said.osm.gz | grep Closed");
     let first: Value = sandbox.ok("adiff-show --json own | sed -n 1p").parse().unwrap();
     assert_eq!(first["comment"], "\"?>");
 }

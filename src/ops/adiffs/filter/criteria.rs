@@ -47,7 +47,7 @@ impl Criteria {
 
     fn admit(&self, author: &Author) -> bool {
         let is_theirs = |user: &String| {
-            *user == author.user || author.uid != 0 && user.parse() == Ok(author.uid)
+            *user == author.user || author.uid != 0 && *user == author.uid.to_string()
         };
         let time = author.timestamp.known();
         (self.users.is_empty() || self.users.iter().any(is_theirs))
