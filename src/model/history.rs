@@ -28,6 +28,8 @@ pub struct History {
     pub is_unsure: bool,
     /// Of a road: the junctions that the changeset took it off.
     pub left: BTreeSet<Junction>,
+    /// Nothing took its place in the whole changeset, of which a filter has dropped some.
+    pub is_lost: bool,
 }
 
 /// A node of a road, and another road that has it.
@@ -67,6 +69,7 @@ impl History {
             self.start = Start::Created;
         }
         self.is_unsure |= of_next.is_unsure;
+        self.is_lost = of_next.is_lost;
         self.left.extend(&of_next.left);
         let first = so_far.new.saturating_add(1);
         // Without an old side, another changeset has deleted it.

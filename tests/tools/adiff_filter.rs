@@ -242,6 +242,17 @@ fn a_road_is_not_cut_off_by_dropping_the_one_that_went_with_it() {
 }
 
 #[test]
+fn a_deletion_gets_no_successor_by_dropping_the_rival_one() {
+    let sandbox = Sandbox::with_map("n1 v1 @0,0 amenity=cafe");
+    let rivals = "n2 v1 c9 t1 @0.00005,0 amenity=cafe; n3 v1 c9 t1 @0,0.00005 amenity=cafe";
+    sandbox.osc("edit", &format!("-n1 v2 c9 t1; {rivals}"));
+    sandbox.ok("augment db edit --by changeset > adiff");
+    let pipe = "adiff-filter adiff --whole --filter 'id:(1,2)' | adiff-filter --flag any";
+    let text = sandbox.ok(&format!("{pipe} | adiff-show"));
+    assert!(text.contains("! deleted-feature: amenity=cafe"), "{text}");
+}
+
+#[test]
 fn a_folder_that_may_hold_edits_twice_is_refused() {
     let sandbox = street();
     for copy in ["99.adiff.gz", "99 (1).adiff", "latest.adiff"] {

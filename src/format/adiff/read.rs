@@ -454,7 +454,8 @@ fn comment_in(xml: &mut xml::Reader) -> Result<Option<String>> {
 
 /// Of a `<?history?>`.
 fn history(xml: &xml::Reader) -> Result<History> {
-    let [start, between, unsure, left] = xml.attributes(["start", "between", "unsure", "left"])?;
+    let [start, between, unsure, left, lost] =
+        xml.attributes(["start", "between", "unsure", "left", "lost"])?;
     let start = match start.as_deref() {
         Some("created") => Start::Created,
         Some("entered") => Start::Entered,
@@ -476,6 +477,7 @@ fn history(xml: &xml::Reader) -> Result<History> {
         between: between.with_context(|| format!("<?history?> names no versions; {MEND}"))?,
         is_unsure: unsure.is_some(),
         left: left.with_context(|| format!("<?history?> names no junctions; {MEND}"))?,
+        is_lost: lost.is_some(),
     })
 }
 

@@ -179,8 +179,9 @@ impl Writer {
         let unsure = if history.is_unsure { " unsure=\"yes\"" } else { "" };
         let left = history.left.iter().map(|Junction { node, road }| format!("{node}:{road}"));
         let left = list("left", left.collect());
-        self.buffer
-            .extend(format!("  <?history of=\"next\"{start}{between}{unsure}{left}?>\n").bytes());
+        let lost = if history.is_lost { " lost=\"yes\"" } else { "" };
+        let attributes = [start, &between, unsure, &left, lost].concat();
+        self.buffer.extend(format!("  <?history of=\"next\"{attributes}?>\n").bytes());
     }
 
     fn instruction(&mut self, start: &str, author: &Author) -> Result<()> {

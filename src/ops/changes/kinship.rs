@@ -14,7 +14,8 @@ pub(super) type Things<'a> = FxHashMap<Key, Thing<'a>>;
 
 /// The objects that came from others, passed into them, or only gave or took a few metres.
 pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
-    let (real, slight) = handover::find(edits);
+    let (mut real, slight) = handover::find(edits);
+    real.retain(|handover| !handover.ways[0].history.is_lost);
     let shares = Shares::of(&real, edits);
     let mut things = Things::default();
     for handover in &real {
@@ -35,7 +36,8 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     let outlines = replacement::outlines(edits);
     let is_outline = FxHashSet::from_iter(outlines.iter().map(|(way, _)| *way));
     let others = replacement::find(edits, |action, side| {
-        !(side == 0 && is_outline.contains(&action.key())) && is_free(&things, action, side)
+        let is_settled = action.history.is_lost || is_outline.contains(&action.key());
+        !(side == 0 && is_settled) && is_free(&things, action, side)
     });
     for (from, to) in others.into_iter().chain(outlines) {
         if let Some((from, to)) = edits.get(from).zip(edits.get(to)) {

@@ -230,6 +230,12 @@ impl<'a> Changes<'a> {
         self.all.iter().flat_map(|change| &change.things)
     }
 
+    /// The things that were deleted with nothing in their place.
+    pub fn lost(&self) -> impl Iterator<Item = Key> {
+        let is_lost = |thing: &&Thing| thing.did.contains(&Did::Deleted) && thing.heirs.is_empty();
+        self.things().filter(is_lost).map(|thing| thing.action.key())
+    }
+
     /// The `wanted` objects with all of their changes, and with what those need to be applied or
     /// reverted: the members that came or went with them, and whatever held an object that went.
     pub fn whole(&self, mut wanted: Vec<Key>) -> FxHashSet<Key> {

@@ -140,11 +140,16 @@ impl Picker<'_> {
         let owner = document.owner.or(changesets.iter().map(Changeset::id).find(is_owner));
         let drops_some = actions.iter().any(|one| !kept.contains(&one.action.key()));
         let cuts = LazyCell::new(|| FxHashMap::from_iter(changes.iter().flat_map(flags::cuts)));
+        let lost = LazyCell::new(|| FxHashSet::from_iter(changes.iter().flat_map(Changes::lost)));
         for mut one in actions.into_iter().filter(|one| kept.contains(&one.action.key())) {
             // Whether a road met another in place of one that it left may depend on what is dropped.
             if drops_some && one.action.new.element.is_road() {
                 one.action.history.left =
                     cuts.get(&one.action.key()).copied().into_iter().collect();
+            }
+            // Of two that might be its successor, the one that is kept would pass for it.
+            if drops_some && one.action.side(1).is_none() {
+                one.action.history.is_lost = lost.contains(&one.action.key());
             }
             marked.write(&mut one.action, &one.author, &one.bytes, &document, owner)?;
         }
