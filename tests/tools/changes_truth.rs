@@ -302,3 +302,24 @@ fn an_area_that_is_drawn_again_tells_its_new_size() {
     )
     .says("it has 50% of the area of way 1");
 }
+
+#[test]
+fn members_are_reversed_only_if_all_are() {
+    let order = |members: &str| {
+        let map = "r1 v1 [n1,n2,n3,n4,n5] type=site";
+        told(map, &format!("r1 v2 [{members}] type=site"))
+    };
+    order("n5,n4,n3,n2,n1").says("members in reversed order");
+    order("n1,n5,n4,n3,n2").says("members in a new order");
+}
+
+#[test]
+fn ground_that_became_two_carriageways_is_not_counted_twice() {
+    let nodes = "n1 v2 @0,0.00006; n20 v1 @0,-0.00002; n21 v1 @0.0009,0";
+    let ways = format!("w8 v1 [n1,n21] {HIGH} oneway=yes; w9 v1 [n21,n20] {HIGH} oneway=yes");
+    told(
+        &format!("w1 v1 [n1,n2,n3] {HIGH}"),
+        &format!("{nodes}; w1 v2 [n21,n2,n3] {HIGH}; {ways}"),
+    )
+    .says("a part split off to way 8, way 9");
+}

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
-use super::edits::{Edits, is_reversed, vertices};
+use super::edits::{Edits, length, stretch_of, stretches, vertices};
 use super::ground::{REAL_METRES, metres_away};
 use super::routes::SideEffect;
 use super::tags::one_way;
@@ -18,6 +18,8 @@ use crate::model::{Kind, Placed};
 const LEAST_TOLD_METRES: f64 = 5.0;
 /// Nor is such a ratio of areas.
 const ALIKE_AREAS: RangeInclusive<f64> = 0.8..=1.25;
+/// Moved nodes can make ground this much longer than it was.
+const MOST_EXCESS: f64 = 1.25;
 
 impl Thing<'_> {
     /// What changed besides its tags.
@@ -121,10 +123,19 @@ impl Thing<'_> {
         ties.into_iter().map(note).collect()
     }
 
+    /// The length of the stretches that a way no longer has.
+    fn metres_given_up(&self) -> f64 {
+        let kept = FxHashSet::from_iter(stretches(self.action.nodes(1)));
+        let pairs = vertices(self.action.side(0)).windows(2);
+        pairs.filter(|pair| stretch_of(pair).is_none_or(|it| !kept.contains(&it))).map(length).sum()
+    }
+
     fn heirs_note(&self, tie: Tie, metres: f64, others: &str) -> String {
         let stays = self.action.side(1).is_some() && !self.is_id_reused;
         let is_part = stays || self.did.contains(&Did::Deleted);
-        let metres = if self.is_area() { "a part".into() } else { metres_text(metres) };
+        // Heirs that run side by side, as two carriageways do, each count the same ground.
+        let is_measured = !self.is_area() && metres <= MOST_EXCESS * self.metres_given_up();
+        let metres = if is_measured { metres_text(metres) } else { "a part".into() };
         match tie {
             Tie::Piece | Tie::Redrawn if self.is_id_reused => format!("its line is now {others}"),
             Tie::Piece if is_part => format!("{metres} split off to {others}"),
@@ -277,7 +288,7 @@ impl Thing<'_> {
             (count(|old, new| old == new), "with a changed role"),
         ];
         let counts = counts.into_iter().filter(|(count, _)| *count > 0);
-        let order = if is_reversed(&old, &new) {
+        let order = if old.iter().rev().eq(&new) {
             "members in reversed order"
         } else {
             "members in a new order"
