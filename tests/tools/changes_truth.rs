@@ -323,3 +323,16 @@ fn ground_that_became_two_carriageways_is_not_counted_twice() {
     )
     .says("a part split off to way 8, way 9");
 }
+
+#[test]
+fn an_area_is_drawn_again_whatever_its_tag_or_under_its_name() {
+    let corners = "n21 v1 @1,1; n22 v1 @1.001,1; n23 v1 @1.001,1.001; n24 v1 @1,1.001";
+    let drawn = |corners: &str, old: &str, new: &str| {
+        let edits = format!("-w1 v2; {corners}; w9 v1 [n21,n22,n23,n24,n21] {new}");
+        told(&format!("w1 v1 {RING} {old}"), &edits)
+    };
+    drawn(corners, "sport=soccer", "leisure=pitch sport=soccer").says("replaced by way 9");
+    drawn(corners, "sport=soccer", "leisure=pitch sport=tennis").never_says("replaced");
+    let aside = "n21 v1 @1.0006,1; n22 v1 @1.002,1; n23 v1 @1.002,1.001; n24 v1 @1.0006,1.001";
+    drawn(aside, "landuse=meadow name=Bush", "leisure=park name=Bush").says("replaced by way 9");
+}

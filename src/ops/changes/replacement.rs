@@ -120,8 +120,12 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
 fn lost_tag(action: &Action) -> Option<(&str, &str)> {
     let old = &action.side(0)?.element;
     let tag = |key| old.tags.get(key).map(|value| (key, value));
-    let name = tag("name").filter(|_| main_tag(old).is_none());
-    let mut telling = main_tag(old).into_iter().chain(tag("addr:housenumber")).chain(name);
+    // For an area, the outline is evidence enough with any tag.
+    let any = || {
+        old.tags.iter().find(|(key, _)| is_closed(old) && !is_bookkeeping(key) && *key != "area")
+    };
+    let other = tag("name").or_else(any).filter(|_| main_tag(old).is_none());
+    let mut telling = main_tag(old).into_iter().chain(tag("addr:housenumber")).chain(other);
     telling.find(|(key, _)| action.side(1).is_none_or(|new| new.element.tags.get(key).is_none()))
 }
 
@@ -190,8 +194,9 @@ impl<'a> Feature<'a> {
             new_value.eq_ignore_ascii_case(value) || key == "building" && !new.is_point()
         });
         if !is_same_kind {
+            let is_gone_area = !self.is_point() && self.action.side(1).is_none();
             let has_got_name =
-                || new.has_gained("name") && !new.is_point() && self.lies_at(new, false);
+                || new.has_gained("name") && !new.is_point() && self.lies_at(new, is_gone_area);
             let is_there = || !is_named_after_others(key) && (has_got_name() || self.lies_in(new));
             let is_revised = || new.has_gained(key) && self.lies_at(new, false);
             return (is_same_name && (is_revised() || is_there())).then_some(Evidence::OnlyTheName);
