@@ -336,3 +336,20 @@ fn an_area_is_drawn_again_whatever_its_tag_or_under_its_name() {
     let aside = "n21 v1 @1.0006,1; n22 v1 @1.002,1; n23 v1 @1.002,1.001; n24 v1 @1.0006,1.001";
     drawn(aside, "landuse=meadow name=Bush", "leisure=park name=Bush").says("replaced by way 9");
 }
+
+#[test]
+fn a_part_is_not_renamed_while_the_whole_has_its_name() {
+    let edits = "-w1 v2; w8 v1 [n11,n12,n13,n11] building=yes name=East; \
+        w9 v1 [n11,n13,n14,n11] building=yes name=West; \
+        r9 v1 [w8,w9] type=multipolygon amenity=hospital name=Mercy";
+    told(&format!("w1 v1 {RING} amenity=hospital building=yes name=Mercy"), edits)
+        .says("+ name = East")
+        .never_says("renamed");
+}
+
+#[test]
+fn a_reused_id_has_no_tags_in_common_with_its_past() {
+    let map = "w1 v1 [n1,n2] highway=path; w2 v1 [n2,n3,n4] highway=path covered=yes";
+    let edits = "w1 v2 [n2,n3,n4] highway=path covered=yes; -w2 v2; w9 v1 [n1,n2] highway=path";
+    told(map, edits).says("its id went to another line").never_says("covered");
+}

@@ -28,26 +28,32 @@ impl<'a> Thing<'a> {
     pub fn tag_changes(&self) -> Vec<(Option<Kin<'a>>, TagChanges<'a>)> {
         let action = self.action;
         let mut all = Vec::new();
-        let is_told_by_kin = action.old.is_none() && !self.origins.is_empty()
+        // The tags that a reused id had are those of other ground, and its heirs tell of them.
+        let was_there = action.old.is_some() && !self.is_id_reused;
+        let is_told_by_kin = !was_there && !self.origins.is_empty()
             || action.side(1).is_none() && !self.heirs.is_empty();
         let came_or_went = self.did.contains(&Did::Deleted) || self.did.contains(&Did::Created);
         if action.is_edit() && (!is_told_by_kin || came_or_went) {
-            all.push((None, action.tag_changes()));
+            let own =
+                if was_there { action.tag_changes() } else { tag_changes(None, action.side(1)) };
+            all.push((None, own));
         }
         for &origin in &self.origins {
             let mut changes = tag_changes(origin.action.side(0), action.side(1));
-            // What a building had of its own is no change to the shop that moved onto it, and a
-            // way that is mostly new has listed its tags already.
-            let is_new = action.old.is_none() && self.did.contains(&Did::Created);
-            if is_new || action.old.is_some() && !origin.tie.is_of_lines() {
-                changes.retain(|_, [old, _]| old.is_some());
-            }
             // What the origin has kept is not lost, nor what went from an outline to its multipolygon.
             let keeper =
                 if origin.tie.is_of_lines() { origin.successor } else { Some(origin.action) };
             if let Some(keeper) = keeper {
-                let is_there = |key, old| keeper.new.element.tags.get(key) == old;
-                changes.retain(|key, [old, new]| new.is_some() || !is_there(key, *old));
+                changes.retain(|key, [old, new]| {
+                    old.take_if(|old| keeper.new.element.tags.get(key) == Some(old));
+                    old.is_some() || new.is_some()
+                });
+            }
+            // What a building had of its own is no change to the shop that moved onto it, and a
+            // way that is mostly new has listed its tags already.
+            let is_new = !was_there && self.did.contains(&Did::Created);
+            if is_new || was_there && !origin.tie.is_of_lines() {
+                changes.retain(|_, [old, _]| old.is_some());
             }
             // How a multipolygon is drawn says nothing of the thing.
             changes.retain(|key, values| *key != "type" || !values.contains(&Some("multipolygon")));
