@@ -353,3 +353,11 @@ fn a_reused_id_has_no_tags_in_common_with_its_past() {
     let edits = "w1 v2 [n2,n3,n4] highway=path covered=yes; -w2 v2; w9 v1 [n1,n2] highway=path";
     told(map, edits).says("its id went to another line").never_says("covered");
 }
+
+#[test]
+fn a_few_metres_whose_end_has_moved_have_no_direction() {
+    let cut = |at: &str| format!("w1 v2 [n1,{at}] {ONE_WAY}; w9 v1 [n3,{at}] {ONE_WAY}");
+    told(&format!("w1 v1 [n1,n6,n3] {ONE_WAY}"), &cut("n6")).says("reversed-oneway");
+    let rebuilt = format!("n3 v2 @0.00195,0.00009; n20 v1 @0.00192,0; {}", cut("n20"));
+    told(&format!("w1 v1 [n1,n3] {ONE_WAY}"), &rebuilt).says("split off").never_says("reversed");
+}

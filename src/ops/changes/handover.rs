@@ -127,7 +127,7 @@ impl Handover<'_> {
         })
     }
 
-    pub fn is_turned(&self) -> bool {
+    pub fn is_turned(&self, edits: &Edits) -> bool {
         // The shores of two islands face each other, though both run the same way round.
         let turning = |side: usize| {
             let ring = self.ways[side].side(side).filter(|way| is_closed(&way.element))?;
@@ -136,9 +136,10 @@ impl Handover<'_> {
         if let Some((old, new)) = turning(0).zip(turning(1)) {
             return old != new;
         }
-        // A few metres that a way took in by merging nodes have no direction to speak of.
-        let is_merged = self.ways[1].old.is_some() && self.stretches == 0;
-        self.ground.is_turned() && !(is_merged && self.ground.metres < REAL_METRES)
+        // A few metres have no direction to speak of, if their nodes were merged or moved.
+        let is_slight = self.stretches == 0 && self.ground.metres < REAL_METRES;
+        let is_rebuilt = || self.ways[1].old.is_some() || have_shifted(self.ways, edits);
+        self.ground.is_turned() && !(is_slight && is_rebuilt())
     }
 
     /// Otherwise a junction slid, or a border between areas moved.

@@ -21,7 +21,7 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     for handover in &real {
         let metres = handover.ground.metres.min(edits.length(handover.ways[1], 1));
         let (tie, did) = shares.tie(handover);
-        let is_turned = handover.is_turned();
+        let is_turned = handover.is_turned(edits);
         relate(&mut things, handover.ways, &did, |action| Kin {
             action,
             tie,
