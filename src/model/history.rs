@@ -39,6 +39,37 @@ pub struct Junction {
     pub road: u64,
 }
 
+/// A node that a road has left.
+pub struct LeftNode {
+    pub node: u64,
+    /// The nearest nodes that the road has kept, before it and after it.
+    kept: [Option<u64>; 2],
+}
+
+impl LeftNode {
+    /// Among a road's `old` nodes, in their order.
+    pub fn all(old: &[u64], is_kept: impl Fn(&u64) -> bool) -> Vec<LeftNode> {
+        let mut all = Vec::new();
+        let mut runs = old.chunk_by(|a, b| !is_kept(a) && !is_kept(b)).peekable();
+        let mut before = None;
+        while let Some(run) = runs.next() {
+            if is_kept(&run[0]) {
+                before = Some(run[0]);
+            } else {
+                let kept = [before, runs.peek().map(|after| after[0])];
+                all.extend(run.iter().map(|&node| LeftNode { node, kept }));
+            }
+        }
+        all
+    }
+
+    /// Whether a road on that node, which has these `nodes`, leads to it from where ours still
+    /// runs. Then only a double went.
+    pub fn is_reached_by(&self, nodes: &[u64]) -> bool {
+        self.kept.iter().flatten().any(|kept| nodes.contains(kept))
+    }
+}
+
 /// The versions on the two sides of an action. Zero is unknown.
 #[derive(Clone, Copy, Debug)]
 pub struct Versions {

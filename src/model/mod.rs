@@ -12,7 +12,7 @@ mod time;
 pub use action::{Action, Placed, Vertex};
 pub use difference::{TagChanges, tag_changes};
 pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, known, moments};
-pub use history::{History, Junction, Start, Versions};
+pub use history::{History, Junction, LeftNode, Start, Versions};
 pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;
 pub use tally::Tally;

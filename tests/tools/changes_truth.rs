@@ -361,3 +361,15 @@ fn a_few_metres_whose_end_has_moved_have_no_direction() {
     let rebuilt = format!("n3 v2 @0.00195,0.00009; n20 v1 @0.00192,0; {}", cut("n20"));
     told(&format!("w1 v1 [n1,n3] {ONE_WAY}"), &rebuilt).says("split off").never_says("reversed");
 }
+
+#[test]
+fn a_road_that_loses_the_double_of_another_is_not_cut_off() {
+    let map = format!("w1 v1 [n1,n2,n3] {HIGH}; w2 v1 [n3,n7] {LOW}");
+    let shortened = format!("w1 v2 [n1,n2] {HIGH}");
+    told(&map, &shortened).says("cut-off");
+    let doubled = format!("{map}; w3 v1 [n2,n3,n4] highway=road");
+    told(&doubled, &shortened).is("reshaped: w1", "");
+    let all_shown =
+        format!("{shortened}; w2 v2 [n3,n7] {LOW} lit=yes; w3 v2 [n2,n3,n4] highway=track");
+    told(&doubled, &all_shown).never_says("cut-off");
+}

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
-use crate::model::{Junction, Key, Kind};
+use crate::model::{Junction, Key, Kind, LeftNode};
 use crate::store::osmx::Snapshot;
 
 /// More roads on one node tell nothing more.
@@ -21,7 +21,7 @@ struct Edit {
     version: u32,
     position: Position,
     kept: FxHashSet<u64>,
-    dropped: Vec<u64>,
+    dropped: Vec<LeftNode>,
 }
 
 /// Where a road no longer meets another at all.
@@ -31,20 +31,25 @@ pub fn left(timeline: &mut Timeline, snapshot: &Snapshot) -> Result<Left> {
         let old = timeline.live_at(new.key(), position).filter(|old| old.body != new.body);
         let Some(old) = old.filter(|old| old.is_road()) else { continue };
         let kept = FxHashSet::from_iter(new.nodes().iter().copied());
-        let dropped = old.nodes().iter().copied().filter(|node| !kept.contains(node)).collect();
+        let dropped = LeftNode::all(old.nodes(), |node| kept.contains(node));
         edits.push(Edit { way: new.key(), version: new.version, position, kept, dropped });
     }
-    let dropped = edits.iter().flat_map(|edit| &edit.dropped).copied();
+    let dropped = edits.iter().flat_map(|edit| &edit.dropped).map(|it| it.node);
     let ways_on = ways_ever_on(dropped, timeline, snapshot)?;
     let ways = BTreeSet::from_iter(ways_on.values().flatten().copied());
     timeline.load(snapshot, ways.into_iter())?;
     let mut left = Left::default();
     for Edit { way, version, position, kept, dropped } in edits {
-        for node in dropped {
+        for dropped in dropped {
+            let node = dropped.node;
             let others = ways_on[&node].iter().filter(|other| **other != way);
             let others = others.filter_map(|other| timeline.live_at(*other, position));
             let roads = others.filter(|other| other.is_road() && other.nodes().contains(&node));
-            for road in roads.take(MAX_ROADS) {
+            let roads = Vec::from_iter(roads.take(MAX_ROADS));
+            if roads.iter().any(|road| dropped.is_reached_by(road.nodes())) {
+                continue;
+            }
+            for road in roads {
                 if !road.nodes().iter().any(|node| kept.contains(node)) {
                     let junction = Junction { node, road: road.id };
                     left.entry((way, version)).or_default().insert(junction);

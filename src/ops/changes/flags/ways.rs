@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::geometry::{flat_metres, is_area_way};
-use crate::model::{Action, Junction, Key, Location, Vertex};
+use crate::model::{Action, Junction, Key, LeftNode, Location, Vertex};
 use crate::ops::changes::tags::one_way;
 use crate::ops::changes::words::metres_text;
 use crate::ops::changes::{Edits, Kin, Thing};
@@ -80,9 +80,12 @@ pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<Junction> {
     };
     let ends = |side: usize| road.nodes(side).first().into_iter().chain(road.nodes(side).last());
     let ends_elsewhere = ends(1).any(|&end| is_new_junction(end));
+    let mut left = LeftNode::all(road.nodes(0), |node| kept.contains(node));
+    left.retain(|it| !other_roads(it.node).any(|other| it.is_reached_by(other.nodes(1))));
+    let left = FxHashSet::from_iter(left.iter().map(|it| it.node));
     line(0).find_map(|&Vertex { node, location }| {
         let is_rerouted = |node: &u64| ends_elsewhere && ends(0).any(|end| end == node);
-        let node = node.filter(|node| !kept.contains(node) && !is_rerouted(node))?;
+        let node = node.filter(|node| left.contains(node) && !is_rerouted(node))?;
         let other =
             road_left_at(node).filter(|_| location.is_some_and(|at| !is_made_up_for(at)))?;
         Some(Junction { node, road: other.id })
