@@ -373,3 +373,19 @@ fn a_road_that_loses_the_double_of_another_is_not_cut_off() {
         format!("{shortened}; w2 v2 [n3,n7] {LOW} lit=yes; w3 v2 [n2,n3,n4] highway=track");
     told(&doubled, &all_shown).never_says("cut-off");
 }
+
+#[test]
+fn a_node_that_slides_far_is_said_to_go_along_its_way() {
+    let map = format!("w1 v1 [n1,n2,n5] {HIGH}");
+    told(&map, "n2 v2 @0.0035,0").is("reshaped: w1 n2", "dragged: moved 278 m, along its way");
+    told(&map, "n2 v2 @0.001,0.0025").is("reshaped: w1 n2", "dragged: moved 276 m");
+}
+
+#[test]
+fn a_rename_says_where_the_name_went_and_on_how_much() {
+    let map = format!("w1 v1 [n1,n2,n5] {HIGH}");
+    told(&map, "w1 v2 [n1,n2,n5] highway=road ref=High")
+        .is("retagged: w1", "renamed: “High” went from name to ref");
+    told(&map, &format!("w1 v2 [n1,n2] highway=road; w9 v1 [n2,n5] {HIGH}"))
+        .is("split retagged: w1 w9", "renamed: “High” lost its name, on the 111 m that it now has");
+}

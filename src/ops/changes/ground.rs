@@ -17,6 +17,10 @@ const SPOTS: RangeInclusive<f64> = 4.0..=64.0;
 /// A stretch as it lies, in its way's direction.
 pub type Segment = [Location; 2];
 
+fn segments(way: &Action, side: usize) -> impl Iterator<Item = Segment> {
+    vertices(way.side(side)).windows(2).filter_map(ends)
+}
+
 /// One where two segments point the same way, and minus one where they are opposed.
 pub fn agreement(a: Segment, b: Segment) -> f64 {
     let [[ax, ay], [bx, by]] = [a, b].map(|[from, to]| offset(from, to));
@@ -69,6 +73,11 @@ impl Segments {
         Segments { all, nearby }
     }
 
+    /// Of one side of some ways.
+    pub fn of<'a>(ways: impl IntoIterator<Item = &'a Action>, side: usize) -> Segments {
+        Segments::new(ways.into_iter().flat_map(|way| segments(way, side)).collect())
+    }
+
     pub fn within(&self, point: Location, reach: f64) -> impl Iterator<Item = Passing> {
         self.nearby.around(Bounds::at(point), reach).filter_map(move |index| {
             let segment = self.all[index];
@@ -89,8 +98,7 @@ impl Segments {
 
 /// About how many metres of a way's old side lie away from where some `others` now run.
 pub fn metres_away<'a>(way: &'a Action, others: impl Iterator<Item = &'a Action>) -> f64 {
-    let segments = |way, side| vertices(Action::side(way, side)).windows(2).filter_map(ends);
-    let now = Segments::new(others.flat_map(|other| segments(other, 1)).collect());
+    let now = Segments::of(others, 1);
     let spots = spots(&Vec::from_iter(segments(way, 0)));
     spots.iter().filter(|spot| !now.pass(spot.at, REDRAWN_METRES)).map(|spot| spot.metres).sum()
 }

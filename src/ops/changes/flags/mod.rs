@@ -1,6 +1,7 @@
 //! What a reviewer should look at first. A flag says what happened, never that it was wrong.
 
 mod coasts;
+mod drags;
 mod relations;
 mod ways;
 
@@ -9,13 +10,10 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
-use crate::format::svg::distance_text;
 use crate::model::{Action, Element, Junction, Key, Kind};
 use crate::ops::changes::tags::is_bookkeeping;
-use crate::ops::changes::words::moved_metres;
-use crate::ops::changes::{Changes, Did, Thing};
+use crate::ops::changes::{Changes, Did, Edits, Thing};
 
-const DRAGGED_METRES: f64 = 200.0;
 pub const NAMES: [&str; 10] = [
     "renamed",
     "dragged",
@@ -59,9 +57,9 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
         let (action, key) = (thing.action, thing.action.key());
         let deleted = action.old.as_ref().filter(|_| thing.did.contains(&Did::Deleted));
         let has_entered = thing.did.contains(&Did::Entered);
-        raise("renamed", key, renamed(thing));
+        raise("renamed", key, renamed(thing, &changes.edits));
         raise("deleted-feature", key, deleted.and_then(|old| deleted_feature(&old.element)));
-        raise("reversed-oneway", key, ways::reversed_oneway(thing));
+        raise("reversed-oneway", key, ways::reversed_oneway(thing, &changes.edits));
         let left = |Junction { node, road }| {
             format!("it was taken off node {node}, where it met way {road}")
         };
@@ -77,10 +75,11 @@ pub fn of(changes: &Changes) -> Vec<Flag> {
             }),
         );
     }
+    for (key, detail) in drags::dragged(&changes.edits) {
+        raise("dragged", key, Some(detail));
+    }
     for action in changes.edits.actions.iter().filter(|action| !action.has_hidden_side()) {
-        let (key, far) =
-            (action.key(), moved_metres(action).filter(|&metres| metres > DRAGGED_METRES));
-        raise("dragged", key, far.map(|metres| format!("moved {}", distance_text(metres))));
+        let key = action.key();
         if let (Kind::Relation, (Some(old), Some(new))) = (key.kind, action.sides()) {
             raise("broken-area", key, relations::broken_area(old, new));
             raise("broken-route", key, relations::broken_route(old, new));
@@ -122,14 +121,17 @@ pub fn objects(changes: &Changes, names: &[FlagName]) -> FxHashSet<Key> {
     objects
 }
 
-fn renamed(thing: &Thing) -> Option<String> {
+fn renamed(thing: &Thing, edits: &Edits) -> Option<String> {
     thing.real_tag_changes().iter().find_map(|(origin, changes)| {
-        let what = match *changes.get("name")? {
-            [Some(old), Some(new)] => format!("“{old}” became “{new}”"),
-            [Some(old), None] => format!("“{old}” lost its name"),
-            _ => return None,
+        let [old, new] = *changes.get("name")?;
+        let old = old?;
+        let other_key = changes.iter().find(|(_, [_, value])| *value == Some(old));
+        let what = match (new, other_key) {
+            (Some(new), _) => format!("“{old}” became “{new}”"),
+            (None, Some((key, _))) => format!("“{old}” went from name to {key}"),
+            (None, None) => format!("“{old}” lost its name"),
         };
-        Some(what + &ways::on_ground_of(*origin))
+        Some(what + &ways::on_ground(thing, *origin, edits))
     })
 }
 

@@ -15,17 +15,23 @@ fn is_road(way: &Action, side: usize) -> bool {
     way.side(side).is_some_and(|side| side.element.is_road())
 }
 
-/// The end of a detail that is true only of what came from `origin`.
-pub fn on_ground_of(origin: Option<Kin>) -> String {
+/// The end of a detail that is true only of what came from `origin`, or else of what the thing has kept.
+pub fn on_ground(thing: &Thing, origin: Option<Kin>, edits: &Edits) -> String {
     let is_area = |way: &Action| way.side(0).is_some_and(|old| is_area_way(&old.element));
-    let words = |origin: Kin| match origin.tie.is_of_lines() && !is_area(origin.action) {
-        false => format!(", in place of {}", origin.action.key()),
-        true => format!(", on {} of {}", metres_text(origin.metres), origin.action.key()),
-    };
-    origin.map(words).unwrap_or_default()
+    let is_line = |kin: &Kin| kin.tie.is_of_lines() && !is_area(kin.action);
+    match origin {
+        Some(origin) if is_line(&origin) => {
+            format!(", on {} of {}", metres_text(origin.metres), origin.action.key())
+        }
+        Some(origin) => format!(", in place of {}", origin.action.key()),
+        None if !is_area(thing.action) && thing.heirs.iter().any(is_line) => {
+            format!(", on the {} that it now has", metres_text(edits.length(thing.action, 1)))
+        }
+        None => String::new(),
+    }
 }
 
-pub fn reversed_oneway(thing: &Thing) -> Option<String> {
+pub fn reversed_oneway(thing: &Thing, edits: &Edits) -> Option<String> {
     let road = thing.action;
     let now = one_way(&road.new.element).filter(|_| is_road(road, 1) && road.is_edit())?;
     let runs_against = |way: &Action, is_turned: bool| {
@@ -39,8 +45,9 @@ pub fn reversed_oneway(thing: &Thing) -> Option<String> {
     let is_own = runs_against(road, thing.is_reversed()) && has_kept_ground();
     let mut lines = thing.origins.iter().filter(|origin| origin.tie.is_of_lines());
     let origin = lines.find(|origin| !is_own && runs_against(origin.action, origin.is_turned));
-    (is_own || origin.is_some())
-        .then(|| format!("traffic now runs the other way{}", on_ground_of(origin.copied())))
+    (is_own || origin.is_some()).then(|| {
+        format!("traffic now runs the other way{}", on_ground(thing, origin.copied(), edits))
+    })
 }
 
 /// Of a road that left another, and met none in its stead.
