@@ -389,3 +389,11 @@ fn a_rename_says_where_the_name_went_and_on_how_much() {
     told(&map, &format!("w1 v2 [n1,n2] highway=road; w9 v1 [n2,n5] {HIGH}"))
         .is("split retagged: w1 w9", "renamed: “High” lost its name, on the 111 m that it now has");
 }
+
+#[test]
+fn a_border_of_long_stretches_is_split_at_a_node_beside_it() {
+    let border = "boundary=administrative";
+    let map = format!("n20 v1 @10,10; n21 v1 @11,10; w1 v1 [n20,n21] {border}");
+    let edits = format!("n22 v1 @10.4,10.004; w1 v2 [n20,n22] {border}; w9 v1 [n22,n21] {border}");
+    told(&map, &edits).is("split reshaped: w1 w9 n22", "");
+}

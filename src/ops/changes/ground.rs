@@ -10,6 +10,8 @@ use crate::model::{Action, Bounds, Location};
 pub const REAL_METRES: f64 = 25.0;
 /// Two drawings of one line lie within this of each other.
 pub const REDRAWN_METRES: f64 = 15.0;
+/// A line whose nodes lie far apart, such as a border at sea, is drawn only to this share of a stretch.
+const COARSE_SHARE: f64 = 0.01;
 /// A line has a spot for each so many metres, within these bounds.
 const SPOT_METRES: f64 = 4.0;
 const SPOTS: RangeInclusive<f64> = 4.0..=64.0;
@@ -19,6 +21,12 @@ pub type Segment = [Location; 2];
 
 fn segments(way: &Action, side: usize) -> impl Iterator<Item = Segment> {
     vertices(way.side(side)).windows(2).filter_map(ends)
+}
+
+/// How far from some segments another drawing of them may lie.
+pub fn redrawn_metres(segments: &[Segment]) -> f64 {
+    let metres: f64 = segments.iter().map(|&[a, b]| flat_metres(a, b)).sum();
+    REDRAWN_METRES.max(COARSE_SHARE * metres / segments.len() as f64)
 }
 
 /// One where two segments point the same way, and minus one where they are opposed.
@@ -99,6 +107,7 @@ impl Segments {
 /// About how many metres of a way's old side lie away from where some `others` now run.
 pub fn metres_away<'a>(way: &'a Action, others: impl Iterator<Item = &'a Action>) -> f64 {
     let now = Segments::of(others, 1);
-    let spots = spots(&Vec::from_iter(segments(way, 0)));
-    spots.iter().filter(|spot| !now.pass(spot.at, REDRAWN_METRES)).map(|spot| spot.metres).sum()
+    let before = Vec::from_iter(segments(way, 0));
+    let reach = redrawn_metres(&before);
+    spots(&before).iter().filter(|spot| !now.pass(spot.at, reach)).map(|spot| spot.metres).sum()
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::{Edits, ends, stretch_of, stretches, vertices};
 use super::ground::{
-    Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, spots,
+    Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, redrawn_metres, spots,
 };
 use super::lineage::{Ground, Lineage, Links, pair};
 use super::tags::{has_direction, have_same_name, main_tag, one_way};
@@ -162,7 +162,8 @@ impl<'a> Line<'a> {
         if segments.is_empty() {
             return None;
         }
-        let reach = (edits.length(way, side) / 3.0).clamp(LEAST_REACH_METRES, REDRAWN_METRES);
+        let reach =
+            (edits.length(way, side) / 3.0).clamp(LEAST_REACH_METRES, redrawn_metres(&segments));
         let direction = match one_way(element) {
             Some(false) => -1.0,
             _ => f64::from(has_direction(element)),
