@@ -241,6 +241,20 @@ fn a_road_is_cut_off_only_from_a_road_that_was_there() {
 }
 
 #[test]
+fn a_junction_that_both_roads_leave_cuts_off_the_one_that_ended_there() {
+    let map = |side_road: &str| format!("w1 v1 [{side_road}] {LOW}; w2 v1 [n1,n3,n5] {HIGH}");
+    let apart = |high: &str| {
+        let nodes = "-n3 v2; n20 v1 @0.002,0; n21 v1 @0.002,0";
+        told(&map("n7,n3"), &format!("{nodes}; w1 v2 [n7,n20] {LOW}; w2 v2 [n1,{high},n5] {HIGH}"))
+    };
+    assert_eq!(apart("n21").flags, "cut-off: it was taken off node 3, where it met way 2");
+    assert_eq!(apart("n20").flags, "");
+    let crossing = format!("n18 v1 @0.002,-0.001; {}", map("n7,n3,n18"));
+    let bridged = format!("-n3 v2; w1 v2 [n7,n18] {LOW}; w2 v2 [n1,n5] {HIGH}");
+    assert_eq!(told(&crossing, &bridged).flags, "");
+}
+
+#[test]
 fn a_carriageway_that_is_drawn_again_is_not_taken_for_the_other() {
     let map = format!(
         "n18 v1 @0.004,0.0001; n19 v1 @0,0.0001; w1 v1 [n1,n5] {ONE_WAY}; w2 v1 [n18,n19] {ONE_WAY}"

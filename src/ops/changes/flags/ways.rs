@@ -65,10 +65,15 @@ pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<Junction> {
     };
     let met =
         FxHashSet::from_iter(kept.iter().flat_map(|&node| other_roads(node)).map(|it| it.key()));
+    let ends = |side: usize| road.nodes(side).first().into_iter().chain(road.nodes(side).last());
     let road_left_at = |node: u64| -> Option<Key> {
-        let was_there =
-            |way: &&&Action| edits.ways_on(node, 0).iter().any(|it| it.key() == way.key());
-        let shown = other_roads(node).filter(was_there).map(|way| way.key());
+        // Where both left it, only one that ended there is cut off. Two that crossed may be a bridge now.
+        let ended_there = ends(0).filter(|end| **end == node).count() == 1;
+        let is_left = |way: &&&Action| match ended_there {
+            true => way.key() != road.key() && is_road(way, 1),
+            false => other_roads(node).any(|it| it.key() == way.key()),
+        };
+        let shown = edits.ways_on(node, 0).iter().filter(is_left).map(|way| way.key());
         let unseen = road.history.roads_left(node).filter(|other| edits.get(*other).is_none());
         shown.chain(unseen).find(|other| !met.contains(other))
     };
@@ -85,7 +90,6 @@ pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<Junction> {
     let is_made_up_for = |at: Location| {
         new_junctions.iter().any(|&junction| flat_metres(at, junction) <= NEW_JUNCTION_METRES)
     };
-    let ends = |side: usize| road.nodes(side).first().into_iter().chain(road.nodes(side).last());
     let ends_elsewhere = ends(1).any(|&end| is_new_junction(end));
     let mut left = LeftNode::all(road.nodes(0), |node| kept.contains(node));
     left.retain(|it| !other_roads(it.node).any(|other| it.is_reached_by(other.nodes(1))));
