@@ -59,21 +59,17 @@ pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<Junction> {
     let heirs = thing.heirs.iter().map(|heir| heir.action);
     let family = Vec::from_iter(heirs.chain(thing.neighbours.iter().copied()).chain([road]));
     let kept = FxHashSet::from_iter(family.iter().flat_map(|way| way.nodes(1)).copied());
-    let other_roads = |node: u64| {
-        let ways = edits.ways_on(node, 1).iter();
-        ways.filter(|way| way.key() != road.key() && is_road(way, 1))
-    };
+    let is_other_road = |way: &&&Action| way.key() != road.key() && is_road(way, 1);
+    let other_roads = |node: u64| edits.ways_on(node, 1).iter().filter(is_other_road);
     let met =
         FxHashSet::from_iter(kept.iter().flat_map(|&node| other_roads(node)).map(|it| it.key()));
     let ends = |side: usize| road.nodes(side).first().into_iter().chain(road.nodes(side).last());
     let road_left_at = |node: u64| -> Option<Key> {
         // Where both left it, only one that ended there is cut off. Two that crossed may be a bridge now.
         let ended_there = ends(0).filter(|end| **end == node).count() == 1;
-        let is_left = |way: &&&Action| match ended_there {
-            true => way.key() != road.key() && is_road(way, 1),
-            false => other_roads(node).any(|it| it.key() == way.key()),
-        };
-        let shown = edits.ways_on(node, 0).iter().filter(is_left).map(|way| way.key());
+        let is_still_there = |way: &Key| other_roads(node).any(|it| it.key() == *way);
+        let shown = edits.ways_on(node, 0).iter().filter(is_other_road).map(|way| way.key());
+        let shown = shown.filter(|way| ended_there || is_still_there(way));
         let unseen = road.history.roads_left(node).filter(|other| edits.get(*other).is_none());
         shown.chain(unseen).find(|other| !met.contains(other))
     };
