@@ -328,9 +328,19 @@ impl<'txn> Cursor<'txn> {
     }
 
     /// All rows, with the disk kept ahead of them.
-    pub fn scan(mut self) -> impl Iterator<Item = Result<Row<'txn>>> {
+    pub fn scan(self) -> impl Iterator<Item = Result<Row<'txn>>> {
+        self.scan_from(0)
+    }
+
+    /// The same for those whose key is `id` or larger.
+    pub fn scan_from(mut self, id: u64) -> impl Iterator<Item = Result<Row<'txn>>> {
+        let mut first = Some(id);
         std::iter::from_fn(move || {
-            let row = self.row(None, lmdb_sys::MDB_NEXT).transpose()?;
+            let row = match first.take() {
+                Some(id) => self.seek_from(id),
+                None => self.row(None, lmdb_sys::MDB_NEXT),
+            };
+            let row = row.transpose()?;
             Some(row.inspect(|(_, value)| self.readahead.pass(value)))
         })
     }

@@ -39,17 +39,22 @@ pub trait Layout {
         sink: &mut dyn FnMut(Key, Key),
     ) -> Result<()>;
 
-    /// The number of elements of a type, and their ids. Untagged nodes only on request.
+    /// The number of elements of a type, and their ids from `first` on. Untagged nodes only on request.
     fn ids<'txn>(
         &self,
         reader: &'txn Reader,
-        kind: Kind,
+        first: Key,
         untagged_nodes: bool,
     ) -> Result<(u64, Ids<'txn>)>;
 
-    /// Sorted ids, among which are all the nodes in `extent`.
-    fn nodes_near<'txn>(&self, reader: &'txn Reader, _extent: geo::Rect) -> Result<Ids<'txn>> {
-        Ok(self.ids(reader, Kind::Node, true)?.1)
+    /// Sorted ids, among which are all the nodes in `extents`, from the id `first` on.
+    fn nodes_near<'txn>(
+        &self,
+        reader: &'txn Reader,
+        _extents: &[geo::Rect],
+        first: u64,
+    ) -> Result<Ids<'txn>> {
+        Ok(self.ids(reader, Kind::Node.key(first), true)?.1)
     }
 
     /// Names and numbers for a person to read.

@@ -126,7 +126,12 @@ impl Snapshot<'_> {
 
     /// The number of elements of a type, and their ids in order. Untagged nodes only on request.
     pub fn ids(&self, kind: Kind, untagged_nodes: bool) -> Result<(u64, Ids<'_>)> {
-        self.layout().ids(&self.0, kind, untagged_nodes)
+        self.layout().ids(&self.0, kind.key(0), untagged_nodes)
+    }
+
+    /// The ids of the elements of one type, from `first` on. Untagged nodes are left out.
+    pub fn ids_from(&self, first: Key) -> Result<Ids<'_>> {
+        Ok(self.layout().ids(&self.0, first, false)?.1)
     }
 
     /// Reads the pages that hold the nodes' positions, in order, until `is_enough`.
@@ -136,9 +141,10 @@ impl Snapshot<'_> {
         rows.take_while(|_| !is_enough()).try_for_each(|row| row.map(drop))
     }
 
-    /// Sorted ids, among which are all the nodes in `extent`. Only OSMExpress's layout has an index.
-    pub fn nodes_near(&self, extent: geo::Rect) -> Result<Ids<'_>> {
-        self.layout().nodes_near(&self.0, extent)
+    /// Sorted ids, among which are all the nodes in `extents`, from the id `first` on. Only
+    /// OSMExpress's layout has an index.
+    pub fn nodes_near(&self, extents: &[geo::Rect], first: u64) -> Result<Ids<'_>> {
+        self.layout().nodes_near(&self.0, extents, first)
     }
 
     /// Looks up the members of all `elements` at once.

@@ -27,7 +27,7 @@ pub fn choose(
         })?;
         Ok(inside)
     };
-    let candidates = batches(scanner.nodes_near(area.extent())?, BATCH_IDS);
+    let candidates = batches(scanner.nodes_near(&[area.extent()], 0)?, BATCH_IDS);
     map_in_order_with(snapshots.iter_mut().collect(), candidates, inside, |ids| {
         nodes.extend(ids);
         Ok(())

@@ -77,20 +77,26 @@ impl Layout for Express {
     fn ids<'txn>(
         &self,
         reader: &'txn Reader,
-        kind: Kind,
+        Key { kind, id: first }: Key,
         untagged_nodes: bool,
     ) -> Result<(u64, Ids<'txn>)> {
         let table =
             if kind == Kind::Node && untagged_nodes { Table::Locations } else { Table::of(kind) };
-        Ok((reader.count(table)?, Box::new(reader.cursor(table)?.scan().map(|row| Ok(row?.0)))))
+        let ids = reader.cursor(table)?.scan_from(first).map(|row| Ok(row?.0));
+        Ok((reader.count(table)?, Box::new(ids)))
     }
 
-    fn nodes_near<'txn>(&self, reader: &'txn Reader, extent: geo::Rect) -> Result<Ids<'txn>> {
+    fn nodes_near<'txn>(
+        &self,
+        reader: &'txn Reader,
+        extents: &[geo::Rect],
+        _first: u64,
+    ) -> Result<Ids<'txn>> {
+        let all = extents.iter().flat_map(|extent| cell::covering(*extent));
+        let all = std::collections::BTreeSet::from_iter(all.map(|cells| (cells.start, cells.end)));
         let (mut cursor, mut nodes) = (reader.cursor(Table::CellNode)?, Vec::new());
-        for cells in cell::covering(extent) {
-            let mut from = cells.start;
-            while let Some((cell, first)) = cursor.seek_from(from)?.filter(|row| row.0 < cells.end)
-            {
+        for (mut from, end) in all {
+            while let Some((cell, first)) = cursor.seek_from(from)?.filter(|row| row.0 < end) {
                 nodes.push(cursor.id(first)?);
                 while let Some(bytes) = cursor.next_value()? {
                     nodes.push(cursor.id(bytes)?);
@@ -99,6 +105,7 @@ impl Layout for Express {
             }
         }
         nodes.sort_unstable();
+        nodes.dedup();
         Ok(Box::new(nodes.into_iter().map(Ok)))
     }
 

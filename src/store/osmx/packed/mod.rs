@@ -102,7 +102,7 @@ impl Layout for Packed {
     fn ids<'txn>(
         &self,
         reader: &'txn Reader,
-        kind: Kind,
+        Key { kind, id: first }: Key,
         untagged_nodes: bool,
     ) -> Result<(u64, Ids<'txn>)> {
         let only_tagged = kind == Kind::Node && !untagged_nodes;
@@ -110,14 +110,14 @@ impl Layout for Packed {
             reader,
             COUNT_KEYS[if only_tagged { TAGGED_NODES } else { kind as usize }],
         )?;
-        let ids = reader.cursor(Table::of(kind))?.scan().flat_map(move |row| {
+        let ids = reader.cursor(Table::of(kind))?.scan_from(first).flat_map(move |row| {
             let decode = |content| decode::ids(kind, content, only_tagged);
             let (ids, error) =
                 match row.and_then(|(key, bytes)| reader.sound(block::open(key, bytes, decode))) {
                     Ok(ids) => (ids, None),
                     Err(error) => (Vec::new(), Some(Err(error))),
                 };
-            ids.into_iter().map(Ok).chain(error)
+            ids.into_iter().filter(move |id| *id >= first).map(Ok).chain(error)
         });
         Ok((count, Box::new(ids)))
     }
