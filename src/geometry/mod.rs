@@ -3,6 +3,7 @@
 
 mod area_rules;
 mod assemble;
+mod crossing;
 mod extent;
 mod faces;
 mod grid;
@@ -17,11 +18,12 @@ mod zone;
 
 pub use area_rules::{is_area_relation, is_area_way, is_closed};
 pub use assemble::{Flaw, assemble};
+pub use crossing::self_crossings;
 pub use extent::{
     Extent, between, flat_metres, metres_to_segment, middle_and_size, nearest_on_segment, offset,
 };
 pub use grid::{Cell, Grid};
-pub use nearby::Nearby;
+pub use nearby::{Nearby, widened};
 pub use region::{METRES_PER_DEGREE, Region, union};
 pub use regions::Regions;
 pub use segment::{Polygon, is_counter_clockwise};

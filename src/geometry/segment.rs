@@ -39,6 +39,16 @@ pub fn by_angle(origin: Location, a: Location, b: Location) -> Ordering {
 }
 
 impl Segment {
+    /// On which side of this one's line each end of the `other` lies.
+    fn sides(self, other: Segment) -> [i128; 2] {
+        [other.0, other.1].map(|end| cross(self.0, self.1, end).signum())
+    }
+
+    /// Whether each passes from one side of the other to its other side.
+    pub fn crosses(self, other: Segment) -> bool {
+        [self.sides(other), other.sides(self)].iter().all(|[a, b]| a * b < 0)
+    }
+
     /// Whether the two meet anywhere but at an end of both.
     pub fn conflicts_with(self, other: Segment) -> bool {
         let south_north = |Segment(a, b): Segment| (a.lat.min(b.lat), a.lat.max(b.lat));
@@ -46,10 +56,7 @@ impl Segment {
         if self.1 <= other.0 || other.1 <= self.0 || ours.1 < theirs.0 || theirs.1 < ours.0 {
             return false;
         }
-        let sides = |line: Segment, of: Segment| {
-            [of.0, of.1].map(|end| cross(line.0, line.1, end).signum())
-        };
-        let ([a, b], [c, d]) = (sides(self, other), sides(other, self));
+        let ([a, b], [c, d]) = (self.sides(other), other.sides(self));
         let within = |line: Segment, end: Location| line.0 < end && end < line.1;
         self == other
             || a * b < 0 && c * d < 0

@@ -77,6 +77,23 @@ pub struct Action {
 }
 
 impl Action {
+    /// An edit that leads from one state of an object to another, whichever versions those are.
+    pub fn between(mut old: Option<Placed>, new: Option<Placed>) -> Option<Action> {
+        old.iter_mut().for_each(|old| old.element.version = 1);
+        let gone = || {
+            let element = Element::tombstone(old.as_ref()?.element.key(), 0, Author::default());
+            Some(Placed { element, lines: Vec::new() })
+        };
+        let mut new = new.or_else(gone)?;
+        new.element.version = 1 + u32::from(old.is_some());
+        Some(Action::new(old, new))
+    }
+
+    pub fn new(old: Option<Placed>, new: Placed) -> Action {
+        let history = History::default();
+        Action { old, new, changeset: None, step: None, left_query: false, by: None, history }
+    }
+
     pub fn key(&self) -> Key {
         self.new.element.key()
     }

@@ -6,6 +6,7 @@ mod adiff_show;
 mod adiff_summary;
 mod adiff_to_osc_revert;
 mod adiff_to_osc_revert_model;
+mod adiff_to_osc_revert_since;
 mod area_boundaries;
 mod augment;
 mod augment_model;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use super::direction::has_direction;
 use super::edits::{Edits, is_reversed, vertices};
-use super::tags::has_direction;
 use super::{Change, Did, Kin, Place, Thing, Tie, place};
 use crate::geometry::{is_area_way, offset};
 use crate::model::{Action, Kind, Placed, Start, Vertex};

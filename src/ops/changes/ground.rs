@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::edits::{ends, vertices};
 use crate::geometry::{Nearby, between, flat_metres, nearest_on_segment, offset};
-use crate::model::{Action, Bounds, Location};
+use crate::model::{Action, Bounds, Location, Placed};
 
 /// A shorter length is within the play of a junction, and is not told as ground of its own.
 pub const REAL_METRES: f64 = 25.0;
@@ -19,8 +19,8 @@ const SPOTS: RangeInclusive<f64> = 4.0..=64.0;
 /// A stretch as it lies, in its way's direction.
 pub type Segment = [Location; 2];
 
-fn segments(way: &Action, side: usize) -> impl Iterator<Item = Segment> {
-    vertices(way.side(side)).windows(2).filter_map(ends)
+fn segments(way: Option<&Placed>) -> impl Iterator<Item = Segment> {
+    vertices(way).windows(2).filter_map(ends)
 }
 
 /// How far from some segments another drawing of them may lie.
@@ -83,7 +83,12 @@ impl Segments {
 
     /// Of one side of some ways.
     pub fn of<'a>(ways: impl IntoIterator<Item = &'a Action>, side: usize) -> Segments {
-        Segments::new(ways.into_iter().flat_map(|way| segments(way, side)).collect())
+        Segments::along(ways.into_iter().filter_map(|way| way.side(side)))
+    }
+
+    /// The same for ways that are sides of no action.
+    pub fn along<'a>(ways: impl IntoIterator<Item = &'a Placed>) -> Segments {
+        Segments::new(ways.into_iter().flat_map(|way| segments(Some(way))).collect())
     }
 
     pub fn within(&self, point: Location, reach: f64) -> impl Iterator<Item = Passing> {
@@ -107,7 +112,7 @@ impl Segments {
 /// About how many metres of a way's old side lie away from where some `others` now run.
 pub fn metres_away<'a>(way: &'a Action, others: impl Iterator<Item = &'a Action>) -> f64 {
     let now = Segments::of(others, 1);
-    let before = Vec::from_iter(segments(way, 0));
+    let before = Vec::from_iter(segments(way.side(0)));
     let reach = redrawn_metres(&before);
     spots(&before).iter().filter(|spot| !now.pass(spot.at, reach)).map(|spot| spot.metres).sum()
 }

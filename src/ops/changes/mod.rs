@@ -3,12 +3,14 @@
 
 mod build;
 mod deeds;
+pub(crate) mod direction;
 mod edits;
 pub(crate) mod flags;
 pub(crate) mod fold;
 mod gather;
-mod ground;
+pub(crate) mod ground;
 mod handover;
+pub(crate) mod heirs;
 mod junctions;
 mod kinship;
 mod lineage;
@@ -33,7 +35,7 @@ pub(crate) use self::edits::{Edits, Stretch, is_reversed, stretches};
 pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
 pub(crate) use self::read::{Groups, for_each_changeset, read_changeset};
-use self::routes::SideEffect;
+pub(crate) use self::routes::SideEffect;
 use crate::model::{Action, Author, Key, Time};
 
 /// What one document shows of one changeset.

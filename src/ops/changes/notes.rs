@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
+use super::direction::one_way;
 use super::edits::{Edits, length, stretch_of, stretches, vertices};
 use super::ground::{REAL_METRES, metres_away};
 use super::routes::SideEffect;
-use super::tags::one_way;
 use super::words::{counted, listed, metres_text, moved_metres};
 use super::{Did, Kin, Thing, Tie};
 use crate::geometry::{Shape, flat_metres, is_area_way};

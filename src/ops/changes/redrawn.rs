@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::direction::{has_direction, one_way};
 use super::edits::{Edits, ends, stretch_of, stretches, vertices};
 use super::ground::{
     Passing, REAL_METRES, REDRAWN_METRES, Segment, Segments, Spot, agreement, redrawn_metres, spots,
 };
 use super::lineage::{Ground, Lineage, Links, pair};
-use super::tags::{has_direction, have_same_name, main_tag, one_way};
+use super::tags::{have_same_name, main_tag};
 use crate::geometry::{flat_metres, is_area_way, is_closed};
 use crate::model::{Action, Element, Key, Kind, Placed};
 

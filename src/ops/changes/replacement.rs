@@ -13,8 +13,8 @@ use crate::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_
 use crate::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
 
 /// How far a thing may lie from its successor, with the same name and without a name.
-const NAMED_METRES: f64 = 100.0;
-const UNNAMED_METRES: f64 = 15.0;
+pub(super) const NAMED_METRES: f64 = 100.0;
+pub(super) const UNNAMED_METRES: f64 = 15.0;
 /// The share of two areas' boxes that must coincide, with the same name and without a name.
 const NAMED_OVERLAP: f64 = 0.1;
 const UNNAMED_OVERLAP: f64 = 0.5;
@@ -70,27 +70,52 @@ pub fn outlines(edits: &Edits) -> BTreeSet<(Key, Key)> {
     pairs
 }
 
-/// Pairs of what went and what stands for it now. `is_free` says whether a side has no other explanation.
-pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key, Key)> {
+/// What went, with all that may stand for it.
+type Fits<'a, 'b> = (&'b Feature<'a>, Vec<(Evidence, &'b Feature<'a>)>);
+
+fn for_each_lost<'a>(
+    edits: &Edits<'a>,
+    is_free: impl Fn(&Action, usize) -> bool,
+    mut visit: impl FnMut(Fits<'a, '_>),
+) {
     let shown = || edits.actions.iter().filter(|action| !action.has_hidden_side());
     let lost = |action| Some((lost_tag(action)?, Feature::of(action, 0)?));
     let gone = shown().filter(|action| action.is_edit() && is_free(action, 0));
     let gone = Vec::from_iter(gone.filter_map(lost));
     if gone.is_empty() {
-        return Vec::new();
+        return;
     }
     let present = shown().filter(|action| is_free(action, 1));
     let present = Vec::from_iter(present.filter_map(|action| Feature::of(action, 1)));
     let nearby = Nearby::new(present.iter().map(|new| new.bounds));
-    let mut pairs = Vec::new();
     for (tag, old) in &gone {
         // In a dense place, the wider search gives up before it has all that are close.
         let mut near = BTreeSet::from_iter(nearby.around(old.bounds, UNNAMED_METRES));
         near.extend(old.name().into_iter().flat_map(|_| nearby.around(old.bounds, NAMED_METRES)));
         let near = near.into_iter().map(|index| &present[index]);
-        let fitting = near.filter_map(|new| Some((old.evidence(new, *tag)?, new)));
-        let fitting = Vec::from_iter(fitting);
-        let Some(strongest) = fitting.iter().map(|(evidence, _)| *evidence).min() else { continue };
+        visit((old, near.filter_map(|new| Some((old.evidence(new, *tag)?, new))).collect()));
+    }
+}
+
+/// Pairs of what went and each thing that became like it, even where there is doubt which.
+pub fn likely(edits: &Edits) -> Vec<(Key, Key)> {
+    let mut pairs = Vec::new();
+    for_each_lost(
+        edits,
+        |_, _| true,
+        |(old, fitting)| {
+            let new = fitting.iter().filter(|(evidence, _)| *evidence == Evidence::GotTheKind);
+            pairs.extend(new.map(|(_, new)| (old.action.key(), new.action.key())));
+        },
+    );
+    pairs
+}
+
+/// Pairs of what went and what stands for it now. `is_free` says whether a side has no other explanation.
+pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key, Key)> {
+    let mut pairs = Vec::new();
+    for_each_lost(edits, is_free, |(old, fitting)| {
+        let Some(strongest) = fitting.iter().map(|(evidence, _)| *evidence).min() else { return };
         let fitting = fitting.into_iter().filter(|(evidence, _)| *evidence == strongest);
         let mut fitting =
             Vec::from_iter(fitting.map(|(_, new)| (flat_metres(old.middle(), new.middle()), new)));
@@ -105,7 +130,7 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
             }),
             [] => {}
         }
-    }
+    });
     // One takes the place of one, so that a heap of deletions is not hidden behind it. Only
     // those that had its name can all have been that thing.
     pairs.sort_by(|a, b| {

@@ -21,7 +21,7 @@ pub enum SideEffect {
 }
 
 impl SideEffect {
-    pub(super) fn member(&self) -> Key {
+    pub fn member(&self) -> Key {
         let (Self::OutOfOrder(key) | Self::Longer(key, _) | Self::Shorter(key, _)) = self;
         *key
     }

@@ -78,35 +78,6 @@ pub fn is_bare(action: &Action) -> bool {
         && tags.all(|(key, _)| is_discarded(key) || matches!(key, "source" | "tiger:county"))
 }
 
-/// Whether traffic goes with the order of the nodes, if it goes only one way.
-pub fn one_way(way: &Element) -> Option<bool> {
-    match way.tags.get("oneway") {
-        Some("yes" | "true" | "1") => Some(true),
-        Some("-1" | "reverse") => Some(false),
-        None if way.tags.get("junction") == Some("roundabout")
-            || way.tags.get("highway") == Some("motorway") =>
-        {
-            Some(true)
-        }
-        _ => None,
-    }
-}
-
-/// Whether the order of a way's nodes says something: where things go, or which side is which.
-pub fn has_direction(way: &Element) -> bool {
-    let is_side = |word: &str| matches!(word, "left" | "right" | "forward" | "backward");
-    let tells = |(key, value): (&str, &str)| match key {
-        "waterway" => matches!(value, "river" | "stream" | "canal" | "drain" | "ditch"),
-        "barrier" => matches!(value, "guard_rail" | "retaining_wall" | "kerb" | "city_wall"),
-        "natural" => matches!(value, "cliff" | "coastline" | "earth_bank"),
-        "man_made" => value == "embankment",
-        "piste:type" => matches!(value, "downhill" | "sled"),
-        "aerialway" | "incline" => true,
-        _ => !is_bookkeeping(key) && (key.split(':').any(is_side) || is_side(value)),
-    };
-    one_way(way).is_some() || way.tags.iter().any(tells)
-}
-
 pub fn is_coast(way: &Action, side: usize) -> bool {
     let natural = way.side(side).and_then(|side| side.element.tags.get("natural"));
     way.key().kind == Kind::Way && natural == Some("coastline")

@@ -1,7 +1,7 @@
 //! OSM data in one line: `n1 v2 c10 t50 @3,4 key=value; w1 v1 [n1,n2]; -r1 v3`.
 //!
 //! `c` is the changeset, whose user is `uC`; `t` is seconds from 2024-05-01; `@` is longitude and
-//! latitude; a leading minus is a deletion.
+//! latitude; a leading minus is a deletion; a member's role follows a colon.
 
 use quick_xml::escape::escape;
 
@@ -37,11 +37,12 @@ pub fn parse(text: &str) -> Vec<Version> {
                 ("t", number) => version.second = number.parse().unwrap(),
                 ("@", position) => version.position = position.into(),
                 ("[", list) => {
-                    version.members = list
-                        .split_terminator([',', ']'])
-                        .filter(|key| !key.is_empty())
-                        .map(Into::into)
-                        .collect()
+                    for member in list.split_terminator([',', ']']).filter(|key| !key.is_empty()) {
+                        let (key, role) = member.split_once(':').unwrap_or((member, ""));
+                        version.members.push(key.into());
+                        version.roles.push(role.into());
+                    }
+                    while version.roles.pop_if(|role| role.is_empty()).is_some() {}
                 }
                 _ => panic!("unknown word {word}"),
             }

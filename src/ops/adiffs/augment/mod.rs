@@ -18,10 +18,10 @@ use self::affected::Span;
 use self::groups::Groups;
 use self::junctions::Left;
 use self::shapes::{Map, Shapes};
-use self::timeline::Timeline;
+use self::timeline::{Position, Timeline};
 use crate::format::adiff::{Meta, Writer};
 use crate::format::osm_xml::read_change;
-use crate::model::{Element, History, Key, Kind, Start, Time, Versions};
+use crate::model::{Action, Element, History, Key, Kind, Start, Time, Versions};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::choice::choice;
 use crate::sys::input::Input;
@@ -143,6 +143,27 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// The adiff that one new version of each of some elements would make, in memory.
+pub(crate) fn actions(versions: Vec<Element>, snapshot: &Snapshot) -> Result<Vec<Action>> {
+    let end = versions.len() as Position;
+    let groups = vec![Some(0); versions.len()];
+    let mut timeline = Timeline::new(versions, snapshot)?;
+    let left = junctions::left(&mut timeline, snapshot)?;
+    let spans = affected::spans(&timeline, snapshot, &groups, Context::Geometry)?;
+    let keys = || spans.iter().map(|span| span.key);
+    let drawn = Vec::from_iter(keys().filter(|key| key.kind != Kind::Node));
+    timeline.load(snapshot, drawn.iter().copied())?;
+    let map = Map::load(&timeline, snapshot, &drawn)?;
+    let action = |key: Key| {
+        let old = timeline.live_at(key, 0).map(|old| map.place(old, 0));
+        let new = timeline.at(key, end).0?;
+        let mut action = Action::new(old, map.place(new, end));
+        action.history.left = left.get(&(key, new.version)).cloned().unwrap_or_default();
+        Some(action)
+    };
+    Ok(keys().filter_map(action).collect())
 }
 
 /// One adiff to write.

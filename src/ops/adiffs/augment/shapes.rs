@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
 use crate::format::adiff::{Extent, Locator, push_line};
-use crate::model::{Element, Key, Kind, Location, Vertex};
+use crate::model::{Element, Key, Kind, Location, Placed, Vertex};
 use crate::store::osmx::Snapshot;
 
 const MAX_TEXT_BYTES: usize = 12 << 20;
@@ -106,6 +106,14 @@ impl<'a> Map<'a> {
         snapshot.locations(&nodes, |node, location| _ = locations.insert(node, location))?;
         let missing = (nodes.len() - locations.len(), ways.len() - way_nodes.len());
         Ok(Map { timeline, locations, way_nodes, missing })
+    }
+
+    pub fn place(&self, element: &Element, position: Position) -> Placed {
+        Placed::locate(
+            element.clone(),
+            |node| self.location(node, position, &mut (0..=0)),
+            |way| self.nodes(way, position, &mut (0..=0)).to_vec(),
+        )
     }
 
     /// Also narrows `valid` to the positions for which the answer holds.

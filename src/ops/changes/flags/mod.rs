@@ -10,6 +10,7 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
+pub use self::relations::Faults;
 use crate::model::{Action, Element, Junction, Key, Kind};
 use crate::ops::changes::tags::is_bookkeeping;
 use crate::ops::changes::{Changes, Did, Edits, Thing};

@@ -8,27 +8,62 @@ use crate::geometry::is_area_relation;
 use crate::model::{Kind, Location, Placed, Vertex};
 use crate::ops::changes::tags::is_track_role;
 
+/// How far a relation is from whole, as far as its members are known. It can be compared between
+/// states of which none is whole, where no flag is raised.
+pub struct Faults {
+    pub count: usize,
+    pub detail: String,
+}
+
+impl Faults {
+    /// None for a type that cannot come apart.
+    pub fn of(relation: &Placed) -> Option<Faults> {
+        if is_area_relation(&relation.element) {
+            let mut known = ways(relation, |_| true);
+            known.retain(|_, line| ends(line).is_some());
+            let count = count_loose_ends(&known)?;
+            Some(Faults { count, detail: loose_ends_text(count) })
+        } else if is_route(relation) {
+            let count = count_pieces(&pieces(&ways(relation, is_track_role)));
+            Some(Faults { count, detail: format!("its ways form {count} pieces") })
+        } else if is_restriction(relation) {
+            let flaw = restriction_flaw(relation)?;
+            Some(Faults { count: flaw.iter().count(), detail: flaw.unwrap_or_default() })
+        } else {
+            None
+        }
+    }
+}
+
+fn is_restriction(side: &Placed) -> bool {
+    side.element.tags.get("type").is_some_and(|kind| kind.starts_with("restriction"))
+}
+
+fn is_route(side: &Placed) -> bool {
+    side.element.tags.get("type") == Some("route")
+}
+
+fn ends(line: &[Vertex]) -> Option<[Location; 2]> {
+    Some([line.first()?.location?, line.last()?.location?])
+}
+
 pub fn broken_restriction(old: &Placed, new: &Placed) -> Option<String> {
-    let is_restriction = |side: &Placed| {
-        side.element.tags.get("type").is_some_and(|kind| kind.starts_with("restriction"))
-    };
     (is_restriction(old) && is_restriction(new) && restriction_flaw(old)?.is_none())
         .then(|| restriction_flaw(new)?)?
 }
 
 /// The outer None says that it cannot be told.
 fn restriction_flaw(side: &Placed) -> Option<Option<String>> {
-    let ends = |role: &str| {
+    let ends_of = |role: &str| {
         let members = side
             .element
             .members()
             .iter()
             .zip(&side.lines)
             .filter(|(member, _)| member.role() == role);
-        let ends = members.map(|(_, line)| Some([line.first()?.location?, line.last()?.location?]));
-        ends.collect::<Option<Vec<_>>>()
+        members.map(|(_, line)| ends(line)).collect::<Option<Vec<_>>>()
     };
-    let (from, via, to) = (ends("from")?, ends("via")?, ends("to")?);
+    let (from, via, to) = (ends_of("from")?, ends_of("via")?, ends_of("to")?);
     for (role, members) in [("from", &from), ("via", &via), ("to", &to)] {
         if members.is_empty() {
             return Some(Some(format!("it has no “{role}” member left")));
@@ -82,21 +117,28 @@ pub fn broken_area(old: &Placed, new: &Placed) -> Option<String> {
     }
     match loose_ends(new)? {
         Some(0) => None,
-        Some(count) => Some(format!("its outline has {count} loose ends")),
+        Some(count) => Some(loose_ends_text(count)),
         None => Some("it has no outline left".into()),
     }
+}
+
+fn loose_ends_text(count: usize) -> String {
+    format!("its outline has {count} loose ends")
+}
+
+/// None if a way is lacking.
+fn count_loose_ends(ways: &FxHashMap<u64, &[Vertex]>) -> Option<usize> {
+    let mut loose = FxHashSet::<Location>::default();
+    for line in ways.values() {
+        ends(line)?.into_iter().for_each(|end| _ = loose.insert(end) || loose.remove(&end));
+    }
+    Some(loose.len())
 }
 
 /// The outer None says that a member is lacking, and the inner that there is none.
 fn loose_ends(area: &Placed) -> Option<Option<usize>> {
     let count = |ways: FxHashMap<u64, &[Vertex]>| {
-        let mut loose = FxHashSet::<Location>::default();
-        for line in ways.values() {
-            for end in [line.first()?.location?, line.last()?.location?] {
-                _ = loose.insert(end) || loose.remove(&end);
-            }
-        }
-        Some((!ways.is_empty()).then_some(loose.len()))
+        count_loose_ends(&ways).map(|count| (!ways.is_empty()).then_some(count))
     };
     let by_role = count(ways(area, |role| matches!(role, "outer" | "inner" | "")))?;
     // A mistyped role leaves a gap, which the other way members may close.
@@ -108,9 +150,7 @@ fn loose_ends(area: &Placed) -> Option<Option<usize>> {
 }
 
 pub fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
-    if [old, new].iter().any(|side| side.element.tags.get("type") != Some("route"))
-        || has_same_nodes(old, new)
-    {
+    if !is_route(old) || !is_route(new) || has_same_nodes(old, new) {
         return None;
     }
     let [old, new] = [old, new].map(|side| ways(side, is_track_role));
@@ -118,7 +158,6 @@ pub fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
         ways.iter().filter(|(_, line)| line.is_empty()).map(|(&way, _)| way).collect()
     };
     let (before, after) = (pieces(&old), pieces(&new));
-    let count = |pieces: &FxHashMap<u64, u64>| pieces.values().collect::<FxHashSet<_>>().len();
     // Lacking ways may join any two pieces. Then only a piece that came apart counts.
     let came_apart = || {
         let pairs: FxHashSet<_> =
@@ -126,8 +165,13 @@ pub fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
         pairs.len() > pairs.iter().map(|(piece, _)| piece).collect::<FxHashSet<_>>().len()
     };
     let is_certain = lacking(&old) == lacking(&new) && (lacking(&old).is_empty() || came_apart());
-    (is_certain && count(&after) > count(&before) && !before.is_empty())
-        .then(|| format!("its ways form {} pieces, and formed {}", count(&after), count(&before)))
+    let [formed, form] = [&before, &after].map(count_pieces);
+    (is_certain && form > formed && formed > 0)
+        .then(|| format!("its ways form {form} pieces, and formed {formed}"))
+}
+
+fn count_pieces(pieces: &FxHashMap<u64, u64>) -> usize {
+    pieces.values().collect::<FxHashSet<_>>().len()
 }
 
 /// For each way, one way that stands for its piece. Ways are joined where they share any node.

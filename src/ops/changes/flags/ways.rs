@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::geometry::{flat_metres, is_area_way};
 use crate::model::{Action, Junction, Key, LeftNode, Location, Vertex};
-use crate::ops::changes::tags::one_way;
+use crate::ops::changes::direction::one_way;
 use crate::ops::changes::words::metres_text;
 use crate::ops::changes::{Edits, Kin, Thing};
 

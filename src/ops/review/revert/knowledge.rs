@@ -9,15 +9,24 @@ use crate::ops::changes::Changeset;
 
 pub struct Knowledge<'a> {
     edits: FxHashMap<Key, Vec<&'a Action>>,
+    /// Of each element that they show, parents too: its first action, and when that changeset began.
+    firsts: FxHashMap<Key, (&'a Action, Time)>,
     /// The nodes that a way or relation had before an edit.
     pub held: FxHashSet<Key>,
     pub zone: Option<Zone>,
     is_extract: bool,
     /// The database's time.
     reached: Option<Time>,
+    /// That of the oldest changeset.
+    pub start: Time,
+}
+
+pub fn start_of(changeset: &Changeset) -> Time {
+    changeset.times().min().unwrap_or(Time::UNKNOWN)
 }
 
 impl<'a> Knowledge<'a> {
+    /// The newest of the `changesets` comes first.
     pub fn new(
         changesets: &'a [Changeset],
         zone: Option<Zone>,
@@ -35,7 +44,31 @@ impl<'a> Knowledge<'a> {
             held.extend(action.old.iter().flat_map(|old| old.element.children()));
         }
         edits.values_mut().for_each(|edits| edits.sort_by_key(|edit| edit.new.element.rank()));
-        Knowledge { edits, held, zone, is_extract, reached }
+        let firsts = FxHashMap::from_iter(changesets.iter().flat_map(|changeset| {
+            let start = start_of(changeset);
+            changeset.actions.iter().map(move |action| (action.key(), (action, start)))
+        }));
+        let start = changesets.iter().map(start_of).min().unwrap_or(Time::UNKNOWN);
+        Knowledge { edits, firsts, held, zone, is_extract, reached, start }
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.firsts.keys().copied()
+    }
+
+    /// Whether one of the adiffs has the element.
+    pub fn shows(&self, key: Key) -> bool {
+        self.firsts.contains_key(&key)
+    }
+
+    /// The element before the changesets, if they show it and it was there.
+    pub fn before(&self, key: Key) -> Option<&'a Placed> {
+        self.firsts.get(&key)?.0.old.as_ref()
+    }
+
+    /// From this time on, an edit near the element is later work.
+    pub fn since(&self, key: Key) -> Time {
+        self.firsts.get(&key).map_or(self.start, |first| first.1)
     }
 
     pub fn newest(&self, key: Key) -> Option<&Element> {

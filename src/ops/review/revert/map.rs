@@ -3,12 +3,12 @@
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::stored::Stored;
 use super::{Step, Steps};
-use crate::model::{Author, Element, Key, Kind};
-use crate::store::osmx::Snapshot;
+use crate::model::{Author, Element, Key, Kind, Placed};
 
 pub struct Map<'a> {
-    snapshot: &'a Snapshot<'a>,
+    pub stored: &'a Stored<'a>,
     steps: Steps,
     /// Who has had each element as a member in those steps.
     holders: FxHashMap<Key, Vec<Key>>,
@@ -22,32 +22,51 @@ pub struct LooseNode {
 }
 
 impl<'a> Map<'a> {
-    pub fn new(snapshot: &'a Snapshot<'a>) -> Map<'a> {
-        Map { snapshot, steps: Steps::new(), holders: FxHashMap::default() }
+    pub fn new(stored: &'a Stored<'a>) -> Map<'a> {
+        Map { stored, steps: Steps::new(), holders: FxHashMap::default() }
     }
 
     pub fn get(&self, key: Key) -> Result<Option<Element>> {
         match self.steps.get(&key) {
             Some(step) => Ok(step.then.clone()),
-            None => self.stored(key),
+            None => self.stored.get(key),
         }
-    }
-
-    pub fn stored(&self, key: Key) -> Result<Option<Element>> {
-        Ok(self.snapshot.elements(key.kind, &[key.id])?.pop())
     }
 
     pub fn users(&self, key: Key) -> Result<Vec<Key>> {
-        let mut users = Vec::new();
-        for kind in [Kind::Way, Kind::Relation]
-            .into_iter()
-            .filter(|kind| key.kind < *kind || *kind == Kind::Relation)
-        {
-            self.snapshot.parents((key.kind, kind), &[key.id], |_, parent| users.push(parent))?;
-        }
+        let mut users = self.stored.users(key)?;
         users.retain(|user| !self.steps.contains_key(user));
         users.extend(self.holders.get(&key).into_iter().flatten());
+        users.dedup();
         Ok(users)
+    }
+
+    /// A node that is gone lies where a `former` side of the element has it.
+    pub fn place(&self, element: Element, former: Option<&Placed>) -> Result<Placed> {
+        let mut locations = FxHashMap::default();
+        let vertices = former.into_iter().flat_map(|former| former.lines.iter().flatten());
+        locations.extend(vertices.filter_map(|vertex| vertex.node.zip(vertex.location)));
+        let mut ways = FxHashMap::default();
+        let member_ways = || element.children().filter(|child| child.kind == Kind::Way);
+        self.stored.load(member_ways())?;
+        for key in member_ways() {
+            ways.extend(self.get(key)?.map(|way| (way.id, way.nodes().to_vec())));
+        }
+        let nodes = || {
+            let own = element.children().filter(|child| child.kind == Kind::Node);
+            own.chain(ways.values().flatten().map(|&node| Kind::Node.key(node)))
+        };
+        self.stored.load(nodes())?;
+        for key in nodes() {
+            locations.extend(self.get(key)?.and_then(|node| Some((key.id, node.location()?))));
+        }
+        let nodes_of = |way| ways.get(&way).cloned().unwrap_or_default();
+        Ok(Placed::locate(element.clone(), |node| locations.get(&node).copied(), nodes_of))
+    }
+
+    pub fn place_all(&self, elements: Vec<Element>) -> Result<Vec<Placed>> {
+        self.stored.load(elements.iter().flat_map(Element::children))?;
+        elements.into_iter().map(|element| self.place(element, None)).collect()
     }
 
     pub fn apply(&mut self, steps: Steps) {
@@ -74,6 +93,7 @@ impl<'a> Map<'a> {
         let freed = FxHashSet::from_iter(
             self.steps.values().flat_map(|step| &step.now).flat_map(Element::children),
         );
+        self.stored.load_users(nodes.iter().map(|node| Kind::Node.key(node.id)))?;
         for node in nodes {
             let key = Kind::Node.key(node.id);
             let is_ours = freed.contains(&key)
@@ -89,8 +109,8 @@ impl<'a> Map<'a> {
 
     /// The steps that change something, each with the version that the API has. The database does
     /// not keep that of a deleted element.
-    pub fn edits(self, deleted_version: impl Fn(Key) -> u32) -> Steps {
-        let mut steps = self.steps;
+    pub fn edits(&self, deleted_version: impl Fn(Key) -> u32) -> Steps {
+        let mut steps = self.steps.clone();
         steps.retain(|_, step| !is_same(step.now.as_ref(), step.then.as_ref()));
         for (&key, Step { now, then }) in &mut steps {
             let version = now.as_ref().map_or_else(|| deleted_version(key), |now| now.version);

@@ -2,32 +2,52 @@
 //! know that an edit is safe to undo, it leaves that alone and says so.
 //!
 //! The changesets are taken newest first. `plan` finds each one's steps on the `map` that the later
-//! ones have left, and `upload` writes the sum.
+//! ones have left. The `guard` judges the sum, and has it planned again until it does no harm.
+//! Then `upload` writes it.
 
+mod changesets;
+mod guard;
 mod knowledge;
 mod map;
+mod only;
 mod order;
+mod pieces;
 mod plan;
 mod report;
-mod three_way;
+mod stored;
 mod upload;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashMap;
 
+use self::guard::Guard;
 use self::knowledge::Knowledge;
 use self::map::Map;
+pub use self::only::Only;
 use self::plan::Plan;
 use self::report::Report;
-pub use self::upload::Options;
+use self::stored::Stored;
+use crate::format::adiff::Meta;
 use crate::format::zone;
 use crate::model::{Element, Key};
-use crate::ops::changes::{Changes, Changeset, Gathering, for_each_changeset};
+use crate::ops::changes::Changes;
 use crate::store::osmx::Database;
 use crate::sys::log::note;
+
+/// What to undo, and how to write it.
+#[derive(Default)]
+pub struct Options {
+    /// Which edits.
+    pub only: Only,
+    /// JOSM's `.osm` form, in place of an osmChange.
+    pub josm: bool,
+    /// A folder for one file for each upload, in place of stdout.
+    pub into: Option<PathBuf>,
+    /// The adiff that the upload would make, in place of the upload.
+    pub preview: bool,
+}
 
 /// What is to become of an object. None is deleted.
 #[derive(Clone)]
@@ -37,6 +57,13 @@ struct Step {
 }
 
 type Steps = BTreeMap<Key, Step>;
+
+impl Step {
+    /// Whether it changes more than tags.
+    fn reshapes(&self) -> bool {
+        self.now.as_ref().map(|now| &now.body) != self.then.as_ref().map(|then| &then.body)
+    }
+}
 
 /// Writes to stdout, and says on stderr what is undone and what is left.
 pub fn run(database: &Path, adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
@@ -50,74 +77,31 @@ pub fn run(database: &Path, adiffs: &[impl AsRef<Path>], options: &Options) -> R
             database.display()
         );
     }
-    let changesets = newest_first(read(adiffs)?);
-    let knowledge =
-        Knowledge::new(&changesets, zone, snapshot.is_extract()?, snapshot.timestamp()?);
-    let (mut map, mut report) = (Map::new(&snapshot), Report::default());
-    for changeset in &changesets {
-        let changes = Changes::of(&changeset.actions);
-        let plan = Plan::new(changeset, &changes, &map, &knowledge)?;
-        report.add(changeset, &changes, &plan);
-        map.apply(plan.steps);
-    }
-    map.sweep(&knowledge.loose_nodes())?;
-    let edits = map.edits(|key| knowledge.newest_version(key));
+    let changesets = changesets::newest_first(changesets::read(adiffs)?);
+    let changes = Vec::from_iter(changesets.iter().map(|it| Changes::of(&it.actions)));
+    let reached = snapshot.timestamp()?;
+    let knowledge = Knowledge::new(&changesets, zone, snapshot.is_extract()?, reached);
+    let (stored, mut guard) = (Stored::new(&snapshot), Guard::default());
+    stored.load(knowledge.keys())?;
+    let (edits, outcome, report) = loop {
+        let (mut map, mut report) = (Map::new(&stored), Report::new(&options.only));
+        for (changeset, changes) in changesets.iter().zip(&changes) {
+            let plan =
+                Plan::new(changeset, changes, &map, &knowledge, &options.only, &guard.vetoes)?;
+            report.add(changeset, changes, &plan);
+            map.apply(plan.steps);
+        }
+        map.sweep(&knowledge.loose_nodes())?;
+        let edits = map.edits(|key| knowledge.newest_version(key));
+        let outcome = upload::outcome(&edits, &snapshot)?;
+        if guard.passes(&outcome, &edits, &map, &knowledge)? {
+            break (edits, outcome, report);
+        }
+    };
     report.say(&edits)?;
+    if options.preview {
+        let map_site = changesets.iter().find_map(|changeset| changeset.map_site.clone());
+        return upload::write_preview(&outcome, &Meta::at(reached, map_site));
+    }
     upload::write(&edits, &snapshot, &report.comment(), options)
-}
-
-/// A file that is named after one of its changesets is all that one's.
-fn read(adiffs: &[impl AsRef<Path>]) -> Result<Vec<Changeset>> {
-    let mut files = Vec::<Vec<Changeset>>::new();
-    for_each_changeset(adiffs, |changeset| {
-        match files.last_mut().filter(|file| file[0].file == changeset.file) {
-            Some(file) => file.push(changeset),
-            None => files.push(vec![changeset]),
-        }
-        Ok(())
-    })?;
-    let mut all = Vec::new();
-    for file in files {
-        match file[0].file.filter(|id| file.iter().any(|changeset| changeset.id() == *id)) {
-            Some(id) => {
-                let mut gathering = Gathering::default();
-                file.into_iter().for_each(|changeset| gathering.add_all(changeset));
-                all.push(gathering.finish(id));
-            }
-            None => all.extend(file),
-        }
-    }
-    Ok(all)
-}
-
-/// Changesets overlap in time, so the versions of what they share come before their times.
-fn newest_first(changesets: Vec<Changeset>) -> Vec<Changeset> {
-    let mut editors = FxHashMap::<Key, BTreeSet<_>>::default();
-    for (index, changeset) in changesets.iter().enumerate() {
-        for action in changeset.actions.iter().filter(|action| action.is_edit()) {
-            editors.entry(action.key()).or_default().insert((action.new.element.rank(), index));
-        }
-    }
-    let (mut earlier, mut waits) =
-        (vec![Vec::new(); changesets.len()], vec![0_usize; changesets.len()]);
-    for editors in editors.values() {
-        for (&(_, first), &(_, second)) in editors.iter().zip(editors.iter().skip(1)) {
-            earlier[second].push(first);
-            waits[first] += 1;
-        }
-    }
-    let ends = Vec::from_iter(changesets.iter().map(|changeset| changeset.times().max()));
-    let turn = |index: usize, waits: &[usize]| (waits[index] == 0, ends[index], index);
-    let mut queue = BTreeSet::from_iter((0..ends.len()).map(|index| turn(index, &waits)));
-    let (mut rest, mut sorted) = (Vec::from_iter(changesets.into_iter().map(Some)), Vec::new());
-    while let Some((_, _, index)) = queue.pop_last() {
-        sorted.extend(rest[index].take());
-        for &first in &earlier[index] {
-            if queue.remove(&turn(first, &waits)) {
-                waits[first] -= 1;
-                queue.insert(turn(first, &waits));
-            }
-        }
-    }
-    sorted
 }

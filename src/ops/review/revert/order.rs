@@ -46,11 +46,15 @@ pub fn of(steps: &Steps) -> (Vec<Key>, Vec<Key>) {
     (modified.into_iter().chain(deleted.into_iter().rev()).collect(), circular)
 }
 
-/// Cuts an `order` into uploads. Objects that share a member stay in one, if they fit.
-pub fn pieces(steps: &Steps, order: Vec<Key>) -> Vec<Vec<Key>> {
-    if order.len() <= MAX_EDITS {
-        return vec![order];
-    }
+/// The steps whose objects share a member, each known by one of them.
+#[derive(Default)]
+pub struct Clusters {
+    pub leaders: FxHashMap<Key, Key>,
+    /// By their leader, in the order of an upload.
+    pub members: BTreeMap<Key, Vec<Key>>,
+}
+
+pub fn clusters(steps: &Steps) -> Clusters {
     let mut links = FxHashMap::<Key, Vec<Key>>::default();
     for (&key, step) in steps {
         for child in step.now.iter().chain(&step.then).flat_map(Element::children) {
@@ -58,21 +62,29 @@ pub fn pieces(steps: &Steps, order: Vec<Key>) -> Vec<Vec<Key>> {
             links.entry(child).or_default().push(key);
         }
     }
-    let (mut leaders, mut clusters) = (FxHashMap::default(), BTreeMap::<Key, Vec<Key>>::new());
-    for key in order {
+    let Clusters { mut leaders, mut members } = Clusters::default();
+    for key in of(steps).0 {
         let mut waiting = vec![key];
         while let Some(next) = waiting.pop() {
             leaders.entry(next).or_insert(key);
             waiting.extend(links.remove(&next).unwrap_or_default());
         }
-        clusters.entry(leaders[&key]).or_default().push(key);
+        members.entry(leaders[&key]).or_default().push(key);
     }
-    let mut pieces = Vec::<Vec<Key>>::new();
-    for cluster in clusters.values().flat_map(|cluster| cluster.chunks(MAX_EDITS)) {
-        match pieces.last_mut() {
+    Clusters { leaders, members }
+}
+
+/// Cuts an `order` into uploads. A cluster stays in one, if it fits.
+pub fn uploads(steps: &Steps, order: Vec<Key>) -> Vec<Vec<Key>> {
+    if order.len() <= MAX_EDITS {
+        return vec![order];
+    }
+    let mut uploads = Vec::<Vec<Key>>::new();
+    for cluster in clusters(steps).members.values().flat_map(|cluster| cluster.chunks(MAX_EDITS)) {
+        match uploads.last_mut() {
             Some(last) if last.len() + cluster.len() <= MAX_EDITS => last.extend(cluster),
-            _ => pieces.push(cluster.into()),
+            _ => uploads.push(cluster.into()),
         }
     }
-    pieces
+    uploads
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use super::Steps;
 use super::plan::Plan;
+use super::{Only, Steps};
 use crate::format::svg::shorten;
-use crate::ops::changes::words::{counted, title};
-use crate::ops::changes::{Changes, Changeset};
+use crate::ops::changes::words::{counted, listed, title};
+use crate::ops::changes::{Change, Changes, Changeset};
 use crate::sys::log::note;
 
 /// More changes of one outcome are only counted. Every conflict is named.
@@ -21,29 +21,36 @@ const OUTCOMES: [&str; 4] = ["undone already", "undone", "partly undone", "left 
 pub struct Report {
     /// The changes, by `OUTCOMES`.
     changes: [Vec<String>; 4],
-    has_conflicts: bool,
+    conflicts: Vec<String>,
+    /// Only some tags or the geometry are to go back.
+    is_narrowed: bool,
     /// Those of which something is undone, and their mappers.
     changesets: BTreeSet<u32>,
     users: BTreeSet<String>,
 }
 
 impl Report {
+    pub fn new(only: &Only) -> Report {
+        Report { is_narrowed: !only.is_all(), ..Report::default() }
+    }
+
     pub fn add(&mut self, changeset: &Changeset, changes: &Changes, plan: &Plan) {
-        for (key, why) in
-            plan.conflicts.iter().flat_map(|(key, all)| all.iter().map(move |why| (key, why)))
-        {
-            note!("conflict: {key}: {why}");
-            self.has_conflicts = true;
+        for (key, all) in &plan.conflicts {
+            self.conflicts.extend(all.iter().map(|why| format!("{key}: {why}")));
         }
-        for change in &changes.all {
-            let is_undone = change.objects().any(|object| plan.steps.contains_key(&object.key()));
+        let is_chosen = |change: &&Change| change.objects().any(|it| plan.is_about(it.key()));
+        for change in changes.all.iter().filter(is_chosen) {
+            let pieces = change.objects().filter_map(|it| plan.followed.get(&it.key())).flatten();
+            let pieces = BTreeSet::from_iter(pieces.copied());
+            let is_undone =
+                !pieces.is_empty() || change.objects().any(|it| plan.steps.contains_key(&it.key()));
             let is_left = change.objects().any(|object| plan.leaves(object));
             let outcome = if is_left { 3 - usize::from(is_undone) } else { usize::from(is_undone) };
-            self.changes[outcome].push(format!(
-                "{} ({})",
-                title(change.things[0].action),
-                change.deeds()
-            ));
+            let mut text = format!("{} ({})", title(change.things[0].action), change.deeds());
+            if !pieces.is_empty() {
+                text += &format!(", also on {}", listed(pieces.into_iter()));
+            }
+            self.changes[outcome].push(text);
         }
         if !plan.steps.is_empty() {
             self.changesets.insert(changeset.id());
@@ -53,6 +60,10 @@ impl Report {
 
     /// Fails if conflicts have left nothing to undo.
     pub fn say(&self, edits: &Steps) -> Result<()> {
+        let mut said = BTreeSet::new();
+        for conflict in self.conflicts.iter().filter(|conflict| said.insert(*conflict)) {
+            note!("conflict: {conflict}");
+        }
         for (outcome, changes) in
             OUTCOMES.iter().zip(&self.changes).filter(|(_, changes)| !changes.is_empty())
         {
@@ -62,8 +73,12 @@ impl Report {
             note!("{outcome}: {}{more}", named.join("; "));
         }
         ensure!(
-            !edits.is_empty() || !self.has_conflicts,
+            !edits.is_empty() || self.conflicts.is_empty(),
             "the conflicts leave nothing to undo; mend those objects by hand in an editor"
+        );
+        ensure!(
+            !self.is_narrowed || !edits.is_empty() || self.changes.iter().any(|it| !it.is_empty()),
+            "no object was edited in that way, so there is nothing to undo; adiff-show tells what changed"
         );
         let [_, undone, partly, left] = self.changes.each_ref().map(Vec::len);
         match edits.len() {
@@ -81,7 +96,8 @@ impl Report {
         let ids = Vec::from_iter(self.changesets.iter().map(u32::to_string));
         let users = Vec::from_iter(self.users.iter().map(String::as_str)).join(", ");
         let by = if users.is_empty() { users } else { format!(" by {}", shorten(&users, 60)) };
-        let extent = if self.has_conflicts { "Partly revert" } else { "Revert" };
+        let is_whole = self.conflicts.is_empty() && !self.is_narrowed;
+        let extent = if is_whole { "Revert" } else { "Partly revert" };
         let text = match &ids[..] {
             [only] => format!("{extent} changeset {only}{by}"),
             _ => format!("{extent} {} changesets{by}: {}", ids.len(), ids.join(", ")),

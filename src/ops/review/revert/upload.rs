@@ -1,44 +1,37 @@
-//! Writes a revert as an osmChange, or in JOSM's own form.
+//! Writes a revert as an osmChange, in JOSM's own form, or as the adiff that it would make.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Step, Steps, order};
+use super::{Options, Step, Steps, order};
+use crate::format::adiff::{Meta, Writer};
 use crate::format::osm_xml::{ChangeWriter, JosmWriter, Section};
-use crate::model::{Author, Body, Element, Key, Kind};
+use crate::model::{Action, Author, Body, Element, Key, Kind};
+use crate::ops::adiffs::augment;
 use crate::store::osmx::Snapshot;
 use crate::sys::log::note;
 use crate::sys::output::Output;
 use crate::sys::publish::Batch;
-
-#[derive(Default)]
-pub struct Options {
-    /// JOSM's `.osm` form, in place of an osmChange.
-    pub josm: bool,
-    /// A folder for one file for each upload, in place of stdout.
-    pub into: Option<PathBuf>,
-}
 
 pub fn write(steps: &Steps, snapshot: &Snapshot, comment: &str, options: &Options) -> Result<()> {
     let (keys, circular) = order::of(steps);
     if let Some(key) = circular.first() {
         anyhow::bail!("{key} is in a circle of relations; undo the changesets one at a time");
     }
-    let pieces = order::pieces(steps, keys);
+    let uploads = order::uploads(steps, keys);
     let write = |keys: &[Key], output| match options.josm {
         true => write_josm(steps, keys, snapshot, comment, output),
         false => write_change(steps, keys, output),
     };
     let Some(folder) = &options.into else {
-        if pieces.len() > 1 {
+        if uploads.len() > 1 {
             note!(
                 "that is over the API's {} for one changeset: JOSM uploads it in several, and --into DIR writes a file for each",
                 order::MAX_EDITS
             );
         }
-        return write(&pieces.concat(), Output::stdout(false)?);
+        return write(&uploads.concat(), Output::stdout(false)?);
     };
     let is_free = std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
     ensure!(
@@ -47,11 +40,31 @@ pub fn write(steps: &Steps, snapshot: &Snapshot, comment: &str, options: &Option
         folder.display()
     );
     let mut batch = Batch::beside(&folder.join("revert"))?;
-    for (number, keys) in (1..).zip(&pieces) {
+    for (number, keys) in (1..).zip(&uploads) {
         let path = folder.join(format!("{number:03}.{}", if options.josm { "osm" } else { "osc" }));
         write(keys, Output::create(&batch.draft(path), false)?)?;
     }
     batch.commit()
+}
+
+/// The adiff of the upload, as if it were made at the database's time.
+pub fn outcome(steps: &Steps, snapshot: &Snapshot) -> Result<Vec<Action>> {
+    let author =
+        Author { timestamp: snapshot.timestamp()?.unwrap_or_default(), ..Author::default() };
+    let next = |(&key, Step { now, then }): (&Key, &Step)| {
+        let version = now.iter().chain(then).next()?.version.saturating_add(1);
+        Some(match then {
+            Some(then) => Element { version, author: author.clone(), ..then.clone() },
+            None => Element::tombstone(key, version, author.clone()),
+        })
+    };
+    augment::actions(steps.iter().filter_map(next).collect(), snapshot)
+}
+
+pub fn write_preview(actions: &[Action], meta: &Meta) -> Result<()> {
+    let mut writer = Writer::new(Output::stdout(false)?, meta);
+    actions.iter().try_for_each(|action| writer.parsed(action))?;
+    writer.finish()
 }
 
 /// To the API, an undelete is a modify of the deleted version.

@@ -1,4 +1,4 @@
-//! Takes one edit out of an object and keeps what others have done to it since.
+//! Takes one edit out of a position or a list, and keeps what others have done to it since.
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
@@ -6,24 +6,13 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::model::{Body, Element, Member, Tags, TagsBuilder};
+use crate::model::{Body, Member};
 use crate::ops::changes::stretches;
 
 /// The API's limit.
 const MAX_WAY_NODES: usize = 2000;
 
-/// Undoes on `now` what turned `old` into `new`. Also returns the keys that it had to leave.
-pub fn tags<'a>(now: &'a Element, new: &Element, old: &'a Element) -> (Tags, Vec<&'a str>) {
-    let (mut left, mut tags, mut done) = (Vec::new(), TagsBuilder::default(), BTreeSet::new());
-    for (key, _) in old.tags.iter().chain(now.tags.iter()).filter(|(key, _)| done.insert(*key)) {
-        let (now, new, old) = (now.tags.get(key), new.tags.get(key), old.tags.get(key));
-        left.extend((now != new && new != old && now != old).then_some(key));
-        (if now == new { old } else { now }).into_iter().for_each(|value| tags.push(key, value));
-    }
-    (tags.take(), left)
-}
-
-/// The same for a position or a list. None if it cannot be done.
+/// Undoes on `now` what turned `old` into `new`. None if it cannot be done.
 pub fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
     match (now, new, old) {
         _ if now == new => Some(old.clone()),
@@ -50,12 +39,12 @@ pub fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
             let [now, new, old] = [now, new, old].map(|members| {
                 Vec::from_iter(members.iter().map(|member| (member.key(), member.role())))
             });
-            Some(Body::Relation(
-                list(&now, &new, &old)?
-                    .into_iter()
-                    .map(|(key, role)| Member::new(key, role))
-                    .collect(),
-            ))
+            let members = list(&now, &new, &old)?;
+            // It may have been put back since in another role.
+            let [merged, now, old] =
+                [&members, &now, &old].map(|list| repeats(list.iter().map(|member| member.0)));
+            let members = members.into_iter().map(|(key, role)| Member::new(key, role));
+            (merged <= now.max(old)).then(|| Body::Relation(members.collect()))
         }
         _ => None,
     }
@@ -88,6 +77,9 @@ fn list<T: Clone + Ord + Hash>(now: &[T], base: &[T], old: &[T]) -> Option<Vec<T
     }
     merged.extend_from_slice(&base[done..]);
     // Both may have put back the same member, at different places.
-    let repeats = |list: &[T]| list.len() - BTreeSet::from_iter(list).len();
-    (repeats(&merged) <= repeats(now).max(repeats(old))).then_some(merged)
+    (repeats(merged.iter()) <= repeats(now.iter()).max(repeats(old.iter()))).then_some(merged)
+}
+
+fn repeats<T: Ord>(list: impl ExactSizeIterator<Item = T>) -> usize {
+    list.len() - BTreeSet::from_iter(list).len()
 }

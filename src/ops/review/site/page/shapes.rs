@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use crate::geometry::{Extent, is_area_way, middle_and_size};
 use crate::model::{Action, Key, Kind, Location, Placed, Vertex};
-use crate::ops::changes::tags::one_way;
+use crate::ops::changes::direction::one_way;
 use crate::ops::changes::{Change, Place};
 use crate::ops::review::picture::Role;
 

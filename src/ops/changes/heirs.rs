@@ -1,0 +1,80 @@
+//! What became of things in later changesets. The edits in between are unknown, so the two states
+//! are read as one changeset, by the rules for any other.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::edits::Edits;
+use super::replacement::{self, NAMED_METRES, UNNAMED_METRES};
+use super::{Did, Tie, kinship};
+use crate::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
+
+/// Another object that has some of a thing's ground, or stands for it.
+#[derive(Clone, Copy)]
+pub struct Heir {
+    pub key: Key,
+    pub is_turned: bool,
+    /// None where it took only a few metres.
+    pub tie: Option<Tie>,
+}
+
+pub struct Estate {
+    pub heirs: Vec<Heir>,
+    /// The thing is gone, and its heirs have under half of it.
+    pub is_mostly_lost: bool,
+}
+
+/// By each object that has any. `actions` lead from the earlier state to the later, and need no
+/// untagged nodes. A thing that was there all along is no heir for taking another's place.
+pub fn find(mut actions: Vec<Action>) -> BTreeMap<Key, Estate> {
+    actions.extend(nodes_that_came_or_went(&actions));
+    let things = kinship::find(&Edits::new(&actions));
+    let estates = things.iter().filter_map(|(&key, thing)| {
+        let kin = thing.heirs.iter().filter(|kin| kin.tie != Tie::Host);
+        let kin = kin.map(|kin| Heir {
+            key: kin.action.key(),
+            is_turned: kin.is_turned,
+            tie: Some(kin.tie),
+        });
+        let slight = |way: &&Action| Heir { key: way.key(), is_turned: false, tie: None };
+        let heirs = Vec::from_iter(kin.chain(thing.neighbours.iter().map(slight)));
+        let is_mostly_lost = thing.did.contains(&Did::Deleted);
+        (!heirs.is_empty()).then_some((key, Estate { heirs, is_mostly_lost }))
+    });
+    estates.collect()
+}
+
+/// Pairs of a point or area that went and each that may be its heir, also where `find` has doubts.
+pub fn likely(actions: &[Action]) -> Vec<(Key, Key)> {
+    replacement::likely(&Edits::new(actions))
+}
+
+/// How far from a thing its heir may lie.
+pub fn reach_metres(thing: &Element) -> f64 {
+    if thing.tags.get("name").is_some() { NAMED_METRES } else { UNNAMED_METRES }
+}
+
+/// Those that the ways have on one side alone.
+fn nodes_that_came_or_went(actions: &[Action]) -> Vec<Action> {
+    let ways = || actions.iter().filter(|action| action.key().kind == Kind::Way);
+    let mut told = FxHashSet::from_iter(actions.iter().map(Action::key));
+    let mut nodes = Vec::new();
+    for side in [0, 1] {
+        let others = FxHashSet::from_iter(ways().flat_map(|way| way.nodes(1 - side)));
+        for vertex in ways().filter_map(|way| way.side(side)).flat_map(|way| &way.lines).flatten() {
+            let is_news = |id: &u64| !others.contains(id) && told.insert(Kind::Node.key(*id));
+            let Some(id) = vertex.node.filter(is_news) else { continue };
+            let (author, tags, body) =
+                (Author::default(), Tags::default(), Body::Node(vertex.location));
+            let element = Element { id, version: 0, visible: true, author, tags, body };
+            let node = Some(Placed { element, lines: Vec::new() });
+            nodes.extend(if side == 0 {
+                Action::between(node, None)
+            } else {
+                Action::between(None, node)
+            });
+        }
+    }
+    nodes
+}

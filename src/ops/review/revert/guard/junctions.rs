@@ -1,0 +1,128 @@
+//! Ways that were attached to what the upload takes away.
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::{Harm, Outcome};
+use crate::geometry::is_area_way;
+use crate::model::{Action, Element, Kind};
+use crate::ops::changes::tags::main_tag;
+use crate::ops::review::revert::stored::Age;
+
+/// More ways that hang together are no island.
+const MAX_ISLAND_WAYS: usize = 50;
+
+/// Each way that leaves a node, and leaves on it only ways that came there later.
+pub fn cut(outcome: &Outcome) -> Result<Vec<Harm>> {
+    let mut left = Vec::new();
+    for way in outcome.changes.edits.actions.iter().filter(|way| way.nodes(0) != way.nodes(1)) {
+        let kept = FxHashSet::from_iter(way.nodes(1));
+        left.extend(way.nodes(0).iter().filter(|it| !kept.contains(it)).map(|&node| (way, node)));
+    }
+    outcome.map.stored.load_users(left.iter().map(|(_, node)| Kind::Node.key(*node)))?;
+    let mut harms = Vec::new();
+    for (way, node) in left {
+        if let Some(other) = outcome.stranded(way, node)? {
+            let (key, other) = (way.key(), other.key());
+            harms.push(Harm { key, why: format!("{other} would be cut off at node {node}") });
+        }
+    }
+    Ok(harms)
+}
+
+/// None for an area.
+fn kind_of_line(way: &Element) -> Option<Option<&str>> {
+    (!is_area_way(way)).then(|| match way.is_road() {
+        true => Some("highway"),
+        false => main_tag(way).map(|(key, _)| key),
+    })
+}
+
+impl Outcome<'_> {
+    fn ways_on(&self, node: u64) -> Result<Vec<Element>> {
+        let users = self.map.users(Kind::Node.key(node))?.into_iter();
+        let ways = users.filter(|user| user.kind == Kind::Way);
+        ways.filter_map(|way| self.map.get(way).transpose()).collect()
+    }
+
+    fn stranded(&self, way: &Action, node: u64) -> Result<Option<Element>> {
+        let (key, is_deleted) = (Kind::Node.key(node), way.side(1).is_none());
+        let mut others = self.ways_on(node)?;
+        let kind = way.side(0).and_then(|old| kind_of_line(&old.element));
+        let is_new_node = self.knowledge.shows(key) && self.knowledge.before(key).is_none();
+        // Whatever was attached to a new node of a way that stays was drawn to meet that way.
+        if is_deleted || !is_new_node {
+            others.retain(|other| kind.is_some() && kind_of_line(other) == kind);
+        }
+        for other in &others {
+            if !is_new_node && !self.came_later(other, node, way)? {
+                return Ok(None);
+            }
+        }
+        let Some(other) = others.pop() else { return Ok(None) };
+        let is_end = |end: Option<&u64>| end == Some(&node);
+        let is_dead_end =
+            others.is_empty() && is_end(other.nodes().first()) != is_end(other.nodes().last());
+        let is_harm = !is_deleted
+            || kind != Some(None)
+                && self.leads_on(way, node)?
+                && (is_dead_end && !self.knowledge.shows(other.key()) || self.is_island(&other)?);
+        Ok(is_harm.then_some(other))
+    }
+
+    /// Whether a way that is to be deleted meets another, apart from at this `node`.
+    fn leads_on(&self, way: &Action, node: u64) -> Result<bool> {
+        for &other in way.nodes(0).iter().filter(|other| **other != node) {
+            let users = self.map.stored.users(Kind::Node.key(other))?;
+            if users.iter().any(|user| user.kind == Kind::Way && *user != way.key()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether no way of its kind would lead from it to one from before the changesets.
+    fn is_island(&self, start: &Element) -> Result<bool> {
+        let mut seen = FxHashSet::from_iter([start.key()]);
+        let mut waiting = vec![start.clone()];
+        while let Some(way) = waiting.pop() {
+            let is_old = match self.knowledge.shows(way.key()) {
+                true => self.knowledge.before(way.key()).is_some(),
+                false => self.map.stored.age(way.key(), self.knowledge.start)? == Age::Older,
+            };
+            if is_old || seen.len() > MAX_ISLAND_WAYS {
+                return Ok(false);
+            }
+            self.map.stored.load_users(way.children())?;
+            for &node in way.nodes() {
+                let alike = self.ways_on(node)?.into_iter();
+                let alike = alike.filter(|other| kind_of_line(other) == kind_of_line(start));
+                waiting.extend(alike.filter(|other| seen.insert(other.key())));
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether `other` may have come to an old `node` only after the `way` that leaves it.
+    fn came_later(&self, other: &Element, node: u64, way: &Action) -> Result<bool> {
+        let (knowledge, since) = (self.knowledge, self.knowledge.since(way.key()));
+        if knowledge.shows(other.key()) {
+            let before = knowledge.before(other.key());
+            return Ok(before.is_none_or(|before| !before.element.nodes().contains(&node)));
+        }
+        if self.map.stored.age(other.key(), since)? == Age::Older {
+            return Ok(false);
+        }
+        if way.side(1).is_some() {
+            return Ok(true);
+        }
+        // Where a new way ends at an old node, the other is mostly an old road that was split since.
+        for pair in other.nodes().windows(2).filter(|pair| pair.contains(&node)) {
+            let next = Kind::Node.key(pair[usize::from(pair[0] == node)]);
+            if self.map.stored.age(next, since)? == Age::Older {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,125 @@
+//! The database's map. What is read is kept, since a revert is planned again after each veto.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use crate::model::{Element, Key, Kind, Time};
+use crate::store::osmx::Snapshot;
+use crate::sys::parallel::batches;
+
+/// Bounds the search for an element that tells when an id was given out.
+const MAX_PROBED_IDS: usize = 256;
+
+pub struct Stored<'a> {
+    pub snapshot: &'a Snapshot<'a>,
+    elements: RefCell<FxHashMap<Key, Option<Element>>>,
+    users: RefCell<FxHashMap<Key, Vec<Key>>>,
+    ages: RefCell<FxHashMap<(Key, Time), Age>>,
+}
+
+/// When an element was first made, compared with some time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Age {
+    Older,
+    Newer,
+    Unknown,
+}
+
+impl Age {
+    fn shown_by(element: &Element, time: Time) -> Option<Age> {
+        match element.author.timestamp.known()? < time {
+            true => Some(Age::Older),
+            false => (element.version == 1).then_some(Age::Newer),
+        }
+    }
+}
+
+/// The sorted ids of each kind.
+fn by_kind(keys: impl Iterator<Item = Key>) -> impl Iterator<Item = (Kind, Vec<u64>)> {
+    let mut ids = [const { BTreeSet::new() }; Kind::ALL.len()];
+    keys.for_each(|key| _ = ids[key.kind as usize].insert(key.id));
+    Kind::ALL.into_iter().zip(ids.map(Vec::from_iter)).filter(|(_, ids)| !ids.is_empty())
+}
+
+impl<'a> Stored<'a> {
+    pub fn new(snapshot: &'a Snapshot<'a>) -> Stored<'a> {
+        let (elements, users, ages) = Default::default();
+        Stored { snapshot, elements, users, ages }
+    }
+
+    /// Reads many at once, which is far quicker than one by one.
+    pub fn load(&self, keys: impl IntoIterator<Item = Key>) -> Result<()> {
+        let mut known = self.elements.borrow_mut();
+        let wanted = Vec::from_iter(keys.into_iter().filter(|key| !known.contains_key(key)));
+        known.extend(wanted.iter().map(|key| (*key, None)));
+        for (kind, ids) in by_kind(wanted.into_iter()) {
+            let found = self.snapshot.elements(kind, &ids)?;
+            known.extend(found.into_iter().map(|element| (element.key(), Some(element))));
+        }
+        Ok(())
+    }
+
+    /// The same for what uses them.
+    pub fn load_users(&self, keys: impl IntoIterator<Item = Key>) -> Result<()> {
+        let mut known = self.users.borrow_mut();
+        let wanted = Vec::from_iter(keys.into_iter().filter(|key| !known.contains_key(key)));
+        known.extend(wanted.iter().map(|key| (*key, Vec::new())));
+        for (kind, ids) in by_kind(wanted.into_iter()) {
+            for user in [Kind::Way, Kind::Relation] {
+                if kind < user || user == Kind::Relation {
+                    let add = |key, user| known.entry(key).or_default().push(user);
+                    self.snapshot.parents((kind, user), &ids, add)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn get(&self, key: Key) -> Result<Option<Element>> {
+        self.load([key])?;
+        Ok(self.elements.borrow()[&key].clone())
+    }
+
+    pub fn users(&self, key: Key) -> Result<Vec<Key>> {
+        self.load_users([key])?;
+        Ok(self.users.borrow()[&key].clone())
+    }
+
+    /// The database has only the time of the last edit. But ids are given out in order, so the next
+    /// element that has not been edited since `time`, or never, tells it.
+    pub fn age(&self, key: Key, time: Time) -> Result<Age> {
+        if let Some(age) = self.ages.borrow().get(&(key, time)) {
+            return Ok(*age);
+        }
+        let mut age = self.get(key)?.and_then(|element| Age::shown_by(&element, time));
+        let mut next = batches(self.snapshot.ids_from(key)?.take(MAX_PROBED_IDS), 16);
+        while age.is_none()
+            && let Some(ids) = next.next()
+        {
+            let elements = self.snapshot.elements(key.kind, &ids?)?;
+            age = elements.iter().find_map(|element| Age::shown_by(element, time));
+        }
+        let age = age.unwrap_or(Age::Unknown);
+        self.ages.borrow_mut().insert((key, time), age);
+        Ok(age)
+    }
+
+    /// An id below those of all the nodes that were made since `time`.
+    pub fn node_id_at(&self, time: Time) -> Result<u64> {
+        let mut id = 0;
+        for bit in (0..u64::BITS - 2).rev() {
+            if self.age(Kind::Node.key(id | 1 << bit), time)? == Age::Older {
+                id |= 1 << bit;
+            }
+        }
+        Ok(id)
+    }
+}
+
+/// An edit without a time may be of any time.
+pub fn is_edited_since(element: &Element, time: Time) -> bool {
+    element.author.timestamp.known().is_none_or(|edited| edited >= time)
+}
