@@ -78,7 +78,7 @@ fn a_tag_goes_back_on_the_ground_that_had_it() {
         ("w1 v1 [n3,n4,n9] R name=A; w2 v1 [n9,n8,n3] R name=B;", "w1 v2 [n3,n4,n9] R name=B;", "w1 v3 [n3,n4,n9,n8,n3] R name=B; -w2 v2;", "", "other ground"),
         (two, "w1 v2 [n1,n2,n3] R name=B; w2 v2 [n3,n4,n5] R name=B;", "w1 v3 [n1,n2,n3,n4,n5] R name=B; -w2 v3;", "w1 1 2 3 4 5 R name=A", "way 2: has been deleted"),
         // A road that was only drawn on is still the same.
-        (STREET, rename, "n20 v1 @0.006,0.001; n21 v1 @1,1 a=b; w1 v3 [n1,n2,n3,n4,n5,n20] R name=B;", "w1 1 2 3 4 5 20 R name=A", ""),
+        (STREET, rename, "n19 v1 @1,1 a=b; n20 v1 @0.006,0.001; w1 v3 [n1,n2,n3,n4,n5,n20] R name=B;", "w1 1 2 3 4 5 20 R name=A", ""),
         // The changeset's own split has to stay.
         (STREET, "w1 v2 [n1,n2,n3] R name=B; w2 v1 [n3,n4,n5] R name=B;", "w2 v2 [n3,n4,n5] R name=B lit=yes;", "w1 1 2 3 R name=A w2 3 4 5 R name=A lit=yes", "way 2: has been edited"),
     ], "");

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -88,30 +89,60 @@ impl<'a> Stored<'a> {
         Ok(self.users.borrow()[&key].clone())
     }
 
-    /// The database has only the time of the last edit. But ids are given out in order, so the next
-    /// element that has not been edited since `time`, or never, tells it.
+    /// The database has only the time of the last edit. But ids are given out in order, so an older
+    /// element after it tells, or a newer one before it.
     pub fn age(&self, key: Key, time: Time) -> Result<Age> {
         if let Some(age) = self.ages.borrow().get(&(key, time)) {
             return Ok(*age);
         }
-        let mut age = self.get(key)?.and_then(|element| Age::shown_by(&element, time));
-        let mut next = batches(self.snapshot.ids_from(key)?.take(MAX_PROBED_IDS), 16);
-        while age.is_none()
-            && let Some(ids) = next.next()
-        {
-            let elements = self.snapshot.elements(key.kind, &ids?)?;
-            age = elements.iter().find_map(|element| Age::shown_by(element, time));
-        }
-        let age = age.unwrap_or(Age::Unknown);
+        let age = match self.get(key)?.and_then(|element| Age::shown_by(&element, time)) {
+            Some(age) => age,
+            None if self.precedes_older(key, time)? => Age::Older,
+            None if self.follows_newer(key, time)? => Age::Newer,
+            None => Age::Unknown,
+        };
         self.ages.borrow_mut().insert((key, time), age);
         Ok(age)
+    }
+
+    /// What the first elements with these ids show of themselves.
+    fn ages_in(
+        &self,
+        kind: Kind,
+        ids: Range<u64>,
+        time: Time,
+    ) -> Result<impl Iterator<Item = Result<Age>>> {
+        let all = self.snapshot.ids_from(kind.key(ids.start))?;
+        let first = all.take_while(move |id| !id.as_ref().is_ok_and(|id| *id >= ids.end));
+        Ok(batches(first.take(MAX_PROBED_IDS), 16).flat_map(move |ids| {
+            match ids.and_then(|ids| self.snapshot.elements(kind, &ids)) {
+                Ok(all) => all.iter().filter_map(|it| Age::shown_by(it, time).map(Ok)).collect(),
+                Err(error) => vec![Err(error)],
+            }
+        }))
+    }
+
+    fn precedes_older(&self, key: Key, time: Time) -> Result<bool> {
+        let next = self.ages_in(key.kind, key.id..u64::MAX, time)?.next().transpose()?;
+        Ok(next == Some(Age::Older))
+    }
+
+    /// The database is read only upwards, and a region's ids lie far apart.
+    fn follows_newer(&self, key: Key, time: Time) -> Result<bool> {
+        for gap in (4..=40).step_by(4).map(|bits| 1 << bits) {
+            let before = self.ages_in(key.kind, key.id.saturating_sub(gap)..key.id, time)?;
+            if let Some(nearest) = before.last().transpose()? {
+                return Ok(nearest == Age::Newer);
+            }
+        }
+        Ok(false)
     }
 
     /// An id below those of all the nodes that were made since `time`.
     pub fn node_id_at(&self, time: Time) -> Result<u64> {
         let mut id = 0;
         for bit in (0..u64::BITS - 2).rev() {
-            if self.age(Kind::Node.key(id | 1 << bit), time)? == Age::Older {
+            if self.precedes_older(Kind::Node.key(id | 1 << bit), time)? {
                 id |= 1 << bit;
             }
         }

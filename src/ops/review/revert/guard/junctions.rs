@@ -4,7 +4,7 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::{Harm, Outcome};
-use crate::geometry::is_area_way;
+use crate::geometry::{is_area_way, is_closed};
 use crate::model::{Action, Element, Kind};
 use crate::ops::changes::tags::main_tag;
 use crate::ops::review::revert::stored::Age;
@@ -60,13 +60,12 @@ impl Outcome<'_> {
             }
         }
         let Some(other) = others.pop() else { return Ok(None) };
-        let is_end = |end: Option<&u64>| end == Some(&node);
-        let is_dead_end =
-            others.is_empty() && is_end(other.nodes().first()) != is_end(other.nodes().last());
+        // A new way may go wherever that leaves neither a dead end nor an island.
         let is_harm = !is_deleted
             || kind != Some(None)
                 && self.leads_on(way, node)?
-                && (is_dead_end && !self.knowledge.shows(other.key()) || self.is_island(&other)?);
+                && (others.is_empty() && self.was_drawn_to(&other, node, way)?
+                    || self.is_island(&other)?);
         Ok(is_harm.then_some(other))
     }
 
@@ -88,7 +87,7 @@ impl Outcome<'_> {
         while let Some(way) = waiting.pop() {
             let is_old = match self.knowledge.shows(way.key()) {
                 true => self.knowledge.before(way.key()).is_some(),
-                false => self.map.stored.age(way.key(), self.knowledge.start)? == Age::Older,
+                false => self.map.stored.age(way.key(), self.knowledge.start)? != Age::Newer,
             };
             if is_old || seen.len() > MAX_ISLAND_WAYS {
                 return Ok(false);
@@ -110,19 +109,21 @@ impl Outcome<'_> {
             let before = knowledge.before(other.key());
             return Ok(before.is_none_or(|before| !before.element.nodes().contains(&node)));
         }
-        if self.map.stored.age(other.key(), since)? == Age::Older {
-            return Ok(false);
-        }
-        if way.side(1).is_some() {
-            return Ok(true);
-        }
-        // Where a new way ends at an old node, the other is mostly an old road that was split since.
-        for pair in other.nodes().windows(2).filter(|pair| pair.contains(&node)) {
-            let next = Kind::Node.key(pair[usize::from(pair[0] == node)]);
-            if self.map.stored.age(next, since)? == Age::Older {
-                return Ok(false);
+        Ok(self.map.stored.age(other.key(), since)? != Age::Older)
+    }
+
+    /// Whether `other` is later work that ends at `node`, and no old road that was split since.
+    fn was_drawn_to(&self, other: &Element, node: u64, way: &Action) -> Result<bool> {
+        let last_stretch = match *other.nodes() {
+            _ if is_closed(other) || self.knowledge.shows(other.key()) => return Ok(false),
+            [end, next, ..] | [.., next, end] if end == node => [end, next],
+            _ => return Ok(false),
+        };
+        for node in last_stretch.map(|node| Kind::Node.key(node)) {
+            if self.map.stored.age(node, self.knowledge.since(way.key()))? == Age::Newer {
+                return Ok(true);
             }
         }
-        Ok(true)
+        Ok(false)
     }
 }
