@@ -75,8 +75,13 @@ def test_a_page_shows_changes_and_chooses_what_is_there_now(visit):
     )
     page.locator("canvas").click(position={"x": x, "y": y})
     expect(page.locator("#chosen")).to_contain_text("split off way 1")
-    assert "query-filter=way(1)%3Bway(9)%3Brelation(1)%3B" in page.get_attribute("#chosen a[href*=monicz]", "href")
+    only_this = "https://revert.monicz.dev/?changesets=10&query-filter=way(1)%3Bway(9)%3Brelation(1)%3B"
+    assert page.get_attribute("#chosen a[href*=monicz]", "href") == only_this
     assert page.get_attribute("#undo a", "href") == "http://127.0.0.1:8111/revert_changeset?id=10"
+    # As release 0.3.0 wrote it.
+    out("sed 's/changesets=10/changesets=/' w/bucket-data/review/10.html > w/bucket-data/review/old.html")
+    page.goto(f"{site}/old.html#way-9")
+    assert page.get_attribute("#chosen a[href*=monicz]", "href") == only_this
 
     page.goto(f"{site}/11.html")
     page.evaluate(

@@ -123,3 +123,34 @@ fn a_corrected_watch_loses_its_wrong_past_and_a_mappers_count_ignores_the_filter
         );
     }
 }
+
+fn undo_links(page: &str) -> Vec<&str> {
+    let section = page.split_once("id=\"undo\"").unwrap().1.split_once("</section>").unwrap().0;
+    section.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect()
+}
+
+#[test]
+fn a_mappers_page_undoes_all_their_changesets_in_batches_that_osm_revert_takes() {
+    let sandbox = Sandbox::with_map(MAP);
+    let bench = |id: u32| format!("n{id} v1 c{id} t{} @1,1 amenity=bench;", id - 10);
+    let street = "w1 v2 c10 t1 [n1,n2] highway=road name=B; -w1 v3 c11 t2; -n12 v2 c59 t59;";
+    let edits = String::from_iter((12..59).map(bench)) + street;
+    sandbox.publish(999, 60, &edits);
+    let file = "feed/000/000/999.osc.gz";
+    sandbox.ok(&format!(
+        "gzip -dc {file} | sed -E 's/uid=\"[0-9]+\"/uid=\"7\"/' | gzip > one; mv one {file}; {RUN} REVIEW=yes"
+    ));
+    let [josm, website] =
+        ["http://127.0.0.1:8111/revert_changeset?id=", "https://revert.monicz.dev/?changesets="];
+    let page = sandbox.read("w/bucket-data/review/10.html");
+    assert_eq!(undo_links(&page), [format!("{josm}10"), format!("{website}10")]);
+    let ids =
+        |ids: std::ops::Range<u32>| Vec::from_iter(ids.rev().map(|it| it.to_string())).join(",");
+    let page = sandbox.read("w/bucket-data/review/mapper/7.html");
+    let expected = [(josm, 10..60), (website, 30..60), (website, 10..30)];
+    assert_eq!(undo_links(&page), expected.map(|(tool, all)| format!("{tool}{}", ids(all))));
+    let command = page.split("<code>").nth(1).unwrap().split("</code>").next().unwrap();
+    let upload = sandbox.ok(&format!("cd w; {}; cat undo.osm", command.replace("&gt;", ">")));
+    assert!(upload.contains("v=\"A\"") && !upload.contains("id=\"12\""), "{upload}");
+    sandbox.ok("grep -q 'mapper/7.html#undo' w/bucket-data/review/archive/mapper.7.first.html");
+}

@@ -186,3 +186,15 @@ fn every_documented_flag_target_variable_and_field_is_there() {
         }
     }
 }
+
+/// No new edit comes.
+#[test]
+#[ignore = "needs rclone"]
+fn the_fourth_releases_links_to_osm_revert_are_mended() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tar -xzf \"$ROOT/tests/released/51507a9.tar.gz\"");
+    let pages = ["remote/review/101.html", "remote/review/mapper/2.html"];
+    assert!(pages.iter().all(|page| sandbox.read(page).contains("?changesets=\"")));
+    sandbox.ok("command make -C w run");
+    assert!(pages.iter().all(|page| sandbox.read(page).contains("?changesets=101\"")));
+}

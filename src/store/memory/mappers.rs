@@ -121,11 +121,11 @@ impl Memory<'_> {
         })
     }
 
-    /// How many of the mapper's changesets have been reviewed, or are listed as not to be had.
-    pub fn count_of(&self, uid: u32) -> Result<usize> {
+    /// The mapper's changesets that have been reviewed, or are listed as not to be had.
+    pub fn changesets_of(&self, uid: u32) -> Result<Vec<u32>> {
         let is_reviewed =
             |id: &u32| self.bytes(&Table::Records.of(*id)).is_ok_and(|record| record.is_some());
-        Ok(self.ids(&Table::Mappers.of(uid))?.into_iter().filter(is_reviewed).count())
+        Ok(self.ids(&Table::Mappers.of(uid))?.into_iter().filter(is_reviewed).collect())
     }
 
     /// Takes in a list of `UID CHANGESET TIME` lines. One that begins with `TIME CHECKSUM` is of a

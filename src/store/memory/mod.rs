@@ -167,6 +167,8 @@ pub struct ReviewState {
     pub following: Option<followed::Following>,
     /// By the clock: when a bucket that is too large to look through on each run last was.
     pub looked: Option<Time>,
+    /// The pages' links to osm-revert name their changesets, which those of release 0.3.0 do not.
+    pub has_undo_links: bool,
     /// The file's free space holds withdrawn text.
     pub scrub_due: bool,
 }

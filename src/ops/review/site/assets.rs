@@ -1,5 +1,5 @@
 //! The style and the scripts that all pages share, and what else the templates share. Old pages are
-//! never written again, so a change to these files must still suit them.
+//! not written again, so a change to these files must still suit them.
 
 use std::fmt;
 
@@ -43,7 +43,7 @@ impl<'a> Frame<'a> {
             site: settings.title(),
             tile_origin,
             map,
-            is_osm: map == OSM,
+            is_osm: settings.is_osm(),
             version: crate::VERSION,
         }
     }

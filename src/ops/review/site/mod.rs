@@ -11,6 +11,8 @@ mod lists;
 mod options;
 mod page;
 mod slim;
+mod undo;
+mod upgrade;
 mod watches;
 mod withdraw;
 
@@ -138,6 +140,7 @@ impl Site<'_> {
         if options.pages {
             self.settle_ids(&mut memory)?;
             self.renew_watches(&mut memory)?;
+            self.mend_undo_links(&mut memory)?;
         }
         memory.update_state(|state| {
             state.shown.take_if(|_| state.checksum != checksum || state.options != text);

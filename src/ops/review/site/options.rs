@@ -146,6 +146,11 @@ impl<'a> Settings<'a> {
             .map_or(super::assets::OSM, |site| site.trim_end_matches('/'))
     }
 
+    /// Whether the map is OpenStreetMap, which other services know.
+    pub fn is_osm(&self) -> bool {
+        self.map() == super::assets::OSM
+    }
+
     /// Of all that a changeset's files depend on.
     pub fn checksum(&self) -> Result<u32> {
         let mut sum = flate2::Crc::new();

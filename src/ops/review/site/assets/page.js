@@ -13,6 +13,11 @@ let texts;
 /** @type {{ link: HTMLElement, top: number } | undefined} Where the reader was before choosing. */
 let wayBack;
 
+// A page of release 0.3.0 that lies only on a remote has a link without its changeset.
+for (const link of document.querySelectorAll("#undo a[href$='changesets=']")) {
+  link.setAttribute("href", `${link.getAttribute("href")}${document.title.split(" ")[1]}`);
+}
+
 /**
  * The object of this id, or the one that it is a part of, such as a way for its untagged node.
  * @param {string} id

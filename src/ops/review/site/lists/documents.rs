@@ -13,6 +13,7 @@ use super::{List, date};
 use crate::model::Time;
 use crate::ops::review::site::assets::Frame;
 use crate::ops::review::site::options::Settings;
+use crate::ops::review::site::undo::Undo;
 use crate::store::memory::{FeedIds, Key, Memory, Table, feed_id, number, seconds};
 use crate::sys::checksum;
 
@@ -179,10 +180,15 @@ impl Writer {
             List::All => settings.options.filter.trim(),
             List::Mapper(_) => "",
         };
+        let undo = if let List::Mapper(uid) = list {
+            Some(undo_all(settings, memory, *uid)?)
+        } else {
+            None
+        };
         let window = Window {
             since,
             updated: if *list == List::All { self.now } else { hour },
-            count: if let List::Mapper(uid) = list { memory.count_of(*uid)? } else { 0 },
+            count: undo.as_ref().map_or(0, |undo| undo.changesets.len()),
             listed: inside.iter().map(|sheet| sheet.count).sum(),
             days: inside
                 .last()
@@ -197,7 +203,7 @@ impl Writer {
             .map(|sheet| versioned(memory, sheet))
             .collect::<Result<_>>()?;
         let page = ListHtml::new(settings, root, list, &items);
-        let page = ListHtml { older, window: Some(window), searched, ..page };
+        let page = ListHtml { older, window: Some(window), searched, undo, ..page };
         self.files.push((list.front(), Some(page.render()?)));
         Ok(())
     }
@@ -251,6 +257,17 @@ impl Writer {
         };
         Ok(feed.render()?)
     }
+}
+
+/// Also those that are undone already: to undo one that undid another would bring that back.
+fn undo_all<'a>(settings: &'a Settings, memory: &Memory, uid: u32) -> Result<Undo<'a>> {
+    let (mut changesets, mut adiffs) = (memory.changesets_of(uid)?, Vec::new());
+    changesets.reverse();
+    for &changeset in &changesets {
+        adiffs.extend(memory.bytes(&Table::Missing.of(changeset))?.is_none().then_some(changeset));
+    }
+    let what = format!("all their changesets here ({})", changesets.len());
+    Ok(Undo { settings, what, changesets, adiffs })
 }
 
 fn file_key(path: &str) -> Key {

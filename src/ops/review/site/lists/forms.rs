@@ -6,11 +6,11 @@ use askama::Template;
 
 use super::List;
 use super::item::Item;
-use crate::format::summary::State;
 use crate::model::Time;
 use crate::ops::changes::flags;
-use crate::ops::review::site::assets::{self, Frame, JOSM};
+use crate::ops::review::site::assets::{self, Frame};
 use crate::ops::review::site::options::Settings;
+use crate::ops::review::site::undo::Undo;
 
 #[derive(Template)]
 #[template(path = "list.html")]
@@ -28,6 +28,8 @@ pub struct ListHtml<'a> {
     pub searched: Vec<String>,
     /// Of a sheet of the archive.
     pub day: Option<jiff::civil::Date>,
+    /// Of a mapper's front page.
+    pub undo: Option<Undo<'a>>,
 }
 
 pub struct Window<'a> {
@@ -84,8 +86,20 @@ impl<'a> ListHtml<'a> {
         items: &'a [Rc<Item>],
     ) -> Self {
         let (frame, heading) = (Frame::new(settings, root), heading(settings, list, items));
-        let (older, newer, window, searched, day) = Default::default();
-        ListHtml { frame, settings, list, heading, items, older, newer, window, searched, day }
+        let (older, newer, window, searched, day, undo) = Default::default();
+        ListHtml {
+            frame,
+            settings,
+            list,
+            heading,
+            items,
+            older,
+            newer,
+            window,
+            searched,
+            day,
+            undo,
+        }
     }
 
     /// Each day's heading and rows.
@@ -112,15 +126,5 @@ impl<'a> ListHtml<'a> {
     fn is_part_of_day(&self) -> bool {
         let is_same_day = |name: &str| self.day.is_some_and(|day| name.contains(&day.to_string()));
         self.older.into_iter().chain(self.newer).any(is_same_day)
-    }
-
-    /// The changesets on this page that are known to stand, at least in part.
-    fn standing(&self) -> Vec<u32> {
-        let rows = self.items.iter().map(|item| &item.row.shown);
-        rows.filter(|row| {
-            !row.is_missing && !row.marks.iter().any(|mark| mark == State::Undone.words())
-        })
-        .map(|row| row.id)
-        .collect()
     }
 }

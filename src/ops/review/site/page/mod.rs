@@ -13,6 +13,7 @@ pub use self::shapes::{Point, project};
 use super::assets::{self, Frame, JOSM};
 use super::lists::List;
 use super::options::Settings;
+use super::undo::Undo;
 use crate::format::summary::{Context, State, Summary};
 use crate::geometry::middle_and_size;
 use crate::model::Time;
@@ -88,6 +89,11 @@ impl Page<'_> {
 
     fn mappers_page(&self) -> Option<String> {
         self.summary.uid.map(|uid| List::Mapper(uid).front())
+    }
+
+    fn undo(&self) -> Undo<'_> {
+        let (changesets, adiffs) = (vec![self.id], vec![self.id]);
+        Undo { settings: self.settings, what: "it".into(), changesets, adiffs }
     }
 
     fn tag(&self, key: &str) -> Option<&str> {
