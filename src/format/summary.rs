@@ -76,6 +76,12 @@ pub struct Context {
     pub reverted_by: Vec<u32>,
     /// None where an earlier release has forgotten the edits.
     pub state: Option<State>,
+    /// The changesets that have since deleted something that it made or changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deleted_by: Vec<u32>,
+    /// Those that drew again what it deleted, or put about back what it dragged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mended_by: Vec<u32>,
     /// How many more the changeset feed counts than another's adiff shows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing_edits: Option<u32>,

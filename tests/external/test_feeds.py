@@ -163,6 +163,7 @@ def test_two_ranges_through_gnu_parallel_equal_one():
         "slips",
         "guest",
         "told",
+        "since",
     ],
 )
 def test_the_shared_cases_hold(kind):

@@ -154,3 +154,93 @@ fn a_mappers_page_undoes_all_their_changesets_in_batches_that_osm_revert_takes()
     assert!(upload.contains("v=\"A\"") && !upload.contains("id=\"12\""), "{upload}");
     sandbox.ok("grep -q 'mapper/7.html#undo' w/bucket-data/review/archive/mapper.7.first.html");
 }
+
+/// Changeset 10 and those after it, each in a minute of its own. Also in one run, which must agree.
+fn after(steps: &[&str]) -> Sandbox {
+    let street = "n4 v1 @0.002,0; n5 v1 @0.003,0; w1 v1 [n1,n2,n4,n5]";
+    let map = MAP.replace("w1 v1 [n1,n2]", street);
+    let (each, once) = (Sandbox::with_map(&map), Sandbox::with_map(&map));
+    let run = format!("{RUN} SUMMARY=yes REVIEW=yes");
+    for (index, edits) in (0..).zip(steps) {
+        let by = format!(" c{} t{};", 10 + index, 50 + index * 60);
+        let edits = format!("{edits};").replace(';', &by).replace(" R", " highway=road");
+        for sandbox in [&each, &once] {
+            sandbox.publish(999 + index as u64, 60 + index * 60, &edits);
+        }
+        each.ok(&run);
+    }
+    once.ok(&run);
+    assert!(each.tree("w/bucket-data/summaries") == once.tree("w/bucket-data/summaries"));
+    each
+}
+
+#[test]
+fn the_state_follows_the_thing() {
+    let (renamed, split) =
+        ("w1 v2 [n1,n2,n4,n5] R name=B", "w1 v3 [n1,n2] R name=B; w2 v1 [n2,n4,n5] R name=B");
+    let (first, again) =
+        ("w1 v4 [n1,n2] R name=A", "w2 v2 [n2,n4] R name=B; w3 v1 [n4,n5] R name=B");
+    let (anew, dragged) = ("n9 v1 @0.0001,0.001 amenity=hospital name=Cure", "n2 v2 @0.001,0.01");
+    let road = "n8 v1 @0,0.00002; n9 v1 @0.003,0.00002; w2 v1 [n8,n9] R name=A";
+    #[rustfmt::skip]
+    let rows: [(&[&str], _, _); 16] = [
+        (&[renamed, split, first], "partly-undone", ""),
+        (&[renamed, split, first, "w2 v2 [n2,n4,n5] R name=A"], "undone", ""),
+        (&[renamed, split, first, again, "w2 v3 [n2,n4] R name=A"], "partly-undone", ""),
+        (&[renamed, split, first, again, "w2 v3 [n2,n4] R name=A; w3 v2 [n4,n5] R name=A"], "undone", ""),
+        (&[renamed, split, "-w1 v4"], "stands", ""),
+        (&["w2 v1 [n1,n2,n4,n5] barrier=wall", "w2 v2 [n1,n2] barrier=wall; w3 v1 [n2,n4,n5] barrier=wall", "-w2 v3"], "partly-undone", ""),
+        (&["-n3 v2", anew], "undone", "[11]"),
+        (&["-n3 v2", anew, "-n9 v2"], "stands", ""),
+        (&["-n3 v2", "n9 v1 @0.0001,0.001 amenity=bench"], "stands", ""),
+        (&["-n3 v2", "n9 v1 @0.01,0.001 amenity=hospital name=Cure"], "stands", ""),
+        (&["-w1 v2", road], "undone", "[11]"),
+        (&["-w1 v2", &road.replace("@0.003", "@0.001")], "stands", ""),
+        (&[dragged, "n2 v3 @0.00102,0"], "undone", "[11]"),
+        (&[dragged, "n2 v3 @0.00102,0", "n2 v4 @0.00102,0 a=b"], "undone", "[11]"),
+        (&[dragged, "n2 v3 @0.0012,0"], "stands", ""),
+        (&["n2 v2 @0.00102,0", "n2 v3 @0.00101,0"], "stands", ""),
+    ];
+    for (steps, state, mended_by) in rows {
+        let sandbox = after(steps);
+        let summary = summary(&sandbox, 10);
+        let menders = summary.get("mended_by").map(|ids| ids.to_string()).unwrap_or_default();
+        assert_eq!((summary["state"].as_str(), &*menders), (Some(state), mended_by), "{steps:?}");
+        let is_marked = sandbox.read("w/bucket-data/review/10.html").contains(">mended<");
+        assert_eq!(is_marked, !mended_by.is_empty(), "{steps:?}");
+    }
+}
+
+#[test]
+fn a_deletion_that_is_reviewed_after_its_mending_is_mended() {
+    let sandbox = after(&["-n3 v2", "n9 v1 @0.0001,0.001 amenity=hospital name=Cure"]);
+    let copy = |id| format!("cp w/bucket-data/changesets/{id}.adiff x/bucket-data/changesets");
+    let review = "make review WORK=x SUMMARY=yes REVIEW=yes";
+    let steps = [&copy(11), review, &copy(10), review].join("; ");
+    sandbox.ok(&format!("mkdir -p x/bucket-data/changesets; {steps}"));
+    assert!(sandbox.read("x/bucket-data/summaries/10.json").contains("\"mended_by\":[11]"));
+}
+
+#[test]
+fn a_deletion_is_never_called_a_clean_up() {
+    for (steps, state) in [
+        (["w1 v2 [n1,n2,n4,n5] R name=A lit=yes", "-w1 v3"], "stands"),
+        (["n2 v2 @0.001,0.0001", "-w1 v2; -n2 v3"], "stands"),
+        (["n9 v1 @1,1 shop=toys", "-n9 v2"], "undone"),
+    ] {
+        let sandbox = after(&steps);
+        let summary = summary(&sandbox, 10);
+        assert_eq!(
+            (summary["state"].as_str(), summary["deleted_by"][0].as_u64()),
+            (Some(state), Some(11))
+        );
+        for page in ["10.html", "11.html", "index.html"] {
+            let page = sandbox.read(&format!("w/bucket-data/review/{page}"));
+            assert!(
+                !page.contains("\"mark\">undone") && !page.contains("\"mark\">revert"),
+                "{page}"
+            );
+        }
+        assert!(sandbox.read("w/bucket-data/review/index.html").contains("\"mark\">deleted since"));
+    }
+}

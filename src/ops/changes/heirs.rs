@@ -10,6 +10,9 @@ use super::replacement::{self, NAMED_METRES, UNNAMED_METRES};
 use super::{Did, Tie, kinship};
 use crate::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
 
+/// No heir lies farther from its thing.
+pub const FARTHEST_METRES: f64 = NAMED_METRES;
+
 /// Another object that has some of a thing's ground, or stands for it.
 #[derive(Clone, Copy)]
 pub struct Heir {

@@ -3,7 +3,7 @@
 use crate::model::{Action, Element, Kind};
 
 /// The keys that say what kind of thing an object is, the most telling first.
-const MAIN_KEYS: [&str; 24] = [
+pub const MAIN_KEYS: [&str; 24] = [
     "amenity",
     "shop",
     "tourism",

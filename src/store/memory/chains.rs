@@ -8,9 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::edits::{Edit, MAX_WATCHED_EDITS, NEIGHBOURS, Object, Verb, object};
+use super::fate::Fate;
+use super::heirs::Link;
 use super::ledger::Direction;
 use super::{Key, Memory, Record, Table, number};
-use crate::format::summary::State;
 use crate::model::{self, Time};
 
 /// Its first object and its last.
@@ -50,7 +51,7 @@ impl Memory<'_> {
         self.chain(object(key))
     }
 
-    fn chain(&self, object: Object) -> Result<Vec<Edit>> {
+    pub(super) fn chain(&self, object: Object) -> Result<Vec<Edit>> {
         let prefix = Table::Edits.key().and_bytes(&object);
         let mut chain =
             self.collect(&prefix, |rest, bytes| Edit::from_bytes(object, number(rest, 0), bytes))?;
@@ -59,7 +60,7 @@ impl Memory<'_> {
         Ok(chain)
     }
 
-    fn creation(&self, object: Object) -> Result<Option<Edit>> {
+    pub(super) fn creation(&self, object: Object) -> Result<Option<Edit>> {
         let mut found = None;
         self.scan(&Table::Creations.key(), &run_key(&object), Direction::Up, |_, run| {
             let (head, edit) = run.split_at(run.len().min(12));
@@ -71,17 +72,17 @@ impl Memory<'_> {
     }
 
     /// Those that are in none of its runs.
-    fn objects(&self, changeset: u32) -> Result<Vec<Object>> {
+    pub(super) fn objects(&self, changeset: u32) -> Result<Vec<Object>> {
         Ok(self.bytes(&Table::Objects.of(changeset))?.unwrap_or_default().as_chunks().0.to_vec())
     }
 
-    fn runs(&self, changeset: u32) -> Result<Vec<Run>> {
+    pub(super) fn runs(&self, changeset: u32) -> Result<Vec<Run>> {
         let bytes = self.bytes(&Table::Runs.of(changeset))?.unwrap_or_default();
         Ok(bytes.as_chunks::<8>().0.as_chunks().0.to_vec())
     }
 
     /// The objects of a run that have been edited again.
-    fn edited_in(&self, [first, last]: Run) -> Result<BTreeSet<Object>> {
+    pub(super) fn edited_in(&self, [first, last]: Run) -> Result<BTreeSet<Object>> {
         let (table, mut found) = (Table::Edits.key(), BTreeSet::new());
         self.scan(&table, &table.clone().and_bytes(&first), Direction::Up, |key, _| {
             key.first_chunk()
@@ -92,13 +93,14 @@ impl Memory<'_> {
         Ok(found)
     }
 
-    /// Puts `edits` in the place of all that is remembered of the changeset, whose record must be
+    /// Puts `edits` and `links` in the place of all that is remembered of the changeset, whose record must be
     /// there. The others whose files must tell of it become stale: those it undoes or does again,
     /// and those that edited the same things within `neighbour_seconds`.
     pub fn set_edits(
         &mut self,
         changeset: u32,
         edits: &[Edit],
+        links: &[Link],
         neighbour_seconds: Option<u32>,
     ) -> Result<()> {
         let is_forgotten = self.objects(changeset)?.is_empty() && self.runs(changeset)?.is_empty();
@@ -111,9 +113,19 @@ impl Memory<'_> {
                 edits.iter().filter(|edit| edit.verb != Verb::Idle && edit.uid != 0).count() as u32;
             record.has_expired |= is_forgotten && record.edits > 0;
             let is_news = std::mem::replace(&mut record.edits, count) != count;
-            judged.extend((is_news || !changed.is_empty()).then_some(changeset));
+            let is_news = is_news || !changed.is_empty() || !record.reverted_by.is_empty();
+            judged.extend(is_news.then_some(changeset));
             weighed.insert(changeset, false);
             self.put(&Table::Records.of(changeset), &record)?;
+        }
+        let mut followed = changed.clone();
+        followed.extend(self.store_links(changeset, links)?);
+        for object in &followed | &self.ancestors(&followed)? {
+            let (chain, descendants) = (self.chain(object)?, self.descendants(object)?);
+            for edit in &chain {
+                *weighed.entry(edit.changeset).or_default() |=
+                    edit.counts() && !Fate::of(edit, &chain, &descendants).is_plain();
+            }
         }
         for object in changed {
             let chain = self.chain(object)?;
@@ -122,8 +134,6 @@ impl Memory<'_> {
                 self.delete(&Table::Undone.of(changeset).and_bytes(&object))?;
             }
             for (index, edit) in chain.iter().enumerate() {
-                *weighed.entry(edit.changeset).or_default() |=
-                    edit.state(&chain[chain.len() - 1]) != State::Stands;
                 match ours.zip(neighbour_seconds) {
                     _ if ours.is_none() => _ = stale.insert(edit.changeset),
                     Some((ours, _)) if edit.is_part || index.abs_diff(ours) > NEIGHBOURS => {}
@@ -161,7 +171,7 @@ impl Memory<'_> {
             let Some(record) = self.record(other)? else { continue };
             let size = record.summary.created + record.summary.modified + record.summary.deleted;
             stale.extend((near.contains(&other) && size <= MAX_WATCHED_EDITS).then_some(other));
-            if is_touched || record.state != Some(State::Stands) {
+            if is_touched || !record.is_untouched() {
                 self.weigh(other, record)?;
             }
         }
@@ -200,85 +210,46 @@ impl Memory<'_> {
             (Table::Runs, runs.into_keys().flatten().collect()),
         ];
         for (table, list) in lists {
-            match list.as_flattened() {
-                [] => self.delete(&table.of(changeset))?,
-                bytes => self.put_bytes(&table.of(changeset), bytes)?,
-            };
+            self.put_list(&table.of(changeset), list.as_flattened())?;
         }
         Ok(changed)
-    }
-
-    /// The state of the changeset's edit of an object, and when that was last edited.
-    fn fate(&self, changeset: u32, object: Object) -> Result<Option<(State, u32)>> {
-        let chain = self.chain(object)?;
-        let ours = chain.iter().find(|edit| edit.changeset == changeset && edit.counts());
-        Ok(ours.zip(chain.last()).map(|(ours, newest)| (ours.state(newest), newest.time)))
-    }
-
-    /// Of the changeset's edits of these objects, as far as they are remembered.
-    pub fn state_of(&self, changeset: u32, keys: &[model::Key]) -> Result<Option<State>> {
-        let fates = keys
-            .iter()
-            .map(|key| self.fate(changeset, object(*key)))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(fates.into_iter().flatten().map(|(state, _)| state).reduce(State::and))
-    }
-
-    /// Finds a changeset's state, from the newest edit of each of its objects.
-    pub fn weigh(&mut self, changeset: u32, record: Record) -> Result<()> {
-        if record.has_expired && record.state.is_some_and(|state| state != State::Stands) {
-            return Ok(());
-        }
-        let (mut objects, mut state) = (self.objects(changeset)?, None);
-        for run in self.runs(changeset)? {
-            if self.creation(run[1])?.is_some_and(|edit| edit.counts()) {
-                let edited = self.edited_in(run)?;
-                let has_unedited =
-                    edited.len() as u64 <= u64::from_be_bytes(run[1]) - u64::from_be_bytes(run[0]);
-                state = state.or(has_unedited.then_some(State::Stands));
-                objects.extend(edited);
-            }
-        }
-        let (mut marks, mut undone_at) = (flate2::Crc::new(), None);
-        for object in objects {
-            let Some((own, time)) = self.fate(changeset, object)? else { continue };
-            state = Some(state.map_or(own, |state| state.and(own)));
-            if own != State::Stands {
-                marks.update(&[&object[..], &[own as u8]].concat());
-                undone_at = undone_at.max(Some(Time::from_unix(time.into())));
-            }
-        }
-        let (state, marks) = (state.or(Some(State::Stands)), marks.sum());
-        if (record.state, record.marks) != (state, marks) {
-            self.put(&Table::Records.of(changeset), &Record { state, marks, undone_at, ..record })?;
-            self.mark_stale(changeset)?;
-        }
-        Ok(())
     }
 
     /// A changeset is reverted if one other mapper undid over half of its edits.
     fn judge(&mut self, changeset: u32) -> Result<()> {
         let is_open = |record: &Record| !record.has_expired || record.reverted_by.is_empty();
         let Some(mut record) = self.record(changeset)?.filter(is_open) else { return Ok(()) };
-        let mut by_mapper = BTreeMap::<u32, Vec<u32>>::new();
-        for (undoer, uid) in self
-            .collect(&Table::Undone.of(changeset), |_, by| Some((number(by, 0), number(by, 1))))?
-        {
-            by_mapper.entry(uid).or_default().push(undoer);
+        let mut by_mapper = BTreeMap::<u32, Vec<(u32, Object)>>::new();
+        let undone = self.collect(&Table::Undone.of(changeset), |object, by| {
+            Some((*object.first_chunk()?, number(by, 0), number(by, 1)))
+        })?;
+        for (object, undoer, uid) in undone {
+            by_mapper.entry(uid).or_default().push((undoer, object));
         }
-        let is_most = |(uid, undone): &(u32, Vec<u32>)| {
+        let is_most = |(uid, undone): &(u32, Vec<_>)| {
             Some(*uid) != record.summary.uid && 2 * undone.len() > record.edits as usize
         };
-        let now = BTreeSet::from_iter(
-            by_mapper.into_iter().find(is_most).into_iter().flat_map(|(_, undoers)| undoers),
-        );
+        // With whether each of them only deleted.
+        let mut undoers = BTreeMap::new();
+        for (undoer, object) in by_mapper.into_iter().find(is_most).into_iter().flat_map(|it| it.1)
+        {
+            let is_made = |edit: &Edit| edit.changeset == changeset && edit.verb == Verb::Created;
+            *undoers.entry(undoer).or_insert(true) &= self.chain(object)?.iter().any(is_made);
+        }
+        let now = BTreeSet::from_iter(undoers.keys().copied());
         let before = BTreeSet::from_iter(record.reverted_by.iter().copied());
-        for &undoer in now.symmetric_difference(&before) {
-            if let Some(mut other) = self.record(undoer)? {
-                other.reverts.retain(|reverted| *reverted != changeset);
-                other.reverts.extend(now.contains(&undoer).then_some(changeset));
-                other.reverts.sort_unstable();
-                self.put(&Table::Records.of(undoer), &other)?;
+        for undoer in &now | &before {
+            let Some(mut other) = self.record(undoer)? else { continue };
+            let lists = [
+                (&mut other.reverts, now.contains(&undoer)),
+                (&mut other.deletes, undoers.get(&undoer) == Some(&true)),
+            ];
+            for (list, is_on_it) in lists {
+                list.retain(|reverted| *reverted != changeset);
+                list.extend(is_on_it.then_some(changeset));
+                list.sort_unstable();
+            }
+            if self.put(&Table::Records.of(undoer), &other)? {
                 self.mark_stale(undoer)?;
             }
         }
@@ -296,6 +267,8 @@ impl Memory<'_> {
             return Ok(false);
         }
         self.store_edits(changeset, &[])?;
+        self.store_links(changeset, &[])?;
+        self.set_losses(changeset, &[])?;
         self.delete_all(&Table::Undone.of(changeset)).map(|()| true)
     }
 }

@@ -4,14 +4,17 @@
 //! in whichever order they come, as they do from backfills side by side.
 
 use super::{numbers, seconds};
-use crate::format::summary::State;
-use crate::model::{self, Action, Element};
+use crate::geometry::flat_metres;
+use crate::model::{self, Action, Element, Location};
 
 const UNDO_SECONDS: u32 = 90 * 86_400;
 /// A page is written again for a later edit of its object only if that is among the next few.
 pub const NEIGHBOURS: usize = 3;
 /// Nor is that of a changeset with more edits than this.
 pub const MAX_WATCHED_EDITS: u64 = 500;
+/// A node that was moved this far may be put back by hand, to within a third of that.
+const DRAGGED_METRES: f64 = 10.0;
+const PUT_BACK_METRES: f64 = 5.0;
 /// The checksum of a tag that is not there.
 const ABSENT: u32 = 0;
 
@@ -34,9 +37,11 @@ pub struct Edit {
     /// It is no thing of its own, such as a way's untagged node.
     pub(super) is_part: bool,
     /// It is a piece of a split, a join or a replacement.
-    has_kin: bool,
+    pub(super) has_kin: bool,
     /// Of the position or the members, before and after.
     bodies: [u32; 2],
+    /// Of a node, after and before, where a drag or its mending needs them.
+    places: Vec<Location>,
     /// Each changed key with its old value.
     changed: Vec<[u32; 2]>,
     /// Sorted.
@@ -73,8 +78,8 @@ impl Edit {
         let pair = |key: &str, value: Option<&str>| {
             [checksum(key.as_bytes()), value.map_or(ABSENT, |value| checksum(value.as_bytes()))]
         };
-        // Nothing comes before version 1, so what it holds is never compared.
-        let tags = new.tags.iter().filter(|_| new.version != 1 || action.old.is_some());
+        // What version 1 holds is compared only with an edit of the object that it came from.
+        let tags = new.tags.iter().filter(|_| new.version != 1 || action.old.is_some() || has_kin);
         let mut tags = Vec::from_iter(tags.map(|(key, value)| pair(key, Some(value))));
         tags.sort_unstable();
         let (mut changed, mut bodies) =
@@ -95,6 +100,12 @@ impl Edit {
                 }
             }
         };
+        let [from, to] = [0, 1].map(|side| action.side(side)?.element.location());
+        let from =
+            from.filter(|from| to.is_some_and(|to| flat_metres(*from, to) >= DRAGGED_METRES));
+        // Version 2 has no move to put back.
+        let to = to.filter(|_| from.is_some() || new.version > 2);
+        let places = to.into_iter().chain(from).collect();
         let (version, uid, time) = (new.version, new.author.uid, seconds(new.author.timestamp));
         Some(Edit {
             object: object(new.key()),
@@ -106,6 +117,7 @@ impl Edit {
             is_part,
             has_kin,
             bodies,
+            places,
             changed,
             tags,
         })
@@ -114,10 +126,12 @@ impl Edit {
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let shape = u32::from(self.is_part) << 31
             | u32::from(self.has_kin) << 30
+            | (self.places.len() as u32) << 28
             | (self.changed.len() as u32) << 2
             | self.verb as u32;
         let head = [self.version, self.uid, self.time, shape, self.bodies[0], self.bodies[1]];
         head.into_iter()
+            .chain(self.places.iter().flat_map(|at| [at.lon as u32, at.lat as u32]))
             .chain(self.changed.iter().chain(&self.tags).flatten().copied())
             .flat_map(u32::to_be_bytes)
             .collect()
@@ -126,7 +140,9 @@ impl Edit {
     pub(super) fn from_bytes(object: Object, changeset: u32, bytes: &[u8]) -> Option<Edit> {
         let words = Vec::from_iter(numbers(bytes));
         let (&[version, uid, time, shape, before, after], pairs) = words.split_first_chunk()?;
-        let (changed, tags) = pairs.as_chunks().0.split_at_checked((shape << 2 >> 4) as usize)?;
+        let (places, pairs) = pairs.as_chunks().0.split_at_checked((shape >> 28 & 3) as usize)?;
+        let place = |&[lon, lat]: &[u32; 2]| Location { lon: lon as i32, lat: lat as i32 };
+        let (changed, tags) = pairs.split_at_checked((shape << 4 >> 6) as usize)?;
         let verb = [Verb::Created, Verb::Deleted, Verb::Modified, Verb::Idle][shape as usize & 3];
         let (changed, tags) = (changed.to_vec(), tags.to_vec());
         Some(Edit {
@@ -139,6 +155,7 @@ impl Edit {
             is_part: shape >> 31 == 1,
             has_kin: shape >> 30 & 1 == 1,
             bodies: [before, after],
+            places: places.iter().map(place).collect(),
             changed,
             tags,
         })
@@ -153,16 +170,30 @@ impl Edit {
         self.verb == Verb::Modified || self.verb != Verb::Idle && !self.is_part
     }
 
-    /// For each tag and shape that it modified, whether `later` has the old one again.
-    fn put_back(&self, later: &Edit) -> impl Iterator<Item = bool> {
+    pub(super) fn reshapes(&self) -> bool {
+        self.bodies[0] != self.bodies[1]
+    }
+
+    pub(super) fn is_shape_put_back(&self, later: &Edit) -> bool {
+        later.bodies[1] == self.bodies[0]
+    }
+
+    /// Whether it dragged a node, which `later` has about where it was.
+    pub(super) fn is_nearly_put_back(&self, later: &Edit) -> bool {
+        let ([to, from], [now, ..]) = (&self.places[..], &later.places[..]) else { return false };
+        later.version > self.version
+            && flat_metres(*from, *now) <= PUT_BACK_METRES.min(flat_metres(*from, *to) / 3.0)
+    }
+
+    /// For each tag that it changed, whether `later` has the old one again.
+    pub(super) fn tags_put_back(&self, later: &Edit) -> impl Iterator<Item = bool> {
         let value = |key| {
             later
                 .tags
                 .binary_search_by_key(&key, |tag| tag[0])
                 .map_or(ABSENT, |at| later.tags[at][1])
         };
-        let shape = (self.bodies[0] != self.bodies[1]).then_some(later.bodies[1] == self.bodies[0]);
-        self.changed.iter().map(move |&[key, old]| value(key) == old).chain(shape)
+        self.changed.iter().map(move |&[key, old]| value(key) == old)
     }
 
     pub(super) fn is_undone_by(&self, later: &Edit) -> bool {
@@ -173,24 +204,11 @@ impl Edit {
                 Verb::Idle => false,
                 Verb::Created => !exists,
                 Verb::Deleted => exists,
-                Verb::Modified => exists && self.put_back(later).all(|is_back| is_back),
+                Verb::Modified => {
+                    exists
+                        && self.tags_put_back(later).all(|is_back| is_back)
+                        && (!self.reshapes() || self.is_shape_put_back(later))
+                }
             }
-    }
-
-    /// By the `newest` edit of its object.
-    pub(super) fn state(&self, newest: &Edit) -> State {
-        let undone_if = |is_undone| if is_undone { State::Undone } else { State::Stands };
-        match (self.verb, newest.verb) {
-            _ if newest.version <= self.version => State::Stands,
-            (Verb::Deleted, verb) => undone_if(verb != Verb::Deleted),
-            // What was joined to another object, or replaced by it, lives on in that.
-            (_, Verb::Deleted) => {
-                undone_if(!newest.has_kin || self.has_kin && self.verb == Verb::Created)
-            }
-            (Verb::Modified, _) => {
-                self.put_back(newest).map(undone_if).reduce(State::and).unwrap_or(State::Stands)
-            }
-            _ => State::Stands,
-        }
     }
 }

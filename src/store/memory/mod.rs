@@ -3,8 +3,11 @@
 
 mod chains;
 pub mod edits;
+pub mod fate;
 pub mod followed;
+pub mod heirs;
 pub mod ledger;
+pub mod losses;
 pub mod mappers;
 pub mod owed;
 mod packing;
@@ -78,6 +81,16 @@ pub enum Table {
     Sizes = 25,
     /// What is `Owed`: its `Debt`.
     Owed = 26,
+    /// Object, changeset and heir: the two versions, and whether the heir is a new drawing.
+    Heirs = 27,
+    /// Heir, changeset and object.
+    Origins = 28,
+    /// Changeset: its objects and their heirs.
+    Links = 29,
+    /// Changeset: a `Sketch` of each of its losses.
+    Losses = 30,
+    /// Cell, kind of thing, and a changeset that lost one there.
+    LossCells = 31,
 }
 
 /// Numbers are big-endian, so that keys sort by them.
@@ -207,7 +220,16 @@ pub struct Record {
     pub edits: u32,
     pub reverts: Vec<u32>,
     pub reverted_by: Vec<u32>,
+    /// Those of `reverts` of which it only deleted what they had made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deletes: Vec<u32>,
     pub state: Option<summary::State>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deleted: Option<fate::Deleted>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deleted_by: Vec<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mended_by: Vec<u32>,
     /// A checksum of which edits do not stand, and when the last of those was undone.
     pub marks: u32,
     pub undone_at: Option<Time>,
@@ -217,6 +239,13 @@ pub struct Record {
     /// Its adiff could not be had, so only the changeset feed has told of it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_missing: bool,
+}
+
+impl Record {
+    /// Whether it is known that nothing of it has been taken back or deleted.
+    pub fn is_untouched(&self) -> bool {
+        self.state == Some(summary::State::Stands) && self.deleted_by.is_empty()
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -255,6 +284,11 @@ impl<'a> Memory<'a> {
 
     pub fn put_bytes(&mut self, key: &Key, value: &[u8]) -> Result<bool> {
         self.0.put(&key.0, value)
+    }
+
+    /// An empty one is not stored.
+    pub fn put_list(&mut self, key: &Key, list: &[u8]) -> Result<bool> {
+        if list.is_empty() { self.delete(key) } else { self.put_bytes(key, list) }
     }
 
     pub fn mark(&mut self, key: &Key) -> Result<bool> {

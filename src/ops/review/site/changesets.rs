@@ -78,6 +78,12 @@ impl Site<'_> {
         let (mut memory, mut all, mut unlisted) =
             (Memory::begin(self.ledger)?, Vec::new(), BTreeSet::new());
         let mut ends = Vec::new();
+        // First, since one with a lower id may have drawn them again.
+        for (changeset, found) in &chunk {
+            if let Ok(Found::Adiff(digest)) = found {
+                digest.succession.remember_losses(&mut memory, *changeset)?;
+            }
+        }
         for (changeset, found) in chunk {
             let Ok(mut found) = found.inspect_err(|error| note!("{error:#}")) else {
                 failed.insert(changeset);
@@ -172,7 +178,8 @@ impl Site<'_> {
         memory.put(&Table::Records.of(changeset), &record)?;
         let neighbour_seconds =
             options.pages.then(|| options.days.saturating_mul(DAY_SECONDS as u32));
-        memory.set_edits(changeset, &digest.edits, neighbour_seconds)?;
+        let links = digest.succession.take_links(memory, changeset)?;
+        memory.set_edits(changeset, &digest.edits, &links, neighbour_seconds)?;
         if is_merged {
             let size = self.stage.review().adiff(changeset).and_then(|path| path.metadata().ok());
             memory.put_bytes(
@@ -225,8 +232,10 @@ impl Site<'_> {
         Row::new(&summary, &record, said.as_ref(), digest, memory.get(&Table::Rows.of(changeset))?)
             .store(memory)?;
         if record.is_missing {
-            return self
-                .write(page_entry, &page::write(self.settings, memory, &summary, None, &[])?);
+            return self.write(
+                page_entry,
+                &page::write(self.settings, memory, &record, &summary, None, &[])?,
+            );
         }
         let Some(digest) = digest else { return Ok(()) };
         if let Some(body) = &digest.body {
@@ -237,7 +246,7 @@ impl Site<'_> {
             };
             self.write(
                 page_entry,
-                &page::write(self.settings, memory, &summary, Some(body), &tiles)?,
+                &page::write(self.settings, memory, &record, &summary, Some(body), &tiles)?,
             )?;
         } else if was_listed || self.bucket.path(&page_entry).exists() {
             self.obsolete.push(page_entry);
@@ -328,6 +337,8 @@ fn with_context(
         reverts: record.reverts.clone(),
         reverted_by: record.reverted_by.clone(),
         state: record.state,
+        deleted_by: record.deleted_by.clone(),
+        mended_by: record.mended_by.clone(),
         missing_edits,
     };
     let user = record.summary.user.clone().or_else(|| comment?.user.clone());

@@ -10,6 +10,7 @@ use super::context::Footprint;
 use super::lists::List;
 use super::options::Settings;
 use super::page::Body;
+use super::succession::Succession;
 use crate::format::summary::Summary;
 use crate::geometry::Extent;
 use crate::model::{Action, Key, Kind};
@@ -30,6 +31,7 @@ pub struct Digest {
     pub names: Vec<String>,
     pub signs: Signs,
     pub edits: Vec<Edit>,
+    pub succession: Succession,
     pub lists: Vec<String>,
     /// For each watch's list, what put it there.
     pub matches: BTreeMap<String, String>,
@@ -45,8 +47,10 @@ impl Digest {
         let mut summary = Summary { changeset: Some(id), ..Summary::default() };
         summary::add(&mut summary, &mut Extent::default(), &changeset, &changes);
         let (signs, edits) = (priority::signs(&changes, &summary.flags), edits(&changes, id));
+        let succession = Succession::of(&changes);
         let (names, lists, matches, footprint, body) = Default::default();
-        let mut digest = Digest { summary, names, signs, edits, lists, matches, footprint, body };
+        let mut digest =
+            Digest { summary, names, signs, edits, succession, lists, matches, footprint, body };
         if settings.options.pages {
             digest.find_lists(&changeset, &changes, settings);
             changeset.actions.iter().for_each(|action| digest.footprint.add(action));

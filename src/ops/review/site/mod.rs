@@ -11,6 +11,7 @@ mod lists;
 mod options;
 mod page;
 mod slim;
+mod succession;
 mod undo;
 mod upgrade;
 mod watches;

@@ -86,13 +86,15 @@ pub(crate) fn may_tell_of(
 
 pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
     let Some(record) = memory.record(changeset)? else { return Ok(()) };
-    memory.set_edits(changeset, &[], None)?;
+    memory.set_edits(changeset, &[], &[], None)?;
+    memory.set_losses(changeset, &[])?;
     memory.set_score(changeset, [record.summary.end, None], 0.0)?;
     Row::remove(memory, changeset)?;
     // What was concluded before its edits expired is known only from the records.
     for &other in record.reverts.iter().chain(&record.reverted_by) {
         if let Some(mut linked) = memory.record(other)? {
             linked.reverts.retain(|id| *id != changeset);
+            linked.deletes.retain(|id| *id != changeset);
             linked.reverted_by.retain(|id| *id != changeset);
             memory.put(&Table::Records.of(other), &linked)?;
             memory.mark_stale(other)?;

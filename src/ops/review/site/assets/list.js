@@ -21,6 +21,7 @@
  * @property {number} priority
  * @property {string[]} reasons
  * @property {string[]} marks
+ * @property {string} [state] Only where the marks do not tell it.
  * @property {boolean} [is_missing] It has no adiff, and so no state.
  * @property {{ about: string, keys: string, names: string[], folded: string[] }} [text] What the search reads.
  */
@@ -161,7 +162,7 @@ const inReach = (wanted) => [...rows.values()].filter((row) => wanted.has("q") |
 function narrowed(wanted) {
   const query = new Query(wanted.get("q") ?? "");
   const [mapper, flag, state] = [wanted.get("mapper")?.trim().toLowerCase(), wanted.get("flag"), wanted.get("state")];
-  const stateOf = (/** @type {Row} */ { marks, is_missing }) => (is_missing ? "" : (marks.find((mark) => mark.endsWith("undone"))?.replace(" ", "-") ?? "stands"));
+  const stateOf = (/** @type {Row} */ row) => (row.is_missing ? "" : (row.state ?? row.marks.find((mark) => mark.endsWith("undone"))?.replace(" ", "-") ?? "stands"));
   /** @param {Row} row */
   const passes = (row) =>
     (!mapper || row.user.toLowerCase() === mapper) &&

@@ -13,6 +13,7 @@ use crate::model::Time;
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::ops::review::site::assets;
 use crate::ops::review::site::digest::Digest;
+use crate::store::memory::fate::Deleted;
 use crate::store::memory::{Memory, Record, StoredComment, Table};
 
 const SHOWN_NAMES: usize = 3;
@@ -45,6 +46,9 @@ pub struct Shown {
     pub reasons: Vec<String>,
     /// Such as `reverted`.
     pub marks: Vec<String>,
+    /// Only where the marks do not tell it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
     /// Its adiff could not be had, so it has no state.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_missing: bool,
@@ -86,13 +90,18 @@ impl Row {
         );
         let mut matches = digest.map_or(&before.matches, |digest| &digest.matches).clone();
         matches.retain(|list, _| record.lists.contains(list));
-        let is_undone = context.state == Some(State::Undone);
+        // A deletion may as well be harm, so it is not called undoing.
+        let taken_back = context.state.filter(|_| record.deleted.is_none());
+        let is_undone = taken_back == Some(State::Undone);
         let marks = [
             (context.missing_edits.is_some(), "incomplete"),
             (is_undone, State::Undone.words()),
-            (context.state == Some(State::PartlyUndone), State::PartlyUndone.words()),
+            (taken_back == Some(State::PartlyUndone), State::PartlyUndone.words()),
+            (record.deleted.is_some(), record.deleted.map_or("", Deleted::words)),
+            (!context.mended_by.is_empty(), "mended"),
             (is_undone && !context.reverted_by.is_empty(), "reverted"),
-            (!context.reverts.is_empty(), "reverts"),
+            (context.reverts.len() > record.deletes.len(), "reverts"),
+            (!record.deletes.is_empty(), "deletes"),
             (
                 said.is_some_and(|said| said.comment.tag("review_requested") == Some("yes")),
                 "review requested",
@@ -127,6 +136,7 @@ impl Row {
                 .filter(|(holds, _)| *holds)
                 .map(|(_, mark)| mark.to_string())
                 .collect(),
+            state: context.state.filter(|_| record.deleted.is_some()),
             is_missing: record.is_missing,
         };
         let details = summary.flags.iter().take(DETAILS).map(detail).collect();

@@ -20,8 +20,9 @@ use crate::model::Time;
 use crate::ops::changes::Changes;
 use crate::ops::review::picture::Role;
 use crate::ops::review::priority::LOOK_FIRST;
-use crate::store::memory::Memory;
 use crate::store::memory::edits::{MAX_WATCHED_EDITS, NEIGHBOURS};
+use crate::store::memory::fate::Deleted;
+use crate::store::memory::{Memory, Record};
 
 /// More flags than these are found by their objects.
 const MAX_FLAGS: usize = 12;
@@ -44,6 +45,7 @@ struct Page<'a> {
     settings: &'a Settings<'a>,
     memory: &'a Memory<'a>,
     id: u32,
+    record: &'a Record,
     summary: &'a Summary,
     context: &'a Context,
     body: &'a Body,
@@ -62,6 +64,7 @@ struct Neighbour {
 pub fn write(
     settings: &Settings,
     memory: &Memory,
+    record: &Record,
     summary: &Summary,
     body: Option<&Body>,
     tiles: &[String],
@@ -73,6 +76,7 @@ pub fn write(
         settings,
         memory,
         id,
+        record,
         summary,
         context,
         is_missing: body.is_none(),
@@ -125,11 +129,22 @@ impl Page<'_> {
         self.summary.created + self.summary.modified + self.summary.deleted > MAX_WATCHED_EDITS
     }
 
-    /// Of a change, unless it stands.
+    /// Of a change, unless all of the changeset stands.
     fn state(&self, entry: &Entry) -> Option<&'static str> {
-        self.context.state.filter(|state| *state != State::Stands)?;
-        let state = self.memory.state_of(self.id, &entry.tracked).ok()??;
-        Some(if state == State::Stands { "still stands" } else { state.words() })
+        self.record.state.filter(|_| !self.record.is_untouched())?;
+        let fate = self.memory.fate_of(self.id, &entry.tracked).ok()??;
+        Some(match (fate.how_deleted(), fate.state()) {
+            (Some(deleted), _) => deleted.words(),
+            (_, State::Stands) => "still stands",
+            (_, State::Undone) if !fate.mended_by.is_empty() => "mended",
+            (_, state) => state.words(),
+        })
+    }
+
+    /// The changesets of which it put something back.
+    fn reverts(&self) -> Vec<u32> {
+        let all = self.record.reverts.iter().copied();
+        all.filter(|other| !self.record.deletes.contains(other)).collect()
     }
 
     fn neighbours(&self, entry: &Entry) -> Vec<Neighbour> {

@@ -1,0 +1,224 @@
+//! What has become of edits, and so of their changeset. `docs/review.md` has the rules.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::edits::{Edit, Object, Verb, object};
+use super::heirs::Descendant;
+use super::{Memory, Record, Table};
+use crate::format::summary::State;
+use crate::model::{Key, Time};
+
+/// How much of what edits made or changed has been deleted, where nothing was put back.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Deleted {
+    Some,
+    All,
+}
+
+impl Deleted {
+    pub fn words(self) -> &'static str {
+        ["partly deleted since", "deleted since"][self as usize]
+    }
+}
+
+/// Of one edit, or of several.
+#[derive(Default)]
+pub struct Fate {
+    /// None while all that they changed has been deleted, which takes nothing back.
+    state: Option<State>,
+    is_put_back: bool,
+    pub mended_by: BTreeSet<u32>,
+    deleted_by: BTreeSet<u32>,
+    /// Who deleted a way's moved nodes, which counts only if there is nothing else to tell.
+    parts_deleted_by: BTreeSet<u32>,
+    /// Of the last edit that took something away.
+    time: u32,
+}
+
+impl Fate {
+    fn stands() -> Fate {
+        Fate { state: Some(State::Stands), ..Fate::default() }
+    }
+
+    fn put_back(by: &Edit) -> Fate {
+        Fate { state: Some(State::Undone), is_put_back: true, time: by.time, ..Fate::default() }
+    }
+
+    fn deleted(by: &Edit, state: Option<State>) -> Fate {
+        Fate { state, deleted_by: [by.changeset].into(), time: by.time, ..Fate::default() }
+    }
+
+    fn mended(by: &Edit, changeset: u32) -> Fate {
+        Fate { mended_by: [changeset].into(), ..Fate::put_back(by) }
+    }
+
+    fn add(&mut self, other: Fate) {
+        self.state = self.state.into_iter().chain(other.state).reduce(State::and);
+        self.is_put_back |= other.is_put_back;
+        self.mended_by.extend(other.mended_by);
+        self.deleted_by.extend(other.deleted_by);
+        self.parts_deleted_by.extend(other.parts_deleted_by);
+        self.time = self.time.max(other.time);
+    }
+
+    pub fn state(&self) -> State {
+        self.state.unwrap_or(State::Stands)
+    }
+
+    fn deleters(&self) -> &BTreeSet<u32> {
+        let has_only_parts = self.state.is_none() && self.deleted_by.is_empty();
+        if has_only_parts { &self.parts_deleted_by } else { &self.deleted_by }
+    }
+
+    pub fn how_deleted(&self) -> Option<Deleted> {
+        let is_all = self.state.is_none_or(|state| state == State::Undone);
+        (!self.is_put_back && !self.deleters().is_empty()).then_some(if is_all {
+            Deleted::All
+        } else {
+            Deleted::Some
+        })
+    }
+
+    /// Whether nothing has happened to it.
+    pub(super) fn is_plain(&self) -> bool {
+        self.state() == State::Stands && self.deleters().is_empty()
+    }
+
+    /// Of an `edit` in its object's `chain`.
+    pub(super) fn of(edit: &Edit, chain: &[Edit], descendants: &[Descendant]) -> Fate {
+        let Some(newest) = chain.last().filter(|newest| newest.version >= edit.version) else {
+            return Fate::stands();
+        };
+        let is_gone = newest.verb == Verb::Deleted;
+        if edit.verb == Verb::Deleted {
+            let is_ours = |it: &&Descendant| it.left_with == edit.version;
+            let mut drawings = descendants.iter().filter(is_ours).filter_map(|it| {
+                it.chain.last().filter(|last| last.verb != Verb::Deleted).zip(it.redrawn_by)
+            });
+            return match drawings.next() {
+                _ if !is_gone => Fate::put_back(newest),
+                Some((drawing, changeset)) => Fate::mended(drawing, changeset),
+                None => Fate::stands(),
+            };
+        }
+        if edit.verb == Verb::Created && !is_gone {
+            return Fate::stands();
+        }
+        // A piece that was joined back.
+        if edit.verb == Verb::Created && edit.has_kin && newest.has_kin {
+            return Fate::put_back(newest);
+        }
+        let is_later = |it: &&Descendant| it.redrawn_by.is_none() && it.left_with > edit.version;
+        let heirs = Vec::from_iter(descendants.iter().filter(is_later));
+        let mut fate = Fate::on(edit, chain, true);
+        // It lives on in a thing of which nothing is remembered.
+        if is_gone && newest.has_kin && (heirs.is_empty() || edit.reshapes()) {
+            fate.add(Fate::stands());
+        }
+        heirs.into_iter().for_each(|heir| fate.add(Fate::on(edit, &heir.chain, false)));
+        fate
+    }
+
+    /// Of a creation or a change, on the object whose `chain` this is. Only its own has its shape.
+    fn on(edit: &Edit, chain: &[Edit], is_own: bool) -> Fate {
+        let Some(newest) = chain.last() else { return Fate::default() };
+        let by = |later: &Edit| {
+            let mut fate = Fate::default();
+            for is_back in edit.tags_put_back(later) {
+                fate.add(if is_back { Fate::put_back(later) } else { Fate::stands() });
+            }
+            fate.add(match () {
+                _ if !is_own || !edit.reshapes() => Fate::default(),
+                _ if edit.is_shape_put_back(later) => Fate::put_back(later),
+                _ if edit.is_nearly_put_back(later) => {
+                    let first = chain.iter().find(|it| edit.is_nearly_put_back(it));
+                    Fate::mended(later, first.unwrap_or(later).changeset)
+                }
+                _ => Fate::stands(),
+            });
+            fate
+        };
+        let is_their_own = || chain[0].is_first_version() && chain[0].uid == edit.uid;
+        let last_seen = chain.iter().rfind(|it| it.verb != Verb::Deleted);
+        match (edit.verb, newest.verb) {
+            (_, Verb::Deleted) if newest.has_kin => Fate::default(),
+            (Verb::Created, Verb::Deleted) => Fate::deleted(newest, Some(State::Undone)),
+            (Verb::Created, _) => Fate::stands(),
+            (_, Verb::Deleted) => match last_seen.map(by) {
+                Some(fate) if fate.state == Some(State::Undone) => fate,
+                _ if is_their_own() => Fate::deleted(newest, Some(State::Undone)),
+                _ if edit.is_part => {
+                    Fate { parts_deleted_by: [newest.changeset].into(), ..Fate::default() }
+                }
+                _ => Fate::deleted(newest, None),
+            },
+            _ => by(newest),
+        }
+    }
+}
+
+impl Memory<'_> {
+    /// Of the changeset's edit of an object, if that is remembered and has a say.
+    fn fate(&self, changeset: u32, object: Object) -> Result<Option<Fate>> {
+        let chain = self.chain(object)?;
+        let ours = chain.iter().find(|edit| edit.changeset == changeset && edit.counts());
+        let Some(ours) = ours else { return Ok(None) };
+        Ok(Some(Fate::of(ours, &chain, &self.descendants(object)?)))
+    }
+
+    /// Of the changeset's edits of these objects, as far as they are remembered.
+    pub fn fate_of(&self, changeset: u32, keys: &[Key]) -> Result<Option<Fate>> {
+        let mut all = None::<Fate>;
+        for key in keys {
+            if let Some(fate) = self.fate(changeset, object(*key))? {
+                all.get_or_insert_default().add(fate);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Finds a changeset's state, from the fates of all its edits.
+    pub fn weigh(&mut self, changeset: u32, record: Record) -> Result<()> {
+        if record.has_expired && record.state.is_some() && !record.is_untouched() {
+            return Ok(());
+        }
+        let (mut objects, mut all) = (self.objects(changeset)?, Fate::default());
+        for run in self.runs(changeset)? {
+            if self.creation(run[1])?.is_some_and(|edit| edit.counts()) {
+                let edited = self.edited_in(run)?;
+                if edited.len() as u64 <= u64::from_be_bytes(run[1]) - u64::from_be_bytes(run[0]) {
+                    all.add(Fate::stands());
+                }
+                objects.extend(edited);
+            }
+        }
+        let mut marks = flate2::Crc::new();
+        for object in objects {
+            let Some(fate) = self.fate(changeset, object)? else { continue };
+            if !fate.is_plain() {
+                let kind = [fate.state() as u8, fate.is_put_back.into()];
+                marks.update(&[&object[..], &kind].concat());
+            }
+            all.add(fate);
+        }
+        let weighed = Record {
+            state: Some(all.state()),
+            marks: marks.sum(),
+            undone_at: Time::from_unix(all.time.into()).known(),
+            deleted: all.how_deleted(),
+            deleted_by: Vec::from_iter(all.deleters().iter().copied()),
+            mended_by: Vec::from_iter(all.mended_by),
+            ..record.clone()
+        };
+        let news = |it: &Record| (it.state, it.marks, it.deleted_by.clone(), it.mended_by.clone());
+        if news(&weighed) != news(&record) {
+            self.put(&Table::Records.of(changeset), &weighed)?;
+            self.mark_stale(changeset)?;
+        }
+        Ok(())
+    }
+}
