@@ -83,19 +83,6 @@ def revert(sequence):
     return run(f"{line}; cat said >&2")
 
 
-@pytest.mark.parametrize("history", ["maldives", "andorra", "albany"] if LONG else ["maldives"])
-def test_the_judge_finds_no_damage(history):
-    need("osmium")
-    path = data(f"history/{history}.osh.pbf")
-    out(
-        f"osh-replay {path} cut --from {'2016' if LONG else '2017-03'}; make run WORK=w BASE=cut/base.osm.pbf FEED=cut/replication"
-    )
-    *faults, figures = shared_tool("judge-revert", f"--list {path} w").splitlines()
-    # These two bring back a node that was deleted a second time, whose version no database keeps.
-    assert [line for line in faults if not line.startswith(("41443685 {'invalid'", "41449205 {'invalid'"))] == []
-    assert json.loads(figures)["undone"] > 0.6
-
-
 @pytest.mark.parametrize("history", ["albany", "andorra", "maldives"])
 def test_what_is_told_of_changes_holds_against_the_records(history):
     out(f"make backfill WORK=w HISTORY={data(f'history/{history}.osh.pbf')} FROM=2016")

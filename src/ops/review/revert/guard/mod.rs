@@ -141,7 +141,19 @@ impl Outcome<'_> {
         let why = if key.kind == Kind::Relation {
             let Faults { count, detail } = Faults::of(after)?;
             let is_better = |other| Faults::of(other).is_some_and(|other| other.count < count);
-            self.others(action).all(is_better).then(|| format!("{key} would break: {detail}"))
+            // The members that the database lacks may have changed too.
+            let is_whole = after
+                .element
+                .members()
+                .iter()
+                .zip(&after.lines)
+                .all(|(member, line)| member.key().kind != Kind::Way || !line.is_empty());
+            let before = self
+                .knowledge
+                .before(key)
+                .filter(|before| is_whole || before.element.body == after.element.body);
+            let is_worse = action.old.iter().chain(before).all(is_better);
+            is_worse.then(|| format!("{key} would break: {detail}"))
         } else {
             let crossings = |way: &Placed| {
                 let line = way.lines.first()?.iter().map(|vertex| vertex.location);

@@ -7,6 +7,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::Plan;
+use crate::geometry::{is_area_way, is_closed};
 use crate::model::{Action, Element, Key, Kind, Placed, TagChanges, TagsBuilder};
 use crate::ops::changes::direction::{is_directed, turned};
 use crate::ops::changes::{Did, Thing, is_reversed};
@@ -152,6 +153,10 @@ impl<'a> Plan<'a> {
     ) -> Result<Option<&'static str>> {
         if !piece.is_descendant {
             return Ok(Some("which has been drawn there since"));
+        }
+        let was_area = way.visible_sides().any(|side| is_area_way(&side.element));
+        if was_area && !is_closed(&piece.way.element) {
+            return Ok(Some("which is no area"));
         }
         let is_alike = |other: &&Action| {
             retagged.get(&other.key()).is_some_and(|changes| changes.get(tag) == Some(values))
