@@ -32,6 +32,7 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "small": (pipeline.small, ""),
     "edits": (growth.edits, ""),
     "changes": (growth.changes, ""),
+    "reverts": (growth.reverts, "osmium"),
     "boundary": (planet.boundary, "osmium"),
     "parts": (planet.parts, "osmium"),
     "layouts": (planet.layouts, "osmium"),

@@ -220,3 +220,17 @@ fn a_long_chain_of_vetoes_ends() {
     let sandbox = folder(STREET, &chain, "w199 v2 [n198,n199] R name=C;", "--packed");
     assert_eq!(revert(&sandbox, "").0, "");
 }
+
+#[test]
+fn several_changesets_do_not_end_in_a_state_from_between_them() {
+    let sandbox = Sandbox::with_map(&format!("{NODES} n10 v1 @0.0015,0; w1 v1 [n1,n10,n2,n3,n4]"));
+    sandbox.publish(
+        999,
+        60,
+        "w1 v2 c10 t10 [n1,n2,n3]; -n10 v2 c10 t10; w1 v3 c11 t20 [n1,n2,n3,n4]",
+    );
+    // This keeps the older changeset from being undone.
+    sandbox.publish(1000, 120, "n20 v1 c12 t70 @0.0016,0; w1 v4 c12 t70 [n1,n20,n2,n3,n4]");
+    let line = "cd w/bucket-data/changesets; adiff-to-osc --revert ../../db.osmx 10.adiff 11.adiff";
+    sandbox.fails(&format!("{RUN}; {line}"), "fewer ways would run from node 3 to node 4");
+}

@@ -52,6 +52,10 @@ impl<'a> Knowledge<'a> {
         Knowledge { edits, firsts, held, zone, is_extract, reached, start }
     }
 
+    pub fn edits(&self) -> impl Iterator<Item = &'a Action> {
+        self.edits.values().flatten().copied()
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         self.firsts.keys().copied()
     }

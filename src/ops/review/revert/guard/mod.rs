@@ -3,6 +3,7 @@
 
 mod junctions;
 mod reversals;
+mod stretches;
 mod twins;
 
 use std::collections::BTreeMap;
@@ -65,6 +66,7 @@ impl Guard {
         let mut harms = Vec::from_iter(actions.iter().filter_map(|it| outcome.broken(it)));
         harms.extend(outcome.flagged());
         harms.extend(outcome.changes.things().flat_map(|route| outcome.rerouted(route)));
+        harms.extend(stretches::doubled_or_lost(&outcome));
         harms.extend(junctions::cut(&outcome)?);
         harms.extend(reversals::misleading(&outcome)?);
         harms.extend(self.twins.find(&outcome)?);

@@ -1,7 +1,5 @@
 //! Takes back the steps that would undo half a change, or that the API would refuse.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,7 +7,7 @@ use super::Plan;
 use crate::geometry::Zone;
 use crate::model::{Action, Element, Key, Kind};
 use crate::ops::changes::tags::is_bare;
-use crate::ops::changes::{Change, Did, Stretch, stretches};
+use crate::ops::changes::{Change, Did};
 use crate::ops::review::revert::{Step, order};
 
 impl Plan<'_> {
@@ -23,7 +21,6 @@ impl Plan<'_> {
             self.keep_changes_whole();
             self.keep_to_what_exists()?;
             self.keep_what_is_used()?;
-            self.keep_each_stretch();
             for key in order::of(&self.steps).1 {
                 let why = "is in a circle of relations, which one upload cannot undo";
                 self.keep_shape(key, Some(why.into()));
@@ -179,44 +176,6 @@ impl Plan<'_> {
             Vec::from_iter(used.map(|key| (key, format!("is used by {}, and stays", users[&key]))));
         kept.into_iter().for_each(|(key, why)| self.keep_shape(key, Some(why)));
         Ok(())
-    }
-
-    /// A stretch that the changeset kept, or only passed to another way, must stay on as many ways.
-    fn keep_each_stretch(&mut self) {
-        let distinct = |nodes: &[u64]| FxHashSet::from_iter(stretches(nodes));
-        let mut counts = FxHashMap::<Stretch, [i32; 2]>::default();
-        for (way, side) in self
-            .changes
-            .edits
-            .actions
-            .iter()
-            .filter(|way| way.is_edit())
-            .flat_map(|way| [(way, 0), (way, 1)])
-        {
-            distinct(way.nodes(side))
-                .into_iter()
-                .for_each(|stretch| counts.entry(stretch).or_default()[side] += 1);
-        }
-        let mut effects = BTreeMap::<Stretch, (i32, Vec<Key>)>::new();
-        for (&key, Step { now, then }) in &self.steps {
-            let [now, then] =
-                [now, then].map(|way| distinct(way.as_ref().map_or(&[], Element::nodes)));
-            for stretch in now
-                .symmetric_difference(&then)
-                .filter(|stretch| counts.get(*stretch).is_some_and(|[old, new]| old == new))
-            {
-                let (sum, ways) = effects.entry(*stretch).or_default();
-                *sum += if then.contains(stretch) { 1 } else { -1 };
-                ways.push(key);
-            }
-        }
-        for ([a, b], (sum, ways)) in effects.into_iter().filter(|(_, (sum, _))| *sum != 0) {
-            let why = format!(
-                "undoing it would {} the stretch from node {a} to node {b}",
-                if sum > 0 { "double" } else { "lose" }
-            );
-            ways.into_iter().for_each(|way| self.keep_shape(way, Some(why.clone())));
-        }
     }
 
     /// A way's nodes go and come back only with a way.
