@@ -18,6 +18,8 @@ REDRAWN = {38085878, 46485868, 46485884}
 SHARED_WALLS = {41440396, 42336047, 48045780, 57195605}
 # Above any real changeset.
 FIRST_GROUP = 1_000_000_000
+# It drops a node that one of its changesets put into a way. The judge allows that only in an older way.
+OWN_NODE = FIRST_GROUP + 47498257
 
 
 def judge(history, work):
@@ -25,7 +27,7 @@ def judge(history, work):
     *lines, figures = shared_tool("judge-revert", f"--worse --list {history} {work}").splitlines()
     print(work, figures, *lines, sep="\n")
     damage = {int(line.split()[0]): set(re.findall(r"'(\w+)': ", line)) for line in lines}
-    excused = dict.fromkeys(STALE, "invalid") | dict.fromkeys(REDRAWN, "inexact")
+    excused = dict.fromkeys(STALE, "invalid") | dict.fromkeys(REDRAWN, "inexact") | {OWN_NODE: "invented"}
     return {id: kinds - {excused.get(id)} for id, kinds in damage.items()}, json.loads(figures)["undone"]
 
 
@@ -48,7 +50,7 @@ def by_mapper(history):
         map(json.loads, out("adiff-summary w/bucket-data/changesets").splitlines()), key=itemgetter("start")
     )
     rows = ([summary["changeset"] for summary in row] for _, row in groupby(summaries, itemgetter("uid")))
-    groups = dict(enumerate((ids for ids in rows if len(ids) > 1), FIRST_GROUP))
+    groups = {FIRST_GROUP + ids[0]: ids for ids in rows if len(ids) > 1}
     folder = beside("together")
     for group, ids in groups.items():
         out(

@@ -74,11 +74,13 @@ fn a_tag_goes_back_on_the_ground_that_had_it() {
         // Neither a side street nor a field's edge along it is a piece.
         (STREET, "w1 v2 [n1,n2,n3,n4,n5] R;", "w1 v3 [n1,n2,n3] R; w2 v1 [n3,n8] R; w3 v1 [n3,n4,n9,n8,n3] landuse=grass;", "w1 1 2 3 R name=A", ""),
         ("w1 v1 [n1,n2,n3] R name=A; w2 v1 [n3,n4,n5] R name=B;", "w1 v2 [n1,n2,n3] R name=B;", "w1 v3 [n1,n2,n3,n4,n5] R name=B; -w2 v2;", "", "way 1, which now runs over other ground"),
-        ("w1 v1 [n1,n2,n3] R name=A; w2 v1 [n3,n4,n5] R name=B;", "w1 v2 [n1,n2,n3] R name=B;", "w2 v2 [n1,n2,n3,n4,n5] R name=B; -w1 v3;", "", "stays on way 2"),
+        ("w1 v1 [n1,n2,n3] R name=A; w2 v1 [n3,n4,n5] R name=B;", "w1 v2 [n1,n2,n3] R name=B;", "w2 v2 [n1,n2,n3,n4,n5] R name=B; -w1 v3;", "", "does not go back on way 2"),
         ("w1 v1 [n3,n4,n9] R name=A; w2 v1 [n9,n8,n3] R name=B;", "w1 v2 [n3,n4,n9] R name=B;", "w1 v3 [n3,n4,n9,n8,n3] R name=B; -w2 v2;", "", "other ground"),
         (two, "w1 v2 [n1,n2,n3] R name=B; w2 v2 [n3,n4,n5] R name=B;", "w1 v3 [n1,n2,n3,n4,n5] R name=B; -w2 v3;", "w1 1 2 3 4 5 R name=A", "way 2: has been deleted"),
-        // A road that was only drawn on is still the same.
-        (STREET, rename, "n19 v1 @1,1 a=b; n20 v1 @0.006,0.001; w1 v3 [n1,n2,n3,n4,n5,n20] R name=B;", "w1 1 2 3 4 5 20 R name=A", ""),
+        // It may as well have been joined to a new road.
+        (STREET, rename, "n20 v1 @0.006,0.001; w1 v3 [n1,n2,n3,n4,n5,n20] R name=B;", "", "other ground"),
+        ("w1 v1 [n3,n4,n9,n8,n3] place=islet;", "w1 v2 [n3,n4,n9,n8,n3];", "w1 v3 [n3,n4,n9]; w2 v1 [n9,n8,n3];", "", "only a part of its outline"),
+        (STREET, "w2 v1 [n3,n8,n9] R;", "w2 v2 [n3,n8] R; w3 v1 [n8,n9] R; -w2 v3;", "", "now on way 3"),
         // The changeset's own split has to stay.
         (STREET, "w1 v2 [n1,n2,n3] R name=B; w2 v1 [n3,n4,n5] R name=B;", "w2 v2 [n3,n4,n5] R name=B lit=yes;", "w1 1 2 3 R name=A w2 3 4 5 R name=A lit=yes", "way 2: has been edited"),
     ], "");
@@ -92,7 +94,8 @@ fn what_depends_on_direction_goes_with_the_way_or_stays() {
         ("w1 v1 [n1,n2] R oneway=yes sidewalk=left cycleway:right=lane incline=5%;", plain, "w1 v3 [n2,n1] R;",
             "w1 2 1 R cycleway:left=lane incline=-5% oneway=-1 sidewalk=right", ""),
         ("w1 v1 [n1,n2] R;", "w1 v2 [n1,n2] R maxspeed:forward=5;", "w1 v3 [n2,n1] R maxspeed:backward=5;", "w1 2 1 R", ""),
-        ("w1 v1 [n1,n2] waterway=stream;", "w1 v2 [n1,n2] name=A;", "w1 v3 [n2,n1] name=A;", "w1 2 1", "has been reversed"),
+        ("w1 v1 [n1,n2] R oneway:conditional=yes@Mo turn:lanes=left;", plain, "w1 v3 [n2,n1] R;", "", "turn:lanes"),
+        ("w1 v1 [n1,n2] waterway=stream;", "w1 v2 [n1,n2] name=A;", "w1 v3 [n2,n1] name=A;", "w1 2 1", "runs in the other direction"),
         ("w1 v1 [n1,n2] R oneway=yes;", "w1 v2 [n2,n1] R oneway=yes;", "", "w1 1 2 R oneway=yes", ""),
         ("w1 v1 [n1,n2] R oneway=yes;", "w1 v2 [n2,n1] R oneway=-1;", "", "w1 1 2 R oneway=yes", ""),
         ("w1 v1 [n1,n2] R oneway=yes;", "w1 v2 [n2,n1] R oneway=yes;", "w1 v3 [n2,n1] R oneway=-1;", "", "way 1"),
@@ -138,6 +141,8 @@ fn what_would_be_worse_than_both_now_and_before_stays() {
         (STREET, bend, "w2 v1 [n20,n8] R;", "", "way 2 would be cut off at node 20"),
         (STREET, "w2 v1 [n3,n8] R;", "w3 v1 [n8,n9] R;", "", "way 3 would be cut off at node 8"),
         (STREET, "w2 v1 [n3,n8] R; w3 v1 [n8,n9] R;", "w3 v2 [n8,n9] R name=C;", "", "way 3 would be cut off at node 8"),
+        (STREET, "n3 v2 @0.003,0.01;", "n20 v1 @0.004,0.01; w2 v1 [n3,n20] R;", "", "way 2, which came later, would be pulled"),
+        (STREET, "n3 v2 @0.003,0.01;", "w1 v2 [n1,n2] R name=A; w2 v1 [n2,n3,n4,n5] R name=A;", "n3", ""),
         // The road that it was attached to has only been split since.
         (STREET, "w2 v1 [n5,n9] R;", "w1 v2 [n1,n2] R name=A; w3 v1 [n2,n3,n4,n5] R name=A;", "-w2", ""),
     ], "");
@@ -163,6 +168,8 @@ fn what_was_drawn_again_is_not_brought_back() {
         (&format!("{shop} {house}"), "-n10 v2;", "w1 v2 [n3,n4,n9,n8,n3] building=yes shop=toys name=A;", "", "way 1 has taken the place"),
         // A double that was there before is no news.
         (&format!("{shop} {anew}"), "-n10 v2;", "", "n10 shop=toys name=A", ""),
+        (&format!("{shop} {anew} n30 v1 @1,1 a=b;"), "-n10 v2;", "n20 v2 @0.0036,0.0005 shop=toys name=A a=b;", "n10 shop=toys name=A", ""),
+        (&house.replace(";", " name=A;"), "n9 v2 @0.006,0.003;", "n20 v1 @0.0036,0.0005 building=hut name=A;", "n9", ""),
         (STREET, "-w1 v2;", "n20 v1 @0.001,0.00003; n21 v1 @0.003,0.00003; n22 v1 @0.005,0.00003; w2 v1 [n20,n21] R name=A; w3 v1 [n21,n22] R name=A;", "", "has taken the place of way 1"),
         (STREET, "w1 v2 [n1,n2,n3] R name=A;", "w2 v1 [n3,n4,n5] R name=A;", "", "way 2 has taken the place of way 1"),
     ], "");
@@ -189,6 +196,14 @@ fn only_a_tag_or_only_the_geometry_goes_back() {
     let sandbox = folder(map, mixed, "", "--packed");
     let all = "--only-tag name --only-tag lit --only-geometry";
     assert_eq!(revert(&sandbox, all).0, "n2 w1 1 2 3 4 5 R name=A -n20");
+    let attached = "n20 v1 @0.0045,0; w1 v2 [n1,n2,n3,n4,n20,n5] R name=A; w2 v1 [n20,n9] R;";
+    let said = folder(map, attached, "", "--packed")
+        .run("adiff-to-osc --revert w/db.osmx w/bucket-data/changesets --only-geometry");
+    assert!(
+        said.stderr.ends_with("editor\n") && !said.stderr.contains("undone"),
+        "{}",
+        said.stderr
+    );
     let line = "adiff-to-osc w/bucket-data/changesets/10.adiff";
     assert!(
         sandbox.ok(&format!("{line} --revert w/db.osmx {all} --josm")).contains("Partly revert")
@@ -233,4 +248,17 @@ fn several_changesets_do_not_end_in_a_state_from_between_them() {
     sandbox.publish(1000, 120, "n20 v1 c12 t70 @0.0016,0; w1 v4 c12 t70 [n1,n20,n2,n3,n4]");
     let line = "cd w/bucket-data/changesets; adiff-to-osc --revert ../../db.osmx 10.adiff 11.adiff";
     sandbox.fails(&format!("{RUN}; {line}"), "fewer ways would run from node 3 to node 4");
+}
+
+#[test]
+fn a_thing_that_was_deleted_twice_comes_back_once() {
+    let sandbox = Sandbox::with_map("n1 v1 @0,0 shop=toys; n2 v1 @0.00001,0 shop=toys");
+    sandbox.publish(
+        999,
+        60,
+        "-n1 v2 c10 t10; n3 v1 c11 t20 @0,0.00001 shop=toys; -n2 v2 c12 t30; -n3 v2 c12 t30",
+    );
+    let line = "cd w/bucket-data/changesets; adiff-to-osc --revert ../../db.osmx 10.adiff 12.adiff";
+    let upload = sandbox.ok(&format!("{RUN}; {line} | grep -o 'node id=.[0-9]*' | xargs -0"));
+    assert_eq!(upload.trim(), "node id=\"1\nnode id=\"2");
 }

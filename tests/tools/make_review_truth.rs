@@ -183,13 +183,15 @@ fn the_state_follows_the_thing() {
     let (anew, dragged) = ("n9 v1 @0.0001,0.001 amenity=hospital name=Cure", "n2 v2 @0.001,0.01");
     let road = "n8 v1 @0,0.00002; n9 v1 @0.003,0.00002; w2 v1 [n8,n9] R name=A";
     #[rustfmt::skip]
-    let rows: [(&[&str], _, _); 16] = [
+    let rows: [(&[&str], _, _); 18] = [
         (&[renamed, split, first], "partly-undone", ""),
         (&[renamed, split, first, "w2 v2 [n2,n4,n5] R name=A"], "undone", ""),
         (&[renamed, split, first, again, "w2 v3 [n2,n4] R name=A"], "partly-undone", ""),
         (&[renamed, split, first, again, "w2 v3 [n2,n4] R name=A; w3 v2 [n4,n5] R name=A"], "undone", ""),
         (&[renamed, split, "-w1 v4"], "stands", ""),
         (&["w2 v1 [n1,n2,n4,n5] barrier=wall", "w2 v2 [n1,n2] barrier=wall; w3 v1 [n2,n4,n5] barrier=wall", "-w2 v3"], "partly-undone", ""),
+        (&["-n3 v2", "n9 v1 @0,0.001 amenity=hospital"], "stands", ""),
+        (&["-w1 v2", &road.replace(" R", " highway=footway")], "stands", ""),
         (&["-n3 v2", anew], "undone", "[11]"),
         (&["-n3 v2", anew, "-n9 v2"], "stands", ""),
         (&["-n3 v2", "n9 v1 @0.0001,0.001 amenity=bench"], "stands", ""),
@@ -209,6 +211,9 @@ fn the_state_follows_the_thing() {
         let is_marked = sandbox.read("w/bucket-data/review/10.html").contains(">mended<");
         assert_eq!(is_marked, !mended_by.is_empty(), "{steps:?}");
     }
+    let turned =
+        after(&["w2 v1 [n1,n2] oneway=yes", "w2 v2 [n1,n2] oneway=-1", "w2 v3 [n2,n1] oneway=yes"]);
+    assert_eq!(summary(&turned, 11)["state"], "stands");
 }
 
 #[test]
@@ -241,6 +246,6 @@ fn a_deletion_is_never_called_a_clean_up() {
                 "{page}"
             );
         }
-        assert!(sandbox.read("w/bucket-data/review/index.html").contains("\"mark\">deleted since"));
+        assert!(sandbox.read("w/bucket-data/review/index.html").contains("deleted since</span>"));
     }
 }

@@ -58,9 +58,10 @@ pub fn turned((key, value): (&str, &str)) -> Option<(String, String)> {
             if is_forward { "-1" } else { "yes" }.into()
         }
         _ if key == "incline" => turned_incline(value),
-        _ if turned_key != key || key.contains("name") => value.into(),
-        // These sides are the driver's.
-        _ if key.starts_with("turn") || key == "driving_side" => value.into(),
+        _ if words().any(|word| word == "oneway") && value != "no" => return None,
+        _ if turned_key != key || key.contains("name") || key == "driving_side" => value.into(),
+        // These go by the traffic, which may have turned with the way or not.
+        _ if key.ends_with(":lanes") || words().take(1).any(is_for_traffic) => return None,
         _ => match opposite(value) {
             Some(side) => side.into(),
             None if tells_of_sides((key, value)) || implies_one_way((key, value)) => return None,
@@ -68,6 +69,10 @@ pub fn turned((key, value): (&str, &str)) -> Option<(String, String)> {
         },
     };
     Some((turned_key, value))
+}
+
+fn is_for_traffic(stem: &str) -> bool {
+    matches!(stem, "destination" | "placement" | "turn")
 }
 
 fn turned_incline(value: &str) -> String {

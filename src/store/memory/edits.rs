@@ -38,6 +38,9 @@ pub struct Edit {
     pub(super) is_part: bool,
     /// It is a piece of a split, a join or a replacement.
     pub(super) has_kin: bool,
+    pub(super) is_reversal: bool,
+    /// It changed a tag whose meaning depends on the way's direction.
+    pub(super) has_directed_tag: bool,
     /// Of the position or the members, before and after.
     bodies: [u32; 2],
     /// Of a node, after and before, where a drag or its mending needs them.
@@ -68,9 +71,18 @@ fn body(element: &Element) -> u32 {
     checksum(&bytes)
 }
 
+/// What an edit is to its changeset, which the action alone does not tell.
+pub struct Traits {
+    pub is_part: bool,
+    pub has_kin: bool,
+    pub is_reversal: bool,
+    pub has_directed_tag: bool,
+}
+
 impl Edit {
     /// None for what the changeset did not edit itself.
-    pub fn of(action: &Action, changeset: u32, is_part: bool, has_kin: bool) -> Option<Edit> {
+    pub fn of(action: &Action, changeset: u32, traits: Traits) -> Option<Edit> {
+        let Traits { is_part, has_kin, is_reversal, has_directed_tag } = traits;
         let new = &action.new.element;
         if action.is_parent() || new.author.changeset != changeset {
             return None;
@@ -116,6 +128,8 @@ impl Edit {
             verb,
             is_part,
             has_kin,
+            is_reversal,
+            has_directed_tag,
             bodies,
             places,
             changed,
@@ -127,6 +141,8 @@ impl Edit {
         let shape = u32::from(self.is_part) << 31
             | u32::from(self.has_kin) << 30
             | (self.places.len() as u32) << 28
+            | u32::from(self.is_reversal) << 27
+            | u32::from(self.has_directed_tag) << 26
             | (self.changed.len() as u32) << 2
             | self.verb as u32;
         let head = [self.version, self.uid, self.time, shape, self.bodies[0], self.bodies[1]];
@@ -142,7 +158,7 @@ impl Edit {
         let (&[version, uid, time, shape, before, after], pairs) = words.split_first_chunk()?;
         let (places, pairs) = pairs.as_chunks().0.split_at_checked((shape >> 28 & 3) as usize)?;
         let place = |&[lon, lat]: &[u32; 2]| Location { lon: lon as i32, lat: lat as i32 };
-        let (changed, tags) = pairs.split_at_checked((shape << 4 >> 6) as usize)?;
+        let (changed, tags) = pairs.split_at_checked((shape << 6 >> 8) as usize)?;
         let verb = [Verb::Created, Verb::Deleted, Verb::Modified, Verb::Idle][shape as usize & 3];
         let (changed, tags) = (changed.to_vec(), tags.to_vec());
         Some(Edit {
@@ -154,6 +170,8 @@ impl Edit {
             verb,
             is_part: shape >> 31 == 1,
             has_kin: shape >> 30 & 1 == 1,
+            is_reversal: shape >> 27 & 1 == 1,
+            has_directed_tag: shape >> 26 & 1 == 1,
             bodies: [before, after],
             places: places.iter().map(place).collect(),
             changed,

@@ -75,7 +75,8 @@ impl Fate {
     }
 
     pub fn how_deleted(&self) -> Option<Deleted> {
-        let is_all = self.state.is_none_or(|state| state == State::Undone);
+        let is_all =
+            self.state.is_none_or(|state| state == State::Undone) && !self.deleted_by.is_empty();
         (!self.is_put_back && !self.deleters().is_empty()).then_some(if is_all {
             Deleted::All
         } else {
@@ -128,7 +129,10 @@ impl Fate {
         let Some(newest) = chain.last() else { return Fate::default() };
         let by = |later: &Edit| {
             let mut fate = Fate::default();
-            for is_back in edit.tags_put_back(later) {
+            // On a way that has been reversed, the old value may say the opposite.
+            let reversals = chain.iter().filter(|it| it.is_reversal && it.version >= edit.version);
+            let is_turned = is_own && edit.has_directed_tag && reversals.count() % 2 == 1;
+            for is_back in edit.tags_put_back(later).map(|is_back| is_back && !is_turned) {
                 fate.add(if is_back { Fate::put_back(later) } else { Fate::stands() });
             }
             fate.add(match () {

@@ -56,8 +56,9 @@ impl<'a> Knowledge<'a> {
         self.edits.values().flatten().copied()
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.firsts.keys().copied()
+    /// The first action of each element.
+    pub fn shown(&self) -> impl Iterator<Item = &'a Action> {
+        self.firsts.values().map(|first| first.0)
     }
 
     /// Whether one of the adiffs has the element.

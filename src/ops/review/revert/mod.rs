@@ -31,7 +31,7 @@ use self::report::Report;
 use self::stored::Stored;
 use crate::format::adiff::Meta;
 use crate::format::zone;
-use crate::model::{Element, Key};
+use crate::model::{Action, Element, Key};
 use crate::ops::changes::Changes;
 use crate::store::osmx::Database;
 use crate::sys::log::note;
@@ -82,7 +82,7 @@ pub fn run(database: &Path, adiffs: &[impl AsRef<Path>], options: &Options) -> R
     let reached = snapshot.timestamp()?;
     let knowledge = Knowledge::new(&changesets, zone, snapshot.is_extract()?, reached);
     let (stored, mut guard) = (Stored::new(&snapshot), Guard::default());
-    stored.load(knowledge.keys())?;
+    stored.load(knowledge.shown().map(Action::key))?;
     let (edits, outcome, report) = loop {
         let (mut map, mut report) = (Map::new(&stored), Report::new(&options.only));
         for (changeset, changes) in changesets.iter().zip(&changes) {

@@ -6,11 +6,13 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::map::Map;
-use super::stored::{Age, is_edited_since};
+use super::stored::is_edited_since;
 use crate::geometry::{between, flat_metres, is_closed};
 use crate::model::{Action, Element, Key, Kind, Location, Placed, Time};
 use crate::ops::changes::ground::{REDRAWN_METRES, Segments};
-use crate::ops::changes::{Tie, heirs, is_reversed};
+use crate::ops::changes::heirs::{self, Heir};
+use crate::ops::changes::tags::main_tag;
+use crate::ops::changes::{Tie, is_reversed};
 
 /// A piece that was cut at new nodes is looked for this near to the former line.
 const SEARCHED_METRES: f64 = 2.0 * REDRAWN_METRES;
@@ -57,7 +59,12 @@ pub fn of(former: &Placed, since: Time, map: &Map) -> Result<Vec<Piece>> {
     let actions = Action::between(Some(former.clone()), now.clone()).into_iter().chain(new);
     let heirs = heirs::find(actions.collect()).remove(&key).map(|estate| estate.heirs);
     let known = FxHashSet::from_iter(nodes);
-    let mut pieces = Vec::from_iter(heirs.into_iter().flatten().map(|heir| {
+    // A field may have come to share a few metres with it.
+    let may_be_piece = |heir: &Heir| {
+        let [ours, theirs] = [&former, &others[&heir.key]].map(|way| main_tag(&way.element));
+        heir.tie.is_some() || ours.map(|tag| tag.0) == theirs.map(|tag| tag.0)
+    };
+    let mut pieces = Vec::from_iter(heirs.into_iter().flatten().filter(may_be_piece).map(|heir| {
         let way = others[&heir.key].clone();
         let shared = way.element.nodes().iter().filter(|node| known.contains(node)).count();
         let is_descendant = heir.tie.is_some_and(|tie| tie != Tie::Redrawn || shared > 1);
@@ -109,9 +116,9 @@ fn position(piece: &Piece, line: &Segments) -> Option<(usize, f64)> {
     Some((nearest.index, flat_metres(nearest.segment[0], nearest.nearest)))
 }
 
-/// Whether a `way` runs, beyond these `former` ones, over ground that may have been another way's at
-/// the time `since`. Nodes that were made later only lengthened it.
-pub fn has_other_ground(way: &Placed, former: &[&Placed], since: Time, map: &Map) -> Result<bool> {
+/// Whether a `way` runs beyond these `former` ones. It may have been drawn on, or joined to a way
+/// with tags of its own: the database cannot tell which.
+pub fn has_other_ground(way: &Placed, former: &[&Placed], map: &Map) -> Result<bool> {
     let sets = Vec::from_iter(former.iter().map(|way| FxHashSet::from_iter(way.element.nodes())));
     let (nodes, line) = (way.element.nodes(), &way.lines[0]);
     let is_known = |index: &usize| sets.iter().any(|set| set.contains(&nodes[*index]));
@@ -126,21 +133,9 @@ pub fn has_other_ground(way: &Placed, former: &[&Placed], since: Time, map: &Map
     let last = nodes.len().saturating_sub(1);
     let stops =
         Vec::from_iter((0..nodes.len()).filter(|it| [0, last].contains(it) || is_known(it)));
-    let mut strange = Vec::new();
-    for run in stops.windows(2).filter(|run| !is_bend(run[0], run[1])) {
-        let mut old = Vec::new();
-        for index in run[0]..=run[1] {
-            if is_known(&index)
-                || map.stored.age(Kind::Node.key(nodes[index]), since)? != Age::Newer
-            {
-                old.push(index);
-            }
-        }
-        // Over new nodes it may have been drawn on as far as an old junction.
-        let is_drawn_on = old == run && run[1] > run[0] + 1 && !run.iter().all(is_known);
-        let pairs = old.windows(2).filter(|_| !is_drawn_on);
-        strange.extend(pairs.map(|pair| line[pair[0]].location.zip(line[pair[1]].location)));
-    }
+    let runs = stops.windows(2).filter(|run| !is_bend(run[0], run[1]));
+    let pairs = runs.flat_map(|run| line[run[0]..=run[1]].windows(2));
+    let strange = Vec::from_iter(pairs.map(|pair| pair[0].location.zip(pair[1].location)));
     if strange.is_empty() {
         return Ok(false);
     }

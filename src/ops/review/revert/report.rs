@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use super::plan::Plan;
 use super::{Only, Steps};
 use crate::format::svg::shorten;
+use crate::model::{Action, Key};
 use crate::ops::changes::words::{counted, listed, title};
-use crate::ops::changes::{Change, Changes, Changeset};
+use crate::ops::changes::{Changes, Changeset};
 use crate::sys::log::note;
 
 /// More changes of one outcome are only counted. Every conflict is named.
@@ -38,15 +39,25 @@ impl Report {
         for (key, all) in &plan.conflicts {
             self.conflicts.extend(all.iter().map(|why| format!("{key}: {why}")));
         }
-        let is_chosen = |change: &&Change| change.objects().any(|it| plan.is_about(it.key()));
-        for change in changes.all.iter().filter(is_chosen) {
-            let pieces = change.objects().filter_map(|it| plan.followed.get(&it.key())).flatten();
+        for change in &changes.all {
+            // The nodes of a way that came or went may be another way's too.
+            let has_lasted = change.things.iter().any(|thing| thing.action.has_both_sides());
+            let things = change.things.iter().map(|thing| thing.action);
+            let keys = things.chain(change.objects().filter(|_| has_lasted)).map(Action::key);
+            let keys = Vec::from_iter(keys);
+            if !keys.iter().any(|key| plan.is_about(*key)) {
+                continue;
+            }
+            let pieces = keys.iter().filter_map(|key| plan.followed.get(key)).flatten();
             let pieces = BTreeSet::from_iter(pieces.copied());
-            let is_undone =
-                !pieces.is_empty() || change.objects().any(|it| plan.steps.contains_key(&it.key()));
             let is_left = change.objects().any(|object| plan.leaves(object));
+            let has_step = |key: Key| plan.steps.contains_key(&key);
+            let is_undone = !pieces.is_empty() || keys.iter().copied().any(has_step);
             let outcome = if is_left { 3 - usize::from(is_undone) } else { usize::from(is_undone) };
-            let mut text = format!("{} ({})", title(change.things[0].action), change.deeds());
+            let mut text = title(change.things[0].action);
+            if !self.is_narrowed {
+                text += &format!(" ({})", change.deeds());
+            }
             if !pieces.is_empty() {
                 text += &format!(", also on {}", listed(pieces.into_iter()));
             }
@@ -82,10 +93,12 @@ impl Report {
         );
         let [_, undone, partly, left] = self.changes.each_ref().map(Vec::len);
         match edits.len() {
+            0 if self.is_narrowed => note!("that is undone already, so there is nothing to upload"),
             0 => note!("all of it is undone already, so there is nothing to upload"),
             count => note!(
-                "an upload of {} undoes {} whole and {partly} in part, and leaves {left} alone",
+                "an upload of {} undoes {}{} whole and {partly} in part, and leaves {left} alone",
                 counted(count, "edit"),
+                if self.is_narrowed { "what was asked for of " } else { "" },
                 counted(undone, "change")
             ),
         }

@@ -15,10 +15,11 @@ use crate::format::summary::Summary;
 use crate::geometry::Extent;
 use crate::model::{Action, Key, Kind};
 use crate::ops::adiffs::filter::Candidate;
-use crate::ops::changes::{Changes, Changeset, Place, read_changeset, words};
+use crate::ops::changes::direction::is_directed;
+use crate::ops::changes::{Changes, Changeset, Did, Place, read_changeset, words};
 use crate::ops::review::{priority, summary};
 use crate::store::memory::Signs;
-use crate::store::memory::edits::Edit;
+use crate::store::memory::edits::{Edit, Traits};
 
 const NAMING_KEYS: [&str; 7] =
     ["name", "ref", "brand", "addr:street", "addr:place", "addr:city", "addr:housename"];
@@ -136,7 +137,19 @@ fn edits(changes: &Changes, changeset: u32) -> Vec<Edit> {
     let edit = |action: &Action| {
         let thing = things.get(&action.key());
         let has_kin = thing.is_some_and(|thing| thing.has_kin() || !thing.neighbours.is_empty());
-        Edit::of(action, changeset, thing.is_none(), has_kin)
+        let is_reversal =
+            thing.is_some_and(|thing| thing.did.contains(&Did::Reversed) && thing.is_reversed());
+        let has_directed_tag = action.has_both_sides()
+            && action.key().kind == Kind::Way
+            && action
+                .tag_changes()
+                .iter()
+                .any(|(key, [old, _])| old.is_some_and(|old| is_directed((key, old))));
+        Edit::of(
+            action,
+            changeset,
+            Traits { is_part: thing.is_none(), has_kin, is_reversal, has_directed_tag },
+        )
     };
     changes.edits.actions.iter().filter_map(edit).collect()
 }

@@ -38,6 +38,14 @@ fn sketch(action: &Action, side: &Placed, (key, value): (&str, &str)) -> Option<
     })
 }
 
+/// It has the kind, or one of the two says only `yes`, and any name that the lost one had.
+fn is_same_thing(lost: &Sketch, found: &Sketch) -> bool {
+    let ([key, value, name], yes) = (lost.words, checksum("yes"));
+    found.words[0] == key
+        && (found.words[1] == value || [found.words[1], value].contains(&yes))
+        && [0, found.words[2]].contains(&name)
+}
+
 /// With checksums for its words, and a node for each position.
 fn placed(sketch: &Sketch) -> Option<Placed> {
     let [key, value, name] = sketch.words;
@@ -109,10 +117,7 @@ impl Succession {
             let near =
                 lost.bounds().into_iter().flat_map(|it| nearby.around(it, heirs::FARTHEST_METRES));
             for found in near.map(|index| &self.arrivals[index]) {
-                if found.words[0] == lost.words[0]
-                    && found.time >= lost.time
-                    && found.key != lost.key
-                {
+                if is_same_thing(lost, found) && found.time >= lost.time && found.key != lost.key {
                     old.insert(lost.key, lost);
                     new.insert(found.key, found);
                 }

@@ -1,4 +1,4 @@
-//! Ways that were attached to what the upload takes away.
+//! Ways that were attached to what the upload takes away or moves.
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;
@@ -6,7 +6,10 @@ use rustc_hash::FxHashSet;
 use super::{Harm, Outcome};
 use crate::geometry::{is_area_way, is_closed};
 use crate::model::{Action, Element, Kind};
+use crate::ops::changes::ground::REAL_METRES;
 use crate::ops::changes::tags::main_tag;
+use crate::ops::changes::words::moved_metres;
+use crate::ops::review::revert::pieces;
 use crate::ops::review::revert::stored::Age;
 
 /// More ways that hang together are no island.
@@ -28,6 +31,31 @@ pub fn cut(outcome: &Outcome) -> Result<Vec<Harm>> {
         }
     }
     Ok(harms)
+}
+
+/// Each node that would go far, and pull along a way that was drawn to where it is now.
+pub fn pulled(outcome: &Outcome) -> Result<Vec<Harm>> {
+    let Outcome { changes, map, knowledge } = outcome;
+    let (mut later, actions) = (Vec::new(), changes.edits.actions.iter());
+    for node in actions.filter(|node| moved_metres(node) > Some(REAL_METRES)).map(Action::key) {
+        let ways = changes.edits.ways_on(node.id, 1).iter().map(|way| way.key());
+        for way in ways.filter(|way| !knowledge.shows(*way)) {
+            if map.stored.age(way, knowledge.since(node))? == Age::Newer {
+                later.push((node, way));
+            }
+        }
+    }
+    // The pieces of the ways that had the node go back with it.
+    let nodes = FxHashSet::from_iter(later.iter().map(|(node, _)| node.id));
+    let mut known = FxHashSet::default();
+    for way in knowledge.shown().filter(|way| way.nodes(1).iter().any(|it| nodes.contains(it))) {
+        let pieces = pieces::of(&way.new, knowledge.since(way.key()), map)?;
+        known.extend(pieces.iter().map(pieces::Piece::key));
+    }
+    later.retain(|(_, way)| !known.contains(way));
+    let harm =
+        |(key, way)| Harm { key, why: format!("{way}, which came later, would be pulled along") };
+    Ok(later.into_iter().map(harm).collect())
 }
 
 /// None for an area.

@@ -4,6 +4,7 @@
 mod junctions;
 mod reversals;
 mod stretches;
+mod surroundings;
 mod twins;
 
 use std::collections::BTreeMap;
@@ -68,6 +69,7 @@ impl Guard {
         harms.extend(outcome.changes.things().flat_map(|route| outcome.rerouted(route)));
         harms.extend(stretches::doubled_or_lost(&outcome));
         harms.extend(junctions::cut(&outcome)?);
+        harms.extend(junctions::pulled(&outcome)?);
         harms.extend(reversals::misleading(&outcome)?);
         harms.extend(self.twins.find(&outcome)?);
         self.rounds += 1;

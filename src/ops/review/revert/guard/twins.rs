@@ -3,23 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use geo::Intersects;
 use rustc_hash::FxHashSet;
 
+use super::surroundings::edited_near;
 use super::{Harm, Outcome};
-use crate::geometry::{Nearby, between, flat_metres, is_closed, widened};
-use crate::model::{Action, Bounds, Element, Key, Kind, Placed, Time};
+use crate::geometry::{is_closed, widened};
+use crate::model::{Action, Bounds, Element, Key, Kind, Placed};
 use crate::ops::changes::ground::REAL_METRES;
-use crate::ops::changes::heirs::{self, reach_metres};
+use crate::ops::changes::heirs;
 use crate::ops::changes::stretches;
-use crate::ops::changes::tags::{have_same_name, is_main_key};
+use crate::ops::changes::tags::{have_same_name, is_main_key, main_tag};
 use crate::ops::review::revert::map::is_same;
-use crate::ops::review::revert::stored::{Age, Stored, is_edited_since};
-use crate::sys::parallel::batches;
-
-/// In a larger database without an index by place, only the nodes that were made since are read.
-const MAX_SCANNED_NODES: u64 = 5_000_000;
-/// A long line is looked for in a box around each few of its nodes.
-const NODES_PER_BOX: usize = 16;
+use crate::ops::review::revert::stored::{Age, is_edited_since};
 
 /// Keeps what it has found from one round to the next.
 #[derive(Default)]
@@ -35,13 +31,8 @@ fn comeback(action: &Action) -> Option<Action> {
     let from_nothing = || Action::between(Some(after.clone()), None);
     let Some(now) = action.side(0) else { return from_nothing() };
     let is_line = is_line(&after.element);
-    let middle =
-        |it: &Placed| Bounds::around(it.locations()).map(|it| between([it.min, it.max], 0.5));
-    if !is_line && action.key().kind != Kind::Relation {
-        let metres = middle(now).zip(middle(after)).map(|(from, to)| flat_metres(from, to));
-        if metres > Some(REAL_METRES) {
-            return from_nothing();
-        }
+    if !is_line && action.key().kind != Kind::Relation && has_left_its_place(now, after) {
+        return from_nothing();
     }
     let gains_kind =
         action.tag_changes().iter().any(|(key, [now, _])| now.is_none() && is_main_key(key));
@@ -57,9 +48,31 @@ fn is_line(element: &Element) -> bool {
     element.kind() == Kind::Way && !is_closed(element)
 }
 
-fn may_be_alike(a: &Element, b: &Element) -> bool {
-    let tells = |key: &str| is_main_key(key) || key == "addr:housenumber";
-    have_same_name(a, b) || a.tags.iter().any(|(key, _)| tells(key) && b.tags.get(key).is_some())
+fn has_left_its_place(now: &Placed, after: &Placed) -> bool {
+    let [now, after] = [now, after].map(|side| Bounds::around(side.locations()));
+    now.zip(after)
+        .is_some_and(|(now, after)| !widened(now, REAL_METRES).intersects(&widened(after, 0.0)))
+}
+
+/// Whether two have one kind, or may be drawings of one thing that differ in its value.
+fn are_alike(a: &Element, b: &Element) -> bool {
+    let mut kinds = a.tags.iter().filter(|(key, _)| is_main_key(key) || *key == "addr:housenumber");
+    let is_shared = |(key, value): (&str, &str)| {
+        let may_differ = key == "building" || is_line(a) || have_same_name(a, b);
+        b.tags.get(key).is_some_and(|theirs| theirs == value || may_differ)
+    };
+    kinds.any(is_shared) || main_tag(a).is_none() && have_same_name(a, b)
+}
+
+/// Of each of the `actions`' old sides, what may stand for it among their new ones, and whether
+/// that has only a part of it.
+fn rivals(actions: Vec<Action>) -> Vec<(Key, Key, bool)> {
+    let likely = heirs::likely(&actions).into_iter().map(|(key, other)| (key, other, false));
+    let certain = heirs::find(actions).into_iter().flat_map(|(key, estate)| {
+        let kin = estate.heirs.into_iter().filter(|heir| heir.tie.is_some());
+        kin.map(move |heir| (key, heir.key, estate.is_mostly_lost))
+    });
+    certain.chain(likely).collect()
 }
 
 impl Twins {
@@ -84,17 +97,15 @@ impl Twins {
                 actions.extend(Action::between(before.cloned(), Some(other)));
             }
         }
-        let mut pairs = heirs::likely(&actions);
-        for (key, estate) in heirs::find(actions) {
-            let kin = estate.heirs.into_iter().filter(|heir| heir.tie.is_some());
-            pairs.extend(kin.map(|heir| (key, heir.key)));
-        }
-        let mut harms = Vec::new();
-        for (key, other) in pairs.into_iter().filter(|pair| !things.contains_key(&pair.1)) {
+        let mut harms = outcome.back_twice()?;
+        for (key, other, is_part) in rivals(actions) {
             if let Some((thing, twin)) = things.get(&key).zip(map.get(other)?)
+                && !things.contains_key(&other)
                 && outcome.is_later(&twin, &thing.element)?
             {
-                harms.push(Harm { key, why: format!("{other} has taken the place of {key}") });
+                let part = if is_part { "a part of " } else { "" };
+                let why = format!("{other} has taken the place of {part}{key}");
+                harms.push(Harm { key, why });
             }
         }
         Ok(harms)
@@ -102,70 +113,48 @@ impl Twins {
 }
 
 impl Outcome<'_> {
-    /// An older one may have been there beside the thing, unless it has its name or its very stretches.
+    /// An older one may have been there beside the thing. It counts only if it has its very stretches,
+    /// or is an area with a point's name, or the reverse.
     fn is_later(&self, twin: &Element, thing: &Element) -> Result<bool> {
         let since = self.knowledge.since(thing.key());
         let own = FxHashSet::from_iter(stretches(thing.nodes()));
         let is_double = match is_line(thing) {
             true => stretches(twin.nodes()).any(|stretch| own.contains(&stretch)),
-            false => have_same_name(twin, thing),
+            false => have_same_name(twin, thing) && twin.kind() != thing.kind(),
         };
+        let is_only_moved = self.changes.edits.get(thing.key()).is_some_and(|action| {
+            !is_line(thing) && action.old.is_some() && action.tag_changes().is_empty()
+        });
         Ok(is_edited_since(twin, since)
-            && may_be_alike(twin, thing)
-            && (is_double || self.map.stored.age(twin.key(), since)? != Age::Older))
+            && are_alike(thing, twin)
+            && (is_double && !is_only_moved
+                || self.map.stored.age(twin.key(), since)? != Age::Older))
     }
-}
 
-/// The tagged elements that have a node near one of the `things`, and were edited `since`.
-fn edited_near(things: &[&Placed], since: Time, stored: &Stored) -> Result<Vec<Key>> {
-    let nodes = nodes_near(things, since, stored)?;
-    // Old nodes are not always read, and the thing may have been drawn again over its own.
-    let own = things.iter().flat_map(|thing| thing.descendants());
-    let mut all = BTreeSet::from_iter(nodes.into_iter().chain(own));
-    for kind in [Kind::Node, Kind::Way] {
-        let members = Vec::from_iter(all.iter().copied().filter(|key| key.kind == kind));
-        stored.load_users(members.iter().copied())?;
-        for member in members {
-            all.extend(stored.users(member)?);
+    /// A thing that was deleted, drawn again and deleted again comes back only as it was first.
+    fn back_twice(&self) -> Result<Vec<Harm>> {
+        let restored = self.changes.edits.actions.iter().filter(|action| action.old.is_none());
+        let former = |action| Some((self.knowledge.before(Action::key(action))?, &action.new));
+        let mut rest =
+            BTreeMap::from_iter(restored.filter_map(former).map(|it| (it.0.element.key(), it)));
+        rest.retain(|_, (before, _)| !before.element.tags.is_empty());
+        let mut harms = Vec::new();
+        while let Some(since) = rest.keys().map(|key| self.knowledge.since(*key)).min() {
+            let is_first = |_: &Key, it: &mut (&Placed, _)| !is_edited_since(&it.0.element, since);
+            let first = BTreeMap::from_iter(rest.extract_if(.., is_first));
+            if first.is_empty() || rest.is_empty() {
+                break;
+            }
+            let old = first.values().filter_map(|it| Action::between(Some(it.1.clone()), None));
+            let new = rest.values().filter_map(|it| Action::between(None, Some(it.1.clone())));
+            for (key, other, _) in rivals(old.chain(new).collect()) {
+                if let Some((thing, twin)) = first.get(&key).zip(rest.get(&other))
+                    && self.is_later(&twin.0.element, &thing.0.element)?
+                {
+                    harms.push(Harm { key: other, why: format!("{key} comes back in its place") });
+                }
+            }
         }
+        Ok(harms)
     }
-    stored.load(all.iter().copied())?;
-    // A relation can be large, and is a twin only of one like it, or as an area.
-    let types = FxHashSet::from_iter(things.iter().filter_map(|it| it.element.tags.get("type")));
-    let may_be_twin = |other: &Element| {
-        let is_wanted = |kind: &str| kind == "multipolygon" || types.contains(kind);
-        !other.tags.is_empty()
-            && is_edited_since(other, since)
-            && (other.kind() != Kind::Relation || other.tags.get("type").is_some_and(is_wanted))
-    };
-    let mut found = Vec::new();
-    for key in all {
-        found.extend(stored.get(key)?.filter(may_be_twin).map(|_| key));
-    }
-    Ok(found)
-}
-
-fn nodes_near(things: &[&Placed], since: Time, stored: &Stored) -> Result<Vec<Key>> {
-    let mut extents = Vec::new();
-    // A relation's twin has its members.
-    for thing in things.iter().filter(|it| it.element.tags.get("type") != Some("route")) {
-        let points = Vec::from_iter(thing.locations());
-        let starts = (0..points.len()).step_by(NODES_PER_BOX);
-        let runs = starts.map(|start| points[start..].iter().take(NODES_PER_BOX + 1).copied());
-        let reach = reach_metres(&thing.element);
-        extents.extend(runs.filter_map(Bounds::around).map(|bounds| widened(bounds, reach)));
-    }
-    let (snapshot, mut found) = (stored.snapshot, Vec::new());
-    if extents.is_empty() {
-        return Ok(found);
-    }
-    let is_large = snapshot.ids(Kind::Node, true)?.0 > MAX_SCANNED_NODES;
-    let first = if is_large { stored.node_id_at(since)? } else { 0 };
-    let boxes = Nearby::of_degrees(extents.iter().copied());
-    for ids in batches(snapshot.nodes_near(&extents, first)?, 1 << 16) {
-        snapshot.locations(&ids?, |node, at| {
-            found.extend(boxes.holds(at).then(|| Kind::Node.key(node)));
-        })?;
-    }
-    Ok(found)
 }

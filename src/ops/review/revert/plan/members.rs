@@ -81,8 +81,8 @@ impl Members<'_> {
             let mut ground = Vec::from_iter(ways.iter().flatten().filter(meets));
             ground.push(way);
             let how = if !piece.is_descendant {
-                "has been drawn there since"
-            } else if pieces::has_other_ground(&piece.way, &ground, self.since, self.map)? {
+                "may be no piece of it"
+            } else if pieces::has_other_ground(&piece.way, &ground, self.map)? {
                 "runs over other ground too"
             } else {
                 continue;
@@ -107,7 +107,10 @@ impl Members<'_> {
 fn in_order(mut pieces: Vec<Piece>, relation: &Placed, index: usize) -> Vec<Member> {
     let (members, line) = (relation.element.members(), &relation.lines[index]);
     let role = members[index].role();
-    let vias = members.iter().zip(&relation.lines).filter(|(member, _)| member.role() == "via");
+    let vias = members
+        .iter()
+        .zip(&relation.lines)
+        .filter(|it| matches!(it.0.role(), "via" | "intersection"));
     let gates = vias.flat_map(|(_, via)| via.first().into_iter().chain(via.last()));
     let gates = Vec::from_iter(gates.filter_map(|gate| gate.node));
     let meets_via = |piece: &Piece| piece.way.element.nodes().iter().any(|it| gates.contains(it));

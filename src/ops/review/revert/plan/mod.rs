@@ -174,18 +174,20 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Where a way's shape stays, so does that of the pieces which were split off it since.
+    /// Where a way stays, or was made and is gone already, the pieces that were split off it stay.
     fn name_pieces(&mut self) -> Result<()> {
-        let is_told = |key: &&Key| key.kind == Kind::Way && self.conflicts.contains_key(key);
-        let ways = self.kept_shapes.iter().filter(is_told);
-        for way in Vec::from_iter(ways.filter_map(|key| self.retaggable.get(key).copied())) {
-            let pieces = pieces::of(&way.new, self.since, self.map)?;
-            let others = pieces.iter().map(pieces::Piece::key).filter(|key| *key != way.key());
-            let others =
-                Vec::from_iter(others.filter(|key| self.changes.edits.get(*key).is_none()));
-            if !others.is_empty() {
-                let why = format!("some of its ground is now on {}", listed(others.into_iter()));
-                self.conflict(way.key(), why);
+        let ways = self.retaggable.values().filter(|action| action.key().kind == Kind::Way);
+        for way in Vec::from_iter(ways.copied()) {
+            let key = way.key();
+            let is_gone = way.old.is_none() && self.only.is_all() && self.map.get(key)?.is_none();
+            if !(is_gone || self.kept_shapes.contains(&key) && self.conflicts.contains_key(&key)) {
+                continue;
+            }
+            let mut pieces = pieces::of(&way.new, self.since, self.map)?;
+            pieces.retain(|it| it.is_descendant && self.changes.edits.get(it.key()).is_none());
+            if !pieces.is_empty() {
+                let others = listed(pieces.iter().map(pieces::Piece::key));
+                self.conflict(key, format!("some of its ground is now on {others}, and stays"));
             }
         }
         Ok(())

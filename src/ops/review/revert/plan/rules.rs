@@ -124,7 +124,11 @@ impl Plan<'_> {
                     broken.push((
                         key,
                         child,
-                        if now.is_some() { "its members stay" } else { "it stays deleted" },
+                        match (now, key.kind) {
+                            (None, _) => "it stays deleted",
+                            (_, Kind::Way) => "its nodes stay",
+                            _ => "its members stay",
+                        },
                     ));
                     break;
                 }

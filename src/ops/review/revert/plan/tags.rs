@@ -126,7 +126,7 @@ impl<'a> Plan<'a> {
                     changes.remove(tag);
                     self.conflict(
                         key,
-                        format!("its tag {tag:?} stays on {}, {doubt}", piece.key()),
+                        format!("its tag {tag:?} does not go back on {}, {doubt}", piece.key()),
                     );
                 }
             }
@@ -152,11 +152,11 @@ impl<'a> Plan<'a> {
         retagged: &Retagged,
     ) -> Result<Option<&'static str>> {
         if !piece.is_descendant {
-            return Ok(Some("which has been drawn there since"));
+            return Ok(Some("which runs there now and may be no piece of it"));
         }
         let was_area = way.visible_sides().any(|side| is_area_way(&side.element));
         if was_area && !is_closed(&piece.way.element) {
-            return Ok(Some("which is no area"));
+            return Ok(Some("which is only a part of its outline"));
         }
         let is_alike = |other: &&Action| {
             retagged.get(&other.key()).is_some_and(|changes| changes.get(tag) == Some(values))
@@ -166,13 +166,13 @@ impl<'a> Plan<'a> {
             None => self.map.stored.age(piece.key(), self.since)? == Age::Older,
         };
         if had_own_tags {
-            return Ok(Some("which was another way then"));
+            return Ok(Some("which had tags of its own"));
         }
         let nodes = piece.way.element.nodes().iter();
         let met = nodes.flat_map(|&node| self.changes.edits.ways_on(node, 1)).copied();
         let alike = met.chain([way]).filter(is_alike).map(|way| (way.key(), &way.new));
         let ground: Vec<&Placed> = BTreeMap::from_iter(alike).into_values().collect();
-        let is_joined = pieces::has_other_ground(&piece.way, &ground, self.since, self.map)?;
+        let is_joined = pieces::has_other_ground(&piece.way, &ground, self.map)?;
         Ok(is_joined.then_some("which now runs over other ground too"))
     }
 
@@ -195,7 +195,9 @@ impl<'a> Plan<'a> {
             if !tags.contains(&Some(None)) {
                 sides.iter_mut().zip(tags).for_each(|(side, tag)| side.extend(tag.flatten()));
             } else if element.tags.get(tag) != values[0] {
-                let why = format!("its tag {tag:?} stays{place}, since that has been reversed");
+                let why = format!(
+                    "its tag {tag:?} does not go back{place}, since the way now runs in the other direction"
+                );
                 self.conflict(edited, why);
             }
         }
