@@ -81,6 +81,9 @@ fn a_tag_goes_back_on_the_ground_that_had_it() {
         (STREET, rename, "n20 v1 @0.006,0.001; w1 v3 [n1,n2,n3,n4,n5,n20] R name=B;", "", "other ground"),
         ("w1 v1 [n3,n4,n9,n8,n3] place=islet;", "w1 v2 [n3,n4,n9,n8,n3];", "w1 v3 [n3,n4,n9]; w2 v1 [n9,n8,n3];", "", "only a part of its outline"),
         (STREET, "w2 v1 [n3,n8,n9] R;", "w2 v2 [n3,n8] R; w3 v1 [n8,n9] R; -w2 v3;", "", "now on way 3"),
+        ("w1 v1 [n3,n4,n5,n9,n8,n3] building=yes;", "w1 v2 [n3,n4,n5,n9,n8,n3] building=hut;", "w1 v3 [n3,n4,n9,n8,n3] building=hut; w2 v1 [n4,n5,n9,n4] building=hut;",
+            "w1 3 4 9 8 3 building=yes w2 4 5 9 4 building=yes", ""),
+        ("w1 v1 [n3,n4,n9,n3] building=yes;", "w1 v2 [n3,n4,n9,n3] building=hut;", "w1 v3 [n3,n4,n9,n8,n3] building=hut;", "", "other ground"),
         // The changeset's own split has to stay.
         (STREET, "w1 v2 [n1,n2,n3] R name=B; w2 v1 [n3,n4,n5] R name=B;", "w2 v2 [n3,n4,n5] R name=B lit=yes;", "w1 1 2 3 R name=A w2 3 4 5 R name=A lit=yes", "way 2: has been edited"),
     ], "");
@@ -93,7 +96,7 @@ fn what_depends_on_direction_goes_with_the_way_or_stays() {
     check(&[
         ("w1 v1 [n1,n2] R oneway=yes sidewalk=left cycleway:right=lane incline=5%;", plain, "w1 v3 [n2,n1] R;",
             "w1 2 1 R cycleway:left=lane incline=-5% oneway=-1 sidewalk=right", ""),
-        ("w1 v1 [n1,n2] R;", "w1 v2 [n1,n2] R maxspeed:forward=5;", "w1 v3 [n2,n1] R maxspeed:backward=5;", "w1 2 1 R", ""),
+        ("w1 v1 [n1,n2] R;", "w1 v2 [n1,n2] R maxspeed:forward=5;", "w1 v3 [n2,n1] R maxspeed:backward=5;", "", "other direction"),
         ("w1 v1 [n1,n2] R oneway:conditional=yes@Mo turn:lanes=left;", plain, "w1 v3 [n2,n1] R;", "", "turn:lanes"),
         ("w1 v1 [n1,n2] waterway=stream;", "w1 v2 [n1,n2] name=A;", "w1 v3 [n2,n1] name=A;", "w1 2 1", "runs in the other direction"),
         ("w1 v1 [n1,n2] R oneway=yes;", "w1 v2 [n2,n1] R oneway=yes;", "", "w1 1 2 R oneway=yes", ""),
@@ -161,6 +164,7 @@ fn what_was_drawn_again_is_not_brought_back() {
     #[rustfmt::skip]
     check(&[
         (house, gone, &again("1"), "", "way 2 has taken the place of way 1"),
+        (&house.replace(";", " shop=toys name=A;"), gone, &again("1"), "", "way 2 has taken the place of way 1"),
         (house, gone, &again("9"), "n3 n4 n8 n9 w1 3 4 9 8 3 building=yes", ""),
         (shop, "-n10 v2;", anew, "", "node 20 has taken the place"),
         (shop, "n10 v2 @0.05,0.05 shop=toys name=A;", anew, "", "node 20 has taken the place"),

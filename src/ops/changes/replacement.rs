@@ -70,13 +70,13 @@ pub fn outlines(edits: &Edits) -> BTreeSet<(Key, Key)> {
     pairs
 }
 
-/// What went, with all that may stand for it.
-type Fits<'a, 'b> = (&'b Feature<'a>, Vec<(Evidence, &'b Feature<'a>)>);
+/// What went, the tag that said what it was, and all that lies near.
+type Lost<'a, 'b> = (&'b Feature<'a>, (&'a str, &'a str), Vec<&'b Feature<'a>>);
 
 fn for_each_lost<'a>(
     edits: &Edits<'a>,
     is_free: impl Fn(&Action, usize) -> bool,
-    mut visit: impl FnMut(Fits<'a, '_>),
+    mut visit: impl FnMut(Lost<'a, '_>),
 ) {
     let shown = || edits.actions.iter().filter(|action| !action.has_hidden_side());
     let lost = |action| Some((lost_tag(action)?, Feature::of(action, 0)?));
@@ -92,29 +92,36 @@ fn for_each_lost<'a>(
         // In a dense place, the wider search gives up before it has all that are close.
         let mut near = BTreeSet::from_iter(nearby.around(old.bounds, UNNAMED_METRES));
         near.extend(old.name().into_iter().flat_map(|_| nearby.around(old.bounds, NAMED_METRES)));
-        let near = near.into_iter().map(|index| &present[index]);
-        visit((old, near.filter_map(|new| Some((old.evidence(new, *tag)?, new))).collect()));
+        visit((old, *tag, near.into_iter().map(|index| &present[index]).collect()));
     }
 }
 
 /// Pairs of what went and each thing that became like it, even where there is doubt which.
 pub fn likely(edits: &Edits) -> Vec<(Key, Key)> {
     let mut pairs = Vec::new();
-    for_each_lost(
-        edits,
-        |_, _| true,
-        |(old, fitting)| {
-            let new = fitting.iter().filter(|(evidence, _)| *evidence == Evidence::GotTheKind);
-            pairs.extend(new.map(|(_, new)| (old.action.key(), new.action.key())));
-        },
-    );
+    let visit = |(old, tag, near): Lost| {
+        // A house that is drawn again often lacks the shop that it had.
+        let is_house = |it: &Feature| !it.is_point() && it.element().tags.get("building").is_some();
+        let fits = |new: &&Feature| {
+            old.evidence(new, tag) == Some(Evidence::GotTheKind)
+                || old.action.side(1).is_none()
+                    && is_house(old)
+                    && is_house(new)
+                    && new.has_gained("building")
+                    && old.lies_at(new, false)
+        };
+        pairs.extend(near.into_iter().filter(fits).map(|new| (old.action.key(), new.action.key())));
+    };
+    for_each_lost(edits, |_, _| true, visit);
     pairs
 }
 
 /// Pairs of what went and what stands for it now. `is_free` says whether a side has no other explanation.
 pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key, Key)> {
     let mut pairs = Vec::new();
-    for_each_lost(edits, is_free, |(old, fitting)| {
+    for_each_lost(edits, is_free, |(old, tag, near)| {
+        let fitting = near.into_iter().filter_map(|new| Some((old.evidence(new, tag)?, new)));
+        let fitting = Vec::from_iter(fitting);
         let Some(strongest) = fitting.iter().map(|(evidence, _)| *evidence).min() else { return };
         let fitting = fitting.into_iter().filter(|(evidence, _)| *evidence == strongest);
         let mut fitting =

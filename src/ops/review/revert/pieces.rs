@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::map::Map;
 use super::stored::is_edited_since;
-use crate::geometry::{between, flat_metres, is_closed};
+use crate::geometry::{Shape, between, flat_metres, is_area_way, is_closed};
 use crate::model::{Action, Element, Key, Kind, Location, Placed, Time};
 use crate::ops::changes::ground::{REDRAWN_METRES, Segments};
 use crate::ops::changes::heirs::{self, Heir};
@@ -16,6 +16,9 @@ use crate::ops::changes::{Tie, is_reversed};
 
 /// A piece that was cut at new nodes is looked for this near to the former line.
 const SEARCHED_METRES: f64 = 2.0 * REDRAWN_METRES;
+
+/// An area that has grown by more may have been merged with another.
+const MAX_GROWTH: f64 = 1.5;
 
 pub struct Piece {
     pub way: Placed,
@@ -44,9 +47,13 @@ pub fn of(former: &Placed, since: Time, map: &Map) -> Result<Vec<Piece>> {
         is_descendant: true,
         way: way.clone(),
     };
-    let is_uncut = |now: &Element| match is_closed(&former.element) {
-        true => is_closed(now),
-        false => ends(&former.element).iter().flatten().all(|end| now.nodes().contains(end)),
+    // An area may be cut in two between any of its corners.
+    let is_uncut = |now: &Element| {
+        let kept = FxHashSet::from_iter(now.nodes());
+        match is_closed(&former.element) {
+            true => is_closed(now) && nodes.iter().all(|node| kept.contains(node)),
+            false => ends(&former.element).iter().flatten().all(|end| kept.contains(end)),
+        }
     };
     if let Some(now) = now.as_ref().filter(|now| is_uncut(&now.element)) {
         return Ok(vec![own(now)]);
@@ -119,6 +126,10 @@ fn position(piece: &Piece, line: &Segments) -> Option<(usize, f64)> {
 /// Whether a `way` runs beyond these `former` ones. It may have been drawn on, or joined to a way
 /// with tags of its own: the database cannot tell which.
 pub fn has_other_ground(way: &Placed, former: &[&Placed], map: &Map) -> Result<bool> {
+    let area = |way: &Placed| Shape::of(way).area_m2();
+    if former.iter().chain([&way]).all(|way| is_area_way(&way.element)) {
+        return Ok(area(way) > MAX_GROWTH * former.iter().map(|way| area(way)).sum::<f64>());
+    }
     let sets = Vec::from_iter(former.iter().map(|way| FxHashSet::from_iter(way.element.nodes())));
     let (nodes, line) = (way.element.nodes(), &way.lines[0]);
     let is_known = |index: &usize| sets.iter().any(|set| set.contains(&nodes[*index]));

@@ -16,7 +16,8 @@ use crate::ops::review::revert::map::is_same;
 use crate::ops::review::revert::pieces::{self, Piece};
 use crate::ops::review::revert::stored::{Age, is_edited_since};
 
-type Tags = BTreeMap<String, String>;
+/// By key. None is no tag.
+type Values = BTreeMap<String, Option<String>>;
 
 /// What the changeset did to the tags of each object's ground.
 type Retagged<'a> = FxHashMap<Key, TagChanges<'a>>;
@@ -25,7 +26,16 @@ impl<'a> Plan<'a> {
     pub(super) fn take_back_tags(&mut self) -> Result<()> {
         let things = FxHashMap::from_iter(self.changes.things().map(|it| (it.action.key(), it)));
         let mut retagged = Retagged::default();
-        let actions = Vec::from_iter(self.retaggable.values().copied());
+        let mut actions = Vec::new();
+        for &action in self.retaggable.values() {
+            let is_disputed =
+                |now: Element| self.knowledge.may_be_put_back(&action.new.element, &now);
+            // The tags of a new piece may by now be the work of others.
+            let is_ours = action.old.is_some()
+                || !self.only.is_all()
+                || !self.map.get(action.key())?.is_some_and(is_disputed);
+            actions.extend(is_ours.then_some(action));
+        }
         for action in &actions {
             let changes = self.changes_of(action, things.get(&action.key()).copied());
             retagged.insert(action.key(), changes);
@@ -54,6 +64,14 @@ impl<'a> Plan<'a> {
         let is_turned = thing.is_reversed() || lines.clone().any(|origin| origin.is_turned);
         let grounds = lines.count() + usize::from(action.old.is_some() && !thing.is_id_reused);
         let mut changes = TagChanges::from_iter(tables.iter().flat_map(|it| it.1.clone()));
+        // Of a new piece that stays, only what was done to all of the way is undone unasked.
+        let is_shared = |tag: &str, values: &[Option<&str>; 2]| {
+            let mut origins = thing.origins.iter().map(|origin| origin.action);
+            origins.all(|it| it.has_both_sides() && it.tag_changes().get(tag) == Some(values))
+        };
+        if self.only.is_all() && action.old.is_none() {
+            changes.retain(|tag, values| is_shared(tag, values));
+        }
         changes.retain(|tag, values| {
             let all = Vec::from_iter(tables.iter().filter_map(|(_, table)| table.get(tag)));
             let why = if !self.only.takes_tag(tag) {
@@ -186,32 +204,30 @@ impl<'a> Plan<'a> {
     ) -> Result<()> {
         let Some(element) = self.outcome_of(holder)? else { return Ok(()) };
         let place = if holder == edited { String::new() } else { format!(" on {holder}") };
-        let mut sides = [Tags::new(), Tags::new()];
-        for (tag, values) in changes {
-            let tags = values.map(|value| match is_turned {
-                true => value.map(|value| turned((tag, value))),
-                false => value.map(|value| Some((tag.to_string(), value.to_owned()))),
-            });
-            if !tags.contains(&Some(None)) {
-                sides.iter_mut().zip(tags).for_each(|(side, tag)| side.extend(tag.flatten()));
-            } else if element.tags.get(tag) != values[0] {
-                let why = format!(
-                    "its tag {tag:?} does not go back{place}, since the way now runs in the other direction"
-                );
-                self.conflict(edited, why);
-            }
-        }
-        let [old, new] = &sides;
-        let mut wanted = BTreeMap::new();
-        for tag in old.keys().chain(new.keys()) {
-            let [old, new] = [old, new].map(|side| side.get(tag).map(String::as_str));
-            let now = element.tags.get(tag);
-            if now == new {
-                wanted.insert(tag.as_str(), old);
-            } else if now != old {
-                let why = format!("its tag {tag:?} has been changed since{place}, and stays");
-                self.conflict(edited, why);
-            }
+        let mut wanted = Values::new();
+        for (tag, [old, new]) in changes {
+            let as_it_runs = |value: &str| match is_turned {
+                true => turned((tag, value)),
+                false => Some((tag.to_string(), value.into())),
+            };
+            let [old_tag, new_tag] = [old, new].map(|value| value.and_then(as_it_runs));
+            let key = old_tag.iter().chain(&new_tag).next().map_or(*tag, |(key, _)| key);
+            let (now, value) = (element.tags.get(key), old_tag.as_ref().map(|(_, value)| &**value));
+            // Whoever reversed the way has written such a tag again, or given it a new meaning.
+            let is_doubtful = is_turned && new.is_some_and(|new| is_directed((tag, new)))
+                || old.is_some() && value.is_none();
+            let why = match () {
+                _ if now == value.or(*old) => continue,
+                _ if is_doubtful => format!(
+                    "does not go back{place}, since the way now runs in the other direction"
+                ),
+                _ if now != *new => format!("has been changed since{place}, and stays"),
+                _ => {
+                    wanted.insert(key.into(), value.map(String::from));
+                    continue;
+                }
+            };
+            self.conflict(edited, format!("its tag {tag:?} {why}"));
         }
         let then = with_tags(&element, wanted);
         if is_same(Some(&element), Some(&then)) {
@@ -228,14 +244,16 @@ impl<'a> Plan<'a> {
 }
 
 /// With these values in place of its own, and its other tags in their order.
-fn with_tags(element: &Element, mut values: BTreeMap<&str, Option<&str>>) -> Element {
+fn with_tags(element: &Element, mut values: Values) -> Element {
     let mut tags = TagsBuilder::default();
     for (key, value) in element.tags.iter() {
-        let value = values.remove(key).unwrap_or(Some(value));
-        value.into_iter().for_each(|value| tags.push(key, value));
+        match values.remove(key) {
+            None => tags.push(key, value),
+            Some(other) => other.into_iter().for_each(|other| tags.push(key, &other)),
+        }
     }
     for (key, value) in values {
-        value.into_iter().for_each(|value| tags.push(key, value));
+        value.into_iter().for_each(|value| tags.push(&key, &value));
     }
     Element { tags: tags.take(), ..element.clone() }
 }
