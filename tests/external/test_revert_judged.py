@@ -1,4 +1,4 @@
-"""The shared judge's verdict on reverts of real changesets: alone, together, filtered, and in an area."""
+"""Reverts at full size: of real changesets alone, together, filtered and in an area, as the shared judge sees them."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import pytest
-from support import LONG, data, need, out, shared_tool
+from support import LONG, data, need, out, run, shared_tool
 
 TOWNS = {"maldives": "73.48,4.15,73.56,4.25", "andorra": "1.48,42.48,1.58,42.55", "albany": "-73.80,42.63,-73.74,42.69"}
 # These bring back a node that was deleted a second time, whose version no database keeps.
@@ -19,7 +19,7 @@ SHARED_WALLS = {41440396, 42336047, 48045780, 57195605}
 # Above any real changeset.
 FIRST_GROUP = 1_000_000_000
 # It drops a node that one of its changesets put into a way. The judge allows that only in an older way.
-OWN_NODE = FIRST_GROUP + 47498257
+OWN_NODE = FIRST_GROUP + 47496282
 
 
 def judge(history, work):
@@ -93,3 +93,17 @@ def test_no_revert_in_an_area_does_damage(town):
     follow(f"AREA={TOWNS[town]}")
     damage, undone = judge(data(f"history/{town}.osh.pbf"), "w")
     assert faults(damage, but="inexact") == {} and undone > 0.05
+
+
+def test_a_new_drawing_is_found_in_a_database_too_large_to_scan():
+    need("osmium")
+    at, shop = "v1 t2025-01-0{}T00:00:00Z".format, "Tshop=toys,name=A x1"
+    out(f"""{{ echo 'n1 {at(1)} {shop} y1'; echo 'n2 {at(1)} {shop} y2'; echo 'n3 {at(1)} {shop}.0001 y2'
+        seq -f 'n%.0f {at(1)} x3 y3' 4 5000009; echo 'n5000010 {at(1)} Ta=b x3 y3'; }} | osmium cat -F opl -o base.osm.pbf
+        osmx-import --packed base.osm.pbf db
+        printf 'n%s v2 dD c10 t2025-01-02T00:00:00Z\\n' 1 2 | osmium cat -F opl -o 2.osc; augment db 2.osc > 10.adiff
+        echo 'n9000000 {at(3)} {shop}.0001 y1' | osmium cat -F opl -o 3.osc
+        for day in 2 3; do osmx-apply --force db $day.osc $day 2025-01-0$day; done""")
+    done = run("adiff-to-osc --revert db 10.adiff")
+    assert re.findall(r'<node id="(\d+)', done.stdout) == ["2"]
+    assert "node 9000000 has taken the place of node 1" in done.stderr
