@@ -16,7 +16,6 @@ macro_rules! built_in {
 
 pub const ALL: [(&str, &str); 5] =
     built_in!["site.css", "marks.js", "list.js", "map.js", "page.js"];
-pub const OSM: &str = "https://www.openstreetmap.org";
 /// Where JOSM listens for remote control.
 pub const JOSM: &str = "http://127.0.0.1:8111";
 

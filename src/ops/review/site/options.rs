@@ -12,6 +12,8 @@ use crate::store::memory::{self, Memory, ReviewState};
 use crate::store::stage::Stage;
 use crate::sys::usage::usage;
 
+const OSM: &str = "https://www.openstreetmap.org";
+
 /// What to publish.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
@@ -140,15 +142,12 @@ impl<'a> Settings<'a> {
 
     /// Without a slash at its end.
     pub fn map(&self) -> &'a str {
-        self.options
-            .map_site
-            .as_deref()
-            .map_or(super::assets::OSM, |site| site.trim_end_matches('/'))
+        self.options.map_site.as_deref().map_or(OSM, |site| site.trim_end_matches('/'))
     }
 
     /// Whether the map is OpenStreetMap, which other services know.
     pub fn is_osm(&self) -> bool {
-        self.map() == super::assets::OSM
+        self.map() == OSM
     }
 
     /// Of all that a changeset's files depend on.

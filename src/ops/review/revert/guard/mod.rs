@@ -77,14 +77,16 @@ impl Guard {
         let (mut new, mut taken) = (Vetoes::new(), FxHashSet::default());
         for Harm { key, why } in &harms {
             let Some(action) = outcome.changes.edits.get(*key) else { continue };
-            let (mut causes, has_tags) = self.causes(action, edits);
-            if let Some(clusters) = &clusters {
-                let leaders = causes.iter().filter_map(|cause| clusters.leaders.get(cause));
-                let leaders = Vec::from_iter(leaders.filter(|leader| taken.insert(**leader)));
-                causes.extend(leaders.into_iter().flat_map(|leader| &clusters.members[leader]));
-            }
-            for cause in causes {
+            let (causes, has_tags) = self.causes(action, edits);
+            for &cause in &causes {
                 new.entry(cause).or_insert_with(|| Veto { why: why.clone(), has_tags });
+            }
+            let Some(clusters) = &clusters else { continue };
+            let leaders = causes.iter().filter_map(|cause| clusters.leaders.get(cause));
+            let leaders = leaders.filter(|leader| taken.insert(**leader));
+            for &other in leaders.flat_map(|leader| &clusters.members[leader]) {
+                let why = format!("it hangs together with {key}, and {why}");
+                new.entry(other).or_insert(Veto { why, has_tags });
             }
         }
         let is_news = |(key, veto): (&Key, &Veto)| {

@@ -1,7 +1,9 @@
 //! A relation's former members, as the ways that hold their ground now.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Action, Body, Element, Key, Kind, Member, Placed, Time, Vertex};
 use crate::ops::changes::Edits;
@@ -25,6 +27,44 @@ fn way_of(member: &Member, line: &[Vertex]) -> Option<Placed> {
         .then(|| Placed { element, lines: vec![line.to_vec()] })
 }
 
+/// One side of the relation.
+struct Side<'a> {
+    relation: &'a Placed,
+    /// For each member.
+    ways: Vec<Option<Placed>>,
+    /// The indexes of the members that have each node.
+    on_nodes: FxHashMap<u64, Vec<usize>>,
+    /// The ends of its via members.
+    gates: FxHashSet<u64>,
+}
+
+impl Side<'_> {
+    fn of(relation: &Placed) -> Side<'_> {
+        let (mut ways, mut on_nodes, mut gates) =
+            <(Vec<_>, FxHashMap<_, Vec<_>>, FxHashSet<_>)>::default();
+        for (index, (member, line)) in
+            relation.element.members().iter().zip(&relation.lines).enumerate()
+        {
+            ways.push(way_of(member, line));
+            for node in line.iter().filter_map(|vertex| vertex.node) {
+                on_nodes.entry(node).or_default().push(index);
+            }
+            if matches!(member.role(), "via" | "intersection") {
+                gates
+                    .extend(line.first().into_iter().chain(line.last()).filter_map(|end| end.node));
+            }
+        }
+        Side { relation, ways, on_nodes, gates }
+    }
+
+    /// The member at `index`, and the others that meet `way`.
+    fn ground(&self, index: usize, way: &Element) -> Vec<&Placed> {
+        let met = way.nodes().iter().filter_map(|node| self.on_nodes.get(node)).flatten();
+        let all = BTreeSet::from_iter(met.copied().chain([index]));
+        all.into_iter().filter_map(|index| self.ways[index].as_ref()).collect()
+    }
+}
+
 impl Members<'_> {
     /// The old list and the new, or why they cannot be told. Of what the changeset put in, only the
     /// pieces count that the relation has `now`.
@@ -35,13 +75,12 @@ impl Members<'_> {
             let Some(relation) = self.relation.side(side) else { continue };
             let others = self.relation.side(1 - side).map_or(&[][..], |it| it.element.members());
             let kept = FxHashSet::from_iter(others.iter().map(|it| (it.key(), it.role())));
-            let all = relation.element.members().iter().zip(&relation.lines);
-            let ways = Vec::from_iter(all.map(|(member, line)| way_of(member, line)));
+            let shown = Side::of(relation);
             let mut last = None;
             for (index, member) in relation.element.members().iter().enumerate() {
                 let is_changed = !kept.contains(&(member.key(), member.role()));
-                let mut found = match self.pieces(&ways, index, is_changed)? {
-                    Ok(Some(pieces)) => in_order(pieces, relation, index),
+                let mut found = match self.pieces(&shown, index, is_changed)? {
+                    Ok(Some(pieces)) => in_order(pieces, &shown, index),
                     Err(why) if side == 0 => return Ok(Err(why)),
                     _ => vec![member.clone()],
                 };
@@ -60,11 +99,11 @@ impl Members<'_> {
     /// None if the member stands for itself. What the changeset did to a way is undone with that.
     fn pieces(
         &self,
-        ways: &[Option<Placed>],
+        side: &Side,
         index: usize,
         is_changed: bool,
     ) -> Result<Result<Option<Vec<Piece>>, String>> {
-        let Some(way) = ways.get(index).and_then(Option::as_ref).filter(|_| is_changed) else {
+        let Some(way) = side.ways.get(index).and_then(Option::as_ref).filter(|_| is_changed) else {
             return Ok(Ok(None));
         };
         let key = way.element.key();
@@ -76,10 +115,7 @@ impl Members<'_> {
         }
         let pieces = pieces::of(&self.with_tags(way, now)?, self.since, self.map)?;
         for piece in &pieces {
-            let nodes = FxHashSet::from_iter(piece.way.element.nodes());
-            let meets = |way: &&Placed| way.element.nodes().iter().any(|it| nodes.contains(it));
-            let mut ground = Vec::from_iter(ways.iter().flatten().filter(meets));
-            ground.push(way);
+            let ground = side.ground(index, &piece.way.element);
             let how = if !piece.is_descendant {
                 "may be no piece of it"
             } else if pieces::has_other_ground(&piece.way, &ground, self.map)? {
@@ -104,15 +140,10 @@ impl Members<'_> {
 }
 
 /// The members that stand for the one at `index`.
-fn in_order(mut pieces: Vec<Piece>, relation: &Placed, index: usize) -> Vec<Member> {
+fn in_order(mut pieces: Vec<Piece>, side: &Side, index: usize) -> Vec<Member> {
+    let Side { relation, gates, .. } = side;
     let (members, line) = (relation.element.members(), &relation.lines[index]);
     let role = members[index].role();
-    let vias = members
-        .iter()
-        .zip(&relation.lines)
-        .filter(|it| matches!(it.0.role(), "via" | "intersection"));
-    let gates = vias.flat_map(|(_, via)| via.first().into_iter().chain(via.last()));
-    let gates = Vec::from_iter(gates.filter_map(|gate| gate.node));
     let meets_via = |piece: &Piece| piece.way.element.nodes().iter().any(|it| gates.contains(it));
     if matches!(role, "from" | "to") && pieces.iter().any(meets_via) {
         pieces.retain(meets_via);
