@@ -220,7 +220,7 @@ fn the_state_follows_the_thing() {
 fn a_deletion_that_is_reviewed_after_its_mending_is_mended() {
     let sandbox = after(&["-n3 v2", "n9 v1 @0.0001,0.001 amenity=hospital name=Cure"]);
     let copy = |id| format!("cp w/bucket-data/changesets/{id}.adiff x/bucket-data/changesets");
-    let review = "make review WORK=x SUMMARY=yes REVIEW=yes";
+    let review = "make review WORK=x SUMMARY=yes";
     let steps = [&copy(11), review, &copy(10), review].join("; ");
     sandbox.ok(&format!("mkdir -p x/bucket-data/changesets; {steps}"));
     assert!(sandbox.read("x/bucket-data/summaries/10.json").contains("\"mended_by\":[11]"));

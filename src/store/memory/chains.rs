@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::edits::{Edit, MAX_WATCHED_EDITS, NEIGHBOURS, Object, Verb, object};
 use super::fate::Fate;
-use super::heirs::Link;
+use super::heirs::Links;
 use super::ledger::Direction;
 use super::{Key, Memory, Record, Table, number};
 use crate::model::{self, Time};
@@ -93,14 +93,14 @@ impl Memory<'_> {
         Ok(found)
     }
 
-    /// Puts `edits` and `links` in the place of all that is remembered of the changeset, whose record must be
-    /// there. The others whose files must tell of it become stale: those it undoes or does again,
+    /// Stores `links`, and puts `edits` in the place of all that is remembered of the changeset, whose
+    /// record must be there. The others whose files must tell of it become stale: those it undoes or does again,
     /// and those that edited the same things within `neighbour_seconds`.
     pub fn set_edits(
         &mut self,
         changeset: u32,
         edits: &[Edit],
-        links: &[Link],
+        links: &Links,
         neighbour_seconds: Option<u32>,
     ) -> Result<()> {
         let is_forgotten = self.objects(changeset)?.is_empty() && self.runs(changeset)?.is_empty();
@@ -119,7 +119,7 @@ impl Memory<'_> {
             self.put(&Table::Records.of(changeset), &record)?;
         }
         let mut followed = changed.clone();
-        followed.extend(self.store_links(changeset, links)?);
+        followed.extend(self.store_links(links)?);
         for object in &followed | &self.ancestors(&followed)? {
             let (chain, descendants) = (self.chain(object)?, self.descendants(object)?);
             for edit in &chain {
@@ -267,8 +267,8 @@ impl Memory<'_> {
             return Ok(false);
         }
         self.store_edits(changeset, &[])?;
-        self.store_links(changeset, &[])?;
-        self.set_losses(changeset, &[])?;
+        self.store_links(&self.no_links(changeset)?)?;
+        self.drop_sketches(changeset)?;
         self.delete_all(&Table::Undone.of(changeset)).map(|()| true)
     }
 }

@@ -17,9 +17,10 @@ pub type Party = (Key, u32);
 pub struct Link {
     pub origin: Party,
     pub heir: Party,
-    /// The origin was deleted by an earlier changeset, and the heir is a new drawing of it.
-    pub is_redrawn: bool,
 }
+
+/// By the changeset in which the heirs took over, and the one in which the objects gave up.
+pub type Links = BTreeMap<[u32; 2], Vec<Link>>;
 
 /// An heir of an object, or of one of its heirs.
 pub(super) struct Descendant {
@@ -40,13 +41,28 @@ fn pair(first: &[u8], changeset: u32, second: &[u8]) -> Pair {
 }
 
 impl Memory<'_> {
-    /// Puts `links` in the place of the changeset's. Returns the origins of those that came or went.
-    pub(super) fn store_links(&mut self, changeset: u32, links: &[Link]) -> Result<Vec<Object>> {
-        let wanted = BTreeMap::from_iter(links.iter().map(|Link { origin, heir, is_redrawn }| {
-            let value = [origin.1, heir.1, u32::from(*is_redrawn)].map(u32::to_be_bytes);
+    /// What would take the place of all the links to a changeset's heirs, and is empty.
+    pub fn no_links(&self, changeset: u32) -> Result<Links> {
+        let givers = self.ids(&Table::Links.of(changeset))?.into_iter();
+        Ok(givers.map(|giver| ([changeset, giver], Vec::new())).collect())
+    }
+
+    /// Puts each group in the place of the stored one. Returns the origins of the links that came or went.
+    pub(super) fn store_links(&mut self, links: &Links) -> Result<Vec<Object>> {
+        let mut changed = Vec::new();
+        for (changesets, links) in links {
+            changed.extend(self.store_group(*changesets, links)?);
+        }
+        Ok(changed)
+    }
+
+    fn store_group(&mut self, [changeset, giver]: [u32; 2], links: &[Link]) -> Result<Vec<Object>> {
+        let is_redrawn = u32::from(changeset != giver);
+        let wanted = BTreeMap::from_iter(links.iter().map(|Link { origin, heir }| {
+            let value = [origin.1, heir.1, is_redrawn].map(u32::to_be_bytes);
             ([object(origin.0), object(heir.0)], value)
         }));
-        let list = Table::Links.of(changeset);
+        let list = Table::Links.of(changeset).and(giver);
         let known: Vec<[Object; 2]> =
             self.bytes(&list)?.unwrap_or_default().as_chunks::<8>().0.as_chunks().0.to_vec();
         let mut changed = Vec::new();

@@ -7,11 +7,11 @@ pub mod fate;
 pub mod followed;
 pub mod heirs;
 pub mod ledger;
-pub mod losses;
 pub mod mappers;
 pub mod owed;
 mod packing;
 mod scores;
+pub mod sketches;
 mod upgrade;
 
 use anyhow::Result;
@@ -85,12 +85,12 @@ pub enum Table {
     Heirs = 27,
     /// Heir, changeset and object.
     Origins = 28,
-    /// Changeset: its objects and their heirs.
+    /// The changeset of some heirs, and that of their objects: the pairs.
     Links = 29,
-    /// Changeset: a `Sketch` of each of its losses.
-    Losses = 30,
-    /// Cell, kind of thing, and a changeset that lost one there.
-    LossCells = 31,
+    /// Changeset and `Event`: a `Sketch` of each thing.
+    Sketches = 30,
+    /// Cell, kind of thing, `Event` and changeset: a time.
+    SketchCells = 31,
 }
 
 /// Numbers are big-endian, so that keys sort by them.

@@ -25,16 +25,6 @@ impl Memory<'_> {
         Ok(first)
     }
 
-    /// The first `count` changesets that ended at `time` or later.
-    pub fn ended_from(&self, time: Time, count: usize) -> Result<Vec<u32>> {
-        let mut found = Vec::new();
-        self.scan(&Table::Scores.key(), &key(time, 0), Direction::Up, |key, _| {
-            found.push(number(key, 1));
-            found.len() < count
-        })?;
-        Ok(found)
-    }
-
     /// `ends` are the changeset's before and now.
     pub fn set_score(
         &mut self,

@@ -78,12 +78,6 @@ impl Site<'_> {
         let (mut memory, mut all, mut unlisted) =
             (Memory::begin(self.ledger)?, Vec::new(), BTreeSet::new());
         let mut ends = Vec::new();
-        // First, since one with a lower id may have drawn them again.
-        for (changeset, found) in &chunk {
-            if let Ok(Found::Adiff(digest)) = found {
-                digest.succession.remember_losses(&mut memory, *changeset)?;
-            }
-        }
         for (changeset, found) in chunk {
             let Ok(mut found) = found.inspect_err(|error| note!("{error:#}")) else {
                 failed.insert(changeset);
@@ -178,7 +172,7 @@ impl Site<'_> {
         memory.put(&Table::Records.of(changeset), &record)?;
         let neighbour_seconds =
             options.pages.then(|| options.days.saturating_mul(DAY_SECONDS as u32));
-        let links = digest.succession.take_links(memory, changeset)?;
+        let links = digest.succession.record(memory, changeset)?;
         memory.set_edits(changeset, &digest.edits, &links, neighbour_seconds)?;
         if is_merged {
             let size = self.stage.review().adiff(changeset).and_then(|path| path.metadata().ok());

@@ -1,28 +1,23 @@
 //! What a changeset took over from other objects: within itself, or by drawing again what an
 //! earlier one had deleted.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::geometry::{Nearby, widened};
-use crate::model::{
-    Action, Author, Body, Bounds, Element, Kind, Location, Placed, TagsBuilder, Time, Vertex,
-};
+use crate::geometry::Nearby;
+use crate::model::{Action, Author, Body, Element, Kind, Location, Placed, TagsBuilder, Vertex};
 use crate::ops::changes::tags::{MAIN_KEYS, is_main_key, main_tag};
 use crate::ops::changes::{Changes, Did, heirs};
-use crate::store::memory::heirs::Link;
-use crate::store::memory::losses::Sketch;
-use crate::store::memory::{Memory, Table, seconds};
+use crate::store::memory::heirs::{Link, Links};
+use crate::store::memory::sketches::{Event, Sketch};
+use crate::store::memory::{Memory, seconds};
 use crate::sys::checksum;
-
-/// A deletion that is reviewed late is held against so many of the changesets that ended after it.
-const MAX_LATER_CHANGESETS: usize = 1000;
 
 pub struct Succession {
     links: Vec<Link>,
     losses: Vec<Sketch>,
-    /// The things that it made, or gave a kind.
     arrivals: Vec<Sketch>,
 }
 
@@ -73,7 +68,7 @@ impl Succession {
         for thing in changes.things().filter(|thing| !thing.action.has_hidden_side()) {
             let action = thing.action;
             let party = |action: &Action| (action.key(), action.new.element.version);
-            let link = |heir| Link { origin: party(action), heir, is_redrawn: false };
+            let link = |heir| Link { origin: party(action), heir };
             links.extend(thing.heirs.iter().map(|heir| link(party(heir.action))));
             match action.sides() {
                 (Some(old), None) if thing.did.contains(&Did::Deleted) => {
@@ -91,70 +86,56 @@ impl Succession {
         Succession { links, losses, arrivals }
     }
 
-    pub fn remember_losses(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
-        match memory.set_losses(changeset, &self.losses)? {
-            true => self.recall_later_ones(memory, changeset),
-            false => Ok(()),
+    /// Remembers its sketches, and returns the links that may have changed.
+    pub fn record(&mut self, memory: &mut Memory, changeset: u32) -> Result<Links> {
+        let mut links = Links::new();
+        if memory.set_sketches(Event::Arrival, changeset, &self.arrivals)? {
+            links = memory.no_links(changeset)?;
+            let nearby = LazyCell::new(|| nearby(&self.arrivals));
+            for loser in memory.counterparts(Event::Arrival, &self.arrivals)? {
+                let losses = memory.sketches(Event::Loss, loser)?;
+                links.insert([changeset, loser], redrawings(&losses, &self.arrivals, &nearby));
+            }
         }
-    }
-
-    /// Its own, and those from the losses that are remembered.
-    pub fn take_links(&mut self, memory: &Memory, changeset: u32) -> Result<Vec<Link>> {
-        let (mut links, mut nearby) = (std::mem::take(&mut self.links), None);
-        for loser in memory.losers_near(&self.arrivals)?.into_iter().filter(|it| *it != changeset) {
-            let nearby = nearby.get_or_insert_with(|| {
-                Nearby::new(self.arrivals.iter().filter_map(Sketch::bounds))
-            });
-            links.extend(self.redrawings(&memory.losses(loser)?, nearby));
+        if memory.set_sketches(Event::Loss, changeset, &self.losses)? {
+            for mender in memory.counterparts(Event::Loss, &self.losses)? {
+                let arrivals = memory.sketches(Event::Arrival, mender)?;
+                let found = redrawings(&self.losses, &arrivals, &nearby(&arrivals));
+                links.insert([mender, changeset], found);
+            }
         }
+        links.insert([changeset; 2], std::mem::take(&mut self.links));
         Ok(links)
     }
+}
 
-    /// Of one changeset's `losses`. `nearby` has the arrivals.
-    fn redrawings(&self, losses: &[Sketch], nearby: &Nearby) -> Vec<Link> {
-        let (mut old, mut new) = (BTreeMap::new(), BTreeMap::new());
-        for lost in losses {
-            let near =
-                lost.bounds().into_iter().flat_map(|it| nearby.around(it, heirs::FARTHEST_METRES));
-            for found in near.map(|index| &self.arrivals[index]) {
-                if is_same_thing(lost, found) && found.time >= lost.time && found.key != lost.key {
-                    old.insert(lost.key, lost);
-                    new.insert(found.key, found);
-                }
-            }
-        }
-        new.retain(|key, _| !old.contains_key(key));
-        let gone = old.values().filter_map(|it| Action::between(placed(it), None));
-        let come = new.values().filter_map(|it| Action::between(None, placed(it)));
-        let mut links = Vec::new();
-        for (key, estate) in heirs::find(gone.chain(come).collect()) {
-            let Some(lost) = old.get(&key).filter(|_| !estate.is_mostly_lost) else { continue };
-            for found in estate.heirs.iter().filter_map(|heir| heir.tie.and(new.get(&heir.key))) {
-                let (origin, heir) = ((key, lost.version), (found.key, found.version));
-                links.push(Link { origin, heir, is_redrawn: true });
-            }
-        }
-        links
-    }
+fn nearby(sketches: &[Sketch]) -> Nearby {
+    Nearby::new(sketches.iter().filter_map(Sketch::bounds))
+}
 
-    /// Changesets come in any order, so one that drew these losses again may be known already.
-    fn recall_later_ones(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
-        let Some(first) = self.losses.iter().map(|lost| lost.time).min() else { return Ok(()) };
-        let bounds = self.losses.iter().filter_map(Sketch::bounds).reduce(Bounds::union);
-        let Some(area) = bounds.map(|it| widened(it, heirs::FARTHEST_METRES)) else {
-            return Ok(());
-        };
-        let meets = |[west, south, east, north]: [f64; 4]| {
-            geo::Intersects::intersects(&area, &geo::Rect::new([west, south], [east, north]))
-        };
-        for later in memory.ended_from(Time::from_unix(first.into()), MAX_LATER_CHANGESETS)? {
-            if later != changeset
-                && memory.bytes(&Table::Stale.of(later))?.is_none()
-                && memory.record(later)?.is_some_and(|it| it.summary.bbox.is_some_and(meets))
-            {
-                memory.mark_stale(later)?;
+/// Of one changeset's `losses` among another's `arrivals`, which `nearby` finds.
+fn redrawings(losses: &[Sketch], arrivals: &[Sketch], nearby: &Nearby) -> Vec<Link> {
+    let (mut old, mut new) = (BTreeMap::new(), BTreeMap::new());
+    for lost in losses {
+        let near =
+            lost.bounds().into_iter().flat_map(|it| nearby.around(it, heirs::FARTHEST_METRES));
+        for found in near.map(|index| &arrivals[index]) {
+            if is_same_thing(lost, found) && found.time >= lost.time && found.key != lost.key {
+                old.insert(lost.key, lost);
+                new.insert(found.key, found);
             }
         }
-        Ok(())
     }
+    new.retain(|key, _| !old.contains_key(key));
+    let gone = old.values().filter_map(|it| Action::between(placed(it), None));
+    let come = new.values().filter_map(|it| Action::between(None, placed(it)));
+    let mut links = Vec::new();
+    for (key, estate) in heirs::find(gone.chain(come).collect()) {
+        let Some(lost) = old.get(&key).filter(|_| !estate.is_mostly_lost) else { continue };
+        let found = estate.heirs.iter().filter_map(|heir| heir.tie.and(new.get(&heir.key)));
+        for found in found.filter(|found| is_same_thing(lost, found)) {
+            links.push(Link { origin: (key, lost.version), heir: (found.key, found.version) });
+        }
+    }
+    links
 }

@@ -86,8 +86,8 @@ pub(crate) fn may_tell_of(
 
 pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
     let Some(record) = memory.record(changeset)? else { return Ok(()) };
-    memory.set_edits(changeset, &[], &[], None)?;
-    memory.set_losses(changeset, &[])?;
+    memory.set_edits(changeset, &[], &memory.no_links(changeset)?, None)?;
+    memory.drop_sketches(changeset)?;
     memory.set_score(changeset, [record.summary.end, None], 0.0)?;
     Row::remove(memory, changeset)?;
     // What was concluded before its edits expired is known only from the records.
