@@ -121,14 +121,15 @@ impl Memory<'_> {
         let mut followed = changed.clone();
         followed.extend(self.store_links(links)?);
         for object in &followed | &self.ancestors(&followed)? {
-            let (chain, descendants) = (self.chain(object)?, self.descendants(object)?);
+            let (chain, descendants) = (self.chain(object)?, self.descendants(object, 0)?);
             for edit in &chain {
-                *weighed.entry(edit.changeset).or_default() |=
-                    edit.counts() && !Fate::of(edit, &chain, &descendants).is_plain();
+                let is_touched = weighed.entry(edit.changeset).or_default();
+                *is_touched = *is_touched
+                    || edit.counts() && !Fate::of(edit, &chain, &descendants).is_plain();
             }
-        }
-        for object in changed {
-            let chain = self.chain(object)?;
+            if !changed.contains(&object) {
+                continue;
+            }
             let ours = chain.iter().position(|edit| edit.changeset == changeset);
             if ours.is_none() {
                 self.delete(&Table::Undone.of(changeset).and_bytes(&object))?;

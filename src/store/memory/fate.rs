@@ -171,7 +171,11 @@ impl Memory<'_> {
         let chain = self.chain(object)?;
         let ours = chain.iter().find(|edit| edit.changeset == changeset && edit.counts());
         let Some(ours) = ours else { return Ok(None) };
-        Ok(Some(Fate::of(ours, &chain, &self.descendants(object)?)))
+        // A change is not followed to the pieces that it made itself.
+        let version = ours.version.saturating_add(u32::from(ours.verb != Verb::Deleted));
+        let is_there = ours.verb == Verb::Created && chain[chain.len() - 1].verb != Verb::Deleted;
+        let descendants = if is_there { Vec::new() } else { self.descendants(object, version)? };
+        Ok(Some(Fate::of(ours, &chain, &descendants)))
     }
 
     /// Of the changeset's edits of these objects, as far as they are remembered.

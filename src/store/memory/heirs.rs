@@ -99,11 +99,15 @@ impl Memory<'_> {
         Ok(found)
     }
 
-    pub(super) fn descendants(&self, object: Object) -> Result<Vec<Descendant>> {
+    /// Those that left it with this `version` or a later one.
+    pub(super) fn descendants(&self, object: Object, version: u32) -> Result<Vec<Descendant>> {
         let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
         for (heir, changeset, [left_with, since, is_redrawn]) in
             self.linked(Table::Heirs, object)?
         {
+            if left_with < version {
+                continue;
+            }
             let redrawn_by = (is_redrawn == 1).then_some(changeset);
             let mut waiting = vec![(heir, since)];
             while let Some((heir, since)) = waiting.pop().filter(|_| found.len() < MAX_RELATIVES) {
