@@ -96,13 +96,15 @@ impl Memory<'_> {
     /// Stores `links`, and puts `edits` in the place of all that is remembered of the changeset, whose
     /// record must be there. The others whose files must tell of it become stale: those it undoes or does again,
     /// and those that edited the same things within `neighbour_seconds`.
+    ///
+    /// Returns the changesets whose state may have changed, for [`Memory::weigh`].
     pub fn set_edits(
         &mut self,
         changeset: u32,
         edits: &[Edit],
         links: &Links,
         neighbour_seconds: Option<u32>,
-    ) -> Result<()> {
+    ) -> Result<BTreeSet<u32>> {
         let is_forgotten = self.objects(changeset)?.is_empty() && self.runs(changeset)?.is_empty();
         let changed = self.store_edits(changeset, edits)?;
         let (mut judged, mut stale, mut near) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
@@ -168,16 +170,16 @@ impl Memory<'_> {
                 }
             }
         }
+        let mut unweighed = BTreeSet::new();
         for (other, is_touched) in weighed {
             let Some(record) = self.record(other)? else { continue };
             let size = record.summary.created + record.summary.modified + record.summary.deleted;
             stale.extend((near.contains(&other) && size <= MAX_WATCHED_EDITS).then_some(other));
-            if is_touched || !record.is_untouched() {
-                self.weigh(other, record)?;
-            }
+            unweighed.extend((is_touched || !record.is_untouched()).then_some(other));
         }
         stale.into_iter().try_for_each(|other| self.mark_stale(other))?;
-        judged.into_iter().try_for_each(|other| self.judge(other))
+        judged.into_iter().try_for_each(|other| self.judge(other))?;
+        Ok(unweighed)
     }
 
     /// Returns the objects whose chains have changed, but for those that have only this edit in a run.

@@ -190,7 +190,8 @@ impl Memory<'_> {
     }
 
     /// Finds a changeset's state, from the fates of all its edits.
-    pub fn weigh(&mut self, changeset: u32, record: Record) -> Result<()> {
+    pub fn weigh(&mut self, changeset: u32) -> Result<()> {
+        let Some(record) = self.record(changeset)? else { return Ok(()) };
         if record.has_expired && record.state.is_some() && !record.is_untouched() {
             return Ok(());
         }

@@ -77,7 +77,7 @@ impl Site<'_> {
             (self.stage.review(), self.stage.position()?.map(|state| state.timestamp));
         let (mut memory, mut all, mut unlisted) =
             (Memory::begin(self.ledger)?, Vec::new(), BTreeSet::new());
-        let mut ends = Vec::new();
+        let (mut ends, mut unweighed) = (Vec::new(), BTreeSet::new());
         for (changeset, found) in chunk {
             let Ok(mut found) = found.inspect_err(|error| note!("{error:#}")) else {
                 failed.insert(changeset);
@@ -92,7 +92,14 @@ impl Site<'_> {
             unlisted.extend(was_listed.then_some(changeset));
             match &mut found {
                 Found::Adiff(digest) => {
-                    self.learn(&mut memory, changeset, digest, merged.contains(&changeset), staged)?
+                    let is_merged = merged.contains(&changeset);
+                    unweighed.extend(self.learn(
+                        &mut memory,
+                        changeset,
+                        digest,
+                        is_merged,
+                        staged,
+                    )?);
                 }
                 Found::Gone => withdraw::forget(&mut memory, changeset)?,
                 Found::Expired if is_unlisted => withdraw::forget(&mut memory, changeset)?,
@@ -103,6 +110,8 @@ impl Site<'_> {
             }
             all.push((changeset, found));
         }
+        // Once for the chunk, since many of its changesets may touch one large import.
+        unweighed.into_iter().try_for_each(|changeset| memory.weigh(changeset))?;
         rank_again(&mut memory, &ends)?;
         for (changeset, found) in &all {
             self.render(&mut memory, *changeset, found, unlisted.contains(changeset))?;
@@ -118,6 +127,7 @@ impl Site<'_> {
         all.iter().try_for_each(|(changeset, found)| review.done(*changeset, keeps(found)))
     }
 
+    /// Returns the changesets whose state may have changed.
     fn learn(
         &self,
         memory: &mut Memory,
@@ -125,7 +135,7 @@ impl Site<'_> {
         digest: &mut Digest,
         is_merged: bool,
         staged: Option<Time>,
-    ) -> Result<()> {
+    ) -> Result<BTreeSet<u32>> {
         let (options, known) = (self.settings.options, memory.record(changeset)?);
         if known.is_none() {
             for entry in [Entry::Summary(changeset), Entry::Page(changeset)] {
@@ -173,7 +183,7 @@ impl Site<'_> {
         let neighbour_seconds =
             options.pages.then(|| options.days.saturating_mul(DAY_SECONDS as u32));
         let links = digest.succession.record(memory, changeset)?;
-        memory.set_edits(changeset, &digest.edits, &links, neighbour_seconds)?;
+        let unweighed = memory.set_edits(changeset, &digest.edits, &links, neighbour_seconds)?;
         if is_merged {
             let size = self.stage.review().adiff(changeset).and_then(|path| path.metadata().ok());
             memory.put_bytes(
@@ -187,14 +197,14 @@ impl Site<'_> {
             memory.update_state(|state| state.newest = state.newest.max(end.known()))?;
             digest.footprint.record(memory)?;
         }
-        Ok(())
+        Ok(unweighed)
     }
 
     /// Stage format 3 has no states, and may have the edits without the adiff.
     fn outlive(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
         let Some(record) = memory.record(changeset)? else { return Ok(()) };
         if record.state.is_none() && memory.bytes(&Table::Objects.of(changeset))?.is_some() {
-            memory.weigh(changeset, record)?;
+            memory.weigh(changeset)?;
         }
         Ok(())
     }

@@ -86,7 +86,9 @@ pub(crate) fn may_tell_of(
 
 pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
     let Some(record) = memory.record(changeset)? else { return Ok(()) };
-    memory.set_edits(changeset, &[], &memory.no_links(changeset)?, None)?;
+    for other in memory.set_edits(changeset, &[], &memory.no_links(changeset)?, None)? {
+        memory.weigh(other)?;
+    }
     memory.drop_sketches(changeset)?;
     memory.set_score(changeset, [record.summary.end, None], 0.0)?;
     Row::remove(memory, changeset)?;
