@@ -20,6 +20,10 @@ FILES_PER_COPY, IDS_PER_COPY = 12, 10_000_000
 KEPT_MINUTES, EXPIRING_MINUTES = 3 * 1440, 130
 # An element's id or a reference to one: all before the number, the type's letter in either place, and the number.
 REFERENCE = re.compile(r'(<(?:([nwr])\w+ (?:id|ref)|member type="([nwr])\w+" ref)=")(\d+)')
+# Each copy that is edited lies this much farther east. On one ground, each would draw again what the others deleted.
+DEGREES_APART = 0.25
+# The start of a longitude in XML or OPL, and its number.
+LONGITUDE = re.compile(r'( lon="| x)(-?[\d.]+)(?="| y)')
 FOLDERS = (
     "w/db.osmx",
     "w/stage-data/split-adiffs",
@@ -46,6 +50,10 @@ def renumbered_files() -> list[str]:
     return [REFERENCE.sub(renumber, gzip.decompress(path.read_bytes()).decode()) for path in paths]
 
 
+def moved_east(text: str, turn: int) -> str:
+    return LONGITUDE.sub(lambda found: f"{found[1]}{float(found[2]) + turn * DEGREES_APART:.7f}", text)
+
+
 def minute_of(text: str, first_id: int, minute: int) -> tuple[str, list[int]]:
     """One of those files for the copy whose ids begin at `first_id`, and its changesets."""
     changesets = {old: minute * 1000 + n for n, old in enumerate(sorted(set(re.findall(r' changeset="\d+"', text))))}
@@ -68,7 +76,16 @@ def renumbered_blocks(source: str, first_id: int) -> list[bytes]:
     return blocks
 
 
-def import_copies(copies: int) -> None:
+def blocks_of_copy(first_id: int, edited: list[int]) -> list[bytes]:
+    if first_id not in edited:
+        return renumbered_blocks("$BUSY/base.osm.pbf", first_id)
+    with tempfile.NamedTemporaryFile("w", dir=".", suffix=".opl") as moved:
+        moved.write(moved_east(shell("osmium cat $BUSY/base.osm.pbf -f opl"), edited.index(first_id)))
+        moved.flush()
+        return renumbered_blocks(moved.name, first_id)
+
+
+def import_copies(copies: int, edited: list[int]) -> None:
     """Puts the copies' blocks in order, since `osmium merge` would take longer than the import and need twice the disk."""
     shell("rm -rf w; mkdir w; for t in node way; do osmium cat -O -t $t $BUSY/base.osm.pbf -o $t.osm.pbf; done")
     nodes, ways = (len(renumbered_blocks(f"{kind}.osm.pbf", 1)) - 1 for kind in ("node", "way"))
@@ -84,9 +101,7 @@ def import_copies(copies: int) -> None:
         # A few at a time, since the pool would run ahead of the import.
         for start in range(0, copies, 20):
             some = first_ids[start : start + 20]
-            for first_id, blocks in zip(
-                some, pool.map(renumbered_blocks, ["$BUSY/base.osm.pbf"] * 20, some), strict=True
-            ):
+            for first_id, blocks in zip(some, pool.map(blocks_of_copy, some, [edited] * 20), strict=True):
                 importer.stdin.writelines(blocks[first_id != IDS_PER_COPY : 1 + nodes])
                 later_ways.writelines(blocks[1 + nodes : 1 + nodes + ways])
                 later_relations.writelines(blocks[1 + nodes + ways :])
@@ -98,13 +113,12 @@ def import_copies(copies: int) -> None:
         raise SystemExit(f"bench: failed: {line}")
 
 
-def run_minutes(minutes: int, copies: int) -> None:
+def run_minutes(minutes: int, edited: list[int]) -> None:
     """Each round of the busy feed's files edits another copy, and the database is evicted before each run.
 
     After `minutes`, the feed's time leaps ahead, so that in each further minute as much expires as comes.
     """
     files, total = renumbered_files(), minutes + EXPIRING_MINUTES
-    stride = copies // math.ceil(total / FILES_PER_COPY)
     put("day/edits", 1, ".osc.gz", "<osmChange/>")
     put("day/changesets", 1, ".osm.gz", "<osm/>")
     line = f"{RUN} FEED=day/edits CHANGESET_FEED=day/changesets BUCKET=$PWD/remote SUMMARY=yes REVIEW=yes REVIEW_DAYS=1 MEMORY_DAYS=1"
@@ -113,7 +127,7 @@ def run_minutes(minutes: int, copies: int) -> None:
     for done in range(1, total + 1):
         sequence, pause = done + 1, 0 if done <= minutes else KEPT_MINUTES - minutes
         turn, file = divmod(done - 1, FILES_PER_COPY)
-        text, changesets = minute_of(files[file], (turn * stride + 1) * IDS_PER_COPY, sequence + pause)
+        text, changesets = minute_of(moved_east(files[file], turn), edited[turn], sequence + pause)
         edits, count = edits + text.count(' changeset="'), count + len(changesets)
         listed = "".join(listing(changeset, sequence + pause) for changeset in changesets)
         put("day/edits", sequence, ".osc.gz", text, pause)
@@ -136,6 +150,9 @@ def day() -> None:
     minutes, copies = int(os.environ.get("MINUTES", "1440")), int(os.environ.get("COPIES", "4200"))
     if copies * FILES_PER_COPY < minutes + EXPIRING_MINUTES:
         raise SystemExit(f"bench: each copy gives only {FILES_PER_COPY} minutes; raise COPIES")
-    import_copies(copies)
-    run_minutes(minutes, copies)
+    turns = math.ceil((minutes + EXPIRING_MINUTES) / FILES_PER_COPY)
+    # The first id of the copy that each round of the busy feed's files edits.
+    edited = [(turn * (copies // turns) + 1) * IDS_PER_COPY for turn in range(turns)]
+    import_copies(copies, edited)
+    run_minutes(minutes, edited)
     shell("rm -r w day remote")
