@@ -44,9 +44,10 @@ fn survive_kills(settings: &str, tools: &[&str], first_point: usize) {
                 calls.display()
             ),
         );
-        let mut command = sandbox.command(&format!("chmod +x bin/*; {run} BIN=bin 2> /dev/null"));
+        let mut command = sandbox.command(&format!("chmod +x bin/*; {run} BIN=bin 2> log"));
         let status = command.process_group(0).status().unwrap();
-        assert!(status.code().is_none_or(|code| code == 0), "{tool} {point}: the run failed");
+        let has_failed = status.code().is_some_and(|code| code != 0);
+        assert!(!has_failed, "{tool} {point}: the run failed\n{}", sandbox.read("log"));
         sandbox.ok("flock w/stage-data/run.lock true");
         sandbox.ok("find w -path '*/bucket-data/*' -type f ! -name '*.txt' -exec gzip -t {} +");
         !status.success()
