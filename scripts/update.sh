@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Takes each new file of the feed through the tools, in order. As in steps.sh, `set -e` is off here.
 
+# The last command of a pipe runs in this shell, so that it can set variables.
+shopt -s lastpipe
+
 # Goes in rounds of BATCH files. The command $1 publishes each but the last, beside the next round.
 catch_up() {
   local resume sequence published later publishing='' failed=0
@@ -20,16 +23,22 @@ catch_up() {
 }
 
 # Moves $sequence on, and sets $later to the number of files after it.
+# It needs a real pipe: on a busy machine, bash can lose the exit code of a `<(command)`.
 take_round() {
+  later=0
+  { echo "$BASHPID" && exec stage-fetch -- "$WORK" "$sequence"; } | take_files
+}
+
+# Reads the id of the process that fetches, and then its lines.
+take_files() {
   local drafts=$WORK/stage-data/tmp/update fetching number timestamp left url missed='' reached=''
-  exec 5< <(exec stage-fetch -- "$WORK" "$sequence")
-  fetching=$! later=0
+  read -r fetching
   # What came before a failure is still good.
-  while read -ru 5 number timestamp left url; do
+  while read -r number timestamp left url; do
     sequence=$number later=$left
-    take_file "$drafts/$sequence.osc.gz" || { kill "$fetching" 2>/dev/null; wait "$fetching"; return 1; }
+    take_file "$drafts/$sequence.osc.gz" </dev/null || { kill "$fetching" 2>/dev/null; return 1; }
   done
-  pass_missed && wait "$fetching"
+  pass_missed
 }
 
 take_file() {

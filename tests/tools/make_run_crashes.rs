@@ -128,3 +128,30 @@ fn a_failure_early_in_a_pipe_stops_the_file_from_being_applied() {
     assert_ne!(sandbox.run(&format!("{RUN} BIN=bin")).code, 0);
     assert_eq!(sandbox.ok("osmx-query w/db.osmx seqnum"), "998\n");
 }
+
+/// Bash loses about one in a thousand exit codes of a `<(command)`, and only while the cores are busy.
+#[test]
+fn a_good_round_never_fails_on_a_busy_machine() {
+    let (sandbox, rounds) = (Sandbox::new(), if is_long() { 3000 } else { 50 });
+    let failures = sandbox.ok(&format!(
+        r#"mkdir bin; printf '#!/bin/sh\necho 1 time 7 url\n' > bin/stage-fetch; chmod +x bin/*
+        source "$ROOT/scripts/update.sh"; PATH=bin:$PATH WORK=w sequence=0
+        take_file() {{ env true; }}
+        rounds() {{ for _ in $(seq {rounds}); do take_round && ((later == 7)) || echo failed; done; }}
+        for _ in $(seq 6); do rounds & done; wait"#
+    ));
+    assert_eq!(failures, "");
+}
+
+#[test]
+fn a_file_that_fails_does_not_wait_for_the_next_download() {
+    let sandbox = town();
+    sandbox.write(
+        "bin/stage-fetch",
+        r#"#!/bin/bash
+        PATH=${PATH#*:} stage-fetch "$@"; mkfifo never; exec cat never"#,
+    );
+    sandbox.write("bin/augment", "#!/bin/bash\nexit 1");
+    let run = RUN.replacen("make", r#"timeout 60 make -f "$ROOT/Makefile""#, 1);
+    assert_eq!(sandbox.run(&format!("chmod +x bin/*; {run} BIN=bin")).code, 2);
+}
