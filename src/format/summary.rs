@@ -14,6 +14,9 @@ pub struct Summary {
     pub start: Option<Time>,
     pub end: Option<Time>,
     pub bbox: Option<[f64; 4]>,
+    /// What was done, in one line. Empty in a record of release 0.3.0.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub what: String,
     pub created: u64,
     pub modified: u64,
     pub deleted: u64,
@@ -32,6 +35,9 @@ pub struct Flag {
     pub kind: String,
     pub id: u64,
     pub detail: String,
+    /// Longitude and latitude. None where the adiff has no position, and in a record of release 0.3.0.
+    #[serde(default)]
+    pub at: Option<[f64; 2]>,
 }
 
 impl Flag {

@@ -11,7 +11,7 @@ use super::ground::{REAL_METRES, metres_away};
 use super::routes::SideEffect;
 use super::words::{counted, listed, metres_text, moved_metres};
 use super::{Did, Kin, Thing, Tie};
-use crate::geometry::{Shape, flat_metres, is_area_way};
+use crate::geometry::{Shape, flat_metres, is_area_way, is_closed};
 use crate::model::{Kind, Placed};
 
 /// A smaller difference of length is not told.
@@ -188,6 +188,13 @@ impl Thing<'_> {
             let [before, after] = lists.map(|nodes| nodes.chunk_by(u64::eq).map(|run| run[0]));
             notes.push(String::from(match self.action.is_edit() && lists[0] != lists[1] {
                 false => "reshaped by its nodes",
+                true if is_closed(&old.element) != is_closed(&new.element) => {
+                    if is_closed(&new.element) {
+                        "its ends now meet"
+                    } else {
+                        "its ends no longer meet"
+                    }
+                }
                 true if before.eq(after) => "only repeats of its nodes differ",
                 true => "nodes in a new order",
             }));

@@ -11,10 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::flags::{self, Flag};
+use super::harm::{self, Loss};
+use super::headline::Headline;
 use super::tables::{Row, Table};
 use super::{Change, Changes, Changeset, Edits, Thing, for_each_changeset, tags, words};
 use crate::format::comments;
-use crate::model::{Action, Key, Kind, known};
+use crate::model::{Action, Key, Kind, Location, known};
 use crate::sys::log::note;
 use crate::sys::output::Output;
 
@@ -73,7 +75,8 @@ pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
 impl Shown {
     fn of(changeset: Changeset, as_json: bool, is_coloured: bool) -> Shown {
         let changes = Changes::of(&changeset.actions);
-        let flags = Flags::of(&changes);
+        let losses = harm::losses(&changes);
+        let flags = Flags::of(&changes, &losses);
         let around_comment = if as_json {
             let around = |object: Value| {
                 let mut line = escaped(&object.to_string(), true);
@@ -84,7 +87,10 @@ impl Shown {
             all.map(|change| around(to_json(&changeset, &changes, change, &flags))).collect()
         } else {
             let [mut head, mut body] = [(); 2].map(|()| Text { lines: String::new(), is_coloured });
+            let mut headline = Headline::default();
+            headline.add(&changes, &losses);
             head.head(&changeset);
+            head.line(None, &format!("Did:    {}", headline.text()));
             body.changes(&changes, &flags);
             vec![[head.lines, body.lines]]
         };
@@ -111,9 +117,9 @@ struct Flags<'a> {
 }
 
 impl<'a> Flags<'a> {
-    fn of(changes: &Changes<'a>) -> Flags<'a> {
+    fn of(changes: &Changes<'a>, losses: &[Loss]) -> Flags<'a> {
         let mut by_object = FxHashMap::<Key, Vec<Flag>>::default();
-        for flag in flags::of(changes) {
+        for flag in flags::of_losses(changes, losses) {
             by_object.entry(flag.key).or_default().push(flag);
         }
         let mut homeless = BTreeSet::from_iter(by_object.keys().copied());
@@ -176,7 +182,8 @@ fn to_json(changeset: &Changeset, changes: &Changes, change: &Change, flags: &Fl
         "members": members,
         "notes": notes,
         "flags": Vec::from_iter(flags.in_change(change, &changes.edits).into_iter().map(|flag| {
-            json!({"flag": flag.name, "object": reference(flag.key), "detail": flag.detail})
+            let at = flag.at.map(Location::degrees);
+            json!({"flag": flag.name, "object": reference(flag.key), "detail": flag.detail, "at": at})
         })),
     })
 }
@@ -225,7 +232,7 @@ impl Text {
                 Some(BOLD),
                 &format!("{}: {}", change.deeds(), heading(change.things[0].action)),
             );
-            for Flag { name, key, detail } in flags.in_change(change, &changes.edits) {
+            for Flag { name, key, detail, .. } in flags.in_change(change, &changes.edits) {
                 let of = if *key == change.key() { String::new() } else { format!(" ({key})") };
                 self.line(Some(MAGENTA), &format!("    ! {name}{of}: {detail}"));
             }

@@ -61,6 +61,11 @@ pub fn is_bookkeeping(key: &str) -> bool {
     STEMS.iter().any(|known| stem.eq_ignore_ascii_case(known))
 }
 
+/// Whether a tag says anything of the thing itself.
+pub fn is_telling(tag: (&str, &str)) -> bool {
+    !is_bookkeeping(tag.0) && tag != ("type", "multipolygon")
+}
+
 /// Whether editors drop the key by themselves from all that they upload, as JOSM and iD do.
 pub fn is_discarded(key: &str) -> bool {
     const PREFIXES: [&str; 4] = ["geobase:", "KSJ2:", "odbl:", "yh:"];

@@ -5,7 +5,8 @@ use geo::{Distance, Geodesic, Point};
 use super::Change;
 use super::tags::{main_tag, name};
 use crate::format::svg::distance_text;
-use crate::model::{Action, Key};
+use crate::geometry::is_area_way;
+use crate::model::{Action, Key, Kind};
 
 const MAX_NAMED: usize = 3;
 
@@ -38,6 +39,12 @@ pub fn listed(keys: impl ExactSizeIterator<Item = Key>) -> String {
 /// Such as `way 20 Harbour Street`.
 pub fn title(action: &Action) -> String {
     name(action).map_or_else(|| action.key().to_string(), |name| format!("{} {name}", action.key()))
+}
+
+/// The name that a line had first. All the ways of one street share it.
+pub fn line_name(way: &Action) -> Option<&str> {
+    let first = &way.visible_sides().next()?.element;
+    first.tags.get("name").filter(|_| first.kind() == Kind::Way && !is_area_way(first))
 }
 
 /// The tag that says what it is.

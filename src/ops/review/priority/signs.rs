@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::harm;
-use crate::format::summary::Flag;
 use crate::model::{Action, Element, Kind};
+use crate::ops::changes::harm::Loss;
 use crate::ops::changes::tags::{is_bookkeeping, is_main_key};
 use crate::ops::changes::words::moved_metres;
 use crate::ops::changes::{Change, Changes, Did, Thing};
@@ -134,7 +134,7 @@ impl<'a> Facts<'a> {
 }
 
 /// Without the mapper's past.
-pub fn signs(changes: &Changes, flags: &[Flag]) -> Signs {
+pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
     let things = changes.all.iter().flat_map(|change| {
         change.things.iter().map(move |thing| (thing.action.key(), (thing, change)))
     });
@@ -159,7 +159,7 @@ pub fn signs(changes: &Changes, flags: &[Flag]) -> Signs {
     let small = (edits > 0.0).then(|| ("small", edits.sqrt().recip()));
     let shares =
         shares.chain(small).map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
-    let (harm, harm_reason) = harm::of(changes, flags);
+    let (harm, harm_reason) = harm::of(losses);
     Signs { shares: shares.collect(), harm, harm_reason, ..Signs::default() }
 }
 

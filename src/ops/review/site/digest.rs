@@ -12,12 +12,12 @@ use super::options::Settings;
 use super::page::Body;
 use super::succession::Succession;
 use crate::format::summary::Summary;
-use crate::geometry::Extent;
 use crate::model::{Action, Key, Kind};
 use crate::ops::adiffs::filter::Candidate;
 use crate::ops::changes::direction::is_directed;
-use crate::ops::changes::{Changes, Changeset, Did, Place, read_changeset, words};
-use crate::ops::review::{priority, summary};
+use crate::ops::changes::{Changes, Changeset, Did, Place, harm, read_changeset, words};
+use crate::ops::review::priority;
+use crate::ops::review::summary::Tally;
 use crate::store::memory::Signs;
 use crate::store::memory::edits::{Edit, Traits};
 
@@ -45,9 +45,10 @@ impl Digest {
     pub fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
         let changeset = read_changeset(adiff, id)?;
         let changes = Changes::of(&changeset.actions);
-        let mut summary = Summary { changeset: Some(id), ..Summary::default() };
-        summary::add(&mut summary, &mut Extent::default(), &changeset, &changes);
-        let (signs, edits) = (priority::signs(&changes, &summary.flags), edits(&changes, id));
+        let (losses, mut tally) = (harm::losses(&changes), Tally::default());
+        tally.add(&changeset, &changes, &losses);
+        let summary = tally.summary(id);
+        let (signs, edits) = (priority::signs(&changes, &losses), edits(&changes, id));
         let succession = Succession::of(&changes);
         let (names, lists, matches, footprint, body) = Default::default();
         let mut digest =

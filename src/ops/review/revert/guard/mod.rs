@@ -18,7 +18,8 @@ use super::map::Map;
 use super::{Steps, order};
 use crate::geometry::self_crossings;
 use crate::model::{Action, Element, Key, Kind, Placed};
-use crate::ops::changes::flags::{self, Faults, Flag};
+use crate::ops::changes::flags::{self, Flag};
+use crate::ops::changes::harm::Faults;
 use crate::ops::changes::{Changes, SideEffect, Thing};
 
 /// Each veto may bring on another. After so many rounds, one takes all that hangs together.
@@ -163,7 +164,7 @@ impl Outcome<'_> {
         } else {
             let crossings = |way: &Placed| {
                 let line = way.lines.first()?.iter().map(|vertex| vertex.location);
-                Some(self_crossings(&line.collect::<Option<Vec<_>>>()?))
+                Some(self_crossings(&line.collect::<Option<Vec<_>>>()?).len())
             };
             let count = crossings(after).filter(|count| *count > 0)?;
             let is_better = |other| crossings(other).is_some_and(|other| other < count);
@@ -188,7 +189,7 @@ impl Outcome<'_> {
             let again = FxHashSet::from_iter(again.iter().map(|flag| (flag.key, flag.name)));
             raised.retain(|flag| again.contains(&(flag.key, flag.name)));
         }
-        let harm = |Flag { name, key, detail }| Harm {
+        let harm = |Flag { name, key, detail, .. }| Harm {
             key,
             why: format!("{key} would be flagged {name}: {detail}"),
         };

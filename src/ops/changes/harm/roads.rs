@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::{Damage, Finding};
 use crate::geometry::{flat_metres, is_area_way};
 use crate::model::{Action, Junction, Key, LeftNode, Location, Vertex};
 use crate::ops::changes::direction::one_way;
+use crate::ops::changes::edits::vertices;
 use crate::ops::changes::words::metres_text;
 use crate::ops::changes::{Edits, Kin, Thing};
 
@@ -48,6 +50,12 @@ pub fn reversed_oneway(thing: &Thing, edits: &Edits) -> Option<String> {
     (is_own || origin.is_some()).then(|| {
         format!("traffic now runs the other way{}", on_ground(thing, origin.copied(), edits))
     })
+}
+
+pub fn cut(road: &Action, Junction { node, road: other }: Junction, cost: f64) -> Finding {
+    let left = vertices(road.side(0)).iter().find(|vertex| vertex.node == Some(node));
+    let detail = format!("it was taken off node {node}, where it met way {other}");
+    Finding::new(Damage::CutOff, cost, detail).at(left.and_then(|vertex| vertex.location))
 }
 
 /// Of a road that left another, and met none in its stead.

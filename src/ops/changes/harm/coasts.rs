@@ -2,8 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{Damage, Finding};
 use crate::geometry::is_counter_clockwise;
 use crate::model::{Action, Key};
+use crate::ops::changes::edits::vertices;
 use crate::ops::changes::tags::is_coast;
 use crate::ops::changes::{Edits, is_reversed};
 
@@ -37,7 +39,7 @@ fn is_set_right(way: &Action, edits: &Edits) -> bool {
 
 /// Each coastline goes on where another ends, so the changeset must leave as many ends and
 /// beginnings at each node as it found.
-pub fn broken(edits: &Edits) -> FxHashMap<Key, String> {
+pub fn broken(edits: &Edits, cost: f64) -> FxHashMap<Key, Finding> {
     let coasts = || edits.actions.iter().filter(|way| way.is_edit() && !way.has_hidden_side());
     let ends = |way: &Action, side| {
         let nodes = if is_coast(way, side) { way.nodes(side) } else { &[] };
@@ -56,9 +58,14 @@ pub fn broken(edits: &Edits) -> FxHashMap<Key, String> {
             .for_each(|(node, sign)| balance.entry(node).or_default()[side] += sign);
     }
     let flaw = |way: &Action| {
+        let finding = |node: Option<u64>, detail: String| {
+            let mut corners = [1, 0].into_iter().flat_map(|side| vertices(way.side(side)));
+            let at = corners.find(|vertex| node.is_some() && vertex.node == node);
+            Finding::new(Damage::BrokenCoastline, cost, detail).at(at.and_then(|it| it.location))
+        };
         if was_reversed(way) {
             let detail = "it was reversed, so land and water change sides";
-            return (!is_set_right(way, edits)).then(|| detail.to_owned());
+            return (!is_set_right(way, edits)).then(|| finding(None, detail.into()));
         }
         let is_ring = is_coast(way, 1) && way.nodes(1).first() == way.nodes(1).last();
         let is_uneven = |node: &u64| balance[node][0] != balance[node][1];
@@ -84,12 +91,14 @@ pub fn broken(edits: &Edits) -> FxHashMap<Key, String> {
             .filter(|node| is_uneven(node) && is_loose(node))
             .min_by_key(|node| edits.ways_on(*node, 1).iter().filter(|it| is_coast(it, 1)).count());
         let if_it_goes_on = "so any that goes on from there has a loose end";
-        let left = left.map(|node| format!("the coastline has left node {node}, {if_it_goes_on}"));
+        let left =
+            left.map(|node| (node, format!("the coastline has left node {node}, {if_it_goes_on}")));
         let flaw_at = |node: u64| match balance[&node][1].abs() {
             ..=1 => format!("the coastline has a loose end at node {node}"),
             _ => format!("two coastlines run against each other at node {node}"),
         };
-        loose.map(flaw_at).or(left)
+        let (node, detail) = loose.map(|node| (node, flaw_at(node))).or(left)?;
+        Some(finding(Some(node), detail))
     };
     coasts().filter_map(|way| Some((way.key(), flaw(way)?))).collect()
 }

@@ -4,9 +4,13 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::geometry::is_area_relation;
+use super::{Damage, Finding};
+use crate::geometry::{flat_metres, is_area_relation};
 use crate::model::{Kind, Location, Placed, Vertex};
 use crate::ops::changes::tags::is_track_role;
+
+/// Bounds the search for a gap.
+const MAX_GAP_ENDS: usize = 32;
 
 /// How far a relation is from whole, as far as its members are known. It can be compared between
 /// states of which none is whole, where no flag is raised.
@@ -35,6 +39,45 @@ impl Faults {
     }
 }
 
+pub fn broken(old: &Placed, new: &Placed, cost: f64) -> Option<Finding> {
+    let finding = |damage, detail, at| Finding::new(damage, cost, detail).at(at);
+    let area = broken_area(old, new).map(|it| finding(Damage::BrokenArea, it, gap(old, new)));
+    let route = || Some(finding(Damage::BrokenRoute, broken_route(old, new)?, gap(old, new)));
+    let restriction = || {
+        let via = old.element.members().iter().zip(&old.lines).find(|it| it.0.role() == "via");
+        let at = via.and_then(|(_, line)| line.first()?.location);
+        Some(finding(Damage::BrokenRestriction, broken_restriction(old, new)?, at))
+    };
+    area.or_else(route).or_else(restriction)
+}
+
+/// Of the ends that have come loose, the one that lies nearest to another piece.
+fn gap(old: &Placed, new: &Placed) -> Option<Location> {
+    let [old, new] = [old, new].map(|side| ways(side, is_track_role));
+    let (was_loose, pieces) = (loose_ends_of(&old), pieces(&new));
+    let is_loose = loose_ends_of(&new);
+    let ends =
+        new.iter().flat_map(|(way, line)| ends(line).into_iter().flatten().map(|at| (at, *way)));
+    let mut ends = Vec::from_iter(ends.filter(|(at, _)| is_loose.contains(at)));
+    ends.sort_by_key(|end| (was_loose.contains(&end.0), *end));
+    let fresh = ends.iter().filter(|(at, _)| !was_loose.contains(at)).count();
+    ends.truncate(if fresh > 0 { fresh } else { ends.len() }.min(MAX_GAP_ENDS));
+    let metres = |&(at, way): &(Location, u64)| {
+        let others = new.iter().filter(|(other, _)| pieces.get(other) != pieces.get(&way));
+        let others = others.flat_map(|(_, line)| line.iter().filter_map(|it| it.location));
+        others.map(|other| flat_metres(at, other) as u64).min()
+    };
+    ends.into_iter().min_by_key(metres).map(|(at, _)| at)
+}
+
+/// Where an odd number of the ways end.
+fn loose_ends_of(ways: &FxHashMap<u64, &[Vertex]>) -> FxHashSet<Location> {
+    let mut loose = FxHashSet::default();
+    let all = ways.values().filter_map(|line| ends(line)).flatten();
+    all.for_each(|end| _ = loose.insert(end) || loose.remove(&end));
+    loose
+}
+
 fn is_restriction(side: &Placed) -> bool {
     side.element.tags.get("type").is_some_and(|kind| kind.starts_with("restriction"))
 }
@@ -47,7 +90,7 @@ fn ends(line: &[Vertex]) -> Option<[Location; 2]> {
     Some([line.first()?.location?, line.last()?.location?])
 }
 
-pub fn broken_restriction(old: &Placed, new: &Placed) -> Option<String> {
+fn broken_restriction(old: &Placed, new: &Placed) -> Option<String> {
     (is_restriction(old) && is_restriction(new) && restriction_flaw(old)?.is_none())
         .then(|| restriction_flaw(new)?)?
 }
@@ -108,7 +151,7 @@ fn has_same_nodes(old: &Placed, new: &Placed) -> bool {
     old.element.body == new.element.body && old.lines.iter().zip(&new.lines).all(is_same_line)
 }
 
-pub fn broken_area(old: &Placed, new: &Placed) -> Option<String> {
+fn broken_area(old: &Placed, new: &Placed) -> Option<String> {
     if !is_area_relation(&old.element)
         || !is_area_relation(&new.element)
         || loose_ends(old)? != Some(0)
@@ -128,11 +171,7 @@ fn loose_ends_text(count: usize) -> String {
 
 /// None if a way is lacking.
 fn count_loose_ends(ways: &FxHashMap<u64, &[Vertex]>) -> Option<usize> {
-    let mut loose = FxHashSet::<Location>::default();
-    for line in ways.values() {
-        ends(line)?.into_iter().for_each(|end| _ = loose.insert(end) || loose.remove(&end));
-    }
-    Some(loose.len())
+    ways.values().all(|line| ends(line).is_some()).then(|| loose_ends_of(ways).len())
 }
 
 /// The outer None says that a member is lacking, and the inner that there is none.
@@ -149,7 +188,7 @@ fn loose_ends(area: &Placed) -> Option<Option<usize>> {
     })
 }
 
-pub fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
+fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
     if !is_route(old) || !is_route(new) || has_same_nodes(old, new) {
         return None;
     }

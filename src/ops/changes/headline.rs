@@ -1,0 +1,196 @@
+//! Says in one line what a changeset did, the weightiest first.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::harm::{Damage, Loss, worth};
+use super::nouns::{noun, some};
+use super::tags::is_bookkeeping;
+use super::words::line_name;
+use super::{Change, Changes, Did, Thing};
+use crate::format::svg::shorten;
+use crate::model::{Action, Key};
+
+const MAX_CLAUSES: usize = 3;
+/// The kinds of thing that one clause names.
+const MAX_KINDS: usize = 2;
+const MAX_NAME_LETTERS: usize = 40;
+
+/// For a change that lost nothing: the first of these that it did, with its words, and the share
+/// of the thing's worth by which it is ranked.
+const DEEDS: [(Did, &str, f64); 16] = [
+    (Did::Created, "added", 1.0),
+    (Did::Added, "added", 1.0),
+    (Did::Restored, "restored", 1.0),
+    (Did::Entered, "edited", 0.3),
+    (Did::Deleted, "deleted", 0.1),
+    (Did::Replaced, "replaced", 0.5),
+    (Did::Retagged, "retagged", 0.3),
+    (Did::Split, "split", 0.1),
+    (Did::Joined, "joined", 0.1),
+    (Did::Reversed, "reversed", 0.1),
+    (Did::Moved, "moved", 0.1),
+    (Did::Members, "changed the members of", 0.1),
+    (Did::Reshaped, "reshaped", 0.05),
+    (Did::Passed, "reshaped", 0.05),
+    (Did::Nodes, "changed the nodes of", 0.001),
+    (Did::Tidied, "tidied", 0.001),
+];
+
+/// All that is flagged comes before all that is not.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Weight {
+    is_flagged: bool,
+    houses: f64,
+}
+
+impl Weight {
+    fn and(self, other: Weight) -> Weight {
+        Weight {
+            is_flagged: self.is_flagged || other.is_flagged,
+            houses: self.houses + other.houses,
+        }
+    }
+}
+
+/// Ways of one name are one street.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Line(String),
+    Object(Key),
+}
+
+/// The things of one kind to which the same was done.
+#[derive(Default)]
+struct Group {
+    weight: Weight,
+    things: FxHashSet<Identity>,
+    /// Of the first.
+    name: Option<String>,
+    new_name: Option<String>,
+}
+
+/// By verb and noun. It can take a changeset in several parts.
+#[derive(Default)]
+pub struct Headline(BTreeMap<&'static str, BTreeMap<Cow<'static, str>, Group>>);
+
+impl Headline {
+    pub fn add(&mut self, changes: &Changes, losses: &[Loss]) {
+        let mut told = FxHashSet::default();
+        for loss in
+            worst_by_thing(losses.iter().filter(|it| it.is_flagged && it.finding.cost > 0.0))
+        {
+            let weight = Weight { is_flagged: true, houses: loss.finding.cost };
+            let group = self.note(loss.finding.damage.verb(), loss.thing, weight);
+            if loss.finding.damage == Damage::Renamed && group.things.len() == 1 {
+                group.new_name = short_name(loss.thing, 1)
+                    .filter(|new| group.name.as_ref().is_some_and(|old| old != new));
+            }
+            told.insert(loss.thing.key());
+        }
+        for change in &changes.all {
+            let is_new = |thing: &&Thing| thing.did.contains(&Did::Created);
+            let first = &change.things[0];
+            for thing in change.things.iter().skip(1).filter(is_new).chain([first]) {
+                if !told.contains(&thing.action.key()) {
+                    let (verb, share) = deed(change, thing);
+                    let worth = thing.action.visible_sides().map(|side| worth::of(&side.element));
+                    let houses = share * worth.fold(0.0, f64::max);
+                    self.note(verb, thing.action, Weight { is_flagged: false, houses });
+                }
+            }
+        }
+    }
+
+    /// A thing that was harmed goes by what it was, and any other by what it is.
+    fn note(&mut self, verb: &'static str, thing: &Action, weight: Weight) -> &mut Group {
+        let wanted = usize::from(!weight.is_flagged);
+        let side = if thing.side(wanted).is_some() { wanted } else { 1 - wanted };
+        let noun = noun(&thing.side(side).unwrap_or(&thing.new).element);
+        let group = self.0.entry(verb).or_default().entry(noun).or_default();
+        if group.things.is_empty() {
+            group.name = short_name(thing, side);
+        }
+        let line = line_name(thing).map(|name| Identity::Line(name.into()));
+        group.things.insert(line.unwrap_or(Identity::Object(thing.key())));
+        group.weight = group.weight.and(weight);
+        group
+    }
+
+    /// Such as `deleted Gull & Anchor; renamed 5 streets; added 14 buildings`.
+    pub fn text(&self) -> String {
+        let mut clauses = Vec::from_iter(self.0.iter().map(|(verb, groups)| clause(verb, groups)));
+        heaviest_first(&mut clauses);
+        // The rest of the work is never left out altogether.
+        if let Some(other) = clauses.iter().position(|(weight, _)| !weight.is_flagged) {
+            clauses.swap(other, other.min(MAX_CLAUSES - 1));
+        }
+        let shown = Vec::from_iter(clauses.iter().take(MAX_CLAUSES).map(|(_, text)| text.as_str()));
+        match clauses.len() {
+            0 => "changed nothing".into(),
+            1..=MAX_CLAUSES => shown.join("; "),
+            _ => shown.join("; ") + "; and more",
+        }
+    }
+}
+
+/// The loss that tells most of each thing, by their keys.
+pub fn worst_by_thing<'a>(losses: impl Iterator<Item = &'a Loss<'a>>) -> Vec<&'a Loss<'a>> {
+    let mut losses = Vec::from_iter(losses);
+    losses.sort_by(|a, b| {
+        a.thing.key().cmp(&b.thing.key()).then(b.finding.cost.total_cmp(&a.finding.cost))
+    });
+    losses.dedup_by_key(|loss| loss.thing.key());
+    losses
+}
+
+fn heaviest_first<T>(list: &mut [(Weight, T)]) {
+    list.sort_by(|(a, _), (b, _)| {
+        b.is_flagged.cmp(&a.is_flagged).then(b.houses.total_cmp(&a.houses))
+    });
+}
+
+fn clause(verb: &str, groups: &BTreeMap<Cow<str>, Group>) -> (Weight, String) {
+    let mut groups = Vec::from_iter(groups.iter().map(|group| (group.1.weight, group)));
+    heaviest_first(&mut groups);
+    let (named, rest) = groups.split_at(groups.len().min(MAX_KINDS));
+    let mut parts = Vec::from_iter(named.iter().map(|(_, (noun, group))| {
+        match (group.things.len(), &group.name, &group.new_name) {
+            (1, Some(name), Some(new)) if groups.len() == 1 => format!("{name} to {new}"),
+            (1, Some(name), _) => name.clone(),
+            (count, ..) => some(count, noun),
+        }
+    }));
+    let more: usize = rest.iter().map(|(_, (_, group))| group.things.len()).sum();
+    parts.extend((more > 0).then(|| format!("{more} more")));
+    let last = parts.pop().unwrap_or_default();
+    let list = if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) };
+    (groups.iter().fold(Weight::default(), |sum, it| sum.and(it.0)), format!("{verb} {list}"))
+}
+
+fn short_name(thing: &Action, side: usize) -> Option<String> {
+    Some(shorten(thing.side(side)?.element.tags.get("name")?, MAX_NAME_LETTERS))
+}
+
+/// That something came or went is told of each thing, and all else of the change's first.
+fn deed(change: &Change, thing: &Thing) -> (&'static str, f64) {
+    let did = |did: Did| match did {
+        Did::Created | Did::Added | Did::Restored | Did::Entered | Did::Deleted => {
+            thing.did.contains(&did)
+        }
+        _ => change.has(did),
+    };
+    let has_only_gained = || {
+        let changes = Vec::from_iter(change.things.iter().flat_map(Thing::real_tag_changes));
+        let mut tags = changes.iter().flat_map(|(_, changes)| changes);
+        tags.clone().any(|(_, [old, _])| old.is_none())
+            && tags.all(|(key, [old, _])| old.is_none() || is_bookkeeping(key))
+    };
+    match DEEDS.into_iter().find(|(deed, ..)| did(*deed)) {
+        Some((Did::Retagged, _, share)) if has_only_gained() => ("added tags to", share),
+        Some((_, verb, share)) => (verb, share),
+        None => ("edited", 0.1),
+    }
+}
