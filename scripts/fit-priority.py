@@ -21,8 +21,9 @@ RIDGE = 1.0
 TOP = 0.2
 STEPS = 12
 
-# As in src/ops/review/priority/mod.rs.
-LIKELY_SHARE, COMPARED, PRIOR, HARM_WEIGHT, TELLING_HARM, IDLE_SECONDS = 0.19, 1000, 10, 0.2, 50, 3600
+# As in src/ops/review/priority.
+MARKED_SHARE, COMPARED, PRIOR, IDLE_SECONDS = 0.195, 1000, 10, 3600
+HARM_WEIGHT, NEWCOMER_HARM_WEIGHT, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 0.1, 1.1, 0.4, 7, 1.5
 
 Signs = dict[str, float]
 
@@ -31,6 +32,8 @@ Signs = dict[str, float]
 class Changeset:
     signs: Signs
     harm: float
+    # The harm of those before it in its run.
+    run: float
     start: float
     end: float
     # None for one that has no label.
@@ -45,14 +48,18 @@ def read(work: Path, labels: Path) -> list[Changeset]:
     for row in map(json.loads, lines.splitlines()):
         if row["start"]:
             start, end = (datetime.fromisoformat(row[name]).timestamp() for name in ("start", "end"))
-            found.append(
-                Changeset(row["signs"] | {"offset": 1.0}, row["harm"], start, end, verdicts.get(row["changeset"]))
-            )
+            signs, reverted = row["signs"] | {"offset": 1.0}, verdicts.get(row["changeset"])
+            found.append(Changeset(signs, row["harm"], row["run"], start, end, reverted))
     return sorted(found, key=lambda changeset: changeset.end)
 
 
 def score(weights: Signs, signs: Signs) -> float:
     return sum(weights.get(name, 0.0) * value for name, value in signs.items())
+
+
+def lifted(weights: Signs, one: Changeset, harm: float) -> float:
+    weight = HARM_WEIGHT + NEWCOMER_HARM_WEIGHT * one.signs["few-changesets"] ** 2
+    return score(weights, one.signs) + weight * math.log1p(harm)
 
 
 def solve(rows: list[list[float]]) -> list[float]:
@@ -82,23 +89,29 @@ def fit(changesets: list[Changeset]) -> Signs:
                 for other, other_value in signs.items():
                     row[place[other]] += chance * (1 - chance) * value * other_value
         weights = {name: weights[name] - step for name, step in zip(weights, solve(system), strict=True)}
-    scores = sorted(score(weights, one.signs) + HARM_WEIGHT * math.log1p(one.harm) for one in changesets)
+    scores = sorted(lifted(weights, one, one.harm) if one.harm < TELLING_HOUSES else math.inf for one in changesets)
     weights["offset"] -= scores[int((1 - TOP) * len(scores))]
     return weights
 
 
 def priorities(weights: Signs, history: list[Changeset]) -> list[tuple[float, bool]]:
     """Of those with a label, as the review would give them."""
-    scores = [score(weights, one.signs) + HARM_WEIGHT * math.log1p(one.harm) for one in history]
+    scores = [
+        max(lifted(weights, one, one.harm), TELLING_SCORE if one.harm >= TELLING_HOUSES else -math.inf)
+        for one in history
+    ]
     ends, found = [one.end for one in history], []
-    for own, one in zip(scores, history, strict=True):
+    for one in history:
         closed = bisect.bisect_left(ends, one.start - IDLE_SECONDS)
         earlier = sorted(scores[max(0, closed - COMPARED) : closed])
         count = len(earlier)
-        bar = (earlier[int(count * (1 - LIKELY_SHARE))] + 0.001) * count / (count + PRIOR) if earlier else 0
-        likely, harmful = 1 / (1 + math.exp(bar - own)), one.harm**2 / (one.harm**2 + TELLING_HARM**2)
+        bar = (earlier[int(count * (1 - MARKED_SHARE))] + 0.001) * count / (count + PRIOR) if earlier else 0
+        harm = one.harm + one.run
+        above_bar = lifted(weights, one, harm) - bar
+        if harm >= TELLING_HOUSES:
+            above_bar = max(above_bar, EXCESS_WEIGHT * math.log(harm / TELLING_HOUSES))
         if one.reverted is not None:
-            found.append((1 - (1 - likely) * (1 - harmful), one.reverted))
+            found.append((1 / (1 + math.exp(-above_bar)), one.reverted))
     return found
 
 

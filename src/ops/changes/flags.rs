@@ -10,7 +10,7 @@ use super::{Changes, Did, Thing};
 use crate::geometry::between;
 use crate::model::{Action, Junction, Key, Kind, Location};
 
-pub const NAMES: [&str; 14] = [
+pub const NAMES: [&str; 15] = [
     "renamed",
     "dragged",
     "deleted-feature",
@@ -18,6 +18,7 @@ pub const NAMES: [&str; 14] = [
     "lost-details",
     "restricted",
     "distorted",
+    "displaced",
     "broken-area",
     "broken-route",
     "broken-restriction",

@@ -41,10 +41,14 @@ pub fn title(action: &Action) -> String {
     name(action).map_or_else(|| action.key().to_string(), |name| format!("{} {name}", action.key()))
 }
 
-/// The name that a line had first. All the ways of one street share it.
+/// The name or number that a line had first. All the ways of one street share it.
 pub fn line_name(way: &Action) -> Option<&str> {
     let first = &way.visible_sides().next()?.element;
-    first.tags.get("name").filter(|_| first.kind() == Kind::Way && !is_area_way(first))
+    first
+        .tags
+        .get("name")
+        .or(first.tags.get("ref"))
+        .filter(|_| first.kind() == Kind::Way && !is_area_way(first))
 }
 
 /// The tag that says what it is.

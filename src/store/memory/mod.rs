@@ -10,6 +10,7 @@ pub mod ledger;
 pub mod mappers;
 pub mod owed;
 mod packing;
+pub mod runs;
 mod scores;
 pub mod sketches;
 mod upgrade;
@@ -202,6 +203,9 @@ pub struct Signs {
     pub shares: std::collections::BTreeMap<String, f64>,
     pub harm: f64,
     pub harm_reason: Option<String>,
+    /// It is small and mostly harm, so that it adds up with its mapper's others of that sort.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub joins_run: bool,
     /// The score from which its site's changesets were then among the top fifth.
     pub bar: f32,
     pub past: mappers::Past,

@@ -19,6 +19,7 @@ const MAX_WORTH: f64 = 15.0;
 const CORRECTED_SHARE: f64 = 0.25;
 /// A relation may lose this share of its members in ordinary upkeep.
 const UPKEEP_SHARE: f64 = 1.0 / 3.0;
+const KM_PER_MILE: f64 = 1.609;
 const MAX_TOLD: usize = 3;
 
 fn share(key: &str) -> f64 {
@@ -30,9 +31,15 @@ fn share(key: &str) -> f64 {
     }
 }
 
+/// A number, with a speed in km/h.
+fn measure(text: &str) -> Option<f64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let number: f64 = number.trim().replace(',', ".").parse().ok()?;
+    Some(if unit == "mph" { KM_PER_MILE * number } else { number })
+}
+
 /// Whether the new value says all that the old one did, or corrects it a little.
 fn is_kept(key: &str, old: &str, new: &str) -> bool {
-    let measure = |text: &str| text.split(' ').next()?.parse::<f64>().ok();
     let digits = |text: &str| String::from_iter(text.chars().filter(char::is_ascii_digit));
     let is_label = ["addr:", "ref"].iter().any(|stem| key.starts_with(stem));
     if key.ends_with("phone") || key.ends_with("fax") {
@@ -67,20 +74,27 @@ pub fn lost(edit: &Retagging, is_told: impl Fn(&str) -> bool) -> Option<Finding>
     };
     let mut lost = Vec::from_iter(edit.former_tags().filter(is_lost));
     lost.sort_by(|a, b| share(b.0).total_cmp(&share(a.0)));
-    let words = |&(key, old): &(&str, &str)| match edit.new.tags.get(key) {
-        Some(new) => format!("{key}={old} became {new}"),
-        None => format!("it lost {key}={old}"),
-    };
     let damage = match edit.new.tags.get(lost.first()?.0) {
         Some(_) => Damage::Overwritten,
         None => Damage::Stripped,
     };
-    let mut detail = Vec::from_iter(lost.iter().take(MAX_TOLD).map(words)).join("; ");
-    if lost.len() > MAX_TOLD {
-        detail += &format!("; and {} more", lost.len() - MAX_TOLD);
-    }
+    let detail = words(edit, &lost);
     let share = lost.iter().map(|(key, _)| share(key)).sum::<f64>().min(ALL_SHARE);
     Some(Finding::new(damage, share * edit.worth.min(MAX_WORTH), detail).mild())
+}
+
+/// Such as `phone=1 became 2; it lost fee=yes, lit=yes; and 2 more`.
+fn words(edit: &Retagging, lost: &[(&str, &str)]) -> String {
+    let (mut parts, mut removed) = (Vec::new(), Vec::new());
+    for (key, old) in lost.iter().take(MAX_TOLD) {
+        match edit.new.tags.get(key) {
+            Some(new) => parts.push(format!("{key}={old} became {new}")),
+            None => removed.push(format!("{key}={old}")),
+        }
+    }
+    parts.extend((!removed.is_empty()).then(|| format!("it lost {}", removed.join(", "))));
+    parts.extend((lost.len() > MAX_TOLD).then(|| format!("and {} more", lost.len() - MAX_TOLD)));
+    parts.join("; ")
 }
 
 /// Of a way whose direction says something, as a river's does. One-way roads and coasts have

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Damage, Finding};
+use super::{Damage, Finding, worth};
 use crate::format::svg::distance_text;
 use crate::geometry::flat_metres;
 use crate::model::{Action, Element, Key, Location, Vertex};
@@ -21,13 +21,13 @@ const WAY_SHARE: f64 = 0.3;
 /// A point is wholly lost once it has moved so many times its play.
 const LOST_PLAYS: f64 = 3.0;
 
-/// How far a point may move and still stand for the same spot.
+/// How far a point may move and still stand for the same spot. What is important is often large.
 fn play_metres(point: &Element) -> f64 {
     match point.tags.get("place") {
         Some("country" | "state" | "region" | "county" | "sea" | "ocean") => 20_000.0,
         Some(_) => 300.0,
         None if point.tags.get("natural").is_some_and(|kind| kind != "tree") => 100.0,
-        None => 40.0,
+        None => (25.0 * worth::of(point).sqrt()).max(40.0),
     }
 }
 

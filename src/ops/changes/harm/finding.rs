@@ -44,7 +44,7 @@ impl Damage {
             Damage::CutOff => ["cut-off", "cut off"],
             Damage::Dragged => ["dragged", "dragged"],
             Damage::Distorted => ["distorted", "distorted"],
-            Damage::Displaced => ["distorted", "changed the course of"],
+            Damage::Displaced => ["displaced", "displaced"],
             Damage::BrokenArea => ["broken-area", "broke"],
             Damage::BrokenRoute => ["broken-route", "broke"],
             Damage::BrokenRestriction => ["broken-restriction", "broke"],

@@ -1,5 +1,6 @@
 //! Names that changed or went, in any language, and `ref`.
 
+use super::kinds::is_vague;
 use super::spelling::Difference;
 use super::{Damage, Finding, Retagging};
 
@@ -7,6 +8,8 @@ use super::{Damage, Finding, Retagging};
 const SHARE: f64 = 0.8;
 /// What is left of that where the old name went to another key, or the new one came from one.
 const MOVED_SHARE: f64 = 0.2;
+/// A name that only got more words is still found, so its thing counts for no more than this.
+const LENGTHENED_WORTH: f64 = 5.0;
 
 pub fn is_name_key(key: &str) -> bool {
     let (stem, language) = key.split_once(':').unwrap_or((key, "en"));
@@ -17,7 +20,8 @@ pub fn is_name_key(key: &str) -> bool {
 
 /// Of the name that changed the most, and of `name` if that did.
 pub fn changed(edit: &Retagging) -> Option<Finding> {
-    let names = edit.former_tags().filter(|(key, _)| is_name_key(key));
+    let names =
+        edit.former_tags().filter(|(key, old)| is_name_key(key) && !is_vague(&old.to_lowercase()));
     let findings = Vec::from_iter(names.filter_map(|(key, old)| Some((key, one(edit, key, old)?))));
     let cost = findings.iter().map(|(_, finding)| finding.cost).fold(0.0, f64::max);
     let rank = |(key, finding): &(&str, Finding)| (*key == "name", finding.cost == cost);
@@ -32,6 +36,7 @@ fn one(edit: &Retagging, key: &str, old: &str) -> Option<Finding> {
         Some(difference) if difference.is_none() => return None,
         // A road that gets a second number has lost nothing.
         Some(_) if new?.split(';').any(|part| part.trim() == old) => return None,
+        Some(Difference { lost: 0.0, added }) => added * (LENGTHENED_WORTH / edit.worth).min(1.0),
         Some(Difference { lost, added }) => (2.0 * lost + added).min(1.0),
         None if key != "name" && edit.new.tags.iter().any(|(_, now)| is_old(now)) => return None,
         None => 1.0,

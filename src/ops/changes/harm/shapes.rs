@@ -27,6 +27,8 @@ const SQUARE: f64 = 0.85;
 const CROOKED: f64 = 0.5;
 /// A way with this share of its line away from where it ran has left its place.
 const AWAY_SHARE: f64 = 0.4;
+/// Roads and shores are drawn so much less exactly than buildings.
+const LANDSCAPE_PLAYS: f64 = 2.0;
 
 /// A way that is whole on both sides, and runs differently.
 struct Reshaping<'a> {
@@ -161,7 +163,8 @@ impl Reshaping<'_> {
             return None;
         }
         let mut away = spots(&segments(&self.lines[0]));
-        away.retain(|spot| !self.grounds[1].pass(spot.at, self.play_metres));
+        let reach = self.play_metres * if self.is_building() { 1.0 } else { LANDSCAPE_PLAYS };
+        away.retain(|spot| !self.grounds[1].pass(spot.at, reach));
         let (metres, whole) = (away.iter().map(|spot| spot.metres).sum::<f64>(), self.metres(0));
         (metres > AWAY_SHARE * whole).then(|| {
             let detail = format!(

@@ -1,22 +1,27 @@
 //! A changeset's losses as one number, and the worst of them in words.
 
 use crate::format::svg::shorten;
+use crate::ops::changes::Changes;
 use crate::ops::changes::harm::{Damage, Loss};
 use crate::ops::changes::headline::worst_by_thing;
 use crate::ops::changes::nouns::{noun, some};
 use crate::ops::changes::words::counted;
+use crate::store::memory::Signs;
 
+/// This much harm alone makes a changeset one to look at first.
+pub const TELLING_HOUSES: f64 = 7.0;
+const MAX_SMALL_CHANGES: usize = 10;
 /// From this harm on, it is worth a reason.
 const NOTABLE_HOUSES: f64 = 1.0;
 const MAX_NAME_LETTERS: usize = 60;
 const MAX_DETAIL_LETTERS: usize = 120;
 
-/// Also the words for the worst of it, if that is notable.
-pub fn of(losses: &[Loss]) -> (f64, Option<String>) {
+/// Only those of its harm.
+pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
     let harm = losses.iter().fold(0.0, |sum, loss| sum + loss.finding.cost);
     let harmed = worst_by_thing(losses.iter().filter(|loss| loss.finding.cost > 0.0));
     let worst = harmed.iter().rev().max_by(|a, b| a.finding.cost.total_cmp(&b.finding.cost));
-    let reason = worst.filter(|_| harm >= NOTABLE_HOUSES).map(|worst| {
+    let harm_reason = worst.filter(|_| harm >= NOTABLE_HOUSES).map(|worst| {
         let is_alike = |loss: &&Loss| loss.finding.damage.verb() == worst.finding.damage.verb();
         match harmed.len() - 1 {
             0 => words(worst),
@@ -24,7 +29,10 @@ pub fn of(losses: &[Loss]) -> (f64, Option<String>) {
             more => format!("{}, and changed {}", words(worst), counted(more, "other object")),
         }
     });
-    ((harm * 100.0).round() / 100.0, reason)
+    let (harm, count) = ((harm * 100.0).round() / 100.0, changes.all.len());
+    let is_small = count <= MAX_SMALL_CHANGES && harm < TELLING_HOUSES;
+    let joins_run = is_small && harm > 0.0 && 2 * harmed.len() >= count;
+    Signs { harm, harm_reason, joins_run, ..Signs::default() }
 }
 
 /// Such as `renamed Harbour Street to Nonsense Avenue`. A thing goes by its former name.

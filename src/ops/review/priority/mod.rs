@@ -9,23 +9,29 @@ mod signs;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use self::harm::TELLING_HOUSES;
 pub use self::signs::signs;
 use crate::format::changesets::Comment;
 use crate::model::Time;
+use crate::ops::changes::words::counted;
 use crate::store::memory::Signs;
 use crate::store::memory::mappers::{ENOUGH_CHANGESETS, Past};
+use crate::store::memory::runs::Run;
 
 /// About a fifth of a site's changesets lie above this.
 pub const LOOK_FIRST: f64 = 0.5;
-/// The share that the likelihood alone puts there. Harm adds the rest.
-const LIKELY_SHARE: f64 = 0.19;
+/// The share that lies above a site's bar. Runs add the rest.
+const MARKED_SHARE: f64 = 0.195;
 /// A site's bar rests on so many earlier changesets at most, and on `PRIOR` imagined usual ones.
 pub const COMPARED: usize = 1000;
 const PRIOR: f64 = 10.0;
-/// What the logarithm of the harm adds to the score, so that a little counts too.
-const HARM_WEIGHT: f64 = 0.2;
-/// This much harm alone makes a changeset one to look at first.
-const TELLING_HARM: f64 = 50.0;
+/// What the logarithm of the harm adds to anyone's score, and what more to a newcomer's.
+const HARM_WEIGHT: f64 = 0.1;
+const NEWCOMER_HARM_WEIGHT: f64 = 1.1;
+/// Telling harm lies above the bar whoever did it, by this much of the logarithm of its excess.
+const EXCESS_WEIGHT: f64 = 0.4;
+/// It takes its place in the marked share with this score, which is far above a usual bar.
+const TELLING_SCORE: f64 = 1.5;
 const MAX_REASONS: usize = 4;
 /// A sign that adds less to the score is not worth a reason.
 const LEAST_EFFECT: f64 = 0.15;
@@ -67,15 +73,27 @@ fn changesets_count(comment: Option<&Comment>) -> Option<u32> {
     comment?.tag("changesets_count")?.trim().parse().ok()
 }
 
-/// The log odds of being undone, over those at the usual bar, and a little for the harm.
-pub fn score(signs: &Signs, comment: Option<&Comment>) -> f64 {
+/// The log odds of being undone, over those at the usual bar.
+fn log_odds(signs: &Signs, comment: Option<&Comment>) -> f64 {
     let fitted: f64 = inputs(signs, comment).iter().map(|(name, value)| weight(name) * value).sum();
     let judged = match changesets_count(comment) {
         Some(..=10) => FIRST_CHANGESETS_WEIGHT,
         None if is_new_account(signs) => RECENT_ACCOUNT_WEIGHT,
         _ => 0.0,
     };
-    weight("offset") + fitted + judged + HARM_WEIGHT * signs.harm.ln_1p()
+    weight("offset") + fitted + judged
+}
+
+/// What so much `harm` adds to those.
+fn lift(signs: &Signs, comment: Option<&Comment>, harm: f64) -> f64 {
+    let newness = inputs(signs, comment)["few-changesets"].powi(2);
+    (HARM_WEIGHT + NEWCOMER_HARM_WEIGHT * newness) * harm.ln_1p()
+}
+
+/// What a changeset counts for in the bar of later ones.
+pub fn score(signs: &Signs) -> f32 {
+    let score = log_odds(signs, None) + lift(signs, None, signs.harm);
+    (if signs.harm >= TELLING_HOUSES { score.max(TELLING_SCORE) } else { score }) as f32
 }
 
 fn is_new_account(signs: &Signs) -> bool {
@@ -89,16 +107,20 @@ pub fn bar(mut earlier: Vec<f32>) -> f32 {
     }
     let count = earlier.len() as f64;
     let (_, quantile, _) =
-        earlier.select_nth_unstable_by((count * (1.0 - LIKELY_SHARE)) as usize, f32::total_cmp);
+        earlier.select_nth_unstable_by((count * (1.0 - MARKED_SHARE)) as usize, f32::total_cmp);
     // The bar lies just above, since a mapper's run of like changesets shares one score.
     (f64::from(*quantile + 0.001) * count / (count + PRIOR)) as f32
 }
 
 /// The priority from 0 to 1, and its reasons, the weightiest first.
-pub fn rate(signs: &Signs, comment: Option<&Comment>) -> (f64, Vec<String>) {
-    let likely = 1.0 / (1.0 + (f64::from(signs.bar) - score(signs, comment)).exp());
-    let harmful = signs.harm.powi(2) / (signs.harm.powi(2) + TELLING_HARM.powi(2));
-    let priority = (1e4 * (1.0 - (1.0 - likely) * (1.0 - harmful))).round() / 1e4;
+pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<String>) {
+    let harm = signs.harm + run.harm;
+    let (is_telling, lift) = (harm >= TELLING_HOUSES, lift(signs, comment, harm));
+    let mut above_bar = log_odds(signs, comment) + lift - f64::from(signs.bar);
+    if is_telling {
+        above_bar = above_bar.max(EXCESS_WEIGHT * (harm / TELLING_HOUSES).ln());
+    }
+    let priority = (1e4 / (1.0 + (-above_bar).exp())).round() / 1e4;
 
     let (mut of_mapper, mut reasons) = (0.0, Vec::new());
     for (name, value) in inputs(signs, comment) {
@@ -111,12 +133,13 @@ pub fn rate(signs: &Signs, comment: Option<&Comment>) -> (f64, Vec<String>) {
     if count.is_none() && is_new_account(signs) {
         reasons.push((RECENT_ACCOUNT_WEIGHT, "one of the newest accounts seen here".into()));
     }
-    reasons.extend(
-        signs
-            .harm_reason
-            .clone()
-            .map(|reason| (HARM_WEIGHT * signs.harm.ln_1p() + 10.0 * harmful, reason)),
-    );
+    // What was lost comes first, since that is what a reviewer has to check.
+    reasons.extend(signs.harm_reason.clone().map(|reason| (f64::INFINITY, reason)));
+    if run.changesets > 0 {
+        let earlier = counted(run.changesets, "small changeset");
+        let reason = format!("it follows {earlier} of theirs that changed or removed things");
+        reasons.push((if is_telling { f64::MAX } else { lift }, reason));
+    }
     reasons.retain(|(effect, _)| *effect >= LEAST_EFFECT);
     reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
     if priority >= LOOK_FIRST && reasons.is_empty() {

@@ -159,8 +159,7 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
     let small = (edits > 0.0).then(|| ("small", edits.sqrt().recip()));
     let shares =
         shares.chain(small).map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
-    let (harm, harm_reason) = harm::of(losses);
-    Signs { shares: shares.collect(), harm, harm_reason, ..Signs::default() }
+    Signs { shares: shares.collect(), ..harm::signs(changes, losses) }
 }
 
 pub(super) fn reason(name: &str) -> Option<&'static str> {

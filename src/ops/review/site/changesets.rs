@@ -13,6 +13,7 @@ use crate::format::summary::{Context, Summary};
 use crate::model::Time;
 use crate::ops::review::priority;
 use crate::store::bucket::Entry;
+use crate::store::memory::runs::Run;
 use crate::store::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
 use crate::store::stage::Stage;
 use crate::sys::log::note;
@@ -165,11 +166,14 @@ impl Site<'_> {
             }
             bar = priority::bar(memory.scores_before(start, priority::COMPARED)?);
         }
+        if record.signs.harm_in_run() != digest.signs.harm_in_run() {
+            memory.mark_rest_of_run(changeset, &summary)?;
+        }
         record.signs = Signs { past, bar, ..std::mem::take(&mut digest.signs) };
         memory.set_score(
             changeset,
             [record.summary.end, summary.end],
-            priority::score(&record.signs, None) as f32,
+            priority::score(&record.signs),
         )?;
         if self.settings.is_purge {
             digest.body.take_if(|_| record.lists.is_empty());
@@ -225,7 +229,12 @@ impl Site<'_> {
             return Ok(());
         };
         let said = memory.comment(changeset)?;
-        let summary = with_context(&record, said.as_ref(), memory.missing_edits(changeset)?);
+        let summary = with_context(
+            &record,
+            memory.run_before(changeset, &record)?,
+            said.as_ref(),
+            memory.missing_edits(changeset)?,
+        );
         if options.summaries && !record.is_missing {
             self.write(Entry::Summary(changeset), &(serde_json::to_string(&summary)? + "\n"))?;
         }
@@ -322,13 +331,17 @@ fn rank_again(memory: &mut Memory, ends: &[Time]) -> Result<()> {
 
 fn with_context(
     record: &Record,
+    run: Run,
     said: Option<&StoredComment>,
     missing_edits: Option<u32>,
 ) -> Summary {
     let comment = said.map(|said| &said.comment);
     let tag = |key| Some(comment?.tag(key)?.to_owned());
-    let (priority, reasons) =
-        if record.is_missing { Default::default() } else { priority::rate(&record.signs, comment) };
+    let (priority, reasons) = if record.is_missing {
+        Default::default()
+    } else {
+        priority::rate(&record.signs, run, comment)
+    };
     let context = Context {
         comment: tag("comment"),
         editor: tag("created_by"),

@@ -73,8 +73,9 @@ pub fn print_signs(work: &Path) -> Result<()> {
     let memory = Memory::begin(&ledger)?;
     memory.ids(&Table::Records.key())?.into_iter().try_for_each(|changeset| {
         let record = memory.record(changeset)?.unwrap_or_default();
+        let run = memory.run_before(changeset, &record)?.harm;
         let (inputs, summary) = (priority::inputs(&record.signs, None), record.summary);
-        let row = serde_json::json!({"changeset": changeset, "start": summary.start, "end": summary.end, "harm": record.signs.harm, "signs": inputs});
+        let row = serde_json::json!({"changeset": changeset, "start": summary.start, "end": summary.end, "harm": record.signs.harm, "run": run, "signs": inputs});
         print(format!("{row}\n"))
     })
 }

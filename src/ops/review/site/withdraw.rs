@@ -102,6 +102,9 @@ pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
             memory.mark_stale(other)?;
         }
     }
+    if record.signs.joins_run {
+        memory.mark_rest_of_run(changeset, &record.summary)?;
+    }
     let uid = record.summary.uid.unwrap_or(0);
     if memory.state()?.following.is_some() {
         memory.mark_later_ones(uid, changeset)?;
