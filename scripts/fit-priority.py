@@ -23,7 +23,7 @@ STEPS = 12
 
 # As in src/ops/review/priority.
 MARKED_SHARE, COMPARED, PRIOR, IDLE_SECONDS = 0.195, 1000, 10, 3600
-HARM_WEIGHT, NEWCOMER_HARM_WEIGHT, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 0.1, 1.1, 0.4, 7, 1.5
+MAX_LIKELY_SCORE, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 1.3, 0.25, 7, 1.5
 
 Signs = dict[str, float]
 
@@ -57,9 +57,14 @@ def score(weights: Signs, signs: Signs) -> float:
     return sum(weights.get(name, 0.0) * value for name, value in signs.items())
 
 
-def lifted(weights: Signs, one: Changeset, harm: float) -> float:
-    weight = HARM_WEIGHT + NEWCOMER_HARM_WEIGHT * one.signs["few-changesets"] ** 2
-    return score(weights, one.signs) + weight * math.log1p(harm)
+def lift(one: Changeset, harm: float) -> float:
+    return one.signs["few-changesets"] ** 2 * math.log1p(harm)
+
+
+def counted(weights: Signs, one: Changeset, telling: float) -> float:
+    """What it counts for in a bar, where telling harm has the score `telling` at least."""
+    own = score(weights, one.signs) + lift(one, one.harm)
+    return max(own, telling) if one.harm >= TELLING_HOUSES else own
 
 
 def solve(rows: list[list[float]]) -> list[float]:
@@ -89,25 +94,22 @@ def fit(changesets: list[Changeset]) -> Signs:
                 for other, other_value in signs.items():
                     row[place[other]] += chance * (1 - chance) * value * other_value
         weights = {name: weights[name] - step for name, step in zip(weights, solve(system), strict=True)}
-    scores = sorted(lifted(weights, one, one.harm) if one.harm < TELLING_HOUSES else math.inf for one in changesets)
+    scores = sorted(counted(weights, one, math.inf) for one in changesets)
     weights["offset"] -= scores[int((1 - TOP) * len(scores))]
     return weights
 
 
 def priorities(weights: Signs, history: list[Changeset]) -> list[tuple[float, bool]]:
     """Of those with a label, as the review would give them."""
-    scores = [
-        max(lifted(weights, one, one.harm), TELLING_SCORE if one.harm >= TELLING_HOUSES else -math.inf)
-        for one in history
-    ]
+    scores = [counted(weights, one, TELLING_SCORE) for one in history]
     ends, found = [one.end for one in history], []
     for one in history:
         closed = bisect.bisect_left(ends, one.start - IDLE_SECONDS)
         earlier = sorted(scores[max(0, closed - COMPARED) : closed])
         count = len(earlier)
         bar = (earlier[int(count * (1 - MARKED_SHARE))] + 0.001) * count / (count + PRIOR) if earlier else 0
-        harm = one.harm + one.run
-        above_bar = lifted(weights, one, harm) - bar
+        harm, likely = one.harm + one.run, score(weights, one.signs) - bar
+        above_bar = lift(one, harm) + min(likely, MAX_LIKELY_SCORE * math.tanh(max(likely, 0) / MAX_LIKELY_SCORE))
         if harm >= TELLING_HOUSES:
             above_bar = max(above_bar, EXCESS_WEIGHT * math.log(harm / TELLING_HOUSES))
         if one.reverted is not None:

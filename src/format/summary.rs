@@ -14,7 +14,7 @@ pub struct Summary {
     pub start: Option<Time>,
     pub end: Option<Time>,
     pub bbox: Option<[f64; 4]>,
-    /// What was done, in one line. Empty in a record of release 0.3.0.
+    /// What was done, in one line. Empty in a record of an earlier release.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub what: String,
     pub created: u64,
@@ -35,7 +35,7 @@ pub struct Flag {
     pub kind: String,
     pub id: u64,
     pub detail: String,
-    /// Longitude and latitude. None where the adiff has no position, and in a record of release 0.3.0.
+    /// Longitude and latitude. None where the adiff has no position, and in a record of an earlier release.
     #[serde(default)]
     pub at: Option<[f64; 2]>,
 }

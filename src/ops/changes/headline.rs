@@ -57,9 +57,15 @@ impl Weight {
 
 /// Ways of one name are one street.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity {
+pub enum Identity {
     Line(String),
     Object(Key),
+}
+
+impl Identity {
+    pub fn of(thing: &Action) -> Identity {
+        line_name(thing).map_or(Identity::Object(thing.key()), |name| Identity::Line(name.into()))
+    }
 }
 
 /// The things of one kind to which the same was done.
@@ -102,6 +108,13 @@ impl Headline {
                 }
             }
         }
+        if changes.all.is_empty() {
+            for (verb, actions) in
+                [("reshaped", &changes.parents), ("changed nothing on", &changes.idle)]
+            {
+                actions.iter().for_each(|action| _ = self.note(verb, action, Weight::default()));
+            }
+        }
     }
 
     /// A thing that was harmed goes by what it was, and any other by what it is.
@@ -113,8 +126,7 @@ impl Headline {
         if group.things.is_empty() {
             group.name = short_name(thing, side);
         }
-        let line = line_name(thing).map(|name| Identity::Line(name.into()));
-        group.things.insert(line.unwrap_or(Identity::Object(thing.key())));
+        group.things.insert(Identity::of(thing));
         group.weight = group.weight.and(weight);
         group
     }

@@ -76,6 +76,9 @@ pub fn moved(
 /// Of a way in which a far node that was there before stands in place of one of its own. An editor
 /// merges the two when one is dropped on the other, so neither has moved.
 pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines, worth: f64) -> Option<Finding> {
+    if way.nodes(0) == way.nodes(1) {
+        return None;
+    }
     let [old, new] = [0, 1].map(|side| vertices(way.side(side)));
     let [had, has] = [0, 1].map(|side| FxHashSet::from_iter(way.nodes(side)));
     let neighbours = |line: &[Vertex], index: usize| {

@@ -31,11 +31,11 @@ pub fn changed(edit: &Retagging) -> Option<Finding> {
 
 fn one(edit: &Retagging, key: &str, old: &str) -> Option<Finding> {
     let new = edit.new.tags.get(key);
-    let is_old = |text: &str| Difference::between(old, text).lost == 0.0;
+    let is_old = |text: &str| text.split(';').any(|part| part.trim() == old) || text == old;
     let share = match new.map(|new| Difference::between(old, new)) {
         Some(difference) if difference.is_none() => return None,
         // A road that gets a second number has lost nothing.
-        Some(_) if new?.split(';').any(|part| part.trim() == old) => return None,
+        Some(_) if is_old(new?) => return None,
         Some(Difference { lost: 0.0, added }) => added * (LENGTHENED_WORTH / edit.worth).min(1.0),
         Some(Difference { lost, added }) => (2.0 * lost + added).min(1.0),
         None if key != "name" && edit.new.tags.iter().any(|(_, now)| is_old(now)) => return None,

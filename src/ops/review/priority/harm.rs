@@ -1,9 +1,11 @@
 //! A changeset's losses as one number, and the worst of them in words.
 
+use rustc_hash::FxHashSet;
+
 use crate::format::svg::shorten;
 use crate::ops::changes::Changes;
 use crate::ops::changes::harm::{Damage, Loss};
-use crate::ops::changes::headline::worst_by_thing;
+use crate::ops::changes::headline::{Identity, worst_by_thing};
 use crate::ops::changes::nouns::{noun, some};
 use crate::ops::changes::words::counted;
 use crate::store::memory::Signs;
@@ -23,10 +25,10 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
     let worst = harmed.iter().rev().max_by(|a, b| a.finding.cost.total_cmp(&b.finding.cost));
     let harm_reason = worst.filter(|_| harm >= NOTABLE_HOUSES).map(|worst| {
         let is_alike = |loss: &&Loss| loss.finding.damage.verb() == worst.finding.damage.verb();
-        match harmed.len() - 1 {
+        match FxHashSet::from_iter(harmed.iter().map(|loss| Identity::of(loss.thing))).len() - 1 {
             0 => words(worst),
             more if harmed.iter().all(is_alike) => format!("{} and {more} more", words(worst)),
-            more => format!("{}, and changed {}", words(worst), counted(more, "other object")),
+            more => format!("{}, and changed {}", words(worst), counted(more, "other thing")),
         }
     });
     let (harm, count) = ((harm * 100.0).round() / 100.0, changes.all.len());

@@ -25,11 +25,10 @@ const MARKED_SHARE: f64 = 0.195;
 /// A site's bar rests on so many earlier changesets at most, and on `PRIOR` imagined usual ones.
 pub const COMPARED: usize = 1000;
 const PRIOR: f64 = 10.0;
-/// What the logarithm of the harm adds to anyone's score, and what more to a newcomer's.
-const HARM_WEIGHT: f64 = 0.1;
-const NEWCOMER_HARM_WEIGHT: f64 = 1.1;
+/// A likelihood alone takes a changeset no farther above the bar, so a newcomer's harm outranks it.
+const MAX_LIKELY_SCORE: f64 = 1.3;
 /// Telling harm lies above the bar whoever did it, by this much of the logarithm of its excess.
-const EXCESS_WEIGHT: f64 = 0.4;
+const EXCESS_WEIGHT: f64 = 0.25;
 /// It takes its place in the marked share with this score, which is far above a usual bar.
 const TELLING_SCORE: f64 = 1.5;
 const MAX_REASONS: usize = 4;
@@ -84,10 +83,9 @@ fn log_odds(signs: &Signs, comment: Option<&Comment>) -> f64 {
     weight("offset") + fitted + judged
 }
 
-/// What so much `harm` adds to those.
+/// What so much `harm` adds to those: its logarithm for a newcomer, and nothing for a regular.
 fn lift(signs: &Signs, comment: Option<&Comment>, harm: f64) -> f64 {
-    let newness = inputs(signs, comment)["few-changesets"].powi(2);
-    (HARM_WEIGHT + NEWCOMER_HARM_WEIGHT * newness) * harm.ln_1p()
+    inputs(signs, comment)["few-changesets"].powi(2) * harm.ln_1p()
 }
 
 /// What a changeset counts for in the bar of later ones.
@@ -116,7 +114,9 @@ pub fn bar(mut earlier: Vec<f32>) -> f32 {
 pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<String>) {
     let harm = signs.harm + run.harm;
     let (is_telling, lift) = (harm >= TELLING_HOUSES, lift(signs, comment, harm));
-    let mut above_bar = log_odds(signs, comment) + lift - f64::from(signs.bar);
+    let likely = log_odds(signs, comment) - f64::from(signs.bar);
+    let mut above_bar =
+        lift + likely.min(MAX_LIKELY_SCORE * (likely.max(0.0) / MAX_LIKELY_SCORE).tanh());
     if is_telling {
         above_bar = above_bar.max(EXCESS_WEIGHT * (harm / TELLING_HOUSES).ln());
     }

@@ -157,9 +157,14 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
         (sign.name, if sign.is_absolute { 1.0 } else { f64::from(count) / edits })
     });
     let small = (edits > 0.0).then(|| ("small", edits.sqrt().recip()));
-    let shares =
-        shares.chain(small).map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
-    Signs { shares: shares.collect(), ..harm::signs(changes, losses) }
+    let harm = harm::signs(changes, losses);
+    // Those who correct a detail know what they are doing.
+    let upkeep = (harm.harm > 0.0 && harm.harm < 1.0).then_some(("upkeep", 1.0));
+    let shares = shares
+        .chain(small)
+        .chain(upkeep)
+        .map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
+    Signs { shares: shares.collect(), ..harm }
 }
 
 pub(super) fn reason(name: &str) -> Option<&'static str> {
