@@ -6,10 +6,11 @@ use osm_adiff::ops::review::summary;
 const HELP: &str = "\
 Usage: adiff-summary [ADIFF...]
 
-Print one line of JSON for each changeset: who, when, where, counts and flags.
+Print one line of JSON for each changeset: who, when, where, what, and flags.
 
-The flags are renamed, dragged, deleted-feature, broken-area, broken-route,
-broken-restriction, broken-coastline, reversed-oneway, cut-off and entered-area.
+The flags are renamed, dragged, deleted-feature, changed-kind, lost-details,
+restricted, distorted, displaced, broken-area, broken-route, broken-restriction,
+broken-coastline, reversed-oneway, cut-off and entered-area.
 A flag says what happened, never that it was wrong.
 
 Example:

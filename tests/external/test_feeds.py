@@ -164,6 +164,7 @@ def test_two_ranges_through_gnu_parallel_equal_one():
         "guest",
         "told",
         "since",
+        "harm",
     ],
 )
 def test_the_shared_cases_hold(kind):

@@ -53,6 +53,7 @@ fn a_summary_and_a_feature_credit_a_parent_to_who_moved_its_node() {
     let lines = sandbox.ok("augment db osc > in; adiff-summary in");
     let expected = json!({
         "changeset": 5, "uid": 5, "user": "u5", "start": osm::time(1), "end": osm::time(9), "bbox": [1.0, 0.0, 3.0, 4.0],
+        "what": "added a node; reshaped 2 roads",
         "created": 1, "modified": 1, "deleted": 0, "indirect": 2, "keys": {"a": 1}, "flags": [],
     });
     assert_eq!(

@@ -13,6 +13,7 @@ mod augment_model;
 mod builder_files;
 mod changes_truth;
 mod every_tool;
+mod harm;
 mod input_damaged;
 mod input_foreign;
 mod make_backfill_onramp;

@@ -75,7 +75,7 @@ fn harm_comes_first_whoever_did_it_and_each_reason_is_true() {
         hospital["priority"].as_f64() > Some(0.75)
             && hospital["priority"].as_f64() > bench["priority"].as_f64()
     );
-    assert_eq!(hospital["reasons"][0], "deleted node 3 Cure");
+    assert_eq!(hospital["reasons"][0], "deleted Cure");
     let reasons = renamed["reasons"].to_string();
     assert!(
         reasons.contains("their first changeset here since 2024-05-01")

@@ -17,6 +17,7 @@ fn random_version(random: &mut Rng, kind: char, id: u64, version: u32) -> Versio
         _ => format!("{}{}", random.choice(['n', 'w', 'r']).unwrap(), random.u64(1..IDS)),
     };
     Version {
+        uid: None,
         key: format!("{kind}{id}"),
         version,
         deleted: false,

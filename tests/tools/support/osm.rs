@@ -1,6 +1,6 @@
 //! OSM data in one line: `n1 v2 c10 t50 @3,4 key=value; w1 v1 [n1,n2]; -r1 v3`.
 //!
-//! `c` is the changeset, whose user is `uC`; `t` is seconds from 2024-05-01; `@` is longitude and
+//! `c` is the changeset, whose user is `uC` unless `u` names another; `t` is seconds from 2024-05-01; `@` is longitude and
 //! latitude; a leading minus is a deletion; a member's role follows a colon.
 
 use quick_xml::escape::escape;
@@ -12,6 +12,7 @@ pub struct Version {
     pub version: u32,
     pub deleted: bool,
     pub changeset: u32,
+    pub uid: Option<u32>,
     pub second: i64,
     pub position: String,
     pub members: Vec<String>,
@@ -34,6 +35,7 @@ pub fn parse(text: &str) -> Vec<Version> {
                 _ if word.contains('=') => version.tags.push(word.into()),
                 ("v", number) => version.version = number.parse().unwrap(),
                 ("c", number) => version.changeset = number.parse().unwrap(),
+                ("u", number) => version.uid = number.parse().ok(),
                 ("t", number) => version.second = number.parse().unwrap(),
                 ("@", position) => version.position = position.into(),
                 ("[", list) => {
@@ -69,7 +71,8 @@ fn xml(element: &Version) -> String {
         time(element.second)
     );
     if *changeset != 0 {
-        xml += &format!(" changeset=\"{changeset}\" uid=\"{changeset}\" user=\"u{changeset}\"");
+        let uid = element.uid.unwrap_or(*changeset);
+        xml += &format!(" changeset=\"{changeset}\" uid=\"{uid}\" user=\"u{uid}\"");
     }
     if let Some((lon, lat)) = element.position.split_once(',') {
         xml += &format!(" lat=\"{lat}\" lon=\"{lon}\"");
