@@ -10,12 +10,19 @@ use crate::format::summary::{Context, Summary};
 pub use crate::format::svg::isolated;
 use crate::model::Time;
 
-macro_rules! built_in {
-    ($($name:literal),+) => { [$(($name, include_str!(concat!("assets/", $name)))),+] };
+/// Joins some source files.
+macro_rules! joined {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("assets/", $name))),+) };
 }
 
-pub const ALL: [(&str, &str); 5] =
-    built_in!["site.css", "marks.js", "list.js", "map.js", "page.js"];
+/// Old pages ask for these names alone, so a new script is published as a part of one of them.
+pub const ALL: [(&str, &str); 5] = [
+    ("site.css", joined!("site.css")),
+    ("marks.js", joined!("marks.js")),
+    ("list.js", joined!("sheets.js", "list.js")),
+    ("map.js", joined!("map.js")),
+    ("page.js", joined!("page.js")),
+];
 /// Where JOSM listens for remote control.
 pub const JOSM: &str = "http://127.0.0.1:8111";
 

@@ -1,130 +1,15 @@
 // Narrows, orders and marks a list of changesets. The view lives in the address, after the #.
-// The page holds only the newest rows; the others come as scripts, which even file:// can load.
 /* global seen, visited, lastList, element, pagePart, folded, Query */
-/* exported addRows, addDays */
+/* global root, since, list, day, days, unreadDays, sheetNames, rows, progress, isSearching, loadRows, loadCalendar, searchArchive, searchFurther */
 "use strict";
-
-/**
- * @typedef {object} Row
- * @property {number} id
- * @property {string} end
- * @property {string} [size] It differs once the changeset has grown.
- * @property {string} user
- * @property {number} uid
- * @property {string} comment
- * @property {string} place
- * @property {string} what
- * @property {string} words
- * @property {string} [hashtags]
- * @property {string} [matched]
- * @property {Record<string, number>} flags
- * @property {number} priority
- * @property {string[]} reasons
- * @property {string[]} marks
- * @property {string} [state] Only where the marks do not tell it.
- * @property {boolean} [is_missing] It has no adiff, and so no state.
- * @property {{ about: string, keys: string, names: string[], folded: string[] }} [text] What the search reads.
- */
 
 const PAGE_ROWS = 100;
 /** Up to so many sheets are loaded before anyone asks. */
 const EAGER_SHEETS = 60;
-/** A search goes so many sheets back into the archive by itself, and as many again when asked to. */
-const SEARCHED_SHEETS = 400;
-const DAYS_AT_ONCE = 8;
-const PATIENCE_MS = 10000;
 const LOOK_FIRST = 0.5;
-const { root = "", since = "", sheets = "", list = "", day = "" } = document.body.dataset;
-const sheetNames = sheets.split(" ").filter(Boolean);
 const form = /** @type {HTMLFormElement | null} */ (document.querySelector("#narrow"));
 const dayFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
-/** @type {Map<number, Row>} */
-const rows = new Map();
-/** For each sheet that is loaded, the next of its day. @type {Map<string, string | null | undefined>} */
-const nextSheets = new Map();
-const progress = { isAsked: false, waiting: 0, lost: 0, archiveSheets: 0, archiveLimit: SEARCHED_SHEETS };
-/** The list's days, the oldest first. @type {string[]} */
-let days = [];
-/** Those that the search has yet to read. @type {string[]} */
-let unreadDays = [];
-/** @type {Promise<void> | undefined} */
-let calendar;
-let isSearching = false;
 let isDue = false;
-
-/**
- * Each sheet's script calls this.
- * @param {Row[]} sheet
- * @param {string | null} [next]
- */
-function addRows(sheet, next) {
-  for (const row of sheet) rows.set(row.id, row);
-  nextSheets.set(/** @type {HTMLElement} */ (document.currentScript).dataset.name ?? "", next);
-}
-
-/**
- * The calendar's script calls this.
- * @param {string[]} all
- */
-function addDays(all) {
-  [days, unreadDays] = [all, all.filter((other) => other < since.slice(0, 10))];
-}
-
-/**
- * Resolves when the script has run, has failed, or keeps us waiting too long.
- * @param {string} address A name in the archive, with `?` and a checksum if that is known.
- * @returns {Promise<void>}
- */
-function load(address) {
-  const [name, version = Date.now()] = address.split("?");
-  progress.waiting++;
-  return new Promise((resolve) => {
-    let outcome = "";
-    /** @param {string} next */
-    const end = (next) => {
-      progress.waiting -= Number(!outcome);
-      progress.lost += Number(next === "lost") - Number(outcome === "lost");
-      outcome = next;
-      clearTimeout(timer);
-      resolve();
-      showSoon();
-    };
-    const timer = setTimeout(end, PATIENCE_MS + 50 * progress.waiting, "lost");
-    const script = element("script", { src: `${root}archive/${encodeURIComponent(name)}.js?${version}`, onload: () => end("loaded"), onerror: () => end("lost") });
-    script.dataset.name = name;
-    document.head.append(script);
-  });
-}
-
-/** @param {string} date */
-async function loadDay(date) {
-  for (let name = /** @type {string | null | undefined} */ (list + date); name; name = nextSheets.get(name)) {
-    progress.archiveSheets++;
-    if (!nextSheets.has(name)) await load(name);
-  }
-}
-
-const loadCalendar = () => (calendar ??= load(`${list}index`));
-
-function loadRows() {
-  if (progress.isAsked) return;
-  progress.isAsked = true;
-  if (day) loadDay(day);
-  else sheetNames.forEach(load);
-}
-
-/** Reads older days until a search has filled the page. */
-async function searchArchive() {
-  if (isSearching || day) return;
-  isSearching = true;
-  await loadCalendar();
-  const wantsMore = () => view().has("q") && narrowed(view()).length <= rowLimit(view());
-  while (unreadDays.length && progress.archiveSheets < progress.archiveLimit && wantsMore()) {
-    await Promise.all(unreadDays.splice(-DAYS_AT_ONCE).map(loadDay));
-  }
-  isSearching = false;
-  showSoon();
-}
 
 const view = () => new URLSearchParams(location.hash.slice(1));
 const rowLimit = (/** @type {URLSearchParams} */ wanted) => Number(wanted.get("n")) || PAGE_ROWS;
@@ -307,7 +192,7 @@ function goBack() {
 function update() {
   if (!form) return;
   loadRows();
-  if (view().has("q")) searchArchive();
+  if (view().has("q")) searchArchive(() => view().has("q") && narrowed(view()).length <= rowLimit(view()));
   show();
 }
 
@@ -360,7 +245,7 @@ pagePart("nav.tools").addEventListener("click", ({ target }) => {
 });
 pagePart("#more").addEventListener("click", () => {
   const count = items().length;
-  progress.archiveLimit = progress.archiveSheets + SEARCHED_SHEETS;
+  searchFurther();
   changeView({ n: String(count + 3 * PAGE_ROWS), at: "", row: "", y: "" });
   update();
   items()[count]?.querySelector("a")?.focus({ preventScroll: true });
@@ -389,6 +274,7 @@ if (form) {
 }
 // `pageshow` waits for every sheet, and one may hang.
 if (view().size) restore();
+addEventListener("rows", showSoon);
 addEventListener("hashchange", restore);
 addEventListener("storage", ({ key }) => {
   if (key !== seen.key && key !== visited.key) return;
