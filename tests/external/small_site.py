@@ -20,14 +20,14 @@ def write(lines, path):
     out(f"osmium cat -O edits.opl -o {path}")
 
 
-def publish(sequence, day, changesets, settings=""):
+def publish(sequence, day, changesets, settings="", hour=0):
     """`changesets` has each one's edits as OPL, with `|` between them."""
     need("osmium")
     if not Path("base.osm").exists():
         write([f"{line.strip()} v1" for line in BASE.split("|")], "base.osm")
         Path("feed").mkdir()
         out("mkdir w; osmx-import --packed --sequence 1 --timestamp 2025-01-01 base.osm w/db.osmx")
-    time = f"2025-01-{day:02}T00:{sequence:02}:00Z"
+    time = f"2025-01-{day:02}T{hour:02}:{sequence:02}:00Z"
     lines = [
         f"{line} c{n} i{n % 3 + 1} uMapper{n % 3} t{time}" for n, text in changesets.items() for line in text.split("|")
     ]

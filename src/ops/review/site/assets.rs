@@ -18,7 +18,7 @@ macro_rules! joined {
 /// Old pages ask for these names alone, so a new script is published as a part of one of them.
 pub const ALL: [(&str, &str); 5] = [
     ("site.css", joined!("site.css")),
-    ("marks.js", joined!("marks.js")),
+    ("marks.js", joined!("query.js", "marks.js")),
     ("list.js", joined!("sheets.js", "list.js")),
     ("map.js", joined!("map.js")),
     ("page.js", joined!("page.js")),

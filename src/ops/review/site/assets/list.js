@@ -33,11 +33,12 @@ function changeView(changes) {
 function searched(row, query) {
   if (!query.terms.length) return "";
   if (!row.text) {
-    const names = [...Array.from(row.place.matchAll(/\u2068(.*?)\u2069/g), (match) => match[1]), ...row.words.split("\n")];
-    row.text = { about: folded([row.id, row.user, row.comment, row.hashtags].join(" ")), keys: folded(row.what), names, folded: names.map(folded) };
+    const spelt = [...Array.from(row.place.matchAll(/\u2068(.*?)\u2069/g), (match) => match[1]), ...row.words.split("\n")];
+    const keys = row.keys ?? row.what.split(" · ")[1]?.split(", ") ?? [];
+    row.text = { id: row.id, about: folded([row.user, row.comment, row.hashtags].join(" ")), keys: keys.map(folded), names: spelt.map(folded), spelt };
   }
-  const index = query.find(row.text.about, row.text.keys, row.text.folded);
-  return index === null ? null : (row.text.names[index] ?? "");
+  const index = query.find(row.text);
+  return index === null ? null : (row.text.spelt[index] ?? "");
 }
 
 /** Only a search reaches past the list's days. @param {URLSearchParams} wanted */

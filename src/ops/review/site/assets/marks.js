@@ -1,5 +1,5 @@
-// What the lists and the changesets' pages share: the search, and what this browser remembers of
-// the reviewer's work. Nothing of that leaves the browser.
+// What this browser remembers of the reviewer's work, and the helpers that all pages share.
+// Nothing of that leaves the browser.
 "use strict";
 
 /**
@@ -53,7 +53,7 @@ class Marks {
 
 /** @typedef {{ id: number, size?: string }} Sized */
 
-/* exported seen, visited, lastList, element, pagePart, folded, Query */
+/* exported seen, visited, lastList, element, pagePart */
 const seen = new Marks("seen");
 const visited = new Marks("visited");
 
@@ -90,55 +90,6 @@ function element(tag, properties, ...children) {
  */
 function pagePart(selector) {
   return /** @type {HTMLElement} */ (document.querySelector(selector));
-}
-
-/** Letters that have no accent to take off. @type {Record<string, string>} */
-const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
-
-/**
- * Text as the search compares it: its words between spaces, without case, accents and apostrophes.
- * @param {string} text
- */
-function folded(text) {
-  const plain = text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f'‘’ʼ`]/g, "");
-  const words = plain.replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]).split(/[^\p{L}\p{N}\p{M}#]+/u);
-  return ` ${words.filter(Boolean).join(" ")} `;
-}
-
-class Query {
-  /**
-   * Words in quotes must stand together. Of the others, only the last may be a part of a word,
-   * since it may still be being typed.
-   * @param {string} text
-   */
-  constructor(text) {
-    const pieces = text.split(/["“”„«»]/);
-    const loose = (/** @type {string} */ piece) => folded(piece).trim().split(" ").map((word) => ` ${word} `);
-    const all = pieces.flatMap((piece, index) => (index % 2 ? [folded(piece)] : loose(piece)));
-    /** Each as whole words. */
-    this.whole = all.filter((term) => term.trim());
-    const isOpen = (/** @type {number} */ index) => index === this.whole.length - 1 && folded(pieces[pieces.length - 1]).trim();
-    // Some scripts have no spaces between their words.
-    const hasNoSpaces = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-    this.terms = this.whole.map((term, index) => (isOpen(index) || hasNoSpaces.test(term) ? term.trim() : term));
-  }
-
-  /**
-   * The place of the first name that has all the terms which `about` and `keys` lack: -1 if none
-   * is needed, and null if there is none. A tag's key matches only as a whole.
-   * @param {string} about
-   * @param {string} keys
-   * @param {string[]} names
-   */
-  find(about, keys, names) {
-    const own = names.findIndex((name) => this.terms.every((term) => name.includes(term)));
-    if (own >= 0 && this.terms.length) return own;
-    const isAbout = (/** @type {string} */ term) => about.includes(term) || about.includes(`#${term.trimStart()}`);
-    const rest = this.terms.filter((term, index) => !isAbout(term) && !keys.includes(this.whole[index]));
-    if (!rest.length) return -1;
-    const index = rest.length < this.terms.length ? names.findIndex((name) => rest.every((term) => name.includes(term))) : -1;
-    return index < 0 ? null : index;
-  }
 }
 
 /** On a changeset's page: marks it as visited, and offers to mark it as seen and to go back to the list. */

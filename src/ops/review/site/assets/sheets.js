@@ -14,6 +14,7 @@
  * @property {string} comment
  * @property {string} place
  * @property {string} what
+ * @property {string[]} [keys] Sheets up to release 0.3.0 have only three, at the end of `what`.
  * @property {string} words
  * @property {string} [hashtags]
  * @property {string} [matched]
@@ -23,7 +24,7 @@
  * @property {string[]} marks
  * @property {string} [state] Only where the marks do not tell it.
  * @property {boolean} [is_missing] It has no adiff, and so no state.
- * @property {{ about: string, keys: string, names: string[], folded: string[] }} [text] What the search reads.
+ * @property {Searched & { spelt: string[] }} [text] What the search reads, and the names as they are written.
  */
 
 /** A search goes so many sheets back into the archive by itself, and as many again when asked to. */

@@ -20,7 +20,7 @@ const SHOWN_NAMES: usize = 3;
 const SHOWN_KEYS: usize = 3;
 const DETAILS: usize = 5;
 
-/// `list.js` reads the same fields.
+/// `sheets.js` describes the same fields.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Shown {
@@ -34,6 +34,9 @@ pub struct Shown {
     pub place: String,
     /// Counts and keys.
     pub what: String,
+    /// All that changed, for the search. None in a row that release 0.3.0 or an earlier one stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<Vec<String>>,
     /// The other names, one to a line.
     pub words: String,
     pub hashtags: String,
@@ -125,6 +128,7 @@ impl Row {
             } else {
                 assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys
             },
+            keys: Some(summary.keys.keys().cloned().collect()),
             words,
             hashtags: context.hashtags.unwrap_or_default().join(" "),
             matched: String::new(),

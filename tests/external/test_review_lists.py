@@ -1,0 +1,47 @@
+"""What the review's lists say, find and mark, in a browser."""
+
+import pytest
+from playwright.sync_api import expect
+from small_site import publish, shops
+
+BUSY = range(1000, 1450)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """January: changeset 100 on the 1st, 112 to 115 on the 13th, the busy ones on the 19th, and 2000 on the 20th."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("lists"))
+        publish(2, 1, shops([100]))
+        publish(3, 13, {
+            112: "n20 v1 x1 y1 Tname=Route%20%5,a=1,b=1,c=1,phone=1,addr:street=Mill%20%Road",
+            113: "n21 v1 x1 y1 Tname=Route%20%12",
+            114: "n22 v1 x1 y1 Tname=Route%20%112",
+            115: "n11 v2 x1 y1.003 Ta=c|n12 v2 x1 y1.004 Ta=c",
+        })  # fmt: skip
+        publish(4, 19, shops(BUSY))
+        # The hours run on, so the last seven days begin after the edits of the 13th.
+        return publish(5, 20, {2000: "n11 v3 x1 y1.003 Ta=b|n22 v2 dD"}, hour=12)
+
+
+def expect_rows(page, ids):
+    expect(page.locator(".day .comment")).to_have_text([f"Changeset {n}" for n in ids])
+
+
+def test_a_search_reads_all_keys_and_takes_no_word_of_a_name_from_elsewhere(site, visit):
+    page = visit(f"{site}/index.html")
+    for query, ids in [
+        ("route 12", [113]),
+        ("route 112", [2000, 114]),
+        ("phone", [112]),
+        ("mill street", []),
+        ("mill addr:street", [112]),
+        ("route 1", []),
+        ("113", [113]),
+        ("route mapp", []),
+        ("street", [112]),
+        ("created", []),
+        ("mapper2 route 12", [113]),
+    ]:
+        page.fill("[name=q]", query)
+        expect_rows(page, ids)
