@@ -1,5 +1,8 @@
 """What the review's lists say, find and mark, in a browser."""
 
+import re
+from urllib.parse import urljoin
+
 import pytest
 from playwright.sync_api import expect
 from small_site import publish, shops
@@ -45,3 +48,24 @@ def test_a_search_reads_all_keys_and_takes_no_word_of_a_name_from_elsewhere(site
     ]:
         page.fill("[name=q]", query)
         expect_rows(page, ids)
+
+
+def test_the_front_page_has_the_days_that_it_names_and_older_goes_on_behind_them(site, visit):
+    page = visit(f"{site}/index.html")
+    expect(page.locator("header")).to_contain_text("It covers 2025-01-13 to 2025-01-20.")
+    page.click("#more")
+    expect_rows(page, [2000, *reversed(BUSY), 115, 114, 113, 112])
+    page.fill("[name=q]", "shop100")
+    expect(page.locator("a[rel=next]")).to_be_hidden()
+    page.fill("[name=q]", "")
+    page.click("text=Older: 2025-01-01")
+    expect_rows(page, [100])
+
+    page, ids = visit(f"{site}/index.html", java_script_enabled=False), []
+    expect(page.locator("header")).to_contain_text("of those 455 changesets; Older has the rest")
+    while True:
+        ids += [int(n) for n in re.findall(r'data-id="(\d+)"', page.content())]
+        if not page.locator("a[rel=next]").count():
+            break
+        page.goto(urljoin(page.url, page.get_attribute("a[rel=next]", "href")))
+    assert ids == [2000, *reversed(BUSY), 115, 114, 113, 112, 100]

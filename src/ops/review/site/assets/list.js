@@ -10,6 +10,8 @@ const LOOK_FIRST = 0.5;
 const form = /** @type {HTMLFormElement | null} */ (document.querySelector("#narrow"));
 const dayFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
 let isDue = false;
+/** Until then the page has the rows that it was written with. */
+let isRedrawn = false;
 
 const view = () => new URLSearchParams(location.hash.slice(1));
 const rowLimit = (/** @type {URLSearchParams} */ wanted) => Number(wanted.get("n")) || PAGE_ROWS;
@@ -138,7 +140,8 @@ function show() {
   isDue = false;
   const wanted = view();
   // The page's own rows are right for the plain view.
-  if (!form || (!wanted.size && !day && !pagePart("#shown").textContent)) return;
+  if (!form || (!wanted.size && !day && !isRedrawn)) return;
+  isRedrawn = true;
   const [passing, query] = [narrowed(wanted), new Query(wanted.get("q") ?? "")];
   const [byPriority, before, [left, top]] = [wanted.get("order") === "priority", items(), [scrollX, scrollY]];
   const focused = document.activeElement;
@@ -167,6 +170,8 @@ function show() {
   }
   pagePart("#shown").textContent = countText(wanted, passing.length);
   pagePart("#more").hidden = shown.length === passing.length && !(wanted.has("q") && unreadDays.length && !isSearching);
+  // A search has gone on into the older days by itself.
+  document.querySelector("a[rel=next]")?.toggleAttribute("hidden", !day && wanted.has("q"));
   markRows();
   scrollTo(left, top);
   if (place >= 0) {
@@ -207,19 +212,23 @@ function restore() {
   if (wanted.has("at")) wayBack = { id: Number(wanted.get("at")), top: wanted.has("y") ? Number(wanted.get("y")) : null };
   lastList(location.href);
   markRows();
-  if (wanted.size || day || pagePart("#shown")?.textContent) update();
+  if (wanted.size || day || isRedrawn) update();
   goBack();
 }
 
-/** With script an archive's page shows its whole day, so Older and Newer go by days. */
+/** With script a page reaches all rows of its days, so Older and Newer lead to the days beyond. */
 async function linkDays() {
-  pagePart("#part")?.remove();
-  if (day) await loadCalendar();
-  const index = days.indexOf(day);
-  for (const [rel, other] of /** @type {const} */ ([["next", days[index - 1]], ["prev", days[index + 1]]])) {
+  const part = document.querySelector("#part");
+  part?.remove();
+  if (part && !day) pagePart("#more").hidden = false;
+  const first = day || since.slice(0, 10);
+  if (!first || !document.querySelector("nav.tools a")) return;
+  await loadCalendar();
+  if (!days.length) return;
+  for (const [rel, other] of [["next", days.findLast((other) => other < first)], ["prev", days.find((other) => other > first)]]) {
     const link = document.querySelector(`a[rel=${rel}]`);
-    if (index >= 0 && other) link?.setAttribute("href", `${list}${other}.html`);
-    else if (index >= 0) link?.remove();
+    if (!other) link?.remove();
+    else if (link) Object.assign(link, { href: `${root}archive/${list}${other}.html`, textContent: `${link.textContent}: ${other}` });
   }
 }
 
@@ -244,7 +253,12 @@ pagePart("nav.tools").addEventListener("click", ({ target }) => {
   for (const name of ["at", "row", "y", "n"]) filter.delete(name);
   target.hash = String(filter);
 });
-pagePart("#more").addEventListener("click", () => {
+pagePart("#more").addEventListener("click", async () => {
+  // The page's own rows stay until there are more than those.
+  if (!isRedrawn) {
+    pagePart("#shown").textContent = "Loading…";
+    await loadRows();
+  }
   const count = items().length;
   searchFurther();
   changeView({ n: String(count + 3 * PAGE_ROWS), at: "", row: "", y: "" });

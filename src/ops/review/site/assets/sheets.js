@@ -37,13 +37,15 @@ const sheetNames = sheets.split(" ").filter(Boolean);
 const rows = new Map();
 /** For each sheet that is loaded, the next of its day. @type {Map<string, string | null | undefined>} */
 const nextSheets = new Map();
-const progress = { isAsked: false, waiting: 0, lost: 0, archiveSheets: 0, archiveLimit: SEARCHED_SHEETS };
+const progress = { waiting: 0, lost: 0, archiveSheets: 0, archiveLimit: SEARCHED_SHEETS };
 /** The list's days, the oldest first. @type {string[]} */
 let days = [];
 /** Those that the search has yet to read. @type {string[]} */
 let unreadDays = [];
 /** @type {Promise<void> | undefined} */
 let calendar;
+/** @type {Promise<unknown> | undefined} */
+let ownSheets;
 let isSearching = false;
 
 /**
@@ -100,12 +102,8 @@ async function loadDay(date) {
 
 const loadCalendar = () => (calendar ??= load(`${list}index`));
 
-function loadRows() {
-  if (progress.isAsked) return;
-  progress.isAsked = true;
-  if (day) loadDay(day);
-  else sheetNames.forEach(load);
-}
+/** Those of the page's own days. */
+const loadRows = () => (ownSheets ??= day ? loadDay(day) : Promise.all(sheetNames.map(load)));
 
 /**
  * Reads older days for a search.

@@ -8,7 +8,7 @@ use askama::Template;
 
 use super::forms::{CalendarHtml, FeedAtom, ListHtml, Window, heading};
 use super::item::{Item, Items};
-use super::sheets::{Changes, Sheet};
+use super::sheets::{Changes, Sheet, fitting};
 use super::{List, date};
 use crate::model::Time;
 use crate::ops::review::site::assets::Frame;
@@ -135,42 +135,29 @@ impl Writer {
         with_feed: bool,
     ) -> Result<()> {
         let hour = Time::from_unix(self.now.unix() / 3600 * 3600);
-        let since = list
-            .feed()
-            .map_or(Time::UNKNOWN, |_| hour.plus(-i64::from(settings.options.days) * 86_400));
-        let sheets = list.sheets_since(memory, list.day(since))?;
-        let inside = &sheets[..sheets.partition_point(|sheet| sheet.day >= list.day(since))];
+        // Whole days, so that a day is either on the front page or behind it.
+        let first_day = list.day(self.now).saturating_sub(settings.options.days);
+        let sheets = list.sheets_since(memory, first_day)?;
+        let inside = &sheets[..sheets.partition_point(|sheet| sheet.day >= first_day)];
         if list.feed().is_none() && sheets.is_empty() {
             self.files.push((list.front(), None));
             return Ok(());
         }
         // Whole sheets, so that the archive goes on where the page and the feed end.
-        let (mut items, mut ends) = (Vec::new(), Vec::new());
-        let most =
-            if with_feed && list.feed().is_some() { MAX_ENTRIES } else { list.rows_per_sheet() };
-        for (index, sheet) in inside.iter().enumerate() {
-            if items.len() + sheet.count > most {
-                break;
+        let mut newest = |most: usize| {
+            let (shown, mut items) = (fitting(inside, most), Vec::new());
+            for sheet in &inside[..shown] {
+                items.extend(self.items.of(settings, &self.ids, memory, list, sheet)?);
             }
-            let all = self.items.of(settings, &self.ids, memory, list, sheet)?;
-            let (count, is_whole) =
-                (items.len() + sheet.count, all.iter().all(|item| item.row.shown.end >= since));
-            items.extend(all.into_iter().filter(|item| item.row.shown.end >= since));
-            ends.push((count, items.len(), index + usize::from(is_whole)));
-        }
-        let cut = |most: usize| {
-            let (_, count, next) =
-                ends.iter().copied().take_while(|end| end.0 <= most).last().unwrap_or_default();
-            let mut items = items[..count].to_vec();
             items.sort_by_key(|item| Reverse((item.row.shown.end, item.row.shown.id)));
-            (items, sheets.get(next).map(|sheet| &*sheet.name))
+            anyhow::Ok((items, sheets.get(shown).map(|sheet| &*sheet.name)))
         };
+        let (items, older) = newest(list.rows_per_sheet())?;
         if let Some(path) = list.feed().filter(|_| with_feed) {
-            let (items, older) = cut(MAX_ENTRIES);
+            let (items, older) = newest(MAX_ENTRIES)?;
             let text = self.feed(settings, memory, list, [&path, &list.front()], &items, older)?;
             self.files.push((path, Some(text)));
         }
-        let (items, older) = cut(list.rows_per_sheet());
         let test = match list {
             List::Watch(name) => settings
                 .watches
@@ -186,7 +173,7 @@ impl Writer {
             None
         };
         let window = Window {
-            since,
+            since: Time::from_unix(i64::from(first_day) * 86_400),
             updated: if *list == List::All { self.now } else { hour },
             count: undo.as_ref().map_or(0, |undo| undo.changesets.len()),
             listed: inside.iter().map(|sheet| sheet.count).sum(),

@@ -35,8 +35,9 @@ pub struct ListHtml<'a> {
 pub struct Window<'a> {
     pub since: Time,
     pub updated: Time,
-    /// A mapper's changesets, and how many of them are on the site.
+    /// All of a mapper's changesets, listed or not.
     pub count: usize,
+    /// The rows of its days, of which the page may hold only the newest.
     pub listed: usize,
     pub days: Option<[jiff::civil::Date; 2]>,
     /// What puts a changeset on the list.

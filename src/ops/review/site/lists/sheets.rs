@@ -44,6 +44,16 @@ fn cut(ids: &[u32], max_rows: usize) -> Vec<&[u32]> {
     }
 }
 
+/// How many of these, from the first on, have no more than `max_rows` together.
+pub fn fitting<'a>(sheets: impl IntoIterator<Item = &'a Sheet>, max_rows: usize) -> usize {
+    let mut rows = 0;
+    let fits = |sheet: &&Sheet| {
+        rows += sheet.count;
+        rows <= max_rows
+    };
+    sheets.into_iter().take_while(fits).count()
+}
+
 impl List {
     fn sheets_on(&self, memory: &Memory, day: u32) -> Result<Vec<Sheet>> {
         Ok(memory.get(&self.key(Table::Sheets).and(day))?.unwrap_or_default())
