@@ -69,3 +69,12 @@ def test_the_front_page_has_the_days_that_it_names_and_older_goes_on_behind_them
             break
         page.goto(urljoin(page.url, page.get_attribute("a[rel=next]", "href")))
     assert ids == [2000, *reversed(BUSY), 115, 114, 113, 112, 100]
+
+
+def test_an_archive_day_names_itself_and_how_far_its_search_reads(site, visit):
+    page = visit(f"{site}/archive/2025-01-13.html")
+    assert page.title() == page.inner_text("h1") == "Recent changesets: 2025-01-13"
+    page.get_by_label("Search this day").fill('"shop100"')
+    expect_rows(page, [])
+    page.click("text=Search all days")
+    expect_rows(page, [100])

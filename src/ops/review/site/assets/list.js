@@ -232,6 +232,30 @@ async function linkDays() {
   }
 }
 
+/** Says that the search reads this day alone, and offers the one that reads all. */
+function nameDay() {
+  // Pages up to release 0.3.0 do not name it.
+  if (!document.querySelector("h1 time")) {
+    pagePart("h1").append(": ", element("time", {}, day));
+    document.title += `: ${day}`;
+  }
+  const label = pagePart("label:has([name=q])");
+  label.firstChild?.replaceWith("Search this day ");
+  const front = list ? `${root}watch/${list.slice("watch.".length, -1)}.html` : `${root}index.html`;
+  label.after(element("a", { href: front, onclick: keepView }, "Search all days"));
+}
+
+/**
+ * Lets a link to another list take the view along, but not the place in it.
+ * @param {Event} event
+ */
+function keepView({ target }) {
+  if (!(target instanceof HTMLAnchorElement)) return;
+  const filter = view();
+  for (const name of ["at", "row", "y", "n"]) filter.delete(name);
+  target.hash = String(filter);
+}
+
 pagePart("#rows").addEventListener("click", (event) => {
   const { target } = event;
   const item = target instanceof Element ? target.closest("li") : null;
@@ -247,12 +271,7 @@ pagePart("#rows").addEventListener("click", (event) => {
     changeView({ at: item.dataset.id ?? "", row: String(row), y: String(y), n: items().length > PAGE_ROWS ? String(items().length) : "" });
   }
 });
-pagePart("nav.tools").addEventListener("click", ({ target }) => {
-  if (!(target instanceof HTMLAnchorElement)) return;
-  const filter = view();
-  for (const name of ["at", "row", "y", "n"]) filter.delete(name);
-  target.hash = String(filter);
-});
+pagePart("nav.tools").addEventListener("click", keepView);
 pagePart("#more").addEventListener("click", async () => {
   // The page's own rows stay until there are more than those.
   if (!isRedrawn) {
@@ -285,6 +304,7 @@ if (form) {
     show();
   });
   if (sheetNames.length <= EAGER_SHEETS) loadRows();
+  if (day) nameDay();
   linkDays();
 }
 // `pageshow` waits for every sheet, and one may hang.
