@@ -78,3 +78,15 @@ def test_an_archive_day_names_itself_and_how_far_its_search_reads(site, visit):
     expect_rows(page, [])
     page.click("text=Search all days")
     expect_rows(page, [100])
+
+
+def test_newer_leads_back_through_a_mappers_pages(site, visit):
+    page = visit(f"{site}/mapper/1.html")
+    pages = [page.url]
+    while page.locator("a[rel=next]").count():
+        page.goto(urljoin(page.url, page.get_attribute("a[rel=next]", "href")))
+        pages.append(page.url)
+    assert len(pages) > 3
+    for address in reversed(pages[:-1]):
+        page.click("text=Newer")
+        expect(page).to_have_url(re.compile(re.escape(address) + "#?$"))

@@ -100,8 +100,7 @@ impl Writer {
     ) -> Result<()> {
         let (items, paths) =
             (self.items.of(settings, &self.ids, memory, list, sheet)?, files_of(list, &sheet.name));
-        let (older, newer) =
-            (sheet.older.as_deref(), sheet.newer.as_deref().filter(|_| list.feed().is_some()));
+        let (older, newer) = (sheet.older.as_deref(), sheet.newer.as_deref());
         let mut texts = Vec::new();
         if list.feed().is_some() {
             let rows = Vec::from_iter(items.iter().map(|item| &*item.json)).join(",\n");
@@ -115,6 +114,10 @@ impl Writer {
             list.feed().map(|_| versioned(memory, sheet)).into_iter().collect::<Result<_>>()?,
             list.feed().map(|_| date(sheet.day)),
         );
+        let newer = newer.map(|name| match sheet.is_near_front {
+            true => list.front(),
+            false => format!("archive/{name}.html"),
+        });
         let page = ListHtml {
             older,
             newer,

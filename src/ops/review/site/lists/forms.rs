@@ -20,8 +20,10 @@ pub struct ListHtml<'a> {
     pub list: &'a List,
     pub heading: String,
     pub items: &'a [Rc<Item>],
+    /// A sheet's name.
     pub older: Option<&'a str>,
-    pub newer: Option<&'a str>,
+    /// A page's path, since a mapper's newest sheets are on their front page.
+    pub newer: Option<String>,
     /// Of a front page.
     pub window: Option<Window<'a>>,
     /// The sheets that it shows, each with `?` and its checksum, so that no cache can hide a change.
@@ -126,6 +128,6 @@ impl<'a> ListHtml<'a> {
     /// Whether other sheets have more of its day.
     fn is_part_of_day(&self) -> bool {
         let is_same_day = |name: &str| self.day.is_some_and(|day| name.contains(&day.to_string()));
-        self.older.into_iter().chain(self.newer).any(is_same_day)
+        self.older.into_iter().chain(self.newer.as_deref()).any(is_same_day)
     }
 }

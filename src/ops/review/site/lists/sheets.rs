@@ -22,6 +22,9 @@ pub struct Sheet {
     pub count: usize,
     pub older: Option<String>,
     pub newer: Option<String>,
+    /// Of a mapper's: all that is newer is on their front page.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_near_front: bool,
 }
 
 #[derive(Default)]
@@ -117,6 +120,7 @@ impl List {
                     count: ids.len(),
                     older: None,
                     newer: None,
+                    is_near_front: false,
                 }
             };
             let new =
@@ -162,8 +166,10 @@ impl List {
                     .map(|sheet| Some(sheet?.name)),
             );
             let old = BTreeMap::from_iter(old.into_iter().map(|sheet| (sheet.first, sheet)));
-            for (sheet, names) in sheets.iter_mut().zip(names.windows(3)) {
+            let behind_front = sheets.len() - fitting(sheets.iter().rev(), self.rows_per_sheet());
+            for (index, (sheet, names)) in sheets.iter_mut().zip(names.windows(3)).enumerate() {
                 (sheet.older, sheet.newer) = (names[0].clone(), names[2].clone());
+                sheet.is_near_front = matches!(self, List::Mapper(_)) && index + 1 >= behind_front;
                 let is_touched = touched
                     .get(&day)
                     .is_some_and(|ids| ids.range(sheet.first..=sheet.last).next().is_some());
