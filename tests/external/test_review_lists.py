@@ -90,3 +90,21 @@ def test_newer_leads_back_through_a_mappers_pages(site, visit):
     for address in reversed(pages[:-1]):
         page.click("text=Newer")
         expect(page).to_have_url(re.compile(re.escape(address) + "#?$"))
+
+
+def test_mark_all_waits_for_all_rows_and_can_be_taken_back(site, visit):
+    page = visit(f"{site}/archive/index.html")
+    held = []
+    page.route("**/2025-01-19.js*", lambda route: held.append(route), times=1)
+    page.goto(f"{site}/index.html", wait_until="domcontentloaded")
+    page.check("li[data-id='2000'] input")
+    page.click("#all-seen")
+    expect(page.locator("#marked")).to_have_text("Loading…")
+    held[0].continue_()
+    expect(page.locator("#marked")).to_contain_text("454 marked as seen.")
+    page.check("[name=unseen]")
+    expect(page.locator("#shown")).to_have_text("0 of 455 changesets")
+    page.click("#all-seen")
+    page.click("text=Unmark the last 454")
+    page.reload()
+    expect(page.locator("#shown")).to_have_text("454 of 455 changesets")

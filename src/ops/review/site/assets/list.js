@@ -8,10 +8,13 @@ const PAGE_ROWS = 100;
 const EAGER_SHEETS = 60;
 const LOOK_FIRST = 0.5;
 const form = /** @type {HTMLFormElement | null} */ (document.querySelector("#narrow"));
+const markedNote = element("p", { id: "marked", className: "faint", role: "status" });
 const dayFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "full", timeZone: "UTC" });
 let isDue = false;
 /** Until then the page has the rows that it was written with. */
 let isRedrawn = false;
+/** @type {HTMLElement | undefined} */
+let takeBackButton;
 
 const view = () => new URLSearchParams(location.hash.slice(1));
 const rowLimit = (/** @type {URLSearchParams} */ wanted) => Number(wanted.get("n")) || PAGE_ROWS;
@@ -117,6 +120,35 @@ function markRows() {
     item.classList.toggle("seen", box.checked);
     item.classList.toggle("visited", visited.has(changesetOf(item)));
   }
+}
+
+/** Marks all that the view has, on the page or not, and offers to take that back. */
+async function markAll() {
+  const wanted = view();
+  markedNote.textContent = "Loading…";
+  await loadRows();
+  const unseen = narrowed(wanted).filter((row) => !seen.has(row));
+  const takeBack = seen.set(unseen.toReversed(), true);
+  const count = unseen.filter((row) => seen.has(row)).length;
+  const notes = [`${count} marked as seen`];
+  if (count < unseen.length) notes.push("this browser keeps no more");
+  if (progress.lost) notes.push("some could not be loaded, and are not marked");
+  const onclick = () => {
+    takeBack();
+    takeBackButton = undefined;
+    markedNote.textContent = `${count} unmarked.`;
+    pagePart("#all-seen").focus();
+    showMarks();
+  };
+  // A second click finds nothing to mark, and must not cost the way back from the first.
+  if (count) takeBackButton = element("button", { type: "button", onclick }, `Unmark the last ${count}`);
+  markedNote.replaceChildren(`${notes.join("; ")}. `, takeBackButton ?? "");
+  showMarks();
+}
+
+function showMarks() {
+  markRows();
+  show();
 }
 
 /** Many sheets may arrive at once. */
@@ -298,25 +330,22 @@ if (form) {
     update();
   });
   // A page from before 0.3.0 lacks this button.
-  document.querySelector("#all-seen")?.addEventListener("click", () => {
-    seen.set([...items().map(changesetOf), ...narrowed(view())], true);
-    markRows();
-    show();
-  });
+  document.querySelector("#all-seen")?.addEventListener("click", markAll);
+  form.after(markedNote);
   if (sheetNames.length <= EAGER_SHEETS) loadRows();
   if (day) nameDay();
   linkDays();
 }
 // `pageshow` waits for every sheet, and one may hang.
 if (view().size) restore();
+else markRows();
 addEventListener("rows", showSoon);
 addEventListener("hashchange", restore);
 addEventListener("storage", ({ key }) => {
   if (key !== seen.key && key !== visited.key) return;
   seen.load();
   visited.load();
-  markRows();
-  show();
+  showMarks();
 });
 addEventListener("pageshow", () => {
   seen.load();

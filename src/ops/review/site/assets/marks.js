@@ -32,19 +32,33 @@ class Marks {
   }
 
   /**
-   * @param {Sized[]} changesets
+   * Returns a function that takes this back, and leaves the marks of other changesets as they then are.
+   * @param {Sized[]} changesets If there are too many, the last are kept.
    * @param {boolean} isMarked
    */
   set(changesets, isMarked) {
-    const MOST = 50000;
     // Another tab may have added some.
     this.load();
+    const before = [...this.sizes];
     for (const { id, size } of changesets) {
       this.sizes.delete(id);
       if (isMarked) this.sizes.set(id, size ?? "");
     }
+    this.save();
+    const ids = new Set(changesets.map(({ id }) => id));
+    const displaced = before.filter(([id]) => ids.has(id) || !this.sizes.has(id));
+    return () => {
+      this.load();
+      this.sizes = new Map([...displaced, ...[...this.sizes].filter(([id]) => !ids.has(id))]);
+      this.save();
+    };
+  }
+
+  save() {
+    const MOST = 50000;
+    this.sizes = new Map([...this.sizes].slice(-MOST));
     try {
-      localStorage.setItem(this.key, JSON.stringify([...this.sizes].slice(-MOST)));
+      localStorage.setItem(this.key, JSON.stringify([...this.sizes]));
     } catch {
       // As above.
     }
