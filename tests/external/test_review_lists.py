@@ -1,11 +1,15 @@
 """What the review's lists say, find and mark, in a browser."""
 
 import re
-from urllib.parse import urljoin
+import shutil
+from pathlib import Path
+from urllib.parse import urljoin, urlparse
+from urllib.request import url2pathname
 
 import pytest
 from playwright.sync_api import expect
 from small_site import publish, shops
+from support import out
 
 BUSY = range(1000, 1450)
 
@@ -108,3 +112,24 @@ def test_mark_all_waits_for_all_rows_and_can_be_taken_back(site, visit):
     page.click("text=Unmark the last 454")
     page.reload()
     expect(page.locator("#shown")).to_have_text("454 of 455 changesets")
+
+
+def test_one_view_has_all_that_stands_wholly_or_in_part(site, visit):
+    page = visit(f"{site}/archive/2025-01-13.html")
+    for state, ids in [("partly undone", [115]), ("undone", [114]), ("stands, wholly or in part", [115, 113, 112])]:
+        page.select_option("[name=state]", label=state)
+        expect_rows(page, ids)
+
+
+def test_a_released_archive_day_gets_all_this_from_the_scripts(site, visit):
+    out("tar -xzf $ROOT/tests/released/51507a9.tar.gz remote/review")
+    shutil.copytree(url2pathname(urlparse(site).path) + "/assets", "remote/review/assets", dirs_exist_ok=True)
+    page = visit(Path("remote/review/archive/2024-05-01.html").resolve().as_uri() + "#state=not-undone")
+    expect(page.locator("h1")).to_have_text("Recent changesets: 2024-05-01")
+    expect(page.locator("[name=state]")).to_have_value("not-undone")
+    for query, count in [("modified", 0), ("outdoor_seating", 1)]:
+        page.get_by_label("Search this day").fill(query)
+        expect(page.locator(".day li")).to_have_count(count)
+    page.click("#all-seen")
+    page.click("text=Unmark the last 1")
+    expect(page.locator(".day li input")).not_to_be_checked()

@@ -53,12 +53,13 @@ const inReach = (wanted) => [...rows.values()].filter((row) => wanted.has("q") |
 function narrowed(wanted) {
   const query = new Query(wanted.get("q") ?? "");
   const [mapper, flag, state] = [wanted.get("mapper")?.trim().toLowerCase(), wanted.get("flag"), wanted.get("state")];
+  const states = state === "not-undone" ? ["stands", "partly-undone"] : [state];
   const stateOf = (/** @type {Row} */ row) => (row.is_missing ? "" : (row.state ?? row.marks.find((mark) => mark.endsWith("undone"))?.replace(" ", "-") ?? "stands"));
   /** @param {Row} row */
   const passes = (row) =>
     (!mapper || row.user.toLowerCase() === mapper) &&
     (!flag || (flag === "any" ? Object.keys(row.flags).length > 0 : flag in row.flags || row.marks.includes(flag))) &&
-    (!state || state === stateOf(row)) &&
+    (!state || states.includes(stateOf(row))) &&
     !(wanted.has("first") && row.priority < LOOK_FIRST) &&
     !(wanted.has("unseen") && seen.has(row)) &&
     searched(row, query) !== null;
@@ -332,6 +333,8 @@ if (form) {
   // A page from before 0.3.0 lacks this button.
   document.querySelector("#all-seen")?.addEventListener("click", markAll);
   form.after(markedNote);
+  // A page up to release 0.3.0 lacks this choice, and Older may bring it along.
+  if (!document.querySelector("[value=not-undone]")) document.querySelector("[value=stands]")?.before(new Option("stands, wholly or in part", "not-undone"));
   if (sheetNames.length <= EAGER_SHEETS) loadRows();
   if (day) nameDay();
   linkDays();
