@@ -21,7 +21,7 @@ pub const ALL: [(&str, &str); 5] = [
     ("marks.js", joined!("query.js", "marks.js")),
     ("list.js", joined!("sheets.js", "list.js")),
     ("map.js", joined!("map.js")),
-    ("page.js", joined!("page.js")),
+    ("page.js", joined!("released.js", "page.js")),
 ];
 /// Where JOSM listens for remote control.
 pub const JOSM: &str = "http://127.0.0.1:8111";

@@ -13,11 +13,6 @@ let texts;
 /** @type {{ link: HTMLElement, top: number } | undefined} Where the reader was before choosing. */
 let wayBack;
 
-// A page of release 0.3.0 that lies only on a remote has a link without its changeset.
-for (const link of document.querySelectorAll("#undo a[href$='changesets=']")) {
-  link.setAttribute("href", `${link.getAttribute("href")}${document.title.split(" ")[1]}`);
-}
-
 /**
  * The object of this id, or the one that it is a part of, such as a way for its untagged node.
  * @param {string} id
@@ -53,6 +48,9 @@ function linksOf(id, object) {
   const links = element("p", { className: "faint" }, object.id === id ? "" : `${kind} ${number} is a part of this. `);
   const { map } = document.body.dataset;
   if (map) links.append(element("a", { href: `${map}/${kind}/${number}/history` }, `History of ${kind} ${number}`));
+  // The page's own link may load only one spot. This is the way to all others.
+  const josm = document.querySelector("a[href*='/load_and_zoom?']")?.getAttribute("href");
+  if (josm && map) links.append(" · ", element("a", { href: new URL(`/load_object?new_layer=true&objects=${kind[0]}${number}`, josm).href }, "Open it in JOSM"));
   const revert = document.querySelector("#undo a[href^='https:']")?.getAttribute("href");
   // Half of a split must not be undone alone. osm-revert takes a way's nodes along by itself.
   const change = [...(object.closest(".change")?.querySelectorAll(".object") ?? [object])];

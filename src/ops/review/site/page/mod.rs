@@ -185,23 +185,29 @@ impl Page<'_> {
             self.frame.is_osm.then(|| ("OSMCha", format!("https://osmcha.org/changesets/{id}"))),
         );
         tools.extend((!view.is_empty()).then(|| ("Edit here", format!("{map}/edit{view}"))));
-        // The API sends only a small box, so of a large changeset JOSM gets the most telling place.
+        tools.extend(self.josm().filter(|_| self.frame.is_osm));
+        tools
+    }
+
+    /// The API sends only a small box, so of a wide changeset JOSM gets the most telling place.
+    fn josm(&self) -> Option<(&'static str, String)> {
         let is_small = |&[west, south, east, north]: &[f64; 4]| {
             west <= east && (east - west).max(north - south) < MAX_EDITOR_DEGREES
         };
-        let first = self
-            .body
-            .places
-            .first()
-            .map(|place| place.degrees())
-            .map(|[lon, lat]| [lon, lat, lon, lat]);
-        if let Some([west, south, east, north]) =
-            self.body.drawing.bbox.filter(is_small).or(first).filter(|_| self.frame.is_osm)
-        {
-            let [left, right] = [west - 0.001, east + 0.001].map(|lon| lon.clamp(-180.0, 180.0));
-            let [bottom, top] = [south - 0.001, north + 0.001].map(|lat| lat.clamp(-90.0, 90.0));
-            tools.push(("JOSM: the area", format!("{JOSM}/load_and_zoom?new_layer=true&left={left:.5}&bottom={bottom:.5}&right={right:.5}&top={top:.5}")));
-        }
-        tools
+        let (label, [west, south, east, north]) = match self.body.drawing.bbox.filter(is_small) {
+            Some(bbox) => ("JOSM: the area", bbox),
+            None => {
+                let [lon, lat] = self.body.places.first()?.degrees();
+                ("JOSM: only 200 m of it", [lon, lat, lon, lat])
+            }
+        };
+        let [left, right] = [west - 0.001, east + 0.001].map(|lon| lon.clamp(-180.0, 180.0));
+        let [bottom, top] = [south - 0.001, north + 0.001].map(|lat| lat.clamp(-90.0, 90.0));
+        Some((
+            label,
+            format!(
+                "{JOSM}/load_and_zoom?new_layer=true&left={left:.5}&bottom={bottom:.5}&right={right:.5}&top={top:.5}"
+            ),
+        ))
     }
 }

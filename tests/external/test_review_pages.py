@@ -1,0 +1,37 @@
+"""What a changeset's page says, finds and draws, in a browser."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from small_site import publish
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The folder of a site whose changeset 10 is wide, and 11 has many objects that are alike."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("pages"))
+        benches = [f"n{n} v1 x1.{n:05} y1 Tamenity=bench,ref={n}" for n in range(100, 400)]
+        retagged = ["n11 v2 x1 y1.003 Ta=b,c=d", "n12 v2 x1 y1.004 Ta=b,c=d", "n13 v2 x1 y1.005 Ta=b,c=d,name=Old"]
+        publish(2, 1, {10: "n20 v1 x1 y1 Ta=b|n21 v1 x2 y1 Ta=c", 11: "|".join(benches + retagged)})
+        return Path("w/bucket-data/review").resolve()
+
+
+def as_released(site, changeset, pattern, replacement):
+    """The address of a page's copy with something as release 0.3.0 wrote it."""
+    text, count = re.subn(pattern, replacement, (site / f"{changeset}.html").read_text())
+    assert count
+    (site / f"old-{changeset}.html").write_text(text)
+    return (site / f"old-{changeset}.html").as_uri()
+
+
+def test_josms_link_says_when_it_loads_only_a_spot(site, visit):
+    page = visit((site / "11.html").as_uri())
+    link = page.locator("a[href*=load_and_zoom]")
+    expect(link).to_have_text("JOSM: the area")
+    for address in ((site / "10.html").as_uri(), as_released(site, 10, "only 200 m of it", "the area")):
+        page.goto(f"{address}#node-21")
+        expect(link).to_have_text("JOSM: only 200 m of it")
+        assert page.get_attribute("text=Open it in JOSM", "href").endswith("/load_object?new_layer=true&objects=n21")
