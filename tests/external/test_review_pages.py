@@ -35,3 +35,15 @@ def test_josms_link_says_when_it_loads_only_a_spot(site, visit):
         page.goto(f"{address}#node-21")
         expect(link).to_have_text("JOSM: only 200 m of it")
         assert page.get_attribute("text=Open it in JOSM", "href").endswith("/load_object?new_layer=true&objects=n21")
+
+
+def test_find_reads_what_was_done_to_a_folded_object_and_all_its_tags(site, visit):
+    page = visit((site / "11.html").as_uri())
+    assert page.locator(".group .object").count() == 303
+    for query, count in [("created", 300), ("retagged", 3), ("ref=250", 1), ("a=b", 3), ("created bench", 300)]:
+        page.fill("#find input", query)
+        expect(page.locator("#find [role=status]")).to_contain_text(re.compile(f"^{count} of 303"))
+    page.goto(as_released(site, 11, r'</a> <span class="(created|modified)">\w+</span>', "</a>") + "#node-250")
+    expect(page.locator("#chosen .created")).to_have_text("created")
+    page.fill("#find input", "created")
+    expect(page.locator("#find [role=status]")).to_contain_text("300 of 303")
