@@ -188,3 +188,20 @@ fn a_late_revert_reaches_the_summary_and_the_page_of_any_size() {
         assert!(page.contains("12.html"), "{changeset}");
     }
 }
+
+#[test]
+fn a_new_order_names_the_members_that_moved() {
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @1,1; n2 v1 @2,2; n3 v1 @3,3; n4 v1 @4,4; n5 v1 @5,5; r1 v1 [n1,n2,n3,n4,n1]; r2 v1 [n1,n2,n3]",
+    );
+    sandbox.publish(999, 60, "r1 v2 c10 t50 [n5,n1,n1,n2,n3,n4]; r2 v2 c10 t50 [n3,n2,n1]");
+    sandbox.ok(&format!("{RUN} REVIEW=yes"));
+    let text = sandbox.ok("adiff-show w/bucket-data/changesets/10.adiff");
+    let moves = Vec::from_iter(text.lines().filter(|line| line.contains("~ member")));
+    assert!(
+        matches!(moves[..], [line] if line.contains("node 1") && line.contains("no. 5, after node 4 → no. ")),
+        "{text}"
+    );
+    assert_eq!(page(&sandbox, "10.html").matches("no. 5, after node 4").count(), 1);
+    sandbox.ok("adiff-svg w/bucket-data/changesets/10.adiff | grep 'node 1 moved in the list'");
+}

@@ -54,32 +54,54 @@ impl<'a> Thing<'a> {
 
     /// The other members on each side, in order.
     pub fn kept_members(&self) -> [Vec<Key>; 2] {
+        self.kept_places().map(|side| side.into_iter().map(|(_, key)| key).collect())
+    }
+
+    /// The same, each with its index among all members.
+    fn kept_places(&self) -> [Vec<(usize, Key)>; 2] {
         let changed = self.changed_members();
         let is_kept = |key: &Key| !changed.contains_key(key) && !self.followed.contains(key);
         [0, 1].map(|side| {
-            self.action
-                .side(side)
-                .iter()
-                .flat_map(|side| side.element.children())
-                .filter(is_kept)
-                .collect()
+            let all = self.action.side(side).into_iter().flat_map(|side| side.element.children());
+            all.enumerate().filter(|(_, key)| is_kept(key)).collect()
         })
     }
 
-    /// Of those, the ones that stand elsewhere in the list.
-    pub(super) fn reordered_members(&self) -> Vec<Key> {
-        let [old, new] = self.kept_members();
-        let displaced =
-            Vec::from_iter(old.iter().zip(&new).filter(|(a, b)| a != b).map(|(_, key)| *key));
-        if displaced.is_empty() || displaced.len() > MAX_COMPARED {
-            return displaced;
-        }
-        let steps = capture_diff_slices(Algorithm::Myers, &old, &new)
-            .into_iter()
-            .map(|step| step.as_tag_tuple());
-        steps
-            .filter(|step| step.0 != DiffTag::Equal)
-            .flat_map(|step| new[step.2].to_vec())
-            .collect()
+    /// Of those, the fewest whose moves give the new order: each with its index before and after.
+    pub fn moved_members(&self) -> Vec<(Key, [usize; 2])> {
+        let places = self.kept_places();
+        let [old, new] =
+            places.each_ref().map(|side| Vec::from_iter(side.iter().map(|(_, key)| *key)));
+        let [mut left, arrived] = out_of_place(&old, &new);
+        // A member may be listed twice, and then its first move is from its first place.
+        left.reverse();
+        let mut origins = FxHashMap::<Key, Vec<usize>>::default();
+        left.into_iter().for_each(|at| origins.entry(old[at]).or_default().push(places[0][at].0));
+        let with_origin = |at: usize| {
+            let (index, key) = places[1][at];
+            Some((key, [origins.get_mut(&key)?.pop()?, index]))
+        };
+        arrived.into_iter().filter_map(with_origin).collect()
     }
+
+    pub(super) fn reordered_members(&self) -> Vec<Key> {
+        self.moved_members().into_iter().map(|(key, _)| key).collect()
+    }
+}
+
+/// For two orders of the same members: the indexes in each of those that moved.
+fn out_of_place(old: &[Key], new: &[Key]) -> [Vec<usize>; 2] {
+    let displaced = Vec::from_iter((0..old.len().min(new.len())).filter(|&at| old[at] != new[at]));
+    if displaced.is_empty() || displaced.len() > MAX_COMPARED {
+        return [displaced.clone(), displaced];
+    }
+    let mut moved = [Vec::new(), Vec::new()];
+    for step in capture_diff_slices(Algorithm::Myers, old, new) {
+        let (tag, left, arrived) = step.as_tag_tuple();
+        if tag != DiffTag::Equal {
+            moved[0].extend(left);
+            moved[1].extend(arrived);
+        }
+    }
+    moved
 }

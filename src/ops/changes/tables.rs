@@ -98,8 +98,8 @@ impl<'a> Thing<'a> {
         self.tag_changes().into_iter().map(table).collect()
     }
 
-    /// The members that came, went or have another role: each with what the adiff knows of it,
-    /// and its roles before and after.
+    /// The members that came, went or have another role, and then those that moved in the list:
+    /// each with what the adiff knows of it, and its roles or places before and after.
     pub fn member_rows(&self, edits: &Edits) -> Vec<(Key, Row)> {
         let action = self.action;
         if action.key().kind != Kind::Relation || !action.is_edit() || action.has_hidden_side() {
@@ -111,7 +111,7 @@ impl<'a> Thing<'a> {
             let named = roles.iter().map(|role| if role.is_empty() { "(no role)" } else { role });
             (!roles.is_empty()).then(|| Vec::from_iter(named).join(", "))
         };
-        let row = |(key, sides): (Key, [Vec<&str>; 2])| {
+        let row = |(key, values): (Key, [Option<String>; 2])| {
             let edited = edits
                 .get(key)
                 .and_then(|member| name(member).map(String::from).or_else(|| kind(member)));
@@ -128,8 +128,27 @@ impl<'a> Thing<'a> {
                     format!("{extent}at {lat:.4}, {lon:.4}")
                 }
             };
-            (key, Row { key: edited.unwrap_or(measured), values: sides.map(roles) })
+            (key, Row { key: edited.unwrap_or(measured), values })
         };
-        self.changed_members().into_iter().map(row).collect()
+        let changed =
+            self.changed_members().into_iter().map(|(key, sides)| (key, sides.map(roles)));
+        changed.chain(self.member_moves()).map(row).collect()
+    }
+
+    /// Each place as in `no. 3, after way 7`. None if all is reversed, which a note says.
+    pub fn member_moves(&self) -> Vec<(Key, [Option<String>; 2])> {
+        let [old, new] = self.kept_members();
+        if old.iter().rev().eq(&new) {
+            return Vec::new();
+        }
+        let place = |side: usize, index: usize| {
+            let members = self.action.side(side)?.element.members();
+            Some(match index.checked_sub(1) {
+                Some(before) => format!("no. {}, after {}", index + 1, members[before].key()),
+                None => "no. 1".into(),
+            })
+        };
+        let moves = self.moved_members().into_iter();
+        moves.map(|(key, [from, to])| (key, [place(0, from), place(1, to)])).collect()
     }
 }

@@ -110,6 +110,12 @@ fn thing_lines(thing: &Thing, changes: &Changes) -> Vec<(Role, String)> {
                     .then(|| (role, format!("(members): {} {verb}", listed(keys.into_iter())))),
             );
         }
+        let moved = thing.member_moves().into_iter().map(|(key, _)| key);
+        lines.extend(
+            (moved.len() > 0).then(|| {
+                (Role::Modified, format!("(members): {} moved in the list", listed(moved)))
+            }),
+        );
         lines.extend(
             lines.is_empty().then(|| (Role::Modified, "(members): new order or roles".into())),
         );
