@@ -92,6 +92,8 @@ pub enum Table {
     Sketches = 30,
     /// Cell, kind of thing, `Event` and changeset: a time.
     SketchCells = 31,
+    /// Changeset: the versions from which its page has its members' names.
+    MemberNames = 32,
 }
 
 /// Numbers are big-endian, so that keys sort by them.
