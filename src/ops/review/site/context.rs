@@ -100,18 +100,16 @@ impl Footprint {
 }
 
 impl Site<'_> {
-    /// Finds out whether the surroundings can be drawn, and from which database.
+    /// Opens the database if there is one, and finds out whether the surroundings can be drawn.
     pub(super) fn open_context(&mut self, memory: &mut Memory) -> Result<()> {
         let options = self.settings.options;
-        if let Some(path) = options
-            .database
-            .as_ref()
-            .filter(|path| options.pages && options.tiles.is_none() && path.exists())
+        if let Some(path) = options.database.as_ref().filter(|path| options.pages && path.exists())
         {
             let database = Database::open(path)?;
             let snapshot = database.snapshot()?;
             let (state, zone) = (memory.state()?, checksum(snapshot.zone()?.unwrap_or_default()));
-            if !(state.has_tile_ways && state.tile_zone == zone)
+            if options.tiles.is_none()
+                && !(state.has_tile_ways && state.tile_zone == zone)
                 && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES
             {
                 index_ways(memory, &snapshot)?;
@@ -156,7 +154,8 @@ impl Site<'_> {
     }
 
     pub(super) fn draw_context(&mut self, memory: &mut Memory) -> Result<()> {
-        let (database, withdrawn) = (self.database.take(), self.stage.withdrawn()?);
+        let database = self.database.take().filter(|_| self.settings.options.tiles.is_none());
+        let withdrawn = self.stage.withdrawn()?;
         let snapshot = database.as_ref().map(Database::snapshot).transpose()?;
         let entry = |tile| Entry::Site(format!("context/{}.js", name(tile)));
         let stale = memory.ids(&Table::StaleTiles.key())?;

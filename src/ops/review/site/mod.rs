@@ -8,6 +8,7 @@ mod changesets;
 mod context;
 mod digest;
 mod lists;
+mod member_names;
 mod options;
 mod page;
 mod slim;
@@ -47,7 +48,7 @@ struct Site<'a> {
     batch: Batch,
     /// To be deleted when the batch is published.
     obsolete: Vec<Entry>,
-    /// From which the surroundings are drawn.
+    /// From which the surroundings are drawn, and members are named.
     database: Option<Database>,
     /// The folder takes another's adiffs.
     follows: bool,
@@ -114,6 +115,7 @@ impl Site<'_> {
         lists.iter().try_for_each(|list| memory.meet_all(list))?;
         self.open_context(&mut memory)?;
         if self.settings.is_purge {
+            self.withdraw_member_names(&mut memory)?;
             memory.commit()?;
             return lists.iter().try_for_each(|list| publish::remove(list));
         }

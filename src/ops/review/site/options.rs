@@ -39,7 +39,7 @@ pub struct Options {
     /// The website of a map other than OpenStreetMap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub map_site: Option<String>,
-    /// From which the surroundings are drawn.
+    /// From which the surroundings are drawn, and members are named.
     pub database: Option<PathBuf>,
     /// Whether the comments are fetched too.
     pub follows_comments: bool,

@@ -1,6 +1,7 @@
 // Ties a changeset's map to its objects. The address names the chosen object after the #, and
 // the side that the map shows as ?view=.
 /* global element, pagePart, folded, Query, EditMap */
+/* exported addNames */
 "use strict";
 
 const MAX_FOUND = 200;
@@ -12,6 +13,23 @@ const editMap = new EditMap((object) => choose(object, false));
 let texts;
 /** @type {{ link: HTMLElement, top: number } | undefined} Where the reader was before choosing. */
 let wayBack;
+
+/**
+ * The script with the database's names for a relation's members calls this.
+ * @param {Record<string, string>} names By ids such as `node/5`.
+ */
+function addNames(names) {
+  /** @type {Set<HTMLTableElement | null>} */
+  const tables = new Set();
+  for (const link of document.querySelectorAll("#side th > a")) {
+    const name = names[link.getAttribute("href")?.split("/").slice(-2).join("/") ?? ""];
+    if (!name) continue;
+    link.after(" ", element("i", {}, element("bdi", {}, name)), ",");
+    tables.add(link.closest("table"));
+  }
+  for (const table of tables) table?.createCaption().append("Names in italics are from the map as it was when this page was written.");
+  texts = undefined;
+}
 
 /**
  * The object of this id, or the one that it is a part of, such as a way for its untagged node.

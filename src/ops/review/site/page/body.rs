@@ -1,5 +1,7 @@
 //! What a page says of a changeset's changes, before anything is known of later ones.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shapes::{Drawing, Shapes};
@@ -50,6 +52,8 @@ pub struct Body {
     pub drawing: Drawing,
     /// Where the changes are, the most telling first.
     pub places: Vec<Location>,
+    /// The listed members of which the adiff has no tags.
+    pub unknown_members: BTreeSet<Key>,
     /// As when its own edits lie outside the area.
     pub has_only_parents: bool,
 }
@@ -60,6 +64,7 @@ struct Builder<'a> {
     shown: FxHashSet<Key>,
     shapes: Shapes,
     places: Vec<Location>,
+    unknown_members: BTreeSet<Key>,
 }
 
 impl Body {
@@ -76,6 +81,7 @@ impl Body {
             shown,
             shapes: Shapes::default(),
             places: Vec::new(),
+            unknown_members: BTreeSet::new(),
         };
         let is_flagged = |action: &&&Action| builder.flags.contains_key(&action.key());
         let followers = changes.all.iter().flat_map(|change| &change.followers);
@@ -123,7 +129,8 @@ impl Body {
         }
         let actions = changes.edits.actions;
         let has_only_parents = !actions.is_empty() && !actions.iter().any(Action::is_edit);
-        Body { groups, drawing: builder.shapes.finish(), places: builder.places, has_only_parents }
+        let Builder { shapes, places, unknown_members, .. } = builder;
+        Body { groups, drawing: shapes.finish(), places, unknown_members, has_only_parents }
     }
 }
 
@@ -212,6 +219,8 @@ impl Builder<'_> {
         tables.retain(|table| !table.rows.is_empty());
         let mut members = thing.member_rows(edits);
         let more_members = members.drain(members.len().min(MAX_MEMBER_ROWS)..).len();
+        self.unknown_members
+            .extend(members.iter().map(|(key, _)| *key).filter(|key| edits.get(*key).is_none()));
         let is_partial = |did: &Did| matches!(did, Did::Members | Did::Reshaped);
         let is_whole = action.key().kind != Kind::Relation || !thing.did.iter().all(is_partial);
         self.shapes.add(action, is_whole, &change.place, !entry.flags.is_empty());

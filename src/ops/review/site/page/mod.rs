@@ -12,6 +12,7 @@ use self::body::{Entry, Group};
 pub use self::shapes::{Point, project};
 use super::assets::{self, Frame, JOSM};
 use super::lists::List;
+use super::member_names;
 use super::options::Settings;
 use super::undo::Undo;
 use crate::format::summary::{Context, State, Summary};
@@ -22,7 +23,7 @@ use crate::ops::review::picture::Role;
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::store::memory::edits::{MAX_WATCHED_EDITS, NEIGHBOURS};
 use crate::store::memory::fate::Deleted;
-use crate::store::memory::{Memory, Record};
+use crate::store::memory::{Memory, Record, Table};
 
 /// More flags than these are found by their objects.
 const MAX_FLAGS: usize = 12;
@@ -51,6 +52,8 @@ struct Page<'a> {
     body: &'a Body,
     is_missing: bool,
     tiles: &'a [String],
+    /// The script that names members, if there is one.
+    member_names: Option<String>,
 }
 
 /// Another changeset's edit of the same object.
@@ -82,6 +85,10 @@ pub fn write(
         is_missing: body.is_none(),
         body: body.unwrap_or(&Body::new(&Changes::of(&[]), &[])),
         tiles,
+        member_names: memory
+            .bytes(&Table::MemberNames.of(id))?
+            .filter(|_| body.is_some())
+            .map(|_| member_names::path(id)),
     }
     .render()?)
 }
