@@ -46,7 +46,7 @@ def test_a_page_shows_changes_and_chooses_what_is_there_now(visit):
 
     page.goto(f"{site}/12.html")
     assert view(page)[0] < 11 and page.locator("a[href*=load_and_zoom]").count() == 1
-    expect(page.locator("#relation-1 tbody").first).to_contain_text("way 3 111 m")
+    expect(page.locator("#relation-1 tbody").first).to_contain_text("way 3 highway=primary, 111 m")
     page.click(".flags a")
     assert view(page)[0] < 22 and page.evaluate("editMap.flags.length") > 0
 

@@ -10,12 +10,14 @@ from small_site import publish
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The folder of a site whose changeset 10 is wide, and 11 has many objects that are alike."""
+    """The folder of a site whose changeset 10 is wide, 11 has many objects that are alike, and 14 edits a route."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("pages"))
         benches = [f"n{n} v1 x1.{n:05} y1 Tamenity=bench,ref={n}" for n in range(100, 400)]
         retagged = ["n11 v2 x1 y1.003 Ta=b,c=d", "n12 v2 x1 y1.004 Ta=b,c=d", "n13 v2 x1 y1.005 Ta=b,c=d,name=Old"]
         publish(2, 1, {10: "n20 v1 x1 y1 Ta=b|n21 v1 x2 y1 Ta=c", 11: "|".join(benches + retagged)})
+        publish(3, 1, {12: "n30 v1 x1 y1 Tname=<b>Quay</b>", 13: "r1 v2 Mw1@,n9@stop,w3@ Ttype=route"})
+        publish(4, 1, {14: "r1 v3 Mn9@stop,w3@,w1@,n30@stop Ttype=route"})
         return Path("w/bucket-data/review").resolve()
 
 
@@ -47,3 +49,11 @@ def test_find_reads_what_was_done_to_a_folded_object_and_all_its_tags(site, visi
     expect(page.locator("#chosen .created")).to_have_text("created")
     page.fill("#find input", "created")
     expect(page.locator("#find [role=status]")).to_contain_text("300 of 303")
+
+
+def test_a_routes_members_have_their_names_and_their_moves(site, visit):
+    page = visit((site / "14.html").as_uri() + "#relation-1")
+    rows = [r"node 30 <b>Quay</b>, at .*stop", r"way 1 Long Road, 223 m .*no\. 1\s*no\. 3, after way 3"]
+    expect(page.locator("#chosen tbody tr:has(a)")).to_have_text([re.compile(row) for row in rows])
+    page.fill("#find input", "quay")
+    expect(page.locator("#found h3 a")).to_have_text(["relation 1"])

@@ -205,3 +205,23 @@ fn a_new_order_names_the_members_that_moved() {
     assert_eq!(page(&sandbox, "10.html").matches("no. 5, after node 4").count(), 1);
     sandbox.ok("adiff-svg w/bucket-data/changesets/10.adiff | grep 'node 1 moved in the list'");
 }
+
+#[test]
+fn a_members_name_is_withdrawn_with_its_changeset_however_old_the_page_is() {
+    for days in [0, 30] {
+        let sandbox = Sandbox::with_map("n1 v1 @0,0 name=Pier; r1 v1 [] type=route");
+        let run =
+            format!("{RUN} REVIEW=yes REVIEW_DAYS=1 MEMORY_DAYS=1 TILES='t/{{z}}/{{x}}/{{y}}'");
+        sandbox.publish(999, 60, "n2 v1 c10 t50 @1,1 name=Secret");
+        sandbox.publish(1000, 120, "r1 v2 c11 t100 [n1,n2] type=route");
+        sandbox.ok(&run);
+        sandbox.publish(1001, days * DAY + 180, "");
+        sandbox.publish(1002, days * DAY + 240, "");
+        sandbox.ok(&run);
+        assert!(page(&sandbox, "context/members-11.js").contains("Secret"));
+        sandbox.ok("make withdraw WORK=w CHANGESETS=10; absent Secret w/bucket-data");
+        assert!(days > 0 || page(&sandbox, "context/members-11.js").contains("Pier"));
+        sandbox.ok("make withdraw WORK=w CHANGESETS=11");
+        assert!(!sandbox.path("w/bucket-data/review/context/members-11.js").exists());
+    }
+}

@@ -221,6 +221,13 @@ impl Site<'_> {
         was_listed: bool,
     ) -> Result<()> {
         let (options, page_entry) = (self.settings.options, Entry::Page(changeset));
+        match found {
+            Found::Adiff(digest) if options.pages => {
+                self.name_members(memory, changeset, digest.body.as_ref())?
+            }
+            Found::Gone => self.name_members(memory, changeset, None)?,
+            _ => {}
+        }
         let Some(record) = memory.record(changeset)? else {
             let is_here = |entry: &Entry| self.bucket.path(entry).exists();
             if was_listed || [Entry::Summary(changeset), page_entry.clone()].iter().any(is_here) {
