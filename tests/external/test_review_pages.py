@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from browser import view
 from playwright.sync_api import expect
 from small_site import publish
 
@@ -57,3 +58,12 @@ def test_a_routes_members_have_their_names_and_their_moves(site, visit):
     expect(page.locator("#chosen tbody tr:has(a)")).to_have_text([re.compile(row) for row in rows])
     page.fill("#find input", "quay")
     expect(page.locator("#found h3 a")).to_have_text(["relation 1"])
+
+
+def test_on_a_phone_a_link_to_an_object_shows_the_map_above_it(site, visit):
+    page = visit((site / "11.html").as_uri() + "#node-350", viewport={"width": 360, "height": 640})
+    for address in (page.url, (site / "14.html").as_uri() + "#relation-1"):
+        page.goto(address)
+        view(page)
+        expect(page.locator("canvas")).to_be_in_viewport(ratio=0.99)
+        expect(page.locator("#chosen a").first).to_be_in_viewport()

@@ -101,8 +101,10 @@ function choose(id, zoom) {
   const lacking = editMap.byObject.has(object.id) ? [] : [element("p", { className: "faint" }, "Nothing of it has a position that changed or is known.")];
   chosenBox.replaceChildren(close, copyOf(object), ...lacking, linksOf(id, object));
   if (zoom) editMap.fitObject(object.id);
-  if (zoom || matchMedia("(min-width: 60rem)").matches) editMap.figure.scrollIntoView({ block: "nearest" });
-  chosenBox.scrollIntoView({ block: "nearest" });
+  const isBeside = matchMedia("(min-width: 60rem)").matches;
+  if (isBeside || zoom) editMap.figure.scrollIntoView({ block: isBeside ? "nearest" : "start" });
+  // Below the map, a long object would push that out of sight.
+  if (isBeside || !zoom) chosenBox.scrollIntoView({ block: "nearest" });
   if (wayBack) close.focus({ preventScroll: true });
 }
 
@@ -187,4 +189,10 @@ addEventListener("hashchange", followAddress);
 addEventListener("keydown", ({ key }) => key === "Escape" && choose("", false));
 
 showSide(new URLSearchParams(location.search).get("view") ?? "");
-if (location.hash) followAddress();
+if (location.hash) {
+  followAddress();
+  // Until the page has loaded, the browser itself scrolls to the first element of that id. Let that be the map.
+  const landing = element("div", { id: chosenBox.hidden ? "" : location.hash.slice(1) });
+  editMap.figure.prepend(landing);
+  addEventListener("load", () => requestAnimationFrame(() => setTimeout(() => landing.remove())));
+}
