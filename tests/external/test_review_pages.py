@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from browser import view
 from playwright.sync_api import expect
-from small_site import publish
+from small_site import publish, served, shops
+from support import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +68,35 @@ def test_on_a_phone_a_link_to_an_object_shows_the_map_above_it(site, visit):
         view(page)
         expect(page.locator("canvas")).to_be_in_viewport(ratio=0.99)
         expect(page.locator("#chosen a").first).to_be_in_viewport()
+
+
+def test_failed_tiles_are_asked_for_again_and_coarser_ones_stand_in(visit):
+    publish(2, 1, shops([100]), "TILES='tiles/{z}/{x}/{y}.svg'")
+    colours = {}
+
+    def answer(route):
+        colour = colours.get(int(route.request.url.split("/")[-3]))
+        tile = f"<svg xmlns='http://www.w3.org/2000/svg' width='256' height='256'><path d='M0 0H256V256H0' fill='{colour}'/></svg>"
+        route.fulfill(status=200 if colour else 503, content_type="image/svg+xml", body=tile if colour else "")
+
+    def is_drawn_in(channels):
+        page.clock.fast_forward(600_000)
+        pixel = page.evaluate("""() => {
+            const pen = new OffscreenCanvas(1, 1).getContext("2d");
+            pen.drawImage(editMap.canvas, -40, -40);
+            return [...pen.getImageData(0, 0, 1, 1).data];
+        }""")
+        return [value > 200 for value in pixel[:3]] == channels
+
+    with served() as site:
+        page = visit(f"{site}/index.html", viewport={"width": 1280, "height": 900})
+        page.route("**/tiles/**", answer)
+        page.clock.install()
+        page.goto(f"{site}/100.html#node-100")
+        assert view(page)[0] > 19
+        expect(page.locator("#no-tiles")).to_contain_text("did not load")
+        colours[18] = "red"
+        wait_until(lambda: is_drawn_in([True, False, False]))
+        expect(page.locator("#no-tiles")).to_be_hidden()
+        colours[19] = "blue"
+        wait_until(lambda: is_drawn_in([False, False, True]))

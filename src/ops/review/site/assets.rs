@@ -20,7 +20,7 @@ pub const ALL: [(&str, &str); 5] = [
     ("site.css", joined!("site.css")),
     ("marks.js", joined!("query.js", "marks.js")),
     ("list.js", joined!("sheets.js", "list.js")),
-    ("map.js", joined!("map.js")),
+    ("map.js", joined!("tiles.js", "map.js")),
     ("page.js", joined!("released.js", "page.js")),
 ];
 /// Where JOSM listens for remote control.

@@ -1,6 +1,6 @@
 // A changeset's map on a canvas. It takes the shapes from the page's SVG, which it replaces.
 // Positions are in Web Mercator with the world 2^32 wide, counted from the page's own origin.
-/* global element, pagePart */
+/* global element, pagePart, Tiles */
 /* exported EditMap, addContext */
 "use strict";
 
@@ -107,8 +107,7 @@ class EditMap {
     this.chosen = "";
     /** @type {Set<string> | null} The objects that a search has found. */
     this.found = null;
-    /** @type {Map<string, HTMLImageElement>} */
-    this.tiles = new Map();
+    this.tiles = new Tiles(this.figure.dataset.tiles ?? "", () => this.redraw());
     this.isDue = false;
     this.listen(onChoose);
     this.fitAll();
@@ -297,10 +296,13 @@ class EditMap {
 
   /** @param {(name: string) => string} colour */
   drawTiles(colour) {
-    const template = this.figure.dataset.tiles;
+    const { template } = this.tiles;
     if (!template) return;
-    /** @param {string} words */
-    const explain = (words) => Object.assign(pagePart("#no-tiles"), { textContent: words, hidden: false });
+    /** @param {string} words Empty if all is well. */
+    const explain = (words) => {
+      const note = pagePart("#no-tiles");
+      if (note.textContent !== words) Object.assign(note, { textContent: words, hidden: !words });
+    };
     // They answer a request without a Referer with a picture of their refusal, which no script can tell from a map.
     if (location.protocol === "file:" && /^https:\/\/([a-z]+\.)*openstreetmap\.org\//.test(template)) {
       explain("OpenStreetMap's tile servers refuse pages that are opened as files. Run “python3 -m http.server” in the folder review, and open the address that it prints.");
@@ -311,17 +313,20 @@ class EditMap {
     const [first, last] = [this.unproject([0, 0]), this.unproject([this.size[0], this.size[1]])].map((corner) =>
       corner.map((at, axis) => Math.floor((at + mapOrigin[axis]) / width)),
     );
+    let lacking = "";
     this.pen.globalAlpha = Number(colour("tile-opacity"));
     for (let x = first[0]; x <= last[0]; x++) {
       for (let y = Math.max(0, first[1]); y <= Math.min(count - 1, last[1]); y++) {
-        const src = template.replace("{z}", String(zoom)).replace("{x}", String(x & (count - 1))).replace("{y}", String(y));
-        const onerror = () => explain(`Some tiles did not load, such as ${src}.`);
-        const image = this.tiles.get(src) ?? element("img", { src, onload: () => this.redraw(), onerror });
-        this.tiles.set(src, image);
+        const column = x & (count - 1);
+        const picture = this.tiles.picture(zoom, column, y);
+        if (picture === "none") lacking ||= this.tiles.address(zoom, column, y);
+        if (typeof picture === "string") continue;
+        const [left, top, pixels] = picture.part;
         const corner = this.project([x * width - mapOrigin[0], y * width - mapOrigin[1]]);
-        if (image.complete && image.naturalWidth) this.pen.drawImage(image, ...corner, width * this.scale, width * this.scale);
+        this.pen.drawImage(picture.image, left, top, pixels, pixels, ...corner, width * this.scale, width * this.scale);
       }
     }
+    explain(lacking && `Some tiles did not load, such as ${lacking}. They will be asked for again.`);
     this.pen.globalAlpha = 1;
   }
 
