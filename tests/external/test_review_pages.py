@@ -12,7 +12,7 @@ from support import wait_until
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The folder of a site whose changeset 10 is wide, 11 has many objects that are alike, and 14 edits a route."""
+    """The folder of a site whose changeset 10 is wide, 11 has many objects that are alike, 14 edits a route, and 16 cuts a road."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("pages"))
         benches = [f"n{n} v1 x1.{n:05} y1 Tamenity=bench,ref={n}" for n in range(100, 400)]
@@ -20,6 +20,10 @@ def site(tmp_path_factory):
         publish(2, 1, {10: "n20 v1 x1 y1 Ta=b|n21 v1 x2 y1 Ta=c", 11: "|".join(benches + retagged)})
         publish(3, 1, {12: "n30 v1 x1 y1 Tname=<b>Quay</b>", 13: "r1 v2 Mw1@,n9@stop,w3@ Ttype=route"})
         publish(4, 1, {14: "r1 v3 Mn9@stop,w3@,w1@,n30@stop Ttype=route"})
+        road = "|".join(f"n{40 + n} v1 x1.{2 + n:03} y1" for n in range(1, 20))
+        nodes = ",".join(f"n{40 + n}" for n in range(1, 20))
+        publish(5, 1, {15: f"{road}|w40 v1 Nn3,{nodes} Thighway=primary|r40 v1 Mw1@,w40@ Ttype=route,route=bus"})
+        publish(6, 1, {16: f"n60 v1 x1.0021 y1|w40 v2 Nn60,{nodes} Thighway=primary"})
         return Path("w/bucket-data/review").resolve()
 
 
@@ -100,3 +104,15 @@ def test_failed_tiles_are_asked_for_again_and_coarser_ones_stand_in(visit):
         expect(page.locator("#no-tiles")).to_be_hidden()
         colours[19] = "blue"
         wait_until(lambda: is_drawn_in([False, False, True]))
+
+
+def test_each_flag_has_its_ring_at_its_place(site, visit):
+    page = visit((site / "16.html").as_uri())
+    expect(page.locator(".flags .flag")).to_have_text(["cut-off", "broken-route"])
+    rings = page.evaluate(
+        "editMap.flags.map(({ object, lines }) => [object, (mapOrigin[0] + lines[0][0][0]) / WORLD * 360 - 180])"
+    )
+    assert dict(rings) == pytest.approx({"way-40": 1.002, "relation-40": 1.002}, abs=0.00011)
+    page.click(".flags a[href='#relation-40']")
+    view(page)
+    assert page.evaluate("editMap.flags.every(ring => editMap.isInSight(ring))")

@@ -16,6 +16,7 @@ const ROLES = ["parent", "modified", "deleted", "created"];
 /** The narrowest view of one object: some 40 m, so that there is a street to see. */
 const LEAST_SPAN = 5000;
 const ARROW_PIXELS = 70;
+const RING_PIXELS = 13;
 const mapOrigin = (pagePart("#map").dataset.origin ?? "").split(" ").map(Number);
 /** @type {Surrounding[]} */
 const surroundings = [];
@@ -202,7 +203,7 @@ class EditMap {
   }
 
   /**
-   * Shows what changed of an object, as closely as a small move needs.
+   * Shows what changed of an object and where it is flagged, as closely as a small move needs.
    * @param {string} object
    */
   fitObject(object) {
@@ -210,9 +211,12 @@ class EditMap {
     const [before, after] = ["old", "new"].map((side) => shapes.filter((shape) => shape.is.has(side)).flatMap((shape) => shape.lines.flat()));
     const [known, kept] = [before, after].map((points) => new Set(points.map(String)));
     const differing = [...before, ...after].filter((point) => known.has(String(point)) !== kept.has(String(point)));
-    const { box } = figureOf(differing.length ? [differing] : shapes.flatMap((shape) => shape.lines));
+    // Up to release 0.3.0 a ring lies at its way's middle, which may be far from the change.
+    const rings = this.flags.filter((ring) => ring.object === object && this.figure.dataset.rings);
+    const lines = [...(differing.length ? [differing] : shapes.flatMap((shape) => shape.lines)), ...rings.flatMap((ring) => ring.lines)];
+    const { box } = figureOf(lines);
     const span = Math.max(box[2] - box[0], box[3] - box[1]);
-    if (shapes.length) this.fit(box, before.length && after.length && span ? Math.max(LEAST_SPAN, Math.min(8000, 8 * span)) : 8000);
+    if (lines.length) this.fit(box, before.length && after.length && span ? Math.max(LEAST_SPAN, Math.min(8000, 8 * span)) : 8000);
   }
 
   /** @type {(point: Point) => Point} */
@@ -253,7 +257,8 @@ class EditMap {
       const rank = Math.min(pixels, reach) + reach * (look / 2 + (shape.is.has("old") ? 0.25 : 0));
       if (rank < nearest) [best, nearest] = [shape.object, rank];
     }
-    return best;
+    // A broken route may have nothing but its ring.
+    return best || (this.flags.find(({ lines: [[at]] }) => distanceToSegment(point, at, at) * this.scale <= RING_PIXELS + reach)?.object ?? "");
   }
 
   redraw() {
@@ -441,7 +446,7 @@ class EditMap {
   drawFlags(colour) {
     Object.assign(this.pen, { strokeStyle: colour("ink"), lineWidth: 1.5 });
     this.pen.beginPath();
-    for (const { lines } of this.flags.filter((flag) => this.isInSight(flag))) this.dot(lines[0][0], 13);
+    for (const { lines } of this.flags.filter((flag) => this.isInSight(flag))) this.dot(lines[0][0], RING_PIXELS);
     this.pen.stroke();
   }
 

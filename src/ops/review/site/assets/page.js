@@ -98,7 +98,8 @@ function choose(id, zoom) {
     return;
   }
   const close = element("button", { type: "button", ariaLabel: "Close", onclick: () => choose("", false) }, "×");
-  const lacking = editMap.byObject.has(object.id) ? [] : [element("p", { className: "faint" }, "Nothing of it has a position that changed or is known.")];
+  const isDrawn = editMap.byObject.has(object.id) || editMap.flags.some((ring) => ring.object === object.id);
+  const lacking = isDrawn ? [] : [element("p", { className: "faint" }, "Nothing of it has a position that changed or is known.")];
   chosenBox.replaceChildren(close, copyOf(object), ...lacking, linksOf(id, object));
   if (zoom) editMap.fitObject(object.id);
   const isBeside = matchMedia("(min-width: 60rem)").matches;

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shapes::{Drawing, Shapes};
 use crate::format::summary::Flag;
-use crate::model::{Action, Key, Kind, Location};
+use crate::model::{Action, Key, Kind, Location, Placed};
 use crate::ops::changes::fold::fold;
 use crate::ops::changes::tables::{Row, Table};
 use crate::ops::changes::words;
@@ -50,7 +50,7 @@ pub enum Group {
 pub struct Body {
     pub groups: Vec<Group>,
     pub drawing: Drawing,
-    /// Where the changes are, the most telling first.
+    /// Where the flags and the changes are, the most telling first.
     pub places: Vec<Location>,
     /// The listed members of which the adiff has no tags.
     pub unknown_members: BTreeSet<Key>,
@@ -83,6 +83,7 @@ impl Body {
             places: Vec::new(),
             unknown_members: BTreeSet::new(),
         };
+        flags.iter().for_each(|flag| builder.ring(flag));
         let is_flagged = |action: &&&Action| builder.flags.contains_key(&action.key());
         let followers = changes.all.iter().flat_map(|change| &change.followers);
         let flagged = Vec::from_iter(
@@ -135,6 +136,20 @@ impl Body {
 }
 
 impl Builder<'_> {
+    /// A flag without a place gets its ring wherever its object has or had one.
+    fn ring(&mut self, flag: &Flag) {
+        let anywhere = || {
+            let object = self.changes.edits.get(flag.key())?;
+            object.visible_sides().flat_map(Placed::locations).next()
+        };
+        let units = |degrees: f64| (degrees * 1e7).round() as i64;
+        let at = flag.at.and_then(|[lon, lat]| Location::new(units(lon), units(lat)));
+        if let Some(spot) = at.or_else(anywhere) {
+            self.shapes.add_ring(flag.key(), spot);
+            self.places.push(spot);
+        }
+    }
+
     fn entry(&self, action: &Action) -> Entry {
         let (key, role) = (action.key(), Role::of(action));
         let (notes, tables, members, more_members, unchanged, parts, tracked, is_thing, bbox) =
@@ -168,7 +183,7 @@ impl Builder<'_> {
                 .map(|metres| format!("moved {}", words::metres_text(metres))),
         );
         let is_whole = action.key().kind != Kind::Relation || is_flagged && place.bbox().is_none();
-        self.shapes.add(action, is_whole, &place, is_flagged);
+        self.shapes.add(action, is_whole, &place);
         let place = place.or_whole(action);
         self.shapes.frame(&place, is_flagged);
         entry.bbox = place.bbox().filter(|_| is_flagged);
@@ -223,7 +238,7 @@ impl Builder<'_> {
             .extend(members.iter().map(|(key, _)| *key).filter(|key| edits.get(*key).is_none()));
         let is_partial = |did: &Did| matches!(did, Did::Members | Did::Reshaped);
         let is_whole = action.key().kind != Kind::Relation || !thing.did.iter().all(is_partial);
-        self.shapes.add(action, is_whole, &change.place, !entry.flags.is_empty());
+        self.shapes.add(action, is_whole, &change.place);
         let own = Vec::from_iter(thing.did.iter().map(|did| did.name())).join(", ");
         let deeds = if change.things.len() == 1 { change.deeds() } else { own };
         let (notes, bbox) = (thing.notes(edits), change.place.bbox());

@@ -50,7 +50,7 @@ pub struct Drawing {
 
 impl Shapes {
     /// Of a relation it draws the lines of `place`, and the rest only if it `is_whole`.
-    pub fn add(&mut self, action: &Action, is_whole: bool, place: &Place, is_flagged: bool) {
+    pub fn add(&mut self, action: &Action, is_whole: bool, place: &Place) {
         let (key, role) = (action.key(), Role::of(action));
         match action.sides() {
             (Some(old), Some(new)) if key.kind == Kind::Relation => {
@@ -68,14 +68,12 @@ impl Shapes {
                 new.into_iter().for_each(|new| self.push(key, role, "new", new, outline(new)));
             }
         }
-        if is_flagged {
-            let own = Vec::from_iter(
-                action.side(1).or(action.side(0)).into_iter().flat_map(Placed::locations),
-            );
-            let spot = if key.kind == Kind::Relation { place.locations().next() } else { None };
-            let spot = spot.or(own.get(own.len() / 2).copied());
-            self.all.extend(spot.map(|spot| (key, "flagged".into(), vec![vec![spot]])));
-        }
+    }
+
+    /// Of a flag. The first view holds it.
+    pub fn add_ring(&mut self, key: Key, spot: Location) {
+        self.all.push((key, "flagged".into(), vec![vec![spot]]));
+        self.extents[0].extend([spot]);
     }
 
     /// A way's own shapes show the nodes that came and went, but not where each has moved.
