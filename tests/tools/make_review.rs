@@ -225,3 +225,27 @@ fn a_members_name_is_withdrawn_with_its_changeset_however_old_the_page_is() {
         assert!(!sandbox.path("w/bucket-data/review/context/members-11.js").exists());
     }
 }
+
+#[test]
+fn a_pictures_number_lies_at_the_flags_place() {
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @0,0; n2 v1 @0,0.001; n3 v1 @0.002,0; n4 v1 @0.004,0; n5 v1 @0.006,0; n6 v1 @0,-0.001;
+        w1 v1 [n6,n1,n2] highway=primary; w2 v1 [n1,n3,n4,n5] highway=primary",
+    );
+    // The new tag makes all of the road the place of the change.
+    sandbox.publish(
+        999,
+        60,
+        "n7 v1 c10 t50 @0.0001,0; w2 v2 c10 t50 [n7,n3,n4,n5] highway=primary lit=yes",
+    );
+    sandbox.ok(RUN);
+    let picture = sandbox.ok("adiff-svg w/bucket-data/changesets/10.adiff");
+    let marks = picture
+        .split("<circle cx=\"")
+        .filter(|rest| rest.split('>').next().unwrap().contains("r=\"10\""));
+    let lefts =
+        Vec::from_iter(marks.map(|rest| rest.split('"').next().unwrap().parse::<f64>().unwrap()));
+    // The road runs through the whole map, 480 wide, and is cut at its west end.
+    assert!(picture.contains("cut-off") && lefts.len() >= 2, "{picture}");
+    assert!(lefts.iter().all(|left| *left < 100.0), "{lefts:?}");
+}

@@ -6,7 +6,8 @@ use super::Picture;
 use super::frame::{Frame, PANEL_HEIGHT, PANEL_WIDTH};
 use super::role::Role;
 use crate::format::svg::{INK, Svg, distance_text, shorten};
-use crate::model::{Action, Location};
+use crate::model::{Action, Kind, Location};
+use crate::ops::changes::flags::Flag;
 use crate::ops::changes::words::moved_metres;
 
 /// A shorter arrow would be all head.
@@ -23,29 +24,14 @@ pub fn draw(svg: &mut Svg, picture: &Picture, frame: &Frame, after: bool) {
         draw_arrow(svg, frame, action, &mut taken);
     }
     let mut names = Vec::new();
-    for (number, (action, _)) in (1..).zip(&picture.flagged) {
-        let Some(point) = anchor(picture, frame, action, after) else { continue };
-        let spots = [(13.0, -13.0), (-13.0, -13.0), (13.0, 13.0), (-13.0, 13.0)]
-            .map(|offset| point + offset.into());
-        if let Some(Coord { x, y }) = spots.into_iter().find(|&spot| taken.claim(spot, 20.0)) {
-            svg.tag(format_args!(
-                "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"10\" fill=\"{INK}\" stroke=\"white\"/>"
-            ));
-            svg.text(
-                [x, y + 4.5],
-                "white",
-                "text-anchor=\"middle\" font-size=\"12\" font-weight=\"bold\"",
-                &number.to_string(),
-            );
-        }
-        names.push(*action);
+    for (number, (action, flags)) in (1..).zip(&picture.flagged) {
+        let points = flag_points(picture, frame, action, flags, after);
+        points.iter().for_each(|&point| draw_number(svg, point, number, &mut taken));
+        names.extend((!points.is_empty()).then_some(*action));
     }
     let unflagged =
         picture.actions.iter().copied().filter(|action| picture.number_of(action.key()).is_none());
-    names.extend(
-        unflagged
-            .filter(|action| !action.is_parent() || action.key().kind == crate::model::Kind::Way),
-    );
+    names.extend(unflagged.filter(|action| !action.is_parent() || action.key().kind == Kind::Way));
     let mut drawn = Vec::new();
     for action in names {
         let side = if after { action.sides().1 } else { action.sides().0 };
@@ -64,6 +50,49 @@ pub fn draw(svg: &mut Svg, picture: &Picture, frame: &Frame, after: bool) {
     }
 }
 
+/// The places of an object's flags that are in sight. A node has its number beside it on each side,
+/// and so has an object whose flags lie in none of the views.
+fn flag_points(
+    picture: &Picture,
+    frame: &Frame,
+    action: &Action,
+    flags: &[Flag],
+    after: bool,
+) -> Vec<Coord> {
+    let in_sight = |frame: &Frame| {
+        let points = flags.iter().filter_map(|flag| Some(project(frame, flag.at?)));
+        Vec::from_iter(points.filter(is_in_sight))
+    };
+    let is_shown = picture.views.iter().flatten().any(|view| !in_sight(view).is_empty());
+    if action.key().kind == Kind::Node || !is_shown {
+        return Vec::from_iter(anchor(picture, frame, action, after));
+    }
+    let mut points = in_sight(frame);
+    points.dedup();
+    points
+}
+
+/// Beside `point`, if there is room.
+fn draw_number(svg: &mut Svg, point: Coord, number: usize, taken: &mut Taken) {
+    let spots = [(13.0, -13.0), (-13.0, -13.0), (13.0, 13.0), (-13.0, 13.0)]
+        .map(|offset| point + offset.into());
+    if let Some(Coord { x, y }) = spots.into_iter().find(|&spot| taken.claim(spot, 20.0)) {
+        svg.tag(format_args!(
+            "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"10\" fill=\"{INK}\" stroke=\"white\"/>"
+        ));
+        svg.text(
+            [x, y + 4.5],
+            "white",
+            "text-anchor=\"middle\" font-size=\"12\" font-weight=\"bold\"",
+            &number.to_string(),
+        );
+    }
+}
+
+fn is_in_sight(point: &Coord) -> bool {
+    (0.0..PANEL_WIDTH).contains(&point.x) && (0.0..PANEL_HEIGHT).contains(&point.y)
+}
+
 /// The middle one of an object's changed positions that are in sight.
 fn anchor(picture: &Picture, frame: &Frame, action: &Action, after: bool) -> Option<Coord> {
     let side = if after { action.sides().1 } else { action.sides().0 };
@@ -74,11 +103,11 @@ fn anchor(picture: &Picture, frame: &Frame, action: &Action, after: bool) -> Opt
         .unwrap_or_else(|| {
             action.old.iter().chain([&action.new]).flat_map(|side| side.locations()).collect()
         });
-    let in_sight = |point: &Coord| {
-        (0.0..PANEL_WIDTH).contains(&point.x) && (0.0..PANEL_HEIGHT).contains(&point.y)
-    };
-    let mut points: Vec<Coord> =
-        locations.into_iter().map(|location| project(frame, location)).filter(in_sight).collect();
+    let mut points: Vec<Coord> = locations
+        .into_iter()
+        .map(|location| project(frame, location))
+        .filter(is_in_sight)
+        .collect();
     // A retagged object is listed once for each side.
     if action.old.is_some() && action.new.element.visible && !action.geometry_changed() {
         points.truncate(points.len().div_ceil(2));
