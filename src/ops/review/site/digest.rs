@@ -60,7 +60,7 @@ impl Digest {
         if !digest.lists.is_empty() {
             let flagged = FxHashSet::from_iter(digest.summary.flags.iter().map(|flag| flag.key()));
             digest.names = self::names(&changeset.actions, &flagged);
-            digest.body = Some(Body::new(&changes, &digest.summary.flags));
+            digest.body = Some(Body::new(&changes, &digest.summary));
         }
         Ok(digest)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shapes::{Drawing, Shapes};
-use crate::format::summary::Flag;
+use crate::format::summary::{Flag, Summary};
 use crate::model::{Action, Key, Kind, Location, Placed};
 use crate::ops::changes::fold::fold;
 use crate::ops::changes::tables::{Row, Table};
@@ -68,7 +68,8 @@ struct Builder<'a> {
 }
 
 impl Body {
-    pub fn new(changes: &Changes, flags: &[Flag]) -> Body {
+    pub fn new(changes: &Changes, summary: &Summary) -> Body {
+        let flags = &summary.flags;
         let mut by_object = FxHashMap::<Key, Vec<String>>::default();
         for flag in flags {
             by_object.entry(flag.key()).or_default().push(flag.flag.clone());

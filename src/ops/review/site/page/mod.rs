@@ -83,7 +83,7 @@ pub fn write(
         summary,
         context,
         is_missing: body.is_none(),
-        body: body.unwrap_or(&Body::new(&Changes::of(&[]), &[])),
+        body: body.unwrap_or(&Body::new(&Changes::of(&[]), &Summary::default())),
         tiles,
         member_names: memory
             .bytes(&Table::MemberNames.of(id))?
