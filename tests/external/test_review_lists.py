@@ -47,7 +47,7 @@ def test_a_search_reads_all_keys_and_takes_no_word_of_a_name_from_elsewhere(site
         ("113", [113]),
         ("route mapp", []),
         ("street", [112]),
-        ("created", []),
+        ("added", []),
         ("mapper2 route 12", [113]),
     ]:
         page.fill("[name=q]", query)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import feedparser
 import pytest
 from browser import view
 from playwright.sync_api import expect
@@ -12,7 +13,7 @@ from support import wait_until
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The folder of a site whose changeset 10 is wide, 11 has many objects that are alike, 14 edits a route, and 16 cuts a road."""
+    """Changeset 10 is wide, 11 has many objects alike, 14 edits a route, 16 cuts a road, and 17 has Hebrew names."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("pages"))
         benches = [f"n{n} v1 x1.{n:05} y1 Tamenity=bench,ref={n}" for n in range(100, 400)]
@@ -24,6 +25,10 @@ def site(tmp_path_factory):
         nodes = ",".join(f"n{40 + n}" for n in range(1, 20))
         publish(5, 1, {15: f"{road}|w40 v1 Nn3,{nodes} Thighway=primary|r40 v1 Mw1@,w40@ Ttype=route,route=bus"})
         publish(6, 1, {16: f"n60 v1 x1.0021 y1|w40 v2 Nn60,{nodes} Thighway=primary"})
+        things = (
+            "n70 v1 x1 y1 Tamenity=hospital,name=אבג|n71 v1 x1 y1 Tamenity=school,name=דהו|n72 v1 x1 y1 Tamenity=bench"
+        )
+        publish(7, 1, {17: things})
         return Path("w/bucket-data/review").resolve()
 
 
@@ -116,3 +121,20 @@ def test_each_flag_has_its_ring_at_its_place(site, visit):
     page.click(".flags a[href='#relation-40']")
     view(page)
     assert page.evaluate("editMap.flags.every(ring => editMap.isInSight(ring))")
+
+
+def test_the_row_the_feed_and_the_page_say_what_was_done_with_each_name_in_its_place(site, visit):
+    what = "added \u2068אבג\u2069, \u2068דהו\u2069 and 1 more"
+    assert what in feedparser.parse(site / "feed.atom").entries[0].summary
+    page = visit((site / "index.html").as_uri())
+    assert page.locator("li[data-id='17'] p span").first.text_content() == what
+    page.click("li[data-id='17'] > a")
+    expect(page.locator("#side")).to_contain_text("3 created")
+    assert page.text_content("#what") == what
+    first, second = page.evaluate("""["א", "ד"].map(letter => {
+        const [range, text] = [new Range(), document.querySelector("#what").firstChild];
+        range.setStart(text, text.data.indexOf(letter));
+        range.setEnd(text, text.data.indexOf(letter) + 1);
+        return range.getBoundingClientRect().left;
+    })""")
+    assert first < second

@@ -249,3 +249,22 @@ fn a_pictures_number_lies_at_the_flags_place() {
     assert!(picture.contains("cut-off") && lefts.len() >= 2, "{picture}");
     assert!(lefts.iter().all(|left| *left < 100.0), "{lefts:?}");
 }
+
+#[test]
+#[ignore = "needs rclone"]
+fn a_released_row_says_what_was_done_if_its_adiff_is_kept_and_is_no_news_either_way() {
+    for (steps, what) in [
+        (":", "renamed The Gull"),
+        ("rm w/stage-data/review/adiffs/*", "2 modified, 2 changed by members · name"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.ok("tar -xzf \"$ROOT/tests/released/51507a9.tar.gz\"");
+        let times = "grep '<updated>' remote/review/feed.atom";
+        let before = sandbox.ok(times);
+        sandbox.ok(&format!("{steps}; command make -C w run REVIEW_DAYS=8"));
+        for name in ["index.html", "feed.atom"] {
+            assert!(sandbox.read(&format!("remote/review/{name}")).contains(what), "{name}");
+        }
+        assert_eq!(sandbox.ok(times), before);
+    }
+}

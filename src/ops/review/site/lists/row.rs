@@ -32,7 +32,7 @@ pub struct Shown {
     pub comment: String,
     /// The first names, or else the position.
     pub place: String,
-    /// Counts and keys.
+    /// What was done. For a record of release 0.3.0, counts and keys.
     pub what: String,
     /// All that changed, for the search. None in a row that release 0.3.0 or an earlier one stored.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,10 +83,6 @@ impl Row {
             (summary.context.clone().unwrap_or_default(), summary.end.unwrap_or_default());
         let mut flags = BTreeMap::new();
         summary.flags.iter().for_each(|flag| *flags.entry(flag.flag.clone()).or_default() += 1);
-        let mut keys = Vec::from_iter(&summary.keys);
-        keys.sort_by_key(|(_, count)| Reverse(**count));
-        let keys =
-            Vec::from_iter(keys.iter().take(SHOWN_KEYS).map(|(key, _)| key.as_str())).join(", ");
         let (place, words) = digest.map_or_else(
             || (before.shown.place.clone(), before.shown.words.clone()),
             |digest| place_and_words(&digest.names, summary.bbox),
@@ -114,7 +110,12 @@ impl Row {
         let detail = |flag: &crate::format::summary::Flag| {
             format!("{}: {} {}: {}", flag.flag, flag.kind, flag.id, assets::isolated(&flag.detail))
         };
-        let missing = assets::missing(&context);
+        let what = match digest.and_then(|digest| digest.body.as_ref()) {
+            _ if record.is_missing => assets::missing(&context).into(),
+            Some(body) => body.headline.clone(),
+            None if summary.what.is_empty() => counts_and_keys(summary),
+            None => before.shown.what.clone(),
+        };
         let shown = Shown {
             id: summary.changeset.unwrap_or(0),
             end,
@@ -123,11 +124,7 @@ impl Row {
             uid: summary.uid.unwrap_or(0),
             comment: context.comment.unwrap_or_default(),
             place,
-            what: if record.is_missing {
-                missing.into()
-            } else {
-                assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys
-            },
+            what,
             keys: Some(summary.keys.keys().cloned().collect()),
             words,
             hashtags: context.hashtags.unwrap_or_default().join(" "),
@@ -182,9 +179,17 @@ impl Row {
 }
 
 impl Shown {
+    /// Not `what`, or a release that words it otherwise would make news of every entry.
     fn news(&self) -> impl PartialEq {
-        (self.end, &self.comment, &self.what, &self.flags, &self.marks)
+        (self.end, &self.size, self.is_missing, &self.comment, &self.flags, &self.marks)
     }
+}
+
+fn counts_and_keys(summary: &Summary) -> String {
+    let mut keys = Vec::from_iter(&summary.keys);
+    keys.sort_by_key(|(_, count)| Reverse(**count));
+    let keys = Vec::from_iter(keys.iter().take(SHOWN_KEYS).map(|(key, _)| key.as_str())).join(", ");
+    assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys
 }
 
 fn place_and_words(names: &[String], bbox: Option<[f64; 4]>) -> (String, String) {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::headline;
 use super::shapes::{Drawing, Shapes};
 use crate::format::summary::{Flag, Summary};
 use crate::model::{Action, Key, Kind, Location, Placed};
@@ -48,6 +49,8 @@ pub enum Group {
 }
 
 pub struct Body {
+    /// What was done, in one line.
+    pub headline: String,
     pub groups: Vec<Group>,
     pub drawing: Drawing,
     /// Where the flags and the changes are, the most telling first.
@@ -132,7 +135,15 @@ impl Body {
         let actions = changes.edits.actions;
         let has_only_parents = !actions.is_empty() && !actions.iter().any(Action::is_edit);
         let Builder { shapes, places, unknown_members, .. } = builder;
-        Body { groups, drawing: shapes.finish(), places, unknown_members, has_only_parents }
+        let headline = headline::isolated(&summary.what, actions);
+        Body {
+            headline,
+            groups,
+            drawing: shapes.finish(),
+            places,
+            unknown_members,
+            has_only_parents,
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod blanks;
 mod body;
+mod headline;
 mod shapes;
 
 use anyhow::Result;
