@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::harm::{Damage, Loss, worth};
 use super::nouns::{noun, some};
-use super::tags::is_bookkeeping;
+use super::tags::{is_bookkeeping, is_telling};
 use super::words::line_name;
 use super::{Change, Changes, Did, Thing};
 use crate::format::svg::shorten;
@@ -99,9 +99,10 @@ impl Headline {
         for change in &changes.all {
             let is_new = |thing: &&Thing| thing.did.contains(&Did::Created);
             let first = &change.things[0];
+            let is_harmed = change.things.iter().any(|thing| told.contains(&thing.action.key()));
             for thing in change.things.iter().skip(1).filter(is_new).chain([first]) {
                 if !told.contains(&thing.action.key()) {
-                    let (verb, share) = deed(change, thing);
+                    let (verb, share) = deed(change, thing, is_harmed);
                     let worth = thing.action.visible_sides().map(|side| worth::of(&side.element));
                     let houses = share * worth.fold(0.0, f64::max);
                     self.note(verb, thing.action, Weight { is_flagged: false, houses });
@@ -120,7 +121,8 @@ impl Headline {
     /// A thing that was harmed goes by what it was, and any other by what it is.
     fn note(&mut self, verb: &'static str, thing: &Action, weight: Weight) -> &mut Group {
         let wanted = usize::from(!weight.is_flagged);
-        let side = if thing.side(wanted).is_some() { wanted } else { 1 - wanted };
+        let tells = |side| thing.side(side).map(|it| it.element.tags.iter().any(is_telling));
+        let side = if tells(wanted) >= tells(1 - wanted) { wanted } else { 1 - wanted };
         let noun = noun(&thing.side(side).unwrap_or(&thing.new).element);
         let group = self.0.entry(verb).or_default().entry(noun).or_default();
         if group.things.is_empty() {
@@ -131,9 +133,10 @@ impl Headline {
         group
     }
 
-    /// Such as `deleted Gull & Anchor; renamed 5 streets; added 14 buildings`.
-    pub fn text(&self) -> String {
-        let mut clauses = Vec::from_iter(self.0.iter().map(|(verb, groups)| clause(verb, groups)));
+    /// Such as `deleted Gull & Anchor; renamed 5 streets; added 14 buildings`. `write` is given each name.
+    pub fn text(&self, write: fn(&str) -> String) -> String {
+        let mut clauses =
+            Vec::from_iter(self.0.iter().map(|(verb, groups)| clause(verb, groups, write)));
         heaviest_first(&mut clauses);
         // The rest of the work is never left out altogether.
         if let Some(other) = clauses.iter().position(|(weight, _)| !weight.is_flagged) {
@@ -164,14 +167,20 @@ fn heaviest_first<T>(list: &mut [(Weight, T)]) {
     });
 }
 
-fn clause(verb: &str, groups: &BTreeMap<Cow<str>, Group>) -> (Weight, String) {
+fn clause(
+    verb: &str,
+    groups: &BTreeMap<Cow<str>, Group>,
+    write: fn(&str) -> String,
+) -> (Weight, String) {
     let mut groups = Vec::from_iter(groups.iter().map(|group| (group.1.weight, group)));
     heaviest_first(&mut groups);
     let (named, rest) = groups.split_at(groups.len().min(MAX_KINDS));
     let mut parts = Vec::from_iter(named.iter().map(|(_, (noun, group))| {
         match (group.things.len(), &group.name, &group.new_name) {
-            (1, Some(name), Some(new)) if groups.len() == 1 => format!("{name} to {new}"),
-            (1, Some(name), _) => name.clone(),
+            (1, Some(name), Some(new)) if groups.len() == 1 => {
+                format!("{} to {}", write(name), write(new))
+            }
+            (1, Some(name), _) => write(name),
             (count, ..) => some(count, noun),
         }
     }));
@@ -186,12 +195,14 @@ fn short_name(thing: &Action, side: usize) -> Option<String> {
     Some(shorten(thing.side(side)?.element.tags.get("name")?, MAX_NAME_LETTERS))
 }
 
-/// That something came or went is told of each thing, and all else of the change's first.
-fn deed(change: &Change, thing: &Thing) -> (&'static str, f64) {
+/// That something came or went is told of each thing, and all else of the change's first. Where one
+/// of them `is_harmed`, that has told of the tags.
+fn deed(change: &Change, thing: &Thing, is_harmed: bool) -> (&'static str, f64) {
     let did = |did: Did| match did {
         Did::Created | Did::Added | Did::Restored | Did::Entered | Did::Deleted => {
             thing.did.contains(&did)
         }
+        Did::Retagged if is_harmed => false,
         _ => change.has(did),
     };
     let has_only_gained = || {

@@ -90,7 +90,7 @@ impl Shown {
             let mut headline = Headline::default();
             headline.add(&changes, &losses);
             head.head(&changeset);
-            head.line(None, &format!("Did:    {}", headline.text()));
+            head.line(None, &format!("Did:    {}", headline.text(str::to_owned)));
             body.changes(&changes, &flags);
             vec![[head.lines, body.lines]]
         };

@@ -42,13 +42,13 @@ pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
 pub(crate) struct Tally {
     summary: Summary,
     extent: Extent,
-    headline: Headline,
+    pub headline: Headline,
 }
 
 impl Tally {
     /// An id of zero is none.
     pub fn summary(self, changeset: u32) -> Summary {
-        let (bbox, what) = (self.extent.degrees(), self.headline.text());
+        let (bbox, what) = (self.extent.degrees(), self.headline.text(str::to_owned));
         Summary { changeset: (changeset != 0).then_some(changeset), bbox, what, ..self.summary }
     }
 

@@ -90,3 +90,10 @@ pub fn size(summary: &Summary) -> String {
     let edits = summary.created + summary.modified + summary.deleted;
     format!("{edits}.{:x}", summary.end.unwrap_or_default().unix() % 0x20000)
 }
+
+/// A name that keeps its place among our words, whichever way it is written.
+pub fn in_place(name: &str) -> String {
+    // No script before Hebrew runs from the right, and what overrides a direction comes after it.
+    let may_turn = name.chars().any(|letter| letter >= '\u{590}');
+    if may_turn { format!("\u{2068}{name}\u{2069}") } else { name.into() }
+}

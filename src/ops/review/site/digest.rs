@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::assets;
 use super::context::Footprint;
 use super::lists::List;
 use super::options::Settings;
@@ -47,7 +48,7 @@ impl Digest {
         let changes = Changes::of(&changeset.actions);
         let (losses, mut tally) = (harm::losses(&changes), Tally::default());
         tally.add(&changeset, &changes, &losses);
-        let summary = tally.summary(id);
+        let (headline, summary) = (tally.headline.text(assets::in_place), tally.summary(id));
         let (signs, edits) = (priority::signs(&changes, &losses), edits(&changes, id));
         let succession = Succession::of(&changes);
         let (names, lists, matches, footprint, body) = Default::default();
@@ -60,7 +61,7 @@ impl Digest {
         if !digest.lists.is_empty() {
             let flagged = FxHashSet::from_iter(digest.summary.flags.iter().map(|flag| flag.key()));
             digest.names = self::names(&changeset.actions, &flagged);
-            digest.body = Some(Body::new(&changes, &digest.summary));
+            digest.body = Some(Body::new(&changes, &digest.summary.flags, headline));
         }
         Ok(digest)
     }

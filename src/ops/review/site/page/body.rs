@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::headline;
 use super::shapes::{Drawing, Shapes};
-use crate::format::summary::{Flag, Summary};
+use crate::format::summary::Flag;
 use crate::model::{Action, Key, Kind, Location, Placed};
 use crate::ops::changes::fold::fold;
 use crate::ops::changes::tables::{Row, Table};
@@ -71,8 +70,7 @@ struct Builder<'a> {
 }
 
 impl Body {
-    pub fn new(changes: &Changes, summary: &Summary) -> Body {
-        let flags = &summary.flags;
+    pub fn new(changes: &Changes, flags: &[Flag], headline: String) -> Body {
         let mut by_object = FxHashMap::<Key, Vec<String>>::default();
         for flag in flags {
             by_object.entry(flag.key()).or_default().push(flag.flag.clone());
@@ -135,7 +133,6 @@ impl Body {
         let actions = changes.edits.actions;
         let has_only_parents = !actions.is_empty() && !actions.iter().any(Action::is_edit);
         let Builder { shapes, places, unknown_members, .. } = builder;
-        let headline = headline::isolated(&summary.what, actions);
         Body {
             headline,
             groups,

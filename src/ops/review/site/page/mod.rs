@@ -2,7 +2,6 @@
 
 mod blanks;
 mod body;
-mod headline;
 mod shapes;
 
 use anyhow::Result;
@@ -84,7 +83,7 @@ pub fn write(
         summary,
         context,
         is_missing: body.is_none(),
-        body: body.unwrap_or(&Body::new(&Changes::of(&[]), &Summary::default())),
+        body: body.unwrap_or(&Body::new(&Changes::of(&[]), &[], String::new())),
         tiles,
         member_names: memory
             .bytes(&Table::MemberNames.of(id))?
