@@ -92,3 +92,10 @@ pub struct Context {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing_edits: Option<u32>,
 }
+
+impl Context {
+    /// Its priority, as long as anything of it is left to look at.
+    pub fn rank(&self) -> f64 {
+        if self.state == Some(State::Undone) { 0.0 } else { self.priority }
+    }
+}

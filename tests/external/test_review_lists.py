@@ -119,6 +119,9 @@ def test_one_view_has_all_that_stands_wholly_or_in_part(site, visit):
     for state, ids in [("partly undone", [115]), ("undone", [114]), ("stands, wholly or in part", [115, 113, 112])]:
         page.select_option("[name=state]", label=state)
         expect_rows(page, ids)
+    page.select_option("[name=state]", label="any")
+    page.select_option("[name=order]", label="look first")
+    expect(page.locator(".day .comment").last).to_have_text("Changeset 114")
 
 
 def test_a_released_archive_day_gets_all_this_from_the_scripts(site, visit):

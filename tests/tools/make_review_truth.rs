@@ -85,6 +85,30 @@ fn harm_comes_first_whoever_did_it_and_each_reason_is_true() {
 }
 
 #[test]
+fn an_undone_changeset_loses_its_rank_and_keeps_its_priority() {
+    let sandbox = Sandbox::with_map(MAP);
+    let marked = || {
+        sandbox.ok(&format!("{RUN} SUMMARY=yes REVIEW=yes"));
+        let reasons = [
+            ("10.html", "first</span> "),
+            ("index.html", "first</span> <span class=\"faint\">"),
+            ("feed.atom", "Look first: "),
+        ];
+        reasons.map(|(file, before)| {
+            sandbox
+                .read(&format!("w/bucket-data/review/{file}"))
+                .contains(&format!("{before}deleted Cure"))
+        })
+    };
+    sandbox.publish(999, 60, "-n3 v2 c10 t50");
+    assert_eq!(marked(), [true; 3]);
+    let priority = summary(&sandbox, 10)["priority"].clone();
+    sandbox.publish(1000, 120, "n3 v3 c11 t100 @0,0.001 amenity=hospital name=Cure");
+    assert_eq!(marked(), [false; 3]);
+    assert_eq!(summary(&sandbox, 10)["priority"], priority);
+}
+
+#[test]
 fn a_feeds_times_move_with_any_news_and_its_ids_never() {
     let sandbox = Sandbox::with_map(MAP);
     sandbox.publish(999, 60, "n8 v1 c10 t10 @1,1 a=b; n9 v1 c11 t50 @1,1 a=b");

@@ -54,7 +54,6 @@ function narrowed(wanted) {
   const query = new Query(wanted.get("q") ?? "");
   const [mapper, flag, state] = [wanted.get("mapper")?.trim().toLowerCase(), wanted.get("flag"), wanted.get("state")];
   const states = state === "not-undone" ? ["stands", "partly-undone"] : [state];
-  const stateOf = (/** @type {Row} */ row) => (row.is_missing ? "" : (row.state ?? row.marks.find((mark) => mark.endsWith("undone"))?.replace(" ", "-") ?? "stands"));
   /** @param {Row} row */
   const passes = (row) =>
     (!mapper || row.user.toLowerCase() === mapper) &&

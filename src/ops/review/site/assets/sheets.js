@@ -48,13 +48,17 @@ let calendar;
 let ownSheets;
 let isSearching = false;
 
+/** @param {Row} row */
+const stateOf = (row) => (row.is_missing ? "" : (row.state ?? row.marks.find((mark) => mark.endsWith("undone"))?.replace(" ", "-") ?? "stands"));
+
 /**
  * Each sheet's script calls this.
  * @param {Row[]} sheet
  * @param {string | null} [next]
  */
 function addRows(sheet, next) {
-  for (const row of sheet) rows.set(row.id, row);
+  // An earlier release left an undone changeset its rank.
+  for (const row of sheet) rows.set(row.id, stateOf(row) === "undone" ? { ...row, priority: 0 } : row);
   nextSheets.set(/** @type {HTMLElement} */ (document.currentScript).dataset.name ?? "", next);
 }
 

@@ -44,6 +44,7 @@ pub struct Shown {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub matched: String,
     pub flags: BTreeMap<String, usize>,
+    /// Zero once it is undone.
     pub priority: f64,
     /// Only if it is to be looked at first.
     pub reasons: Vec<String>,
@@ -116,6 +117,7 @@ impl Row {
             None if summary.what.is_empty() => counts_and_keys(summary),
             None => before.shown.what.clone(),
         };
+        let priority = context.rank();
         let shown = Shown {
             id: summary.changeset.unwrap_or(0),
             end,
@@ -130,8 +132,8 @@ impl Row {
             hashtags: context.hashtags.unwrap_or_default().join(" "),
             matched: String::new(),
             flags,
-            priority: context.priority,
-            reasons: if context.priority >= LOOK_FIRST { context.reasons } else { Vec::new() },
+            priority,
+            reasons: if priority >= LOOK_FIRST { context.reasons } else { Vec::new() },
             marks: marks
                 .iter()
                 .filter(|(holds, _)| *holds)
