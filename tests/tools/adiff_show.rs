@@ -49,7 +49,7 @@ fn each_kind_of_edit_is_one_change_with_its_flags() {
     #[rustfmt::skip]
     let rows = [
         ("w1 v2 [n1,n2] ROAD; w9 v1 [n2,n3] ROAD; r1 v2 [w1,w9,w2] type=route", "split: w1 w9 r1", ""),
-        ("w1 v2 [n1,n2] ROAD; w9 v1 [n2,n3] ROAD maxspeed=9", "split retagged: w1 w9 | members: r1", "broken-route"),
+        ("w1 v2 [n1,n2] ROAD; w9 v1 [n2,n3] ROAD maxspeed=90", "split retagged: w1 w9 | members: r1", "broken-route"),
         ("n20 v1 @1.0003,1; n21 v1 @1.0006,1; w5 v2 [n14,n20] highway=road; w8 v1 [n20,n21] highway=road; w9 v1 [n21,n15] highway=road", "split: w5 w8 w9 n20 n21", ""),
         ("w1 v2 [n1,n2,n3,n4,n5] ROAD; -w2 v2; r1 v2 [w1] type=route", "joined: w1 w2 r1", ""),
         ("w2 v2 [n3,n4] ROAD; -n5 v2", "reshaped: w2 n5", ""),

@@ -18,7 +18,7 @@ fn each_flag_is_raised_by_what_it_names_and_never_by_a_lacking_member() {
         ("n6 v2 @6,6.0017 name=New", ""),
         ("n6 v2 @6,6.0019", "dragged n6"),
         ("-n5 v2; -n6 v2", "deleted-feature n5"),
-        ("w2 v2 [n2,n5]", "broken-area r1,broken-route r2,broken-route r3"),
+        ("w2 v2 [n2,n5]", "displaced w2,broken-area r1,broken-route r2,broken-route r3"),
         (
             "r1 v2 [w1,w2] type=multipolygon; r2 v2 [w1,w4] type=route",
             "broken-area r1,broken-route r2",
@@ -53,7 +53,7 @@ fn a_summary_and_a_feature_credit_a_parent_to_who_moved_its_node() {
     let lines = sandbox.ok("augment db osc > in; adiff-summary in");
     let expected = json!({
         "changeset": 5, "uid": 5, "user": "u5", "start": osm::time(1), "end": osm::time(9), "bbox": [1.0, 0.0, 3.0, 4.0],
-        "what": "added a node; reshaped 2 roads",
+        "what": "added a node; reshaped a path",
         "created": 1, "modified": 1, "deleted": 0, "indirect": 2, "keys": {"a": 1}, "flags": [],
     });
     assert_eq!(

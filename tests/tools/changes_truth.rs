@@ -138,7 +138,7 @@ fn a_point_is_merged_into_the_area_that_has_its_name_or_kind() {
         &format!("{point}; w1 v1 {RING} a=b"),
         &format!("n20 v2 @1.0005,1.0005; w1 v2 {RING} amenity=school name=HILL a=b"),
     )
-    .is("replaced retagged: n20 w1", "renamed: “Hill” became “HILL”, in place of node 20");
+    .is("replaced retagged: n20 w1", "");
     let stop = "n20 v1 @1.0005,1.0005 highway=bus_stop name=Hill";
     told(
         &format!("{stop}; w1 v1 {RING} {school}"),
@@ -209,7 +209,8 @@ fn what_leaves_the_map_as_it_was_is_no_reshaping_or_retagging() {
         .is("nodes: w1 | created: w9", "")
         .says("it runs as before");
     told(&map, &format!("w1 v2 [n1,n1,n3] {HIGH}")).is("nodes: w1", "").says("only repeats");
-    told(&map, &format!("w1 v2 [n1,n7,n3] {HIGH}")).is("reshaped: w1", "");
+    told(&map, &format!("w1 v2 [n1,n7,n3] {HIGH}"))
+        .is("reshaped: w1", "distorted: it now has a spike of 111 m");
     let pieces = format!("w1 v2 [n1,n20] {HIGH}; w8 v1 [n20,n21] {HIGH}; w9 v1 [n21,n3] {HIGH}");
     told(&map, &format!("n20 v1 @0.0005,0; n21 v1 @0.0015,0; {pieces}"))
         .is("split: w1 w8 w9 n20 n21", "")
@@ -303,7 +304,10 @@ fn a_second_carriageway_is_new_and_the_first_is_the_old_road() {
     let both = format!("w8 v1 [n3,n20,n5] {ONE_WAY}; w9 v1 [n5,n21,n3] {ONE_WAY}");
     let nodes = "n20 v1 @0.003,0; n21 v1 @0.003,0.0003";
     told("w1 v1 [n1,n3,n5] highway=road", &format!("{nodes}; w1 v2 [n1,n3] highway=road; {both}"))
-        .is("split retagged: w1 w8 n20 | created: w9 n21", "");
+        .is(
+            "split retagged: w1 w8 n20 | created: w9 n21",
+            "restricted: now one-way, on 223 m of way 1",
+        );
 }
 
 #[test]

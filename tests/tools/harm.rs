@@ -152,7 +152,7 @@ fn an_implausible_shape_is_flagged_where_it_is_wrong() {
             &*road,
             "n3 v2 @0.002,0.0017",
             "distorted",
-            "it now has a spike of 219 m",
+            "it now has a spike of 220 m",
             [0.002, 0.0017],
         ),
         (
@@ -189,6 +189,13 @@ fn an_implausible_shape_is_flagged_where_it_is_wrong() {
             "broken-area",
             "its outline no longer closes",
             [1.0, 1.0001],
+        ),
+        (
+            &road,
+            "w1 v2 [n1,n4,n3,n2,n5] highway=primary",
+            "distorted",
+            "spike of 111 m",
+            [0.001, 0.0],
         ),
         (route, "r1 v2 [w1,w3] type=route", "broken-route", "its ways form 2 pieces", [0.001, 0.0]),
         (

@@ -61,6 +61,14 @@ pub fn is_bookkeeping(key: &str) -> bool {
     STEMS.iter().any(|known| stem.eq_ignore_ascii_case(known))
 }
 
+/// Whether it holds a name, in whatever language, or a number such as a road's.
+pub fn is_name_key(key: &str) -> bool {
+    let (stem, language) = key.split_once(':').unwrap_or((key, "en"));
+    let code = language.split(['-', '_']).next().unwrap_or(language);
+    let is_language = matches!(code.len(), 2 | 3) && code.bytes().all(|it| it.is_ascii_lowercase());
+    key == "ref" || (stem == "name" || stem.ends_with("_name")) && is_language
+}
+
 /// Whether a tag says anything of the thing itself.
 pub fn is_telling(tag: (&str, &str)) -> bool {
     !is_bookkeeping(tag.0) && tag != ("type", "multipolygon")

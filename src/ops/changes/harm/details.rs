@@ -1,11 +1,11 @@
 //! What else is known of a thing, and was removed or overwritten.
 
 use super::spelling::Difference;
-use super::{Damage, Finding, Retagging, kinds, names};
+use super::{Damage, Finding, Retagging, kinds};
 use crate::model::Action;
 use crate::ops::changes::Thing;
 use crate::ops::changes::direction::{has_direction, is_directed, one_way};
-use crate::ops::changes::tags::{is_coast, is_main_key, is_telling};
+use crate::ops::changes::tags::{is_coast, is_main_key, is_name_key, is_telling};
 use crate::ops::changes::words::counted;
 
 /// The shares of its worth that a thing loses with a tag by which people find or reach it, with
@@ -60,17 +60,14 @@ pub fn lost(edit: &Retagging, is_told: impl Fn(&str) -> bool) -> Option<Finding>
         let new = edit.new.tags.get(key);
         let is_detail = match is_main_key(key) {
             true => kinds::is_broad(key) && new.is_some_and(|new| !kinds::is_absence(new)),
-            false => is_telling((key, old)) && !names::is_name_key(key) && key != "area",
+            false => is_telling((key, old)) && !is_name_key(key) && key != "area",
         };
         // Without the tag, a map assumes as much.
         let was_default = new.is_none() && matches!(old, "no" | "0");
         let has_moved = || edit.gained_tags().any(|(other, now)| other != key && now == old);
-        is_detail
-            && !is_told(key)
-            && !was_default
-            && !(edit.is_turned && is_directed((key, old)))
-            && !new.is_some_and(|new| is_kept(key, old, new))
-            && !has_moved()
+        let has_turned = edit.is_turned && is_directed((key, old));
+        let is_free = is_told(key) || was_default || has_turned;
+        is_detail && !is_free && new.is_none_or(|new| !is_kept(key, old, new)) && !has_moved()
     };
     let mut lost = Vec::from_iter(edit.former_tags().filter(is_lost));
     lost.sort_by(|a, b| share(b.0).total_cmp(&share(a.0)));

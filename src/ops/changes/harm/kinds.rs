@@ -2,7 +2,7 @@
 
 use super::spelling::Difference;
 use super::{Damage, Finding, Retagging, worth};
-use crate::ops::changes::tags::{is_main_key, is_telling};
+use crate::ops::changes::tags::{is_main_key, is_name_key, is_telling};
 
 /// The share of its worth that a thing loses with its kind.
 const SHARE: f64 = 0.8;
@@ -76,7 +76,8 @@ pub fn changed(edit: &Retagging) -> Option<Finding> {
     let finding = |cost, detail| Some(Finding::new(Damage::ChangedKind, cost, detail));
 
     if !edit.new.tags.iter().any(is_telling) {
-        let (key, old) = worst.or(edit.former_tags().find(|tag| is_telling(*tag)))?;
+        let mut others = edit.former_tags().filter(|tag| is_telling(*tag) && !is_name_key(tag.0));
+        let (key, old) = worst.or(others.next())?;
         return finding(edit.worth, format!("it lost {key}={old}, and no tag says what it is"));
     }
     let Some((key, old)) = worst else {

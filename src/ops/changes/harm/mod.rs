@@ -94,6 +94,7 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
     }
     losses.sort_by_key(|loss| loss.object.key());
     weigh_together(&mut losses);
+    settle_flags(&mut losses);
     losses
 }
 
@@ -202,7 +203,7 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
     found
 }
 
-/// Settles what depends on a changeset's other losses.
+/// Lowers the costs that overlap.
 fn weigh_together(losses: &mut [Loss]) {
     // A thing can be lost only once.
     let mut by_thing = FxHashMap::<Key, [f64; 2]>::default();
@@ -217,16 +218,27 @@ fn weigh_together(losses: &mut [Loss]) {
             pieces.entry((finding.damage, name)).or_default().insert(thing.key());
         }
     }
-    let mut mild = FxHashMap::<&str, f64>::default();
     for Loss { thing, finding, .. } in losses.iter_mut() {
         let [sum, most] = by_thing[&thing.key()];
         let pieces = line_name(thing).map_or(1, |name| pieces[&(finding.damage, name)].len());
         finding.cost *= if sum > most { most / sum } else { 1.0 } / (pieces as f64).sqrt();
+    }
+}
+
+/// Takes the flag from what is not worth one.
+fn settle_flags(losses: &mut [Loss]) {
+    let (mut mild, mut dragged) = (FxHashMap::<&str, f64>::default(), FxHashSet::default());
+    for Loss { thing, finding, .. } in losses.iter() {
         *mild.entry(finding.damage.flag()).or_default() +=
             finding.cost * f64::from(finding.is_mild);
+        dragged
+            .extend((finding.damage == Damage::Dragged && !finding.is_mild).then(|| thing.key()));
     }
-    for Loss { finding, is_flagged, .. } in losses {
-        *is_flagged = !finding.detail.is_empty()
-            && (!finding.is_mild || mild[finding.damage.flag()] >= NOTABLE_HOUSES);
+    for Loss { thing, finding, is_flagged, .. } in losses {
+        // The drag has told why its way has that shape.
+        let is_told = matches!(finding.damage, Damage::Distorted | Damage::Displaced)
+            && dragged.contains(&thing.key());
+        let is_notable = !finding.is_mild || mild[finding.damage.flag()] >= NOTABLE_HOUSES;
+        *is_flagged = is_notable && !is_told && !finding.detail.is_empty();
     }
 }

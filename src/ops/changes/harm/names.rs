@@ -3,6 +3,7 @@
 use super::kinds::is_vague;
 use super::spelling::Difference;
 use super::{Damage, Finding, Retagging};
+use crate::ops::changes::tags::is_name_key;
 
 /// The share of its worth that a thing loses with its name.
 const SHARE: f64 = 0.8;
@@ -10,13 +11,6 @@ const SHARE: f64 = 0.8;
 const MOVED_SHARE: f64 = 0.2;
 /// A name that only got more words is still found, so its thing counts for no more than this.
 const LENGTHENED_WORTH: f64 = 5.0;
-
-pub fn is_name_key(key: &str) -> bool {
-    let (stem, language) = key.split_once(':').unwrap_or((key, "en"));
-    let code = language.split(['-', '_']).next().unwrap_or(language);
-    let is_language = matches!(code.len(), 2 | 3) && code.bytes().all(|it| it.is_ascii_lowercase());
-    key == "ref" || (stem == "name" || stem.ends_with("_name")) && is_language
-}
 
 /// Of the name that changed the most, and of `name` if that did.
 pub fn changed(edit: &Retagging) -> Option<Finding> {

@@ -12,14 +12,15 @@ use crate::ops::changes::words::metres_text;
 /// The share of its worth that a thing loses with its shape, and with a small flaw in it.
 const SHARE: f64 = 0.8;
 const FLAW_SHARE: f64 = 0.3;
-/// A line that turns by over 120° at a node doubles back.
-const SHARP_AGREEMENT: f64 = -0.5;
+/// A line that turns by over 105° at a node doubles back.
+const SHARP_AGREEMENT: f64 = -0.26;
 /// A corner this near to where the way ran is a small correction.
 const NUDGE_METRES: f64 = 3.0;
 /// A spike's tip lies this far from there, or farther on a coarse line.
 const SPIKE_METRES: f64 = 15.0;
 /// From this length on, a spike spoils all of a way.
 const LONG_SPIKE_METRES: f64 = 100.0;
+const TANGLED_FACTOR: f64 = 1.3;
 /// A building that grows or shrinks by this factor is another, and any area by its square.
 const SIZE_FACTOR: f64 = 3.0;
 /// By `Shape::squareness`.
@@ -110,7 +111,13 @@ impl Reshaping<'_> {
         let (before, now) = (sharp_corners(&self.lines[0]), sharp_corners(&self.lines[1]));
         let known = FxHashSet::from_iter(before.iter().map(|(at, _)| *at));
         let least = SPIKE_METRES.max(self.play_metres);
-        let is_new = |(at, metres): &&(Location, f64)| *metres > least && !known.contains(at);
+        // Nodes in a wrong order stay where they were, and make the way much longer.
+        let is_tangled = self.metres(1) > TANGLED_FACTOR * self.metres(0);
+        let is_new = |(at, metres): &&(Location, f64)| {
+            *metres > least
+                && !known.contains(at)
+                && (is_tangled || !self.grounds[0].pass(*at, least))
+        };
         let new = Vec::from_iter(now.iter().filter(is_new));
         let &&(tip, metres) = new.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         // A hairpin bend that is drawn in more detail has short legs, and one that is added makes
@@ -120,7 +127,7 @@ impl Reshaping<'_> {
             ends.is_some_and(|(old, new)| flat_metres(*old, *new) < least)
         });
         let is_refined = self.lines[1].len() > self.lines[0].len() + 2 * new.len();
-        let is_detour = self.metres(1) - self.metres(0) > metres;
+        let is_detour = self.metres(1) - self.metres(0) > metres / 2.0;
         (now.len() > before.len() && is_detour && !is_refined).then(|| {
             let share = FLAW_SHARE * new.len() as f64 + metres / LONG_SPIKE_METRES;
             let detail = format!("it now has a spike of {}", metres_text(metres));

@@ -81,15 +81,18 @@ fn unmatched<'a>(ours: &'a [String], theirs: &[String]) -> Vec<&'a str> {
     // A word that both have is no other word's abbreviation.
     let free = Vec::from_iter(theirs.iter().filter(|word| !ours.contains(word)));
     let is_matched = |word: &String| {
-        theirs.contains(word) || !is_number(word) && free.iter().any(|it| are_alike(word, it))
+        theirs.contains(word)
+            || !is_number(word) && free.iter().any(|it| are_alike(word, it, ours.len() > 1))
     };
     ours.iter().filter(|word| !is_matched(word)).map(String::as_str).collect()
 }
 
-fn are_alike(a: &str, b: &str) -> bool {
+fn are_alike(a: &str, b: &str, may_abbreviate: bool) -> bool {
     let (short, long) = if letters(a) < letters(b) { (a, b) } else { (b, a) };
     let mut rest = long.chars();
-    let is_abbreviation = letters(short) <= MAX_ABBREVIATION_LETTERS
+    // `Blvd` is one, and `Hill` before `side` is a word.
+    let is_abbreviation = may_abbreviate
+        && letters(short) + usize::from(long.starts_with(short)) <= MAX_ABBREVIATION_LETTERS
         && short.chars().next() == long.chars().next()
         && short.chars().all(|letter| rest.any(|other| other == letter));
     is_abbreviation || strsim::osa_distance(a, b) <= letters(long) / LETTERS_PER_SLIP
@@ -121,6 +124,8 @@ mod tests {
             ("Avenue A", "Avenue B"),
             ("12th Street", "13th Street"),
             ("A1", "B1"),
+            ("Hill Road", "Hillside Road"),
+            ("Sol", "Stool"),
             ("Mill Lane", "Mill Lane stinks"),
             ("Mill Lane", "💩"),
             ("中山路", "中正路"),

@@ -91,10 +91,10 @@ pub fn restricted(edit: &Retagging) -> Option<Finding> {
         let detail = format!("now closed to {whom}{} by {key}={value}", traveller.name);
         shares.extend((has > had).then_some((share * (has - had), detail)));
     }
-    if first.name == CARS.name {
-        if let (None, Some((key, value))) = (car_limit(edit.old), car_limit(edit.new)) {
-            shares.push((CLOSED_SHARE, format!("now of no use to cars, with {key}={value}")));
-        }
+    if first.name == CARS.name
+        && let (None, Some((key, value))) = (car_limit(edit.old), car_limit(edit.new))
+    {
+        shares.push((CLOSED_SHARE, format!("now of no use to cars, with {key}={value}")));
     }
     if one_way(edit.old).is_none() && one_way(edit.new).is_some() {
         shares.push((CLOSED_SHARE * PARTLY, "now one-way".into()));
