@@ -111,7 +111,7 @@ def priorities(weights: Signs, history: list[Changeset]) -> list[tuple[float, bo
         harm, likely = one.harm + one.run, score(weights, one.signs) - bar
         above_bar = lift(one, harm) + min(likely, MAX_LIKELY_SCORE * math.tanh(max(likely, 0) / MAX_LIKELY_SCORE))
         if harm >= TELLING_HOUSES:
-            above_bar = max(above_bar, EXCESS_WEIGHT * math.log(harm / TELLING_HOUSES))
+            above_bar = max(above_bar, lift(one, harm) + EXCESS_WEIGHT * math.log(harm / TELLING_HOUSES))
         if one.reverted is not None:
             found.append((1 / (1 + math.exp(-above_bar)), one.reverted))
     return found

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::harm::{Damage, Loss, worth};
 use super::nouns::{noun, some};
-use super::tags::{is_bookkeeping, is_telling};
+use super::tags::{any_name, is_bookkeeping, is_telling};
 use super::words::line_name;
 use super::{Change, Changes, Did, Thing};
 use crate::format::svg::shorten;
@@ -191,8 +191,9 @@ fn clause(
     (groups.iter().fold(Weight::default(), |sum, it| sum.and(it.0)), format!("{verb} {list}"))
 }
 
-fn short_name(thing: &Action, side: usize) -> Option<String> {
-    Some(shorten(thing.side(side)?.element.tags.get("name")?, MAX_NAME_LETTERS))
+/// Cut to fit in a line.
+pub fn short_name(thing: &Action, side: usize) -> Option<String> {
+    Some(shorten(any_name(&thing.side(side)?.element)?, MAX_NAME_LETTERS))
 }
 
 /// That something came or went is told of each thing, and all else of the change's first. Where one

@@ -107,6 +107,13 @@ pub fn have_same_name(a: &Element, b: &Element) -> bool {
     names.is_some_and(|(a, b)| a == b || a.to_lowercase() == b.to_lowercase())
 }
 
+/// Its `name`, or else one in some language.
+pub fn any_name(element: &Element) -> Option<&str> {
+    let is_translation = |key: &str| key.starts_with("name:") && is_name_key(key);
+    let translation = || element.tags.iter().find(|(key, _)| is_translation(key));
+    element.tags.get("name").or_else(|| Some(translation()?.1))
+}
+
 /// Its present name, or else its last.
 pub fn name(action: &Action) -> Option<&str> {
     [&action.new].into_iter().chain(&action.old).find_map(|side| side.element.tags.get("name"))

@@ -123,7 +123,7 @@ fn worthiest<'a>(actions: impl Iterator<Item = &'a Action>) -> Option<&'a Action
 fn holders<'a>(edits: &Edits<'a>) -> FxHashMap<Key, &'a Action> {
     let is_relation = |action: &&Action| action.key().kind == Kind::Relation;
     let mut relations = Vec::from_iter(edits.actions.iter().filter(is_relation));
-    relations.sort_by(|a, b| worth_of(a).total_cmp(&worth_of(b)));
+    relations.sort_by_cached_key(|relation| worth_of(relation) as u32);
     let members = |relation: &'a Action| {
         let members = relation.side(0).into_iter().flat_map(|old| old.element.children());
         members.filter(|key| edits.get(*key).is_some_and(is_bare)).map(move |key| (key, relation))

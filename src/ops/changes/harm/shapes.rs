@@ -1,5 +1,7 @@
 //! Ways whose shape has become implausible, or that have left their place.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::{Damage, Finding};
@@ -15,7 +17,7 @@ const FLAW_SHARE: f64 = 0.3;
 /// A line that turns by over 105° at a node doubles back.
 const SHARP_AGREEMENT: f64 = -0.26;
 /// A corner this near to where the way ran is a small correction.
-const NUDGE_METRES: f64 = 3.0;
+const NUDGE_METRES: f64 = 5.0;
 /// A spike's tip lies this far from there, or farther on a coarse line.
 const SPIKE_METRES: f64 = 15.0;
 /// From this length on, a spike spoils all of a way.
@@ -35,7 +37,7 @@ const LANDSCAPE_PLAYS: f64 = 2.0;
 struct Reshaping<'a> {
     sides: [&'a Placed; 2],
     lines: [Vec<Location>; 2],
-    grounds: [Segments; 2],
+    grounds: [OnceCell<Segments>; 2],
     /// How far apart two drawings of it may lie.
     play_metres: f64,
 }
@@ -70,8 +72,7 @@ pub fn distorted(way: &Action, worth: f64) -> Option<Finding> {
         return None;
     }
     let play_metres = redrawn_metres(&segments(&lines[0]));
-    let grounds = [0, 1].map(|side| Segments::new(segments(&lines[side])));
-    let way = Reshaping { sides, lines, grounds, play_metres };
+    let way = Reshaping { sides, lines, grounds: Default::default(), play_metres };
     let findings = [way.crossing(), way.spike(), way.size(), way.crookedness(), way.departure()];
     let worst = findings.into_iter().flatten().rev().max_by(|a, b| a.cost.total_cmp(&b.cost))?;
     Some(Finding { cost: worst.cost * worth, ..worst })
@@ -87,13 +88,12 @@ impl Reshaping<'_> {
         self.is_area() && self.sides.iter().all(|side| side.element.tags.get("building").is_some())
     }
 
-    fn metres(&self, side: usize) -> f64 {
-        length(vertices(Some(self.sides[side])))
+    fn ground(&self, side: usize) -> &Segments {
+        self.grounds[side].get_or_init(|| Segments::new(segments(&self.lines[side])))
     }
 
-    /// The corners that it has now, and that lie over `metres` from where it ran.
-    fn strays(&self, metres: f64) -> impl Iterator<Item = Location> {
-        self.lines[1].iter().copied().filter(move |&at| !self.grounds[0].pass(at, metres))
+    fn metres(&self, side: usize) -> f64 {
+        length(vertices(Some(self.sides[side])))
     }
 
     fn crossing(&self) -> Option<Finding> {
@@ -116,7 +116,7 @@ impl Reshaping<'_> {
         let is_new = |(at, metres): &&(Location, f64)| {
             *metres > least
                 && !known.contains(at)
-                && (is_tangled || !self.grounds[0].pass(*at, least))
+                && (is_tangled || !self.ground(0).pass(*at, least))
         };
         let new = Vec::from_iter(now.iter().filter(is_new));
         let &&(tip, metres) = new.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -149,29 +149,28 @@ impl Reshaping<'_> {
     }
 
     fn crookedness(&self) -> Option<Finding> {
+        let [had, has] = self.lines.each_ref().map(Vec::len);
         let squareness = |side: usize| Shape::of(self.sides[side]).squareness();
-        let has_fewer_corners = self.lines[1].len() < self.lines[0].len();
-        let stray = self.strays(NUDGE_METRES).next();
-        let is_reshaped = stray.is_some() || has_fewer_corners;
-        let is_refined = self.lines[1].len() > self.lines[0].len();
-        (self.is_building()
-            && is_reshaped
-            && !is_refined
-            && squareness(0) > SQUARE
-            && squareness(1) < CROOKED)
-            .then(|| {
-                Finding::new(Damage::Distorted, SHARE, "it lost its right angles".into()).at(stray)
-            })
+        if !self.is_building() || has > had || squareness(1) >= CROOKED || squareness(0) <= SQUARE {
+            return None;
+        }
+        let stray =
+            self.lines[1].iter().copied().find(|&at| !self.ground(0).pass(at, NUDGE_METRES));
+        let finding = Finding::new(Damage::Distorted, SHARE, "it lost its right angles".into());
+        (stray.is_some() || has < had).then(|| finding.at(stray))
     }
 
     /// A way that is drawn with more nodes than before is taken to be drawn better.
     fn departure(&self) -> Option<Finding> {
-        if self.lines[1].len() > self.lines[0].len() {
+        let reach = self.play_metres * if self.is_building() { 1.0 } else { LANDSCAPE_PLAYS };
+        let mut pairs = self.lines[0].iter().zip(&self.lines[1]);
+        let is_nudged = self.lines[1].len() == self.lines[0].len()
+            && pairs.all(|(old, new)| flat_metres(*old, *new) <= reach);
+        if is_nudged || self.lines[1].len() > self.lines[0].len() {
             return None;
         }
         let mut away = spots(&segments(&self.lines[0]));
-        let reach = self.play_metres * if self.is_building() { 1.0 } else { LANDSCAPE_PLAYS };
-        away.retain(|spot| !self.grounds[1].pass(spot.at, reach));
+        away.retain(|spot| !self.ground(1).pass(spot.at, reach));
         let (metres, whole) = (away.iter().map(|spot| spot.metres).sum::<f64>(), self.metres(0));
         (metres > AWAY_SHARE * whole).then(|| {
             let detail = format!(

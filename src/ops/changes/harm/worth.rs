@@ -1,6 +1,7 @@
 //! How important a thing is, counted in houses. The weights are set by judgement.
 
 use crate::model::Element;
+use crate::ops::changes::tags::is_name_key;
 
 /// What a name alone makes a thing worth.
 const NAMED: f64 = 3.0;
@@ -10,7 +11,7 @@ pub fn of(element: &Element) -> f64 {
     let of_tag = |tag| match tag {
         ("admin_level", _) if !element.members().is_empty() => 80.0,
         ("wikipedia" | "wikidata", _) => 10.0,
-        ("name", _) => NAMED,
+        (key, _) if key.starts_with("name") && is_name_key(key) => NAMED,
         _ => of_kind(tag),
     };
     element.tags.iter().map(of_tag).fold(0.0, f64::max).max(1.0)

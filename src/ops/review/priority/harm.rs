@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::format::svg::shorten;
 use crate::ops::changes::Changes;
 use crate::ops::changes::harm::{Damage, Loss};
-use crate::ops::changes::headline::{Identity, worst_by_thing};
+use crate::ops::changes::headline::{Identity, short_name, worst_by_thing};
 use crate::ops::changes::nouns::{noun, some};
 use crate::ops::changes::words::counted;
 use crate::store::memory::Signs;
@@ -15,7 +15,6 @@ pub const TELLING_HOUSES: f64 = 7.0;
 const MAX_SMALL_CHANGES: usize = 10;
 /// From this harm on, it is worth a reason.
 const NOTABLE_HOUSES: f64 = 1.0;
-const MAX_NAME_LETTERS: usize = 60;
 const MAX_DETAIL_LETTERS: usize = 120;
 
 /// Only those of its harm.
@@ -39,7 +38,7 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
 
 /// Such as `renamed Harbour Street to Nonsense Avenue`. A thing goes by its former name.
 fn words(Loss { thing, finding, .. }: &Loss) -> String {
-    let name = |side| Some(shorten(thing.side(side)?.element.tags.get("name")?, MAX_NAME_LETTERS));
+    let name = |side| short_name(thing, side);
     let first = thing.visible_sides().next().unwrap_or(&thing.new);
     let title = name(0).or(name(1)).unwrap_or_else(|| some(1, &noun(&first.element)));
     let verb = finding.damage.verb();

@@ -27,7 +27,8 @@ pub const COMPARED: usize = 1000;
 const PRIOR: f64 = 10.0;
 /// A likelihood alone takes a changeset no farther above the bar, so a newcomer's harm outranks it.
 const MAX_LIKELY_SCORE: f64 = 1.3;
-/// Telling harm lies above the bar whoever did it, by this much of the logarithm of its excess.
+/// Telling harm lies above the bar whoever did it, by this much of the logarithm of its excess. No
+/// sign of ordinary work takes from that.
 const EXCESS_WEIGHT: f64 = 0.25;
 /// It takes its place in the marked share with this score, which is far above a usual bar.
 const TELLING_SCORE: f64 = 1.5;
@@ -118,7 +119,7 @@ pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<Str
     let mut above_bar =
         lift + likely.min(MAX_LIKELY_SCORE * (likely.max(0.0) / MAX_LIKELY_SCORE).tanh());
     if is_telling {
-        above_bar = above_bar.max(EXCESS_WEIGHT * (harm / TELLING_HOUSES).ln());
+        above_bar = above_bar.max(lift + EXCESS_WEIGHT * (harm / TELLING_HOUSES).ln());
     }
     let priority = (1e4 / (1.0 + (-above_bar).exp())).round() / 1e4;
 
