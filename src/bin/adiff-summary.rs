@@ -9,8 +9,8 @@ Usage: adiff-summary [ADIFF...]
 Print one line of JSON for each changeset: who, when, where, what, and flags.
 
 The flags are renamed, dragged, deleted-feature, changed-kind, lost-details,
-restricted, distorted, displaced, broken-area, broken-route, broken-restriction,
-broken-coastline, reversed-oneway, cut-off and entered-area.
+restricted, distorted, lost-ground, broken-area, broken-route,
+broken-restriction, broken-coastline, reversed-oneway, cut-off and entered-area.
 A flag says what happened, never that it was wrong.
 
 Example:

@@ -22,7 +22,7 @@ def site(tmp_path_factory):
         publish(2, 1, shops([100]))
         publish(3, 13, {
             112: "n20 v1 x1 y1 Tname=Route%20%5,a=1,b=1,c=1,phone=1,addr:street=Mill%20%Road",
-            113: "n21 v1 x1 y1 Tname=Route%20%12",
+            113: "n21 v1 x1 y1 Tname=Route%20%12,name:ca=l'Aldosa%20%Vella",
             114: "n22 v1 x1 y1 Tname=Route%20%112",
             115: "n11 v2 x1 y1.003 Ta=c|n12 v2 x1 y1.004 Ta=c",
         })  # fmt: skip
@@ -41,6 +41,9 @@ def test_a_search_reads_all_keys_and_takes_no_word_of_a_name_from_elsewhere(site
         ("route 12", [113]),
         ("route 112", [2000, 114]),
         ("phone", [112]),
+        ("aldosa vella", [113]),
+        ("laldosa vella", [113]),
+        ("💩", []),
         ("mill street", []),
         ("mill addr:street", [112]),
         ("route 1", []),

@@ -18,7 +18,7 @@ fn each_flag_is_raised_by_what_it_names_and_never_by_a_lacking_member() {
         ("n6 v2 @6,6.0017 name=New", ""),
         ("n6 v2 @6,6.0019", "dragged n6"),
         ("-n5 v2; -n6 v2", "deleted-feature n5"),
-        ("w2 v2 [n2,n5]", "displaced w2,broken-area r1,broken-route r2,broken-route r3"),
+        ("w2 v2 [n2,n5]", "lost-ground w2,broken-area r1,broken-route r2,broken-route r3"),
         (
             "r1 v2 [w1,w2] type=multipolygon; r2 v2 [w1,w4] type=route",
             "broken-area r1,broken-route r2",

@@ -210,7 +210,7 @@ fn what_leaves_the_map_as_it_was_is_no_reshaping_or_retagging() {
         .says("it runs as before");
     told(&map, &format!("w1 v2 [n1,n1,n3] {HIGH}")).is("nodes: w1", "").says("only repeats");
     told(&map, &format!("w1 v2 [n1,n7,n3] {HIGH}"))
-        .is("reshaped: w1", "distorted: it now has a spike of 111 m");
+        .is("reshaped: w1", "distorted: it has a new sharp corner, whose shorter side is 111 m");
     let pieces = format!("w1 v2 [n1,n20] {HIGH}; w8 v1 [n20,n21] {HIGH}; w9 v1 [n21,n3] {HIGH}");
     told(&map, &format!("n20 v1 @0.0005,0; n21 v1 @0.0015,0; {pieces}"))
         .is("split: w1 w8 w9 n20 n21", "")

@@ -50,6 +50,10 @@ fn an_addition_or_a_small_correction_raises_nothing() {
         ("amenity=school phone=123456", "amenity=school contact:phone=123456", ""),
         ("amenity=school name=Hill name:en=Hill source=x", "amenity=school name=Hill", ""),
         ("landuse=forest", "natural=wood", ""),
+        ("tourism=hotel name=Hotel_Sol", "tourism=hotel name=Sol", ""),
+        ("place=town is_in=Here wikipedia:fr=Ici", "place=town wikipedia=fr:Ici", ""),
+        ("place=town website=http://www.town.test/", "place=town website=https://town.test", ""),
+        ("highway=trunk junction=roundabout oneway=yes", "highway=trunk junction=roundabout", ""),
         ("building=yes", "building=house", ""),
     ]);
     let house = format!("w1 v1 {RING} building=yes");
@@ -107,6 +111,11 @@ fn a_way_that_cannot_be_travelled_as_before_is_flagged() {
             "highway=tertiary maxheight=1",
             "restricted: now of no use to cars, with maxheight=1",
         ),
+        (
+            "highway=tertiary",
+            "highway=tertiary access:conditional=no@winter",
+            "restricted: now closed to cars at times: winter",
+        ),
         ("highway=footway", "highway=footway motor_vehicle=no", ""),
     ]);
     let blocks = "n2 v2 @0.001,0 barrier=block; n4 v2 @0.003,0 barrier=block";
@@ -123,12 +132,15 @@ fn lost_details_are_flagged_once_they_add_up() {
         String::from_iter((31..31 + count).map(shop))
     };
     let overwritten = |count| {
-        flags(&shops(count, 1, "leaf.example"), shops(count, 2, "spam.test").trim_end_matches(';'))
+        flags(
+            &shops(count, 1, "leaf.example"),
+            shops(count, 2, "leef.example").trim_end_matches(';'),
+        )
     };
     assert_eq!(overwritten(1), "");
     assert_eq!(
         overwritten(3),
-        ["lost-details: website=leaf.example became spam.test"; 3].join(" | ")
+        ["lost-details: website=leaf.example became leef.example"; 3].join(" | ")
     );
     assert_eq!(
         flags(&format!("w1 v1 {LINE} waterway=river"), "w1 v2 [n5,n4,n3,n2,n1] waterway=river"),
@@ -152,7 +164,7 @@ fn an_implausible_shape_is_flagged_where_it_is_wrong() {
             &*road,
             "n3 v2 @0.002,0.0017",
             "distorted",
-            "it now has a spike of 220 m",
+            "sharp corner, whose shorter side is 220 m",
             [0.002, 0.0017],
         ),
         (
@@ -165,8 +177,8 @@ fn an_implausible_shape_is_flagged_where_it_is_wrong() {
         (
             &road,
             "w1 v2 [n1,n2] highway=primary",
-            "displaced",
-            "no longer run where they did",
+            "lost-ground",
+            "no longer part of it",
             [0.00265625, 0.0],
         ),
         (
@@ -194,7 +206,7 @@ fn an_implausible_shape_is_flagged_where_it_is_wrong() {
             &road,
             "w1 v2 [n1,n4,n3,n2,n5] highway=primary",
             "distorted",
-            "spike of 111 m",
+            "shorter side is 111 m",
             [0.001, 0.0],
         ),
         (route, "r1 v2 [w1,w3] type=route", "broken-route", "its ways form 2 pieces", [0.001, 0.0]),
@@ -226,6 +238,11 @@ fn the_line_says_what_was_done_the_weightiest_first() {
     for (edits, what) in [
         (&*all, "renamed 2 streets; deleted Gull; added 2 benches"),
         (renamed, "renamed Mill to Spam"),
+        (
+            "w3 v2 [n3,n4] highway=residential name=High source=x",
+            "changed the notes or sources of High",
+        ),
+        ("n1 v2 @0,0 natural=peak", "added a peak"),
         ("n31 v2 @2,2 amenity=cafe name=Gull phone=1", "added tags to Gull"),
         ("n31 v2 @2,2 amenity=cafe name=Gull", "changed nothing on Gull"),
         ("n41 v1 @3,3 amenity=<b>; n42 v1 @3,4 amenity=ice_cream", "added an ice cream and a node"),

@@ -18,7 +18,7 @@ pub const NAMES: [&str; 15] = [
     "lost-details",
     "restricted",
     "distorted",
-    "displaced",
+    "lost-ground",
     "broken-area",
     "broken-route",
     "broken-restriction",

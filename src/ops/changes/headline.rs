@@ -1,13 +1,14 @@
 //! Says in one line what a changeset did, the weightiest first.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
 use super::harm::{Damage, Loss, worth};
 use super::nouns::{noun, some};
-use super::tags::{any_name, is_bookkeeping, is_telling};
+use super::tags::{any_name, is_bookkeeping, is_telling, main_tag};
 use super::words::line_name;
 use super::{Change, Changes, Did, Thing};
 use crate::format::svg::shorten;
@@ -89,7 +90,7 @@ impl Headline {
             worst_by_thing(losses.iter().filter(|it| it.is_flagged && it.finding.cost > 0.0))
         {
             let weight = Weight { is_flagged: true, houses: loss.finding.cost };
-            let group = self.note(loss.finding.damage.verb(), loss.thing, weight);
+            let group = self.note(loss.finding.damage.verb(), loss.former, weight);
             if loss.finding.damage == Damage::Renamed && group.things.len() == 1 {
                 group.new_name = short_name(loss.thing, 1)
                     .filter(|new| group.name.as_ref().is_some_and(|old| old != new));
@@ -199,22 +200,32 @@ pub fn short_name(thing: &Action, side: usize) -> Option<String> {
 /// That something came or went is told of each thing, and all else of the change's first. Where one
 /// of them `is_harmed`, that has told of the tags.
 fn deed(change: &Change, thing: &Thing, is_harmed: bool) -> (&'static str, f64) {
+    let changes = LazyCell::new(|| {
+        let all = change.things.iter().flat_map(Thing::real_tag_changes).flat_map(|it| it.1);
+        Vec::from_iter(all.filter(|(key, _)| !is_bookkeeping(key)))
+    });
     let did = |did: Did| match did {
         Did::Created | Did::Added | Did::Restored | Did::Entered | Did::Deleted => {
             thing.did.contains(&did)
         }
-        Did::Retagged if is_harmed => false,
+        Did::Retagged => change.has(did) && !is_harmed && !changes.is_empty(),
         _ => change.has(did),
     };
-    let has_only_gained = || {
-        let changes = Vec::from_iter(change.things.iter().flat_map(Thing::real_tag_changes));
-        let mut tags = changes.iter().flat_map(|(_, changes)| changes);
-        tags.clone().any(|(_, [old, _])| old.is_none())
-            && tags.all(|(key, [old, _])| old.is_none() || is_bookkeeping(key))
-    };
+    let was_blank =
+        || thing.action.side(0).is_some_and(|old| !old.element.tags.iter().any(is_telling));
     match DEEDS.into_iter().find(|(deed, ..)| did(*deed)) {
-        Some((Did::Retagged, _, share)) if has_only_gained() => ("added tags to", share),
+        Some((Did::Retagged, ..))
+            if was_blank() && main_tag(&thing.action.new.element).is_some() =>
+        {
+            ("added", 1.0)
+        }
+        Some((Did::Retagged, _, share)) if changes.iter().all(|(_, [old, _])| old.is_none()) => {
+            ("added tags to", share)
+        }
         Some((_, verb, share)) => (verb, share),
+        None if change.has(Did::Retagged) && !is_harmed => {
+            ("changed the notes or sources of", 0.01)
+        }
         None => ("edited", 0.1),
     }
 }

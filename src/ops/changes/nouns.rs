@@ -8,8 +8,13 @@ use crate::model::Element;
 /// Such as `street` or `post box`.
 pub fn noun(element: &Element) -> Cow<'static, str> {
     let Some((key, value)) = main_tag(element) else {
-        let is_address = element.tags.get("addr:housenumber").is_some();
-        return if is_address { "address" } else { element.kind().name() }.into();
+        let others = [
+            ("building:part", "building part"),
+            ("piste:type", "piste"),
+            ("addr:housenumber", "address"),
+        ];
+        let other = others.into_iter().find(|(key, _)| element.tags.get(key).is_some());
+        return other.map_or(element.kind().name(), |(_, noun)| noun).into();
     };
     // Any other value is a mapper's own text, which may be no noun.
     let is_word =
@@ -18,9 +23,9 @@ pub fn noun(element: &Element) -> Cow<'static, str> {
     let spaced = || value.replace('_', " ");
     Cow::Borrowed(match (key, value.trim_end_matches("_link")) {
         ("highway", "residential" | "living_street" | "pedestrian") => "street",
-        ("highway", "motorway" | "trunk" | "primary" | "secondary" | "tertiary") => "road",
-        ("highway", "unclassified" | "service" | "road" | "construction" | "proposed") => "road",
-        ("highway", "footway" | "cycleway" | "bridleway" | "steps") => "path",
+        ("highway", "footway" | "cycleway" | "bridleway" | "steps" | "path") => "path",
+        ("highway", "track") => "track",
+        ("highway", _) if !element.nodes().is_empty() => "road",
         ("highway", "traffic_signals") => "traffic light",
         ("highway", "stop" | "give_way") => "traffic sign",
         ("railway", "rail" | "light_rail" | "narrow_gauge" | "abandoned" | "disused") => "railway",

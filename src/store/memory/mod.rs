@@ -205,7 +205,7 @@ pub struct Signs {
     pub shares: std::collections::BTreeMap<String, f64>,
     pub harm: f64,
     pub harm_reason: Option<String>,
-    /// It is small and mostly harm, so that it adds up with its mapper's others of that sort.
+    /// It is small and much of it is harm, so that it adds up with its mapper's others of that sort.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub joins_run: bool,
     /// The score from which its site's changesets were then among the top fifth.

@@ -31,6 +31,11 @@ fn share(key: &str) -> f64 {
     }
 }
 
+/// Whether it only repeats what the map's shapes say, or what an import's source had.
+fn is_derived(key: &str) -> bool {
+    matches!(key.split(':').next(), Some("area" | "is_in" | "gnis" | "gns"))
+}
+
 /// A number, with a speed in km/h.
 fn measure(text: &str) -> Option<f64> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
@@ -44,6 +49,11 @@ fn is_kept(key: &str, old: &str, new: &str) -> bool {
     let is_label = ["addr:", "ref"].iter().any(|stem| key.starts_with(stem));
     if key.ends_with("phone") || key.ends_with("fax") {
         return digits(new).contains(digits(old).trim_start_matches('0'));
+    }
+    // One letter makes another address.
+    if ["website", "url", "email"].iter().any(|end| key.ends_with(end)) {
+        let bare = old.rsplit("://").next().unwrap_or(old).trim_start_matches("www.");
+        return new.to_lowercase().contains(&bare.trim_end_matches('/').to_lowercase());
     }
     match measure(old).zip(measure(new)).filter(|_| !is_label) {
         Some((old, new)) => (old - new).abs() <= CORRECTED_SHARE * old.abs().max(new.abs()),
@@ -60,11 +70,17 @@ pub fn lost(edit: &Retagging, is_told: impl Fn(&str) -> bool) -> Option<Finding>
         let new = edit.new.tags.get(key);
         let is_detail = match is_main_key(key) {
             true => kinds::is_broad(key) && new.is_some_and(|new| !kinds::is_absence(new)),
-            false => is_telling((key, old)) && !is_name_key(key) && key != "area",
+            false => is_telling((key, old)) && !is_name_key(key) && !is_derived(key),
         };
         // Without the tag, a map assumes as much.
-        let was_default = new.is_none() && matches!(old, "no" | "0");
-        let has_moved = || edit.gained_tags().any(|(other, now)| other != key && now == old);
+        let was_default = new.is_none()
+            && (matches!(old, "no" | "0")
+                || key == "oneway" && one_way(edit.old) == one_way(edit.new));
+        let has_moved = || {
+            edit.gained_tags().any(|(other, now)| {
+                other != key && (now == old || now.split_once(':').is_some_and(|it| it.1 == old))
+            })
+        };
         let has_turned = edit.is_turned && is_directed((key, old));
         let is_free = is_told(key) || was_default || has_turned;
         is_detail && !is_free && new.is_none_or(|new| !is_kept(key, old, new)) && !has_moved()
@@ -118,9 +134,10 @@ pub fn lost_members(thing: &Thing, worth: f64) -> Option<Finding> {
     let (lost, recast) =
         (gone.min(had.saturating_sub(has)), changed.values().filter(is_recast).count());
     let share = lost.max(recast) as f64 / had.max(1) as f64;
-    let detail = match lost >= recast {
-        true => format!("it lost {gone} of its {}", counted(had, "member")),
-        false => format!("{recast} of its {} changed roles", counted(had, "member")),
+    let members = counted(had, "member");
+    let (damage, detail) = match lost >= recast {
+        true => (Damage::LostMembers, format!("it lost {gone} of its {members}")),
+        false => (Damage::OtherRoles, format!("{recast} of its {members} changed roles")),
     };
-    (share > UPKEEP_SHARE).then(|| Finding::new(Damage::LostMembers, share * worth, detail).mild())
+    (share > UPKEEP_SHARE).then(|| Finding::new(damage, share * worth, detail).mild())
 }

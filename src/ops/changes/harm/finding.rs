@@ -1,6 +1,6 @@
 //! What one of the measures of harm finds.
 
-use crate::model::{Element, Location, TagChanges};
+use crate::model::{Element, Key, Location, TagChanges};
 
 /// What was done to a thing, that a user of the map may lose by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -9,10 +9,12 @@ pub enum Damage {
     ChangedKind,
     Renamed,
     Unnamed,
+    Renumbered,
     Stripped,
     Overwritten,
     Reversed,
     LostMembers,
+    OtherRoles,
     Restricted,
     Barred,
     ReversedOneway,
@@ -20,6 +22,7 @@ pub enum Damage {
     Dragged,
     Distorted,
     Displaced,
+    Shortened,
     BrokenArea,
     BrokenRoute,
     BrokenRestriction,
@@ -34,17 +37,20 @@ impl Damage {
             Damage::ChangedKind => ["changed-kind", "changed the kind of"],
             Damage::Renamed => ["renamed", "renamed"],
             Damage::Unnamed => ["renamed", "removed a name from"],
+            Damage::Renumbered => ["renamed", "changed the ref of"],
             Damage::Stripped => ["lost-details", "removed tags from"],
             Damage::Overwritten => ["lost-details", "overwrote tags of"],
             Damage::Reversed => ["lost-details", "reversed"],
-            Damage::LostMembers => ["lost-details", "changed the members of"],
+            Damage::LostMembers => ["lost-details", "removed members from"],
+            Damage::OtherRoles => ["lost-details", "changed the roles in"],
             Damage::Restricted => ["restricted", "restricted travel on"],
             Damage::Barred => ["restricted", "barred a way with"],
             Damage::ReversedOneway => ["reversed-oneway", "reversed the traffic on"],
             Damage::CutOff => ["cut-off", "cut off"],
             Damage::Dragged => ["dragged", "dragged"],
             Damage::Distorted => ["distorted", "distorted"],
-            Damage::Displaced => ["displaced", "displaced"],
+            Damage::Displaced => ["lost-ground", "displaced"],
+            Damage::Shortened => ["lost-ground", "shortened"],
             Damage::BrokenArea => ["broken-area", "broke"],
             Damage::BrokenRoute => ["broken-route", "broke"],
             Damage::BrokenRestriction => ["broken-restriction", "broke"],
@@ -68,13 +74,15 @@ pub struct Finding {
     pub detail: String,
     /// None if it is of the whole object.
     pub at: Option<Location>,
+    /// The object whose tags it speaks of as the old ones, if that is another.
+    pub origin: Option<Key>,
     /// It is everyday upkeep, unless a changeset has much of it.
     pub is_mild: bool,
 }
 
 impl Finding {
     pub fn new(damage: Damage, cost: f64, detail: String) -> Finding {
-        Finding { damage, cost, detail, at: None, is_mild: false }
+        Finding { damage, cost, detail, at: None, origin: None, is_mild: false }
     }
 
     pub fn at(self, at: Option<Location>) -> Finding {

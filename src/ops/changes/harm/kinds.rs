@@ -40,7 +40,7 @@ pub fn is_broad(key: &str) -> bool {
 
 /// Whether the value says only that there is such a thing.
 pub fn is_vague(value: &str) -> bool {
-    matches!(value, "yes" | "road" | "unknown" | "fixme" | "construction" | "proposed")
+    matches!(value, "yes" | "true" | "road" | "unknown" | "fixme" | "construction" | "proposed")
 }
 
 /// Whether it says that there is none, or none in use.

@@ -26,6 +26,7 @@ pub use self::roads::cut_off;
 use super::tags::{is_bare, is_telling};
 use super::words::line_name;
 use super::{Changes, Did, Edits, Kin, Thing, Tie};
+use crate::geometry::is_area_way;
 use crate::model::{Action, Element, Key, Kind};
 
 /// Mild findings raise their flag once they cost this much together.
@@ -47,6 +48,8 @@ pub struct Loss<'a> {
     /// What a person would name: for an untagged node its way, and for an outline its area.
     pub thing: &'a Action,
     pub finding: Finding,
+    /// The thing as it was: itself, or the one that it came from.
+    pub former: &'a Action,
     pub is_flagged: bool,
 }
 
@@ -89,7 +92,11 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
             _ => {}
         }
         found.extend(coasts.remove(&object.key()));
-        let loss = |finding| Loss { object, thing: thing_of(object), finding, is_flagged: true };
+        let loss = |finding: Finding| {
+            let thing = thing_of(object);
+            let former = finding.origin.and_then(|origin| edits.get(origin)).unwrap_or(thing);
+            Loss { object, thing, finding, former, is_flagged: true }
+        };
         losses.extend(found.into_iter().map(loss));
     }
     losses.sort_by_key(|loss| loss.object.key());
@@ -171,6 +178,14 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
     for (origin, changes) in thing.real_tag_changes() {
         let former = origin.map_or(thing.action, |origin| origin.action);
         let (Some(old), Some(new)) = (former.side(0), thing.action.side(1)) else { continue };
+        // An area that still closes has lost nothing to a piece of its outline.
+        let is_whole = || former.side(1).is_some_and(|now| is_area_way(&now.element));
+        if origin.is_some_and(|origin| origin.tie.is_of_lines())
+            && is_whole()
+            && !is_area_way(&new.element)
+        {
+            continue;
+        }
         let share = match origin {
             Some(Kin { tie: Tie::Piece | Tie::Passed | Tie::Redrawn, metres, .. }) => {
                 (metres / edits.length(former, 0).clamp(1.0, WHOLE_METRES)).min(1.0)
@@ -193,6 +208,7 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
         };
         let details = details::lost(&edit, is_told);
         for mut finding in [kind, names::changed(&edit), travel, details].into_iter().flatten() {
+            finding.origin = origin.map(|origin| origin.action.key());
             finding.detail += &roads::on_ground(thing, origin, edits);
             match found.iter_mut().find(|it| it.damage.flag() == finding.damage.flag()) {
                 Some(known) => known.cost = known.cost.max(finding.cost),

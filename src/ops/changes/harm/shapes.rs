@@ -130,14 +130,18 @@ impl Reshaping<'_> {
         let is_detour = self.metres(1) - self.metres(0) > metres / 2.0;
         (now.len() > before.len() && is_detour && !is_refined).then(|| {
             let share = FLAW_SHARE * new.len() as f64 + metres / LONG_SPIKE_METRES;
-            let detail = format!("it now has a spike of {}", metres_text(metres));
+            let detail =
+                format!("it has a new sharp corner, whose shorter side is {}", metres_text(metres));
             let finding = Finding::new(Damage::Distorted, share.min(SHARE), detail).at(Some(tip));
             if has_same_ends { finding } else { finding.mild() }
         })
     }
 
     fn size(&self) -> Option<Finding> {
-        let [before, now] = self.is_area().then(|| self.sides.map(|it| Shape::of(it).area_m2()))?;
+        let [before, now] = self
+            .is_area()
+            .then(|| self.sides.map(Shape::exact))?
+            .map(|(shape, is_exact)| if is_exact { shape.area_m2() } else { 0.0 });
         let limit = if self.is_building() { SIZE_FACTOR } else { SIZE_FACTOR.powi(2) };
         let detail = match now / before {
             _ if before == 0.0 || now == 0.0 => return None,
@@ -173,13 +177,20 @@ impl Reshaping<'_> {
         away.retain(|spot| !self.ground(1).pass(spot.at, reach));
         let (metres, whole) = (away.iter().map(|spot| spot.metres).sum::<f64>(), self.metres(0));
         (metres > AWAY_SHARE * whole).then(|| {
-            let detail = format!(
-                "about {} of its {} no longer run where they did",
-                metres_text(metres),
-                metres_text(whole)
-            );
+            let (part, all) = (metres_text(metres), metres_text(whole));
+            let has_stayed = self.lines[1].iter().all(|&at| self.ground(0).pass(at, NUDGE_METRES));
+            let (damage, detail) = match has_stayed && self.metres(1) < whole - metres / 2.0 {
+                true => (
+                    Damage::Shortened,
+                    format!("about {part} of its {all} are no longer part of it"),
+                ),
+                false => (
+                    Damage::Displaced,
+                    format!("about {part} of its {all} no longer run where they did"),
+                ),
+            };
             let share = SHARE * (metres / whole / (2.0 * AWAY_SHARE)).min(1.0);
-            Finding::new(Damage::Displaced, share, detail).at(Some(away[away.len() / 2].at)).mild()
+            Finding::new(damage, share, detail).at(Some(away[away.len() / 2].at)).mild()
         })
     }
 }

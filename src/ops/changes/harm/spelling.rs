@@ -6,7 +6,7 @@ use unicode_normalization::char::is_combining_mark;
 /// A word may have one slip in so many letters.
 const LETTERS_PER_SLIP: usize = 4;
 const MAX_ABBREVIATION_LETTERS: usize = 4;
-/// Such as `de` and `la`, which come and go without making another name.
+/// Such as `de` and `la`, which come and go before another word without making another name.
 const MAX_PARTICLE_LETTERS: usize = 2;
 
 /// The shares of the old text's letters that went, and of the new one's that came.
@@ -18,29 +18,26 @@ pub struct Difference {
 
 impl Difference {
     /// Capitals, accents, punctuation, the order of words, abbreviations and slips make none.
-    /// Another number always does.
+    /// Another number or sign always does, and so does another first letter.
     pub fn between(old: &str, new: &str) -> Difference {
         let [old, new] = [old, new].map(words);
         let (lost, added) = (unmatched(&old, &new), unmatched(&new, &old));
-        let are_particles = |words: &[&str]| {
-            words.iter().all(|word| letters(word) <= MAX_PARTICLE_LETTERS && !is_number(word))
+        let [before, now] = [&old, &new].map(|words| words.concat());
+        if has_other_initial(&before, &now) {
+            return Difference { lost: 1.0 / old.len() as f64, added: 1.0 / new.len() as f64 };
+        }
+        let are_particles = |some: &[&str], all: &[String]| {
+            some.len() < all.len() && some.iter().all(|word| is_particle(word, all))
         };
-        let is_slip = || {
-            let [old, new] = [&old, &new].map(|words| words.concat());
-            let digits = |text: &str| String::from_iter(text.chars().filter(|it| it.is_numeric()));
-            // `Avenue A` is not a slip for `Avenue B`.
-            let is_other_letter = lost.iter().chain(&added).all(|word| letters(word) == 1);
-            old == new
-                || !is_other_letter
-                    && digits(&old) == digits(&new)
-                    && letters(&old).max(letters(&new)) >= LETTERS_PER_SLIP
-                    && strsim::osa_distance(&old, &new) == 1
-        };
-        let has_kept_a_word = lost.len() < old.len();
-        let is_one_sided = lost.is_empty() || added.is_empty();
-        if has_kept_a_word && is_one_sided && are_particles(&lost) && are_particles(&added)
-            || is_slip()
-        {
+        let has_other_particles = lost.is_empty() && are_particles(&added, &new)
+            || added.is_empty() && are_particles(&lost, &old);
+        let others = || lost.iter().chain(&added);
+        // `Avenue A` is not a slip for `Avenue B`.
+        let is_slip = others().any(|word| letters(word) > 1)
+            && !others().any(|word| is_exact(word))
+            && letters(&before).max(letters(&now)) >= LETTERS_PER_SLIP
+            && strsim::osa_distance(&before, &now) == 1;
+        if before == now || has_other_particles || is_slip {
             return Difference::default();
         }
         // One number or letter may be all that tells two names apart.
@@ -60,21 +57,40 @@ impl Difference {
     }
 }
 
-/// In small letters, without accents. A number is a word of its own.
+/// In small letters, without accents. A number is a word of its own, and so is each sign.
 fn words(text: &str) -> Vec<String> {
     let plain = text.nfkd().filter(|it| !is_combining_mark(*it) && !matches!(it, '\'' | '’'));
-    let plain = Vec::from_iter(plain.flat_map(char::to_lowercase));
+    let plain = Vec::from_iter(plain.nfc().flat_map(char::to_lowercase));
     let class = |letter: &char| (letter.is_alphanumeric(), letter.is_numeric());
-    let runs = plain.chunk_by(|a, b| class(a) == class(b));
-    runs.filter(|run| run[0].is_alphanumeric()).map(String::from_iter).collect()
+    let runs = plain.chunk_by(|a, b| class(a) == class(b) && !is_sign(*a) && !is_sign(*b));
+    runs.filter(|run| run[0].is_alphanumeric() || is_sign(run[0])).map(String::from_iter).collect()
+}
+
+/// Whether it means something by itself: a symbol, an emoji, or a Chinese, Japanese or Korean character.
+fn is_sign(letter: char) -> bool {
+    matches!(letter, '\u{2190}'..='\u{2bff}' | '\u{3040}'..)
 }
 
 fn letters(word: &str) -> usize {
     word.chars().count()
 }
 
-fn is_number(word: &str) -> bool {
-    word.starts_with(char::is_numeric)
+/// Whether any change makes it another word, as with a number in Arabic or Roman figures.
+fn is_exact(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_numeric() || is_sign(first))
+        || word.chars().all(|letter| "ivx".contains(letter))
+}
+
+fn is_particle(word: &str, all: &[String]) -> bool {
+    letters(word) <= MAX_PARTICLE_LETTERS
+        && word.chars().all(|letter| letter.is_alphabetic() && !is_sign(letter))
+        && all.last().is_some_and(|last| last != word)
+}
+
+/// Whether that is all that differs. It is seldom a slip, and often a joke.
+fn has_other_initial(a: &str, b: &str) -> bool {
+    let (mut a, mut b) = (a.chars(), b.chars());
+    a.next().zip(b.next()).is_some_and(|(a, b)| a != b) && a.as_str() == b.as_str()
 }
 
 fn unmatched<'a>(ours: &'a [String], theirs: &[String]) -> Vec<&'a str> {
@@ -82,7 +98,8 @@ fn unmatched<'a>(ours: &'a [String], theirs: &[String]) -> Vec<&'a str> {
     let free = Vec::from_iter(theirs.iter().filter(|word| !ours.contains(word)));
     let is_matched = |word: &String| {
         theirs.contains(word)
-            || !is_number(word) && free.iter().any(|it| are_alike(word, it, ours.len() > 1))
+            || !is_exact(word)
+                && free.iter().any(|it| !is_exact(it) && are_alike(word, it, ours.len() > 1))
     };
     ours.iter().filter(|word| !is_matched(word)).map(String::as_str).collect()
 }
@@ -128,7 +145,12 @@ mod tests {
             ("Sol", "Stool"),
             ("Mill Lane", "Mill Lane stinks"),
             ("Mill Lane", "💩"),
-            ("中山路", "中正路"),
+            ("Paris", "Paris 💩"),
+            ("Paris", "Paris SS"),
+            ("Henry V", "Henry VI"),
+            ("Pitt Street", "Titt Street"),
+            ("第一中学校", "第二中学校"),
+            ("서울특별시", "서울특별똥"),
         ] {
             assert!(!Difference::between(old, new).is_none(), "{old} and {new}");
         }

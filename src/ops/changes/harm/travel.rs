@@ -35,6 +35,17 @@ const BICYCLES: Traveller = Traveller { name: "bicycles", keys: &["bicycle", "ve
 const WALKERS: Traveller = Traveller { name: "walkers", keys: &["foot", "access"] };
 
 impl Traveller {
+    /// The condition on which the way is closed to them.
+    fn closure<'a>(&self, way: &'a Element) -> Option<&'a str> {
+        let is_theirs =
+            |key: &str| key.strip_suffix(":conditional").is_some_and(|it| self.keys.contains(&it));
+        let rules = way.tags.iter().filter(|(key, _)| is_theirs(key));
+        rules
+            .filter_map(|(_, rule)| rule.split_once('@'))
+            .find(|it| it.0.trim() == "no")
+            .map(|it| it.1.trim())
+    }
+
     /// How far the tags keep them out, from 0 to 1, and by which tag.
     fn bar<'a>(&self, element: &'a Element) -> (f64, (&'a str, &'a str)) {
         let tag = self.keys.iter().find_map(|&key| Some((key, element.tags.get(key)?)));
@@ -90,6 +101,10 @@ pub fn restricted(edit: &Retagging) -> Option<Finding> {
         let whom = if has < 1.0 { "most " } else { "" };
         let detail = format!("now closed to {whom}{} by {key}={value}", traveller.name);
         shares.extend((has > had).then_some((share * (has - had), detail)));
+        if let (None, Some(when)) = (traveller.closure(edit.old), traveller.closure(edit.new)) {
+            let detail = format!("now closed to {} at times: {when}", traveller.name);
+            shares.extend((had == 0.0).then_some((share * PARTLY, detail)));
+        }
     }
     if first.name == CARS.name
         && let (None, Some((key, value))) = (car_limit(edit.old), car_limit(edit.new))

@@ -113,6 +113,10 @@ pub fn bar(mut earlier: Vec<f32>) -> f32 {
 
 /// The priority from 0 to 1, and its reasons, the weightiest first.
 pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<String>) {
+    // None of its edits changed anything.
+    if signs.shares.is_empty() && signs.harm == 0.0 {
+        return Default::default();
+    }
     let harm = signs.harm + run.harm;
     let (is_telling, lift) = (harm >= TELLING_HOUSES, lift(signs, comment, harm));
     let likely = log_odds(signs, comment) - f64::from(signs.bar);

@@ -1,11 +1,11 @@
 //! The signs in a changeset's own edits that it will be undone.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::harm;
 use crate::model::{Action, Element, Kind};
-use crate::ops::changes::harm::Loss;
-use crate::ops::changes::tags::{is_bookkeeping, is_main_key};
+use crate::ops::changes::harm::{Damage, Loss};
+use crate::ops::changes::tags::is_bookkeeping;
 use crate::ops::changes::words::moved_metres;
 use crate::ops::changes::{Change, Changes, Did, Thing};
 use crate::store::memory::Signs;
@@ -18,8 +18,7 @@ struct Facts<'a> {
     new: Option<&'a Element>,
     /// None for an untagged node of a way.
     thing: Option<(&'a Thing<'a>, &'a Change<'a>)>,
-    /// The keys whose value was changed or removed on an object that stays.
-    replaced: Vec<&'a str>,
+    has_other_kind: bool,
     is_retagged: bool,
     is_reshaped: bool,
     /// The last version was the mapper's own. Public extracts do not say, and then it seldom is.
@@ -61,7 +60,7 @@ const fn any(name: &'static str, reason: Option<&'static str>, test: fn(&Facts) 
 
 const SIGNS: &[Sign] = &[
     share("changed-kind", Some("changed what kind of thing an object is"), |edit| {
-        edit.others().is_some() && edit.replaced.iter().any(|key| is_main_key(key))
+        edit.others().is_some() && edit.has_other_kind
     }),
     share("retagged-mature", Some("retagged an object with a long history"), |edit| {
         edit.is_retagged && edit.others().is_some_and(|old| old.version >= 5)
@@ -102,7 +101,11 @@ const SIGNS: &[Sign] = &[
 ];
 
 impl<'a> Facts<'a> {
-    fn of(action: &'a Action, thing: Option<(&'a Thing, &'a Change)>) -> Option<Facts<'a>> {
+    fn of(
+        action: &'a Action,
+        thing: Option<(&'a Thing, &'a Change)>,
+        has_other_kind: bool,
+    ) -> Option<Facts<'a>> {
         let (old, new) = action.sides();
         let both = old.zip(new);
         let mut changes = both.map(|_| action.tag_changes()).unwrap_or_default();
@@ -120,11 +123,7 @@ impl<'a> Facts<'a> {
             old: old.map(|old| &old.element),
             new: new.map(|new| &new.element),
             thing,
-            replaced: changes
-                .iter()
-                .filter(|(_, [old, _])| old.is_some())
-                .map(|(key, _)| *key)
-                .collect(),
+            has_other_kind,
             is_retagged: !changes.is_empty(),
             is_reshaped,
             is_own: uid != 0 && old.is_some_and(|old| old.element.author.uid == uid),
@@ -138,14 +137,13 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
     let things = changes.all.iter().flat_map(|change| {
         change.things.iter().map(move |thing| (thing.action.key(), (thing, change)))
     });
+    let other_kinds = losses.iter().filter(|loss| loss.finding.damage == Damage::ChangedKind);
+    let other_kinds = FxHashSet::from_iter(other_kinds.map(|loss| loss.object.key()));
     let (things, mut counts, mut edits) =
         (FxHashMap::from_iter(things), [0_u32; SIGNS.len()], 0.0_f64);
-    for facts in changes
-        .edits
-        .actions
-        .iter()
-        .filter_map(|action| Facts::of(action, things.get(&action.key()).copied()))
-    {
+    for facts in changes.edits.actions.iter().filter_map(|action| {
+        Facts::of(action, things.get(&action.key()).copied(), other_kinds.contains(&action.key()))
+    }) {
         edits += 1.0;
         counts
             .iter_mut()

@@ -1,5 +1,5 @@
 // Narrows, orders and marks a list of changesets. The view lives in the address, after the #.
-/* global seen, visited, lastList, element, pagePart, folded, Query */
+/* global seen, visited, lastList, element, pagePart, folded, searchable, Query */
 /* global root, since, list, day, days, unreadDays, sheetNames, rows, progress, isSearching, loadRows, loadCalendar, searchArchive, searchFurther */
 "use strict";
 
@@ -40,7 +40,7 @@ function searched(row, query) {
   if (!row.text) {
     const spelt = [...Array.from(row.place.matchAll(/\u2068(.*?)\u2069/g), (match) => match[1]), ...row.words.split("\n")];
     const keys = row.keys ?? row.what.split(" · ")[1]?.split(", ") ?? [];
-    row.text = { id: row.id, about: folded([row.user, row.comment, row.hashtags].join(" ")), keys: keys.map(folded), names: spelt.map(folded), spelt };
+    row.text = { id: row.id, about: searchable([row.user, row.comment, row.hashtags].join(" ")), keys: keys.map(folded), names: spelt.map(searchable), spelt };
   }
   const index = query.find(row.text);
   return index === null ? null : (row.text.spelt[index] ?? "");

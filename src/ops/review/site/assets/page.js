@@ -1,6 +1,6 @@
 // Ties a changeset's map to its objects. The address names the chosen object after the #, and
 // the side that the map shows as ?view=.
-/* global element, pagePart, folded, Query, EditMap */
+/* global element, pagePart, searchable, Query, EditMap */
 /* exported addNames */
 "use strict";
 
@@ -128,7 +128,7 @@ function textOf(part) {
   const rest = Array.from(part?.childNodes ?? [], (child) => (child instanceof Element && child.matches("table, tbody, thead, details") ? "" : child.textContent));
   // An object's kind, and a brief one's tags, stand between dots.
   const all = [...tags, ...rest.join("").split(/ · |\n/)].join("\n");
-  return { words: folded(all), tags: `\n${all.toLowerCase()}\n` };
+  return { words: searchable(all), tags: `\n${all.toLowerCase()}\n` };
 }
 
 /** @param {string} text */

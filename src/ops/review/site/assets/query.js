@@ -1,18 +1,29 @@
 // What a search matches, in the lists and on a changeset's page.
-/* exported folded, Query */
+/* exported folded, searchable, Query */
 "use strict";
 
 /** Letters that have no accent to take off. @type {Record<string, string>} */
 const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
+
+const APOSTROPHES = /['‘’ʼ`]/g;
 
 /**
  * Text as the search compares it: its words between spaces, without case, accents and apostrophes.
  * @param {string} text
  */
 function folded(text) {
-  const plain = text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f'‘’ʼ`]/g, "");
-  const words = plain.replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]).split(/[^\p{L}\p{N}\p{M}#]+/u);
+  const plain = text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f\u064b-\u065f]/g, "").replace(APOSTROPHES, "");
+  const words = plain.replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]).split(/[^\p{L}\p{N}\p{M}\p{Extended_Pictographic}#]+/u);
   return ` ${words.filter(Boolean).join(" ")} `;
+}
+
+/**
+ * Text to search in. An apostrophe may join two words, as in `l'Aldosa`, so that is read both ways.
+ * @param {string} text
+ */
+function searchable(text) {
+  const parted = text.replace(APOSTROPHES, " ");
+  return parted === text ? folded(text) : folded(text) + folded(parted);
 }
 
 /**
