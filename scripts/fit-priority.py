@@ -23,7 +23,7 @@ STEPS = 12
 
 # As in src/ops/review/priority.
 MARKED_SHARE, COMPARED, PRIOR, IDLE_SECONDS = 0.195, 1000, 10, 3600
-MAX_LIKELY_SCORE, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 1.3, 0.25, 7, 1.5
+MAX_LIKELY_SCORE, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 1.3, 0.2, 8, 1.5
 
 Signs = dict[str, float]
 
@@ -58,7 +58,7 @@ def score(weights: Signs, signs: Signs) -> float:
 
 
 def lift(one: Changeset, harm: float) -> float:
-    return one.signs["few-changesets"] ** 2 * math.log1p(harm)
+    return one.signs["few-changesets"] ** 3 * math.log1p(harm)
 
 
 def counted(weights: Signs, one: Changeset, telling: float) -> float:

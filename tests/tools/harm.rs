@@ -284,7 +284,7 @@ fn a_mappers_run_of_small_changesets_adds_up_however_the_feed_is_batched() {
     }
     once.ok(&run);
     let is_marked = |id| summary(&each, id)["priority"].as_f64() >= Some(0.5);
-    assert_eq!(Vec::from_iter((50..56).map(is_marked)), [false, false, true, true, true, true]);
+    assert_eq!(Vec::from_iter((50..56).map(is_marked)), [false, false, false, true, true, true]);
     assert_eq!(
         summary(&each, 55)["reasons"].as_array().unwrap()[..2],
         [

@@ -12,7 +12,7 @@ const MOVED_SHARE: f64 = 0.2;
 /// A name that only got more words is still found, so its thing counts for no more than this.
 const LENGTHENED_WORTH: f64 = 15.0;
 /// One wrong word spoils this much of a name, however long that is.
-const LEAST_DIFFERENCE: f64 = 0.6;
+const LEAST_DIFFERENCE: f64 = 0.7;
 
 /// Of the name that changed the most, and of `name` if that did.
 pub fn changed(edit: &Retagging) -> Option<Finding> {

@@ -11,7 +11,7 @@ use crate::ops::changes::words::counted;
 use crate::store::memory::Signs;
 
 /// This much harm alone makes a changeset one to look at first.
-pub const TELLING_HOUSES: f64 = 7.0;
+pub const TELLING_HOUSES: f64 = 8.0;
 const MAX_SMALL_CHANGES: usize = 10;
 /// A small changeset joins a run if this share of its changes are harm.
 const RUN_SHARE: f64 = 0.25;

@@ -29,7 +29,7 @@ const PRIOR: f64 = 10.0;
 const MAX_LIKELY_SCORE: f64 = 1.3;
 /// Telling harm lies above the bar whoever did it, by this much of the logarithm of its excess. No
 /// sign of ordinary work takes from that.
-const EXCESS_WEIGHT: f64 = 0.25;
+const EXCESS_WEIGHT: f64 = 0.2;
 /// It takes its place in the marked share with this score, which is far above a usual bar.
 const TELLING_SCORE: f64 = 1.5;
 const MAX_REASONS: usize = 4;
@@ -86,7 +86,7 @@ fn log_odds(signs: &Signs, comment: Option<&Comment>) -> f64 {
 
 /// What so much `harm` adds to those: its logarithm for a newcomer, and nothing for a regular.
 fn lift(signs: &Signs, comment: Option<&Comment>, harm: f64) -> f64 {
-    inputs(signs, comment)["few-changesets"].powi(2) * harm.ln_1p()
+    inputs(signs, comment)["few-changesets"].powi(3) * harm.ln_1p()
 }
 
 /// What a changeset counts for in the bar of later ones.

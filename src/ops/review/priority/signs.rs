@@ -19,6 +19,7 @@ struct Facts<'a> {
     /// None for an untagged node of a way.
     thing: Option<(&'a Thing<'a>, &'a Change<'a>)>,
     has_other_kind: bool,
+    has_new_address: bool,
     is_retagged: bool,
     is_reshaped: bool,
     /// The last version was the mapper's own. Public extracts do not say, and then it seldom is.
@@ -96,6 +97,7 @@ const SIGNS: &[Sign] = &[
         edit.is_reshaped && edit.new.is_some_and(|new| new.kind() == Kind::Way)
     }),
     any("nudged", None, |edit| edit.metres > 0.0 && edit.metres <= 100.0),
+    any("addresses", None, |edit| edit.has_new_address),
     any("modified", None, |edit| edit.old.and(edit.new).is_some()),
     any("split-or-joined", None, |edit| edit.did(Did::Split) || edit.did(Did::Joined)),
 ];
@@ -108,7 +110,9 @@ impl<'a> Facts<'a> {
     ) -> Option<Facts<'a>> {
         let (old, new) = action.sides();
         let both = old.zip(new);
-        let mut changes = both.map(|_| action.tag_changes()).unwrap_or_default();
+        let mut changes = action.tag_changes();
+        let has_new_address = changes.keys().any(|key| key.starts_with("addr:"));
+        changes.retain(|_, _| both.is_some());
         changes.remove("created_by");
         let is_reshaped = both.is_some_and(|(old, new)| old.element.body != new.element.body);
         if !action.is_edit()
@@ -124,6 +128,7 @@ impl<'a> Facts<'a> {
             new: new.map(|new| &new.element),
             thing,
             has_other_kind,
+            has_new_address,
             is_retagged: !changes.is_empty(),
             is_reshaped,
             is_own: uid != 0 && old.is_some_and(|old| old.element.author.uid == uid),
