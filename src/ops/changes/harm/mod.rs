@@ -26,7 +26,6 @@ pub use self::roads::cut_off;
 use super::tags::{is_bare, is_telling};
 use super::words::line_name;
 use super::{Changes, Did, Edits, Kin, Thing, Tie};
-use crate::geometry::is_area_way;
 use crate::model::{Action, Element, Key, Kind};
 
 /// Mild findings raise their flag once they cost this much together.
@@ -178,14 +177,6 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
     for (origin, changes) in thing.real_tag_changes() {
         let former = origin.map_or(thing.action, |origin| origin.action);
         let (Some(old), Some(new)) = (former.side(0), thing.action.side(1)) else { continue };
-        // An area that still closes has lost nothing to a piece of its outline.
-        let is_whole = || former.side(1).is_some_and(|now| is_area_way(&now.element));
-        if origin.is_some_and(|origin| origin.tie.is_of_lines())
-            && is_whole()
-            && !is_area_way(&new.element)
-        {
-            continue;
-        }
         let share = match origin {
             Some(Kin { tie: Tie::Piece | Tie::Passed | Tie::Redrawn, metres, .. }) => {
                 (metres / edits.length(former, 0).clamp(1.0, WHOLE_METRES)).min(1.0)
