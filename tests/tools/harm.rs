@@ -68,10 +68,10 @@ fn a_name_counts_in_every_language_and_so_does_a_number() {
         (
             "name=Mill name:dv=ހަވީރީ",
             "name=Mill name:dv=Spam",
-            "renamed: its name:dv “ހަވީރީ” became “Spam”",
+            "lost-details: its name:dv “ހަވީރީ” became “Spam”",
         ),
-        ("ref=A1", "ref=A7", "renamed: its ref “A1” became “A7”"),
-        ("highway=road ref=A1", "highway=road", "renamed: it lost its ref “A1”"),
+        ("ref=A1", "ref=A7", "lost-details: its ref “A1” became “A7”"),
+        ("highway=road ref=A1", "highway=road", "lost-details: it lost its ref “A1”"),
         ("name=Mill", "name=Mill_stinks", "renamed: “Mill” became “Mill_stinks”"),
     ]);
 }

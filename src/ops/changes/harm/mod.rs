@@ -171,7 +171,7 @@ fn deleted(old: &Element, worth: f64) -> Finding {
     Finding::new(Damage::Deleted, worth, detail)
 }
 
-/// One finding for each flag at most, however many things it came from.
+/// One finding of each damage at most, however many things it came from.
 fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Finding> {
     let mut found = Vec::<Finding>::new();
     for (origin, changes) in thing.real_tag_changes() {
@@ -201,7 +201,7 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
         for mut finding in [kind, names::changed(&edit), travel, details].into_iter().flatten() {
             finding.origin = origin.map(|origin| origin.action.key());
             finding.detail += &roads::on_ground(thing, origin, edits);
-            match found.iter_mut().find(|it| it.damage.flag() == finding.damage.flag()) {
+            match found.iter_mut().find(|it| it.damage == finding.damage) {
                 Some(known) => known.cost = known.cost.max(finding.cost),
                 None => found.push(finding),
             }

@@ -57,10 +57,12 @@ fn one(edit: &Retagging, key: &str, old: &str) -> Option<Finding> {
         (None, None) if key == "name" => format!("“{old}” lost its name"),
         (None, None) => format!("it lost {its}“{old}”"),
     };
-    let damage = match new {
-        _ if key == "ref" => Damage::Renumbered,
-        Some(_) => Damage::Renamed,
-        None => Damage::Unnamed,
+    let damage = match (key, new) {
+        ("name", Some(_)) => Damage::Renamed,
+        ("name", None) => Damage::Unnamed,
+        ("ref", _) => Damage::Renumbered,
+        (_, Some(_)) => Damage::OtherName,
+        (_, None) => Damage::LostOtherName,
     };
     Some(Finding::new(damage, SHARE * share * edit.worth, detail))
 }

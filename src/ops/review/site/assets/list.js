@@ -1,5 +1,5 @@
 // Narrows, orders and marks a list of changesets. The view lives in the address, after the #.
-/* global seen, visited, lastList, element, pagePart, folded, searchable, Query */
+/* global seen, visited, lastList, element, pagePart, folded, searchable, stateOf, Query */
 /* global root, since, list, day, days, unreadDays, sheetNames, rows, progress, isSearching, loadRows, loadCalendar, searchArchive, searchFurther */
 "use strict";
 

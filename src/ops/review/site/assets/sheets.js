@@ -1,7 +1,7 @@
 // Loads a list's rows. The page holds only the newest; all come as scripts, which even file:// can
 // load. The event `rows` tells that more have come, or have failed to.
 /* global element */
-/* exported addRows, addDays, days, loadRows, searchArchive, searchFurther */
+/* exported stateOf, addRows, addDays, days, loadRows, searchArchive, searchFurther */
 "use strict";
 
 /**
