@@ -9,7 +9,7 @@ from urllib.request import url2pathname
 import pytest
 from playwright.sync_api import expect
 from small_site import publish, shops
-from support import out
+from support import out, wait_until
 
 BUSY = range(1000, 1450)
 
@@ -107,6 +107,7 @@ def test_mark_all_waits_for_all_rows_and_can_be_taken_back(site, visit):
     page.check("li[data-id='2000'] input")
     page.click("#all-seen")
     expect(page.locator("#marked")).to_have_text("Loading…")
+    wait_until(lambda: page.title() and held)
     held[0].continue_()
     expect(page.locator("#marked")).to_contain_text("454 marked as seen.")
     page.check("[name=unseen]")

@@ -72,9 +72,12 @@ def test_a_routes_members_have_their_names_and_their_moves(site, visit):
 
 def test_on_a_phone_a_link_to_an_object_shows_the_map_above_it(site, visit):
     page = visit((site / "11.html").as_uri() + "#node-350", viewport={"width": 360, "height": 640})
-    for address in (page.url, (site / "14.html").as_uri() + "#relation-1"):
-        page.goto(address)
+    # As it opens, at the same address once more, and on another page.
+    for address in (None, page.url, (site / "14.html").as_uri() + "#relation-1"):
+        if address:
+            page.goto(address)
         view(page)
+        expect(page.locator("figure > div[id^=node]")).to_have_count(0)
         expect(page.locator("canvas")).to_be_in_viewport(ratio=0.99)
         expect(page.locator("#chosen a").first).to_be_in_viewport()
 

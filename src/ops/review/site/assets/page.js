@@ -187,6 +187,8 @@ pagePart("#find").after(foundBox);
 pagePart("#find input").addEventListener("input", ({ target }) => search(/** @type {HTMLInputElement} */ (target).value));
 const followAddress = () => location.hash === "#undo" || choose(location.hash.slice(1), true);
 addEventListener("hashchange", followAddress);
+// The same address once more changes no hash, and the browser then scrolls past the map.
+addEventListener("popstate", () => location.hash === `#${editMap.chosen}` && setTimeout(followAddress));
 addEventListener("keydown", ({ key }) => key === "Escape" && choose("", false));
 
 showSide(new URLSearchParams(location.search).get("view") ?? "");
