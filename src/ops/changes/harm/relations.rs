@@ -72,9 +72,12 @@ fn gap(old: &Placed, new: &Placed) -> Option<Location> {
 
 /// Where an odd number of the ways end.
 fn loose_ends_of(ways: &FxHashMap<u64, &[Vertex]>) -> FxHashSet<Location> {
+    unpaired(ways.values().filter_map(|line| ends(line)).flatten())
+}
+
+fn unpaired(ends: impl Iterator<Item = Location>) -> FxHashSet<Location> {
     let mut loose = FxHashSet::default();
-    let all = ways.values().filter_map(|line| ends(line)).flatten();
-    all.for_each(|end| _ = loose.insert(end) || loose.remove(&end));
+    ends.for_each(|end| _ = loose.insert(end) || loose.remove(&end));
     loose
 }
 
@@ -113,12 +116,11 @@ fn restriction_flaw(side: &Placed) -> Option<Option<String>> {
         }
     }
     // Ways that run in a row leave just the row's two ends over.
-    let mut loose = FxHashSet::default();
-    via.iter().flatten().for_each(|end| _ = loose.insert(end) || loose.remove(end));
+    let loose = unpaired(via.iter().flatten().copied());
     if loose.len() > 2 {
         return Some(Some("its “via” ways do not run in a row".into()));
     }
-    let gates = if loose.is_empty() { via.iter().flatten().collect() } else { loose };
+    let gates = if loose.is_empty() { via.iter().flatten().copied().collect() } else { loose };
     let misses = |ways: &[[Location; 2]]| {
         ways.iter().any(|ends| !ends.iter().any(|end| gates.contains(end)))
     };
