@@ -13,7 +13,8 @@ use crate::ops::changes::headline::Headline;
 use crate::ops::changes::{Changes, Changeset, flags, for_each_changeset};
 use crate::sys::output::Output;
 
-/// Prints one line for each changeset, by id. Memory holds the summaries, and one changeset.
+/// Prints one line for each changeset, by id. Memory holds one changeset, the summaries, and the id
+/// or name of each thing that their lines count.
 pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
     let mut summaries = BTreeMap::<u32, Tally>::new();
     let cancelled = for_each_changeset(adiffs, |changeset| {
