@@ -137,8 +137,9 @@ impl<'a> Thing<'a> {
 
     /// Each place as in `no. 3, after way 7`. None if all is reversed, which a note says.
     pub fn member_moves(&self) -> Vec<(Key, [Option<String>; 2])> {
-        let [old, new] = self.kept_members();
-        if old.iter().rev().eq(&new) {
+        let moves = self.moved_members();
+        let is_reversed = |[old, new]: [Vec<Key>; 2]| old.iter().rev().eq(&new);
+        if moves.is_empty() || is_reversed(self.kept_members()) {
             return Vec::new();
         }
         let place = |side: usize, index: usize| {
@@ -148,7 +149,6 @@ impl<'a> Thing<'a> {
                 None => "no. 1".into(),
             })
         };
-        let moves = self.moved_members().into_iter();
-        moves.map(|(key, [from, to])| (key, [place(0, from), place(1, to)])).collect()
+        moves.into_iter().map(|(key, [from, to])| (key, [place(0, from), place(1, to)])).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Nodes that moved far.
+//! Nodes that moved far. Each cost is a share of the point's worth, or of its way's if it has no tags.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,15 +45,12 @@ impl Lines {
     }
 }
 
-/// `worth` is the node's, or that of its way if it has no tags.
-pub fn moved(
-    node: &Action,
-    edits: &Edits,
-    lines: &mut Lines,
-    worth: impl Fn() -> f64,
-) -> Option<Finding> {
+pub fn moved(node: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding> {
     let (old, new) = (&node.side(0)?.element, &node.side(1)?.element);
     let places = [old.location()?, new.location()?];
+    if places[0] == places[1] {
+        return None;
+    }
     let play = if is_bare(node) { DRAGGED_METRES } else { play_metres(old) };
     // The exact distance costs far more, and few nodes come near the limit.
     if flat_metres(places[0], places[1]) < 0.9 * play.min(DRAGGED_METRES) {
@@ -69,13 +66,13 @@ pub fn moved(
     };
     let along = if has_slid { ", along its way" } else { "" };
     let detail = format!("moved {}{along}", distance_text(metres));
-    let finding = Finding::new(Damage::Dragged, share * worth(), detail);
+    let finding = Finding::new(Damage::Dragged, share, detail);
     Some(if metres > DRAGGED_METRES { finding } else { finding.mild() })
 }
 
 /// Of a way in which a far node that was there before stands in place of one of its own. An editor
 /// merges the two when one is dropped on the other, so neither has moved.
-pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines, worth: f64) -> Option<Finding> {
+pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding> {
     if way.nodes(0) == way.nodes(1) {
         return None;
     }
@@ -98,7 +95,7 @@ pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines, worth: f64) -> Opt
         (metres > DRAGGED_METRES && is_merged && !lines.is_along(way, places, metres)).then(|| {
             let apart = distance_text(metres);
             let detail = format!("its node {former} gave way to node {node}, {apart} away");
-            Finding::new(Damage::Dragged, WAY_SHARE * worth, detail).at(vertex.location)
+            Finding::new(Damage::Dragged, WAY_SHARE, detail).at(vertex.location)
         })
     })
 }

@@ -72,24 +72,25 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
         let (thing, worth) =
             (things.get(&object.key()), LazyCell::new(|| worth_of(thing_of(object))));
         let mut found = thing.map_or_else(Vec::new, |thing| of_thing(thing, edits, &|| *worth));
-        match (object.key().kind, object.sides()) {
-            (Kind::Node, _) => {
-                found.extend(drags::moved(object, edits, &mut lines, || *worth));
-                found.extend(travel::barred(object, edits));
-            }
+        // Each of these costs a share of the thing's worth, which is looked up only if any is found.
+        let of_shape = match (object.key().kind, object.sides()) {
+            (Kind::Node, _) => [drags::moved(object, edits, &mut lines), None],
             // Where ground came from other ways or went to them, the two sides cannot be compared.
             (Kind::Way, (Some(old), Some(new)))
                 if old.lines != new.lines && thing.is_none_or(|it| !has_traded_ground(it)) =>
             {
-                let shape = shapes::opened(object, *worth);
-                found.extend(drags::merged(object, edits, &mut lines, *worth));
-                found.extend(shape.or_else(|| shapes::distorted(object, *worth)));
+                let shape = shapes::opened(object).or_else(|| shapes::distorted(object));
+                [drags::merged(object, edits, &mut lines), shape]
             }
             (Kind::Relation, (Some(old), Some(new))) => {
-                found.extend(relations::broken(old, new, BROKEN_SHARE * *worth));
+                [relations::broken(old, new, BROKEN_SHARE), None]
             }
-            _ => {}
-        }
+            _ => [None, None],
+        };
+        found.extend(
+            of_shape.into_iter().flatten().map(|it| Finding { cost: it.cost * *worth, ..it }),
+        );
+        found.extend(travel::barred(object, edits));
         found.extend(coasts.remove(&object.key()));
         let loss = |finding: Finding| {
             let thing = thing_of(object);

@@ -1,4 +1,5 @@
-//! Ways whose shape has become implausible, or that have left their place.
+//! Ways whose shape has become implausible, or that have left their place. Each cost is a share
+//! of the way's worth.
 
 use std::cell::OnceCell;
 
@@ -18,10 +19,9 @@ const FLAW_SHARE: f64 = 0.3;
 const SHARP_AGREEMENT: f64 = -0.26;
 /// A corner this near to where the way ran is a small correction.
 const NUDGE_METRES: f64 = 5.0;
-/// A spike's tip lies this far from there, or farther on a coarse line.
-const SPIKE_METRES: f64 = 15.0;
 /// From this length on, a spike spoils all of a way.
 const LONG_SPIKE_METRES: f64 = 100.0;
+/// Nodes in a wrong order stay where they were, and make the way this much longer.
 const TANGLED_FACTOR: f64 = 1.3;
 /// A building that grows or shrinks by this factor is another, and any area by its square.
 const SIZE_FACTOR: f64 = 3.0;
@@ -47,19 +47,19 @@ fn segments(line: &[Location]) -> Vec<Segment> {
 }
 
 /// Of an area drawn as one way, whose ends no longer meet.
-pub fn opened(way: &Action, worth: f64) -> Option<Finding> {
+pub fn opened(way: &Action) -> Option<Finding> {
     let (old, new) = (&way.side(0)?.element, way.side(1)?);
     let has_same_tags = || old.tags.iter().any(|(key, it)| new.element.tags.get(key) == Some(it));
     let is_ring = is_area_way(old) || is_closed(old) && old.tags.get("junction").is_some();
     (is_ring && !is_closed(&new.element) && has_same_tags()).then(|| {
         let damage = if is_area_way(old) { Damage::BrokenArea } else { Damage::Distorted };
-        let finding = Finding::new(damage, worth, "its outline no longer closes".into());
+        let finding = Finding::new(damage, 1.0, "its outline no longer closes".into());
         finding.at(vertices(Some(new)).last().and_then(|end| end.location))
     })
 }
 
 /// The worst that is wrong with a way's new shape.
-pub fn distorted(way: &Action, worth: f64) -> Option<Finding> {
+pub fn distorted(way: &Action) -> Option<Finding> {
     let sides = [way.side(0)?, way.side(1)?];
     let [old, new] = sides.map(|side| {
         let mut line =
@@ -74,11 +74,9 @@ pub fn distorted(way: &Action, worth: f64) -> Option<Finding> {
     let play_metres = redrawn_metres(&segments(&lines[0]));
     let way = Reshaping { sides, lines, grounds: Default::default(), play_metres };
     let findings = [way.crossing(), way.spike(), way.size(), way.crookedness(), way.departure()];
-    let worst = findings.into_iter().flatten().rev().max_by(|a, b| a.cost.total_cmp(&b.cost))?;
-    Some(Finding { cost: worst.cost * worth, ..worst })
+    findings.into_iter().flatten().rev().max_by(|a, b| a.cost.total_cmp(&b.cost))
 }
 
-/// Each of these gives its cost as a share of the way's worth.
 impl Reshaping<'_> {
     fn is_area(&self) -> bool {
         self.sides.iter().all(|side| is_area_way(&side.element))
@@ -109,9 +107,11 @@ impl Reshaping<'_> {
 
     fn spike(&self) -> Option<Finding> {
         let (before, now) = (sharp_corners(&self.lines[0]), sharp_corners(&self.lines[1]));
+        if now.len() <= before.len() {
+            return None;
+        }
         let known = FxHashSet::from_iter(before.iter().map(|(at, _)| *at));
-        let least = SPIKE_METRES.max(self.play_metres);
-        // Nodes in a wrong order stay where they were, and make the way much longer.
+        let least = self.play_metres;
         let is_tangled = self.metres(1) > TANGLED_FACTOR * self.metres(0);
         let is_new = |(at, metres): &&(Location, f64)| {
             *metres > least
@@ -128,7 +128,7 @@ impl Reshaping<'_> {
         });
         let is_refined = self.lines[1].len() > self.lines[0].len() + 2 * new.len();
         let is_detour = self.metres(1) - self.metres(0) > metres / 2.0;
-        (now.len() > before.len() && is_detour && !is_refined).then(|| {
+        (is_detour && !is_refined).then(|| {
             let share = FLAW_SHARE * new.len() as f64 + metres / LONG_SPIKE_METRES;
             let detail =
                 format!("it has a new sharp corner, whose shorter side is {}", metres_text(metres));

@@ -74,8 +74,8 @@ fn changesets_count(comment: Option<&Comment>) -> Option<u32> {
 }
 
 /// The log odds of being undone, over those at the usual bar.
-fn log_odds(signs: &Signs, comment: Option<&Comment>) -> f64 {
-    let fitted: f64 = inputs(signs, comment).iter().map(|(name, value)| weight(name) * value).sum();
+fn log_odds(inputs: &BTreeMap<String, f64>, signs: &Signs, comment: Option<&Comment>) -> f64 {
+    let fitted: f64 = inputs.iter().map(|(name, value)| weight(name) * value).sum();
     let judged = match changesets_count(comment) {
         Some(..=10) => FIRST_CHANGESETS_WEIGHT,
         None if is_new_account(signs) => RECENT_ACCOUNT_WEIGHT,
@@ -85,13 +85,14 @@ fn log_odds(signs: &Signs, comment: Option<&Comment>) -> f64 {
 }
 
 /// What so much `harm` adds to those: its logarithm for a newcomer, and nothing for a regular.
-fn lift(signs: &Signs, comment: Option<&Comment>, harm: f64) -> f64 {
-    inputs(signs, comment)["few-changesets"].powi(3) * harm.ln_1p()
+fn lift(inputs: &BTreeMap<String, f64>, harm: f64) -> f64 {
+    inputs["few-changesets"].powi(3) * harm.ln_1p()
 }
 
 /// What a changeset counts for in the bar of later ones.
 pub fn score(signs: &Signs) -> f32 {
-    let score = log_odds(signs, None) + lift(signs, None, signs.harm);
+    let inputs = inputs(signs, None);
+    let score = log_odds(&inputs, signs, None) + lift(&inputs, signs.harm);
     (if signs.harm >= TELLING_HOUSES { score.max(TELLING_SCORE) } else { score }) as f32
 }
 
@@ -117,9 +118,9 @@ pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<Str
     if signs.shares.is_empty() && signs.harm == 0.0 {
         return Default::default();
     }
-    let harm = signs.harm + run.harm;
-    let (is_telling, lift) = (harm >= TELLING_HOUSES, lift(signs, comment, harm));
-    let likely = log_odds(signs, comment) - f64::from(signs.bar);
+    let (harm, inputs) = (signs.harm + run.harm, inputs(signs, comment));
+    let (is_telling, lift) = (harm >= TELLING_HOUSES, lift(&inputs, harm));
+    let likely = log_odds(&inputs, signs, comment) - f64::from(signs.bar);
     let mut above_bar =
         lift + likely.min(MAX_LIKELY_SCORE * (likely.max(0.0) / MAX_LIKELY_SCORE).tanh());
     if is_telling {
@@ -128,7 +129,7 @@ pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<Str
     let priority = (1e4 / (1.0 + (-above_bar).exp())).round() / 1e4;
 
     let (mut of_mapper, mut reasons) = (0.0, Vec::new());
-    for (name, value) in inputs(signs, comment) {
+    for (name, value) in inputs {
         let effect = weight(&name) * value;
         of_mapper += if name.starts_with("few-") { effect } else { 0.0 };
         reasons.extend(signs::reason(&name).map(|reason| (effect, reason.to_owned())));
