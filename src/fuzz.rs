@@ -8,9 +8,10 @@ use crate::format::osm_file::OsmFile;
 use crate::format::osmdbt::{log, pgoutput};
 use crate::format::{changesets, osm_xml, poly, regions, state, summary};
 use crate::geometry::{Shape, assemble};
+use crate::model::Action;
 use crate::ops::changes::Changes;
 use crate::ops::changes::flags;
-use crate::sys::input::Input;
+use crate::sys::input::{Input, Packing};
 
 fn input(bytes: &[u8]) -> anyhow::Result<Input> {
     Input::new("fuzz", Cursor::new(bytes.to_vec()))
@@ -23,6 +24,7 @@ pub fn osm(bytes: &[u8]) {
 }
 
 /// Moving an action's bytes must accept nothing that parsing refuses, and find the same elements.
+/// Our own layout must give the same actions as any other.
 /// Whatever parses must also give changes and flags.
 pub fn adiff(bytes: &[u8]) {
     let keys = |verbatim| {
@@ -48,6 +50,7 @@ pub fn adiff(bytes: &[u8]) {
         anyhow::Ok(keys)
     };
     assert_eq!(keys(Verbatim::Always).ok(), keys(Verbatim::Never).ok());
+    assert_eq!(actions(bytes), actions(&in_another_layout(bytes)));
     let _ = input(bytes).and_then(|input| {
         let (mut reader, mut actions) = (Reader::new(input), BTreeMap::new());
         while let Some(action) = reader.next_action()? {
@@ -55,6 +58,23 @@ pub fn adiff(bytes: &[u8]) {
         }
         Ok(flags::of(&Changes::of(&Vec::from_iter(actions.into_values()))))
     });
+}
+
+fn actions(bytes: &[u8]) -> Option<Vec<Action>> {
+    let mut reader = Reader::new(input(bytes).ok()?);
+    std::iter::from_fn(|| reader.next_action().transpose()).collect::<Result<_, _>>().ok()
+}
+
+/// To the XML reader a tab is a space, in an attribute too. No short cut takes one.
+fn in_another_layout(bytes: &[u8]) -> Vec<u8> {
+    let is_packed = input(bytes).is_ok_and(|input| input.packing() != Packing::Plain);
+    let mut bytes = bytes.to_vec();
+    for at in (1..bytes.len()).filter(|_| !is_packed) {
+        if bytes[at - 1..].starts_with(b" <") {
+            bytes[at - 1] = b'\t';
+        }
+    }
+    bytes
 }
 
 /// State files, osmdbt logs, pgoutput messages, filters, times, changesets, summaries and areas.
@@ -107,13 +127,37 @@ mod tests {
       <relation id="3" version="2" visible="false"/>
     </new>
   </action>
+  <action type="create">
+    <way id="2" version="1">
+      <nd ref="10" lat="1.0000000" lon="9.8765432"/>
+    </way>
+  </action>
+  <action type="modify">
+    <old>
+      <relation id="4" version="1">
+        <member type="way" ref="2" role="a">
+          <nd ref="1" lat="-0.0000001" lon="-12.3456789"/>
+        </member>
+        <member type="way" ref="5" role=""/>
+        <member type="relation" ref="3" role=""/>
+      </relation>
+    </old>
+    <new>
+      <relation id="4" version="2">
+        <member type="way" ref="2" role="a">
+          <nd ref="1" lat="-0.0000001" lon="-12.3456789"/>
+        </member>
+        <member type="relation" ref="3" role=""/>
+      </relation>
+    </new>
+  </action>
 </osm>
 "#;
 
     #[test]
     fn the_verbatim_scanner_agrees_with_the_parser_on_mutated_actions() {
         let mut reader = Reader::new(input(ADIFF.as_bytes()).unwrap());
-        for _ in 0..2 {
+        for _ in 0..4 {
             assert!(matches!(reader.next(Verbatim::Always).unwrap(), Some((Item::Text(_), _))));
         }
         for at in 0..ADIFF.len() {

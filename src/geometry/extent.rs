@@ -25,6 +25,11 @@ impl FromIterator<Location> for Extent {
 }
 
 impl Extent {
+    /// A few positions that have the same extent.
+    pub fn corners(self) -> impl Iterator<Item = Location> {
+        self.0.into_iter().flatten().flat_map(|half| [half.min, half.max])
+    }
+
     /// West, south, east and north. As in GeoJSON, a box across 180 has its west above its east.
     pub fn degrees(&self) -> Option<[f64; 4]> {
         let Bounds { min, max } = self.0.into_iter().flatten().reduce(Bounds::union)?;

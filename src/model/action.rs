@@ -1,15 +1,6 @@
 //! Elements with their geometry, and the before-and-after pair of an augmented diff.
 
-use super::{Author, Body, Element, History, Key, Kind, Location, Start, Versions};
-
-/// A node as a way or relation sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Vertex {
-    /// None where the source leaves the id out, as Overpass does inside members.
-    pub node: Option<u64>,
-    /// None where the data lacks the node.
-    pub location: Option<Location>,
-}
+use super::{Author, Body, Element, History, Key, Kind, Line, Location, Start, Versions, Vertex};
 
 /// An element with the positions of everything that it is made of.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +8,7 @@ pub struct Placed {
     pub element: Element,
     /// One line for a way. For a relation one for each member: a single vertex for a node,
     /// none for a relation or for a way that the data lacks.
-    pub lines: Vec<Vec<Vertex>>,
+    pub lines: Vec<Line>,
 }
 
 impl Placed {
@@ -27,7 +18,7 @@ impl Placed {
         location_of: impl Fn(u64) -> Option<Location>,
         nodes_of: impl Fn(u64) -> Vec<u64>,
     ) -> Placed {
-        let line = |nodes: &[u64]| -> Vec<Vertex> {
+        let line = |nodes: &[u64]| -> Line {
             nodes
                 .iter()
                 .map(|&node| Vertex { node: Some(node), location: location_of(node) })
@@ -36,7 +27,7 @@ impl Placed {
         let member_line = |Key { kind, id }| match kind {
             Kind::Node => line(&[id]),
             Kind::Way => line(&nodes_of(id)),
-            Kind::Relation => Vec::new(),
+            Kind::Relation => Line::default(),
         };
         let lines = match &element.body {
             Body::Way(nodes) => vec![line(nodes)],

@@ -4,15 +4,17 @@ mod action;
 mod difference;
 mod element;
 mod history;
+mod line;
 mod location;
 mod member;
 mod tally;
 mod time;
 
-pub use action::{Action, Placed, Vertex};
+pub use action::{Action, Placed};
 pub use difference::{TagChanges, tag_changes};
 pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, known, moments};
 pub use history::{History, Junction, LeftNode, Start, Versions};
+pub use line::{Line, Vertex};
 pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;
 pub use tally::Tally;

@@ -16,6 +16,7 @@ pub mod place;
 pub mod publish;
 pub mod sort;
 pub mod tls;
+pub mod turns;
 pub mod usage;
 
 use std::fmt::Display;

@@ -1,12 +1,13 @@
 //! Reads adiffs, ours and other people's, one action at a time. Documents may follow each other.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 
 use super::document::number_in_name;
-use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING};
+use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING, Sides};
 use super::write::{Meta, Partial};
 use super::{Document, Maker};
 use crate::format::osm_xml::ElementParser;
@@ -14,7 +15,8 @@ use crate::format::xml::{self, MEND};
 use crate::model::{Action, Author, Element, History, Junction, Kind, Placed, Start, Time};
 use crate::sys::input::Input;
 
-/// More of one action is held only while it is laid out our way. The XML reader holds no text.
+/// More of one action is held only to be moved, and while it is laid out our way. The XML reader
+/// holds no text.
 const UNCHECKED_BYTES: usize = 16 << 20;
 const EXPECTED: &str = "an augmented diff";
 
@@ -56,16 +58,11 @@ enum Found {
     Text(Layout),
 }
 
-/// Calls `visit` for each change to the map in the files, one file after another.
-pub fn for_each_action(
-    paths: &[impl AsRef<Path>],
-    mut visit: impl FnMut(Action) -> Result<()>,
-) -> Result<()> {
-    for path in paths {
-        let mut reader = Reader::new(Input::open(path.as_ref())?);
-        while let Some(action) = reader.next_action()? {
-            visit(action)?;
-        }
+/// Calls `visit` for each change to the map in a file.
+pub fn for_each_action(adiff: &Path, mut visit: impl FnMut(Action) -> Result<()>) -> Result<()> {
+    let mut reader = Reader::new(Input::open(adiff)?);
+    while let Some(action) = reader.next_action()? {
+        visit(action)?;
     }
     Ok(())
 }
@@ -73,6 +70,9 @@ pub fn for_each_action(
 pub struct Reader {
     xml: xml::Reader,
     parser: ElementParser,
+    sides: Sides,
+    /// No action that begins before this offset is looked at again to recognise it.
+    searched_to: u64,
     document: Document,
     /// The changeset that the input is named after.
     file: Option<u32>,
@@ -107,6 +107,8 @@ impl Reader {
                 "partial",
             ]),
             parser: ElementParser::new(MEND),
+            sides: Sides::default(),
+            searched_to: 0,
             document: Document::default(),
             file,
             cancelled: Vec::from_iter(file.filter(|_| is_a_changesets)),
@@ -222,11 +224,11 @@ impl Reader {
                 self.begin_document(Maker::of_generator(&generator.unwrap_or_default()));
                 self.inside = true;
             }
-            if let Some(layout) = self.recognise(verbatim)? {
-                return Ok(Some(Found::Text(layout)));
-            }
             if self.action_start.is_some() {
                 self.xml.input_mut().mark();
+            }
+            if let Some(found) = self.recognise(verbatim)? {
+                return Ok(Some(found));
             }
             self.inside = self.xml.child()?;
             if let Some(start) = &mut self.action_start {
@@ -246,15 +248,36 @@ impl Reader {
         self.author = None;
     }
 
-    fn recognise(&mut self, verbatim: Verbatim) -> Result<Option<Layout>> {
-        if verbatim == Verbatim::Never
-            || self.by.is_some()
-            || !self.history.is_empty()
-            || self.xml.is_self_closed()
-        {
+    /// The next action, if it is laid out our way.
+    fn recognise(&mut self, verbatim: Verbatim) -> Result<Option<Found>> {
+        let may_move = verbatim != Verbatim::Never && self.by.is_none() && self.history.is_empty();
+        if self.xml.is_self_closed() || !self.buffer_action(may_move)? {
             return Ok(None);
         }
+        let text = self.xml.input().buffered();
+        if may_move {
+            let Some(layout) = verbatim::recognise(text, None) else { return Ok(None) };
+            if verbatim == Verbatim::Always || layout.changeset.is_some() {
+                return Ok(Some(Found::Text(layout)));
+            }
+        }
+        let layout = verbatim::recognise(text, Some(&mut self.sides));
+        let Some((layout, (old, new))) = layout.zip(self.sides.take()) else { return Ok(None) };
+        self.xml.input_mut().take_buffered(layout.len);
+        self.action_start = self.action_start.map(|_| "\n  ".len());
+        self.cancelled.retain(|id| Some(*id) != self.file);
+        let Layout { changeset, step, .. } = layout;
+        let action = self.complete(Action { changeset, step, ..Action::new(old, new) });
+        Ok(Some(Found::Item(Item::Parsed(action))))
+    }
+
+    /// Whether an action begins here as ours do, and its end is now at hand.
+    fn buffer_action(&mut self, may_be_huge: bool) -> Result<bool> {
+        static END: LazyLock<Finder> = LazyLock::new(|| Finder::new(CLOSING));
         let input = self.xml.input_mut();
+        if input.offset() < self.searched_to {
+            return Ok(false);
+        }
         let (mut want, mut searched, mut next_check) = (OPENING.len(), 0, UNCHECKED_BYTES);
         loop {
             if let Err(error) = input.peek(want) {
@@ -262,21 +285,21 @@ impl Reader {
             }
             let text = input.buffered();
             if !text.starts_with(OPENING) || text.len() < want {
-                return Ok(None);
+                break;
             }
-            if memmem::find(&text[searched..], CLOSING).is_some() {
-                let wanted =
-                    |layout: &Layout| verbatim == Verbatim::Always || layout.changeset.is_some();
-                return Ok(verbatim::recognise(text).filter(wanted));
+            if END.find(&text[searched..]).is_some() {
+                return Ok(true);
             }
+            (want, searched) = (text.len() + 1, text.len() - CLOSING.len());
             if text.len() > next_check {
-                if !verbatim::is_unfinished(text) {
-                    return Ok(None);
+                if !may_be_huge || !verbatim::is_unfinished(text) {
+                    break;
                 }
                 next_check *= 4;
             }
-            (want, searched) = (text.len() + 1, text.len() - CLOSING.len());
         }
+        self.searched_to = input.offset() + searched as u64;
+        Ok(false)
     }
 
     fn top_level(&mut self) -> Result<Option<Item<'static>>> {
@@ -402,17 +425,15 @@ impl Reader {
             let (before, after) = (old.element.key(), new.element.key());
             ensure!(before == after, "an action turns {before} into {after}; {MEND}");
         }
-        let mut action = Action {
-            old: old.filter(|old| old.element.visible),
-            new,
-            changeset,
-            step,
-            left_query: self.left_query,
-            by: self.by.take(),
-            history: std::mem::take(&mut self.history),
-        };
+        let action = Action::new(old.filter(|old| old.element.visible), new);
+        Ok(Some(self.complete(Action { changeset, step, left_query: self.left_query, ..action })))
+    }
+
+    /// Adds what stood before the action, and what its maker leaves open.
+    fn complete(&mut self, mut action: Action) -> Action {
+        (action.by, action.history) = (self.by.take(), std::mem::take(&mut self.history));
         self.document.maker.interpret(&mut action);
-        Ok(Some(action))
+        action
     }
 
     fn wrapped_side(&mut self, slot: &mut Option<Placed>, deleted: bool) -> Result<()> {

@@ -75,7 +75,7 @@ pub trait Locator {
 pub(super) struct Carried<'a>(std::marker::PhantomData<&'a Placed>);
 
 fn vertices(side: &Placed, member: usize) -> &[Vertex] {
-    side.lines.get(member).map_or(&[], Vec::as_slice)
+    side.lines.get(member).map_or(&[], |line| line)
 }
 
 impl<'a> Locator for Carried<'a> {

@@ -6,9 +6,10 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::format::number::parse_degrees;
 use crate::format::odd::NO_POSITION;
+use crate::format::scanner::Scanner;
 use crate::format::xml::{MEND, Reader};
 use crate::model::{
-    Author, Body, Element, Kind, Location, Member, Placed, TagsBuilder, Time, Vertex,
+    Author, Body, Element, Kind, Line, Location, Member, Placed, TagsBuilder, Time, Vertex,
 };
 
 /// The API allows 2,000 nodes in a way and 32,000 members in a relation.
@@ -58,7 +59,7 @@ impl ElementParser {
             ));
             lines.fill(Vec::new());
         }
-        Ok(Placed { element, lines })
+        Ok(Placed { element, lines: lines.into_iter().map(Line::from).collect() })
     }
 
     fn read(
@@ -151,15 +152,18 @@ impl ElementParser {
         Ok(vertex)
     }
 
-    /// Nine tenths of an adiff are the `<nd>` lines of relations. Those at hand that are written our
-    /// way are taken past the XML reader, at a tenth of its cost.
+    /// Nine tenths of an adiff are the `<nd>` lines of relations. Those at hand that are written in
+    /// a usual way are taken past the XML reader, at a tenth of its cost.
     fn plain_vertices(&mut self, xml: &mut Reader, line: &mut Vec<Vertex>) {
-        let (input, mut taken) = (xml.input_mut(), 0);
+        let input = xml.input_mut();
+        let (start, mut taken) = (Scanner(input.buffered()), 0);
+        let mut scan = start;
         while self.vertex_count < MAX_POINTS
-            && let Some((vertex, rest)) = plain_vertex(&input.buffered()[taken..])
+            && let Some(vertex) = scan.vertex()
         {
-            taken = input.buffered().len() - rest.len();
-            (self.vertex_count, self.has_met_positions) = (self.vertex_count + 1, true);
+            taken = scan.since(start).len();
+            self.vertex_count += 1;
+            self.has_met_positions |= vertex.location.is_some();
             line.push(vertex);
         }
         input.take_buffered(taken);
@@ -197,37 +201,6 @@ impl ElementParser {
         }
         Ok(Some(line))
     }
-}
-
-/// Also returns what follows it.
-fn plain_vertex(text: &[u8]) -> Option<(Vertex, &[u8])> {
-    /// From 1 to `most` digits.
-    fn number(text: &[u8], most: usize) -> Option<(i64, &[u8])> {
-        let count = text
-            .iter()
-            .take(most + 1)
-            .position(|byte| !byte.is_ascii_digit())
-            .filter(|count| *count > 0)?;
-        Some((
-            text[..count].iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')),
-            &text[count..],
-        ))
-    }
-    fn degrees(text: &[u8]) -> Option<(i64, &[u8])> {
-        let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |text| (-1, text));
-        let (whole, text) = number(text, 3)?;
-        let (decimals, rest) = number(text.strip_prefix(b".")?, 7)?;
-        (text.len() - rest.len() == 8).then_some((sign * (whole * 10_000_000 + decimals), rest))
-    }
-    let text = text.strip_prefix(b"\n        ")?;
-    let (id, text) =
-        number(text.strip_prefix(b"  ").unwrap_or(text).strip_prefix(b"<nd ref=\"")?, 18)?;
-    let (lat, text) = degrees(text.strip_prefix(b"\" lat=\"")?)?;
-    let (lon, text) = degrees(text.strip_prefix(b"\" lon=\"")?)?;
-    Some((
-        Vertex { node: Some(id as u64), location: Some(Location::new(lon, lat)?) },
-        text.strip_prefix(b"\"/>")?,
-    ))
 }
 
 /// The element as far as its own attributes tell.

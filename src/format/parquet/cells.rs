@@ -97,6 +97,13 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// Roughly.
+    pub fn heap_bytes(&self) -> usize {
+        let bytes =
+            |leaf: &Leaf| size_of::<Leaf>() + leaf.bytes.len() + 64 * leaf.missing_levels.len();
+        self.leaves.iter().map(bytes).sum()
+    }
+
     pub(super) fn begin_row(&mut self) {
         self.next_leaf = 0;
     }

@@ -3,30 +3,10 @@
 //! A parent names only its own last editor, who did nothing here. Within a document or one
 //! changeset of it, nodes come before their parents, so it takes the author of its members' edits.
 
-use std::path::Path;
-
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::format::adiff::{GroupId, Reader};
-use crate::model::{Action, Author, Key, Placed};
-use crate::sys::input::Input;
-
-/// Calls `visit` for each action of the files, with its author.
-pub fn for_each_attributed(
-    adiffs: &[impl AsRef<Path>],
-    mut visit: impl FnMut(Action, Author) -> Result<()>,
-) -> Result<()> {
-    for path in adiffs {
-        let (mut reader, mut attribution) =
-            (Reader::new(Input::open(path.as_ref())?), Attribution::default());
-        while let Some(action) = reader.next_action()? {
-            let author = attribution.author(&action, &reader);
-            visit(action, author)?;
-        }
-    }
-    Ok(())
-}
+use crate::model::{Action, Author, Key, Placed, Time};
 
 #[derive(Default)]
 pub struct Attribution {
@@ -35,6 +15,8 @@ pub struct Attribution {
     authors: FxHashMap<Key, Author>,
     /// An edit of each changeset in the group.
     changesets: FxHashMap<u32, Author>,
+    /// Of all edits in the group.
+    newest: Time,
 }
 
 impl Attribution {
@@ -97,14 +79,22 @@ impl Attribution {
         if author.changeset != 0 {
             self.changesets.entry(author.changeset).or_insert_with(|| author.clone());
         }
+        self.newest = self.newest.max(author.timestamp);
         self.authors.insert(action.key(), author);
     }
 
     fn behind(&self, parent: &Action, fallback: Option<&Author>) -> Author {
-        let members = parent.old.iter().chain([&parent.new]).flat_map(Placed::descendants);
-        let newest = members
-            .filter_map(|member| self.authors.get(&member))
-            .max_by_key(|author| author.timestamp);
+        let sides = || parent.old.iter().chain([&parent.new]);
+        // The members' lines need no look if no node in them can tell anything else.
+        let is_last_word =
+            |author: &&Author| author.timestamp == self.newest && self.changesets.len() == 1;
+        let members = sides().flat_map(|side| side.element.children());
+        let newest = members.filter_map(|member| self.authors.get(&member)).find(is_last_word);
+        let newest = newest.or_else(|| {
+            let authors =
+                sides().flat_map(Placed::descendants).filter_map(|it| self.authors.get(&it));
+            authors.max_by_key(|author| author.timestamp)
+        });
         // The member's edit may have been filtered out, or be unnamed as in Overpass's relations.
         let sole = || self.changesets.values().next().filter(|_| self.changesets.len() == 1);
         let found = newest.or_else(sole).or(fallback);

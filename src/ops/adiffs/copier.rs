@@ -5,11 +5,38 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::attribution::Attribution;
-use crate::format::adiff::{Document, Item, Meta, Reader, Verbatim, Writer};
+use crate::format::adiff::{Document, Item, Meta, Partial, Reader, Verbatim, Writer};
 use crate::model::{Action, Author, Time};
 use crate::ops::changes::Changeset;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
+
+/// What an input says beside its actions, and a copy may have to say too.
+pub(super) enum Aside {
+    Announced(u32, Time),
+    Partial(Partial, Meta),
+    End(Meta),
+}
+
+/// The next change to the map. What stands before it goes to `take`.
+pub(super) fn next_action(
+    reader: &mut Reader,
+    mut take: impl FnMut(Aside) -> Result<()>,
+) -> Result<Option<Action>> {
+    while let Some((item, meta)) = reader.next(Verbatim::Never)? {
+        match item {
+            Item::Changeset { id, osm_base } => osm_base
+                .or(meta.osm_base)
+                .map_or(Ok(()), |time| take(Aside::Announced(id, time)))?,
+            Item::Partial(partial) => take(Aside::Partial(partial, meta.clone()))?,
+            Item::Parsed(action) if !action.is_void() && !action.left_query => {
+                return Ok(Some(action));
+            }
+            _ => {}
+        }
+    }
+    take(Aside::End(reader.meta().clone())).map(|()| None)
+}
 
 #[derive(Default)]
 pub(super) struct Copier {
@@ -41,7 +68,7 @@ impl Copier {
     pub fn copy(&mut self, adiff: Input, mut keeps: impl FnMut(&Action) -> bool) -> Result<()> {
         let mut reader = Reader::new(adiff).keeping_bytes();
         let mut attribution = Attribution::default();
-        while let Some(mut action) = self.next(&mut reader)? {
+        while let Some(mut action) = next_action(&mut reader, |aside| self.take(aside))? {
             let author = attribution.author(&action, &reader);
             if keeps(&action) {
                 self.write(&mut action, &author, Some(reader.action_bytes()), reader.meta())?;
@@ -80,24 +107,16 @@ impl Copier {
         self.writer.as_mut()
     }
 
-    /// The next change to the map. What stands before it is noted or copied.
-    pub fn next(&mut self, reader: &mut Reader) -> Result<Option<Action>> {
-        while let Some((item, meta)) = reader.next(Verbatim::Never)? {
-            match item {
-                Item::Changeset { id, osm_base } => {
-                    self.announced.extend(osm_base.or(meta.osm_base).map(|time| (id, time)))
-                }
-                Item::Partial(partial) => {
-                    self.writer(meta).map_or(Ok(()), |writer| writer.partial(partial))?
-                }
-                Item::Parsed(action) if !action.is_void() && !action.left_query => {
-                    return Ok(Some(action));
-                }
-                _ => {}
+    /// Notes or copies it.
+    pub fn take(&mut self, aside: Aside) -> Result<()> {
+        match aside {
+            Aside::Announced(changeset, time) => _ = self.announced.insert(changeset, time),
+            Aside::Partial(partial, meta) => {
+                self.writer(&meta).map_or(Ok(()), |writer| writer.partial(partial))?
             }
+            Aside::End(meta) => _ = self.writer(&meta),
         }
-        self.writer(reader.meta());
-        Ok(None)
+        Ok(())
     }
 
     /// Without `bytes`, in our own layout.

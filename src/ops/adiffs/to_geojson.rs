@@ -5,14 +5,17 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use crate::format::adiff::Reader;
+use crate::format::files::{Give, read_each};
 use crate::format::geojson::{self, Numbering, shape_geometry, tags_object, user_name};
 use crate::geometry::Shape;
 use crate::model::{Action, Author, Placed, known};
-use crate::ops::adiffs::attribution::for_each_attributed;
+use crate::ops::adiffs::attribution::Attribution;
+use crate::sys::input::Input;
 use crate::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
-pub fn run(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path> + Sync], collection: bool) -> Result<()> {
     let mut output = Output::stdout(false)?;
     let (opening, between, closing) = match collection {
         true => ("{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "]}\n"),
@@ -20,21 +23,34 @@ pub fn run(adiffs: &[impl AsRef<Path>], collection: bool) -> Result<()> {
     };
     let (mut buffer, mut any) = (Vec::from(opening), false);
     let mut numbering = Numbering::default();
-    for_each_attributed(adiffs, |action, by| {
-        for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
-        {
-            buffer.extend_from_slice(if std::mem::replace(&mut any, true) {
-                between.as_bytes()
-            } else {
-                b""
-            });
-            numbering.push(&mut buffer, &serde_json::to_vec(&feature(&action, &by, name, side))?);
-            output.drain_if_full(&mut buffer)?;
-        }
-        Ok(())
-    })?;
+    read_each(
+        adiffs,
+        |adiff, give| read(adiff.as_ref(), give),
+        |feature| {
+            if std::mem::replace(&mut any, true) {
+                buffer.extend_from_slice(between.as_bytes());
+            }
+            numbering.push(&mut buffer, &feature);
+            output.drain_if_full(&mut buffer)
+        },
+    )?;
     buffer.extend(any.then_some(b'\n').into_iter().chain(closing.bytes()));
     output.finish(&buffer)
+}
+
+/// Gives the text of each feature.
+fn read(adiff: &Path, give: &mut Give<Vec<u8>>) -> Result<()> {
+    let (mut reader, mut attribution) = (Reader::new(Input::open(adiff)?), Attribution::default());
+    while let Some(action) = reader.next_action()? {
+        let by = attribution.author(&action, &reader);
+        for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
+        {
+            let text = serde_json::to_vec(&feature(&action, &by, name, side))?;
+            let bytes = text.capacity();
+            give(text, bytes)?;
+        }
+    }
+    Ok(())
 }
 
 fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {

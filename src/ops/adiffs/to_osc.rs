@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::format::adiff::for_each_action;
+use crate::format::files::{Give, read_each};
 use crate::format::osm_xml::{ChangeWriter, Section};
 use crate::model::{Action, Element};
 use crate::sys::log::note;
@@ -13,14 +14,22 @@ use crate::sys::output::Output;
 
 /// Writes the change file that `adiffs` stand for to stdout, or with `reverse` the one that undoes
 /// it. Elements are sorted, and the steps of each are in the order in which to apply them.
-pub fn run(adiffs: &[impl AsRef<Path>], reverse: bool) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path> + Sync], reverse: bool) -> Result<()> {
     let mut steps = Vec::new();
-    for_each_action(adiffs, |action| {
-        if !action.is_parent() {
-            steps.push(if reverse { backwards(action) } else { forwards(action) });
-        }
-        Ok(())
-    })?;
+    let read = |adiff: &Path, give: &mut Give<Step>| {
+        for_each_action(adiff, |action| match action.is_parent() {
+            true => Ok(()),
+            false => give(if reverse { backwards(action) } else { forwards(action) }, 0),
+        })
+    };
+    read_each(
+        adiffs,
+        |adiff, give| read(adiff.as_ref(), give),
+        |step| {
+            steps.push(step);
+            Ok(())
+        },
+    )?;
     if steps.iter().any(|step| step.element.version == 0) {
         note!(
             "warning: some edits have no version, so no database can apply them; ask Overpass for `out meta`"

@@ -106,7 +106,7 @@ impl<'a> Edits<'a> {
 pub(super) fn vertices(side: Option<&Placed>) -> &[Vertex] {
     side.filter(|side| side.element.kind() == Kind::Way)
         .and_then(|side| side.lines.first())
-        .map_or(&[], Vec::as_slice)
+        .map_or(&[], |line| line)
 }
 
 pub(super) fn ends(pair: &[Vertex]) -> Option<[Location; 2]> {

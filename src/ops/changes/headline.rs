@@ -84,13 +84,13 @@ struct Group {
 pub struct Headline(BTreeMap<&'static str, BTreeMap<Cow<'static, str>, Group>>);
 
 impl Headline {
-    pub fn add(&mut self, changes: &Changes, losses: &[Loss]) {
-        let mut told = FxHashSet::default();
+    pub fn of(changes: &Changes, losses: &[Loss]) -> Headline {
+        let (mut headline, mut told) = (Headline::default(), FxHashSet::default());
         for loss in
             worst_by_thing(losses.iter().filter(|it| it.is_flagged && it.finding.cost > 0.0))
         {
             let weight = Weight { is_flagged: true, houses: loss.finding.cost };
-            let group = self.note(loss.finding.damage.verb(), loss.former, weight);
+            let group = headline.note(loss.finding.damage.verb(), loss.former, weight);
             if loss.finding.damage == Damage::Renamed && group.things.len() == 1 {
                 group.new_name = short_name(loss.thing, 1)
                     .filter(|new| group.name.as_ref().is_some_and(|old| old != new));
@@ -106,7 +106,7 @@ impl Headline {
                     let (verb, share) = deed(change, thing, is_harmed);
                     let worth = thing.action.visible_sides().map(|side| worth::of(&side.element));
                     let houses = share * worth.fold(0.0, f64::max);
-                    self.note(verb, thing.action, Weight { is_flagged: false, houses });
+                    headline.note(verb, thing.action, Weight { is_flagged: false, houses });
                 }
             }
         }
@@ -114,7 +114,26 @@ impl Headline {
             for (verb, actions) in
                 [("reshaped", &changes.parents), ("changed nothing on", &changes.idle)]
             {
-                actions.iter().for_each(|action| _ = self.note(verb, action, Weight::default()));
+                actions
+                    .iter()
+                    .for_each(|action| _ = headline.note(verb, action, Weight::default()));
+            }
+        }
+        headline
+    }
+
+    /// Takes a later part of the changeset.
+    pub fn add(&mut self, later: Headline) {
+        for (verb, groups) in later.0 {
+            for (noun, theirs) in groups {
+                let ours = self.0.entry(verb).or_default().entry(noun).or_default();
+                if ours.things.is_empty() {
+                    ours.name = theirs.name;
+                }
+                ours.new_name =
+                    theirs.new_name.filter(|new| ours.name.as_ref().is_some_and(|old| old != new));
+                ours.things.extend(theirs.things);
+                ours.weight = ours.weight.and(theirs.weight);
             }
         }
     }

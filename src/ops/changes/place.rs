@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edits::{Stretch, ends, stretch_of, vertices};
 use super::ground::Segments;
 use crate::geometry::{Extent, Region, between};
-use crate::model::{Action, Author, Element, Key, Kind, Location, Placed, Vertex};
+use crate::model::{Action, Author, Element, Key, Kind, Line, Location, Placed, Vertex};
 
 /// A node this near to a line was put on it, and does not reshape it.
 const ON_LINE_METRES: f64 = 0.3;
@@ -57,7 +57,7 @@ impl<'a> Place<'a> {
 
     pub(super) fn add_whole(&mut self, action: &'a Action) {
         for side in action.visible_sides() {
-            let is_lacking = |line: &Vec<Vertex>| {
+            let is_lacking = |line: &Line| {
                 line.is_empty() || line.iter().any(|vertex| vertex.location.is_none())
             };
             self.is_partial |= side.lines.iter().any(is_lacking);
@@ -201,6 +201,6 @@ impl<'a> Drawing<'a> {
 }
 
 /// A relation's members with their lines.
-pub(super) fn members(side: &Placed) -> impl Iterator<Item = (Key, &[Vertex])> {
-    side.element.members().iter().zip(&side.lines).map(|(member, line)| (member.key(), &line[..]))
+pub(super) fn members(side: &Placed) -> impl Iterator<Item = (Key, &Line)> {
+    side.element.members().iter().zip(&side.lines).map(|(member, line)| (member.key(), line))
 }

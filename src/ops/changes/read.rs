@@ -1,4 +1,4 @@
-//! Reads adiffs as changesets. Memory holds one changeset, or one whole document if its actions
+//! Reads adiffs as changesets. A reader holds one changeset, or one whole document if its actions
 //! are not labelled.
 
 use std::collections::BTreeMap;
@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::{Changeset, Gathering};
 use crate::format::adiff::{Maker, Reader};
+use crate::format::files::{Give, read_each};
 use crate::model::{Action, Author};
 use crate::ops::adiffs::attribution::Attribution;
 use crate::sys::input::Input;
@@ -24,25 +25,33 @@ pub fn read_changeset(adiff: &Path, id: u32) -> Result<Changeset> {
     Ok(gathering.finish(id))
 }
 
+/// All the changesets of some adiffs.
+pub fn read_changesets(adiffs: &[impl AsRef<Path> + Sync]) -> Result<Vec<Changeset>> {
+    let mut all = Vec::new();
+    let keep = |changeset| {
+        all.push(changeset);
+        Ok(())
+    };
+    let read = |path: &_, give: &mut Give<_>| for_each_changeset(path, |it| give(it, 0)).map(drop);
+    read_each(adiffs, read, keep)?;
+    Ok(all)
+}
+
 /// Returns the changesets whose edits cancel out.
 pub fn for_each_changeset(
-    adiffs: &[impl AsRef<Path>],
+    adiff: &impl AsRef<Path>,
     mut visit: impl FnMut(Changeset) -> Result<()>,
 ) -> Result<Vec<u32>> {
-    let mut cancelled = Vec::new();
-    for path in adiffs {
-        let mut reader = Reader::new(Input::open(path.as_ref())?);
-        let mut groups = Groups::default();
-        while let Some(action) = reader.next_action()? {
-            if groups.is_ended_by(&action, &reader) {
-                groups.end().into_iter().try_for_each(&mut visit)?;
-            }
-            groups.add(action, &reader);
+    let mut reader = Reader::new(Input::open(adiff.as_ref())?);
+    let mut groups = Groups::default();
+    while let Some(action) = reader.next_action()? {
+        if groups.is_ended_by(&action, &reader) {
+            groups.end().into_iter().try_for_each(&mut visit)?;
         }
-        groups.end().into_iter().try_for_each(&mut visit)?;
-        cancelled.extend(reader.cancelled());
+        groups.add(action, &reader);
     }
-    Ok(cancelled)
+    groups.end().into_iter().try_for_each(&mut visit)?;
+    Ok(reader.cancelled().into())
 }
 
 /// Gathers the actions of one file that belong together: those of one document with the same labels.

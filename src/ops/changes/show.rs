@@ -16,6 +16,7 @@ use super::headline::Headline;
 use super::tables::{Row, Table};
 use super::{Change, Changes, Changeset, Edits, Thing, for_each_changeset, tags, words};
 use crate::format::comments;
+use crate::format::files::{Give, read_each};
 use crate::model::{Action, Key, Kind, Location, known};
 use crate::sys::log::note;
 use crate::sys::output::Output;
@@ -45,13 +46,20 @@ struct Shown {
 }
 
 /// Writes to stdout.
-pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path> + Sync], options: &Options) -> Result<()> {
     let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let is_coloured = wants_colour && std::io::stdout().is_terminal();
     let mut output = Output::stdout(false)?;
     let mut waiting = Vec::new();
-    for_each_changeset(adiffs, |changeset| {
-        let shown = Shown::of(changeset, options.json, is_coloured);
+    let read = |adiff: &_, give: &mut Give<Shown>| {
+        let show = |changeset| {
+            let shown = Shown::of(changeset, options.json, is_coloured);
+            let bytes = shown.around_comment.iter().flatten().map(String::len).sum();
+            give(shown, bytes)
+        };
+        for_each_changeset(adiff, show).map(drop)
+    };
+    read_each(adiffs, read, |shown| {
         if options.changesets.is_empty() {
             return output.write(shown.text(options.json).as_bytes());
         }
@@ -87,8 +95,7 @@ impl Shown {
             all.map(|change| around(to_json(&changeset, &changes, change, &flags))).collect()
         } else {
             let [mut head, mut body] = [(); 2].map(|()| Text { lines: String::new(), is_coloured });
-            let mut headline = Headline::default();
-            headline.add(&changes, &losses);
+            let headline = Headline::of(&changes, &losses);
             head.head(&changeset);
             head.line(None, &format!("Did:    {}", headline.text(str::to_owned)));
             body.changes(&changes, &flags);

@@ -115,7 +115,7 @@ impl<'a> Thing<'a> {
             let edited = edits
                 .get(key)
                 .and_then(|member| name(member).map(String::from).or_else(|| kind(member)));
-            let line = lines.get(&key).copied().unwrap_or_default();
+            let line = lines.get(&key).map_or(&[][..], |line| line);
             let measured = match line.get(line.len() / 2).and_then(|vertex| vertex.location) {
                 None => "position unknown".to_owned(),
                 Some(at) => {

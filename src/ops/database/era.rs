@@ -23,6 +23,10 @@ impl Era {
         }
     }
 
+    pub fn see_times_of(&mut self, other: &Era) {
+        <[Time; 2]>::from(other.range()).into_iter().for_each(|time| self.see_time(time));
+    }
+
     /// Takes all versions of one element.
     pub fn see(&mut self, versions: &[Element]) {
         versions.iter().for_each(|version| self.see_time(version.author.timestamp));

@@ -18,9 +18,10 @@ use crate::sys::input::Input;
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
 use crate::sys::output::{Output, print};
-use crate::sys::parallel::{map_in_order_with, map_uneven_in_order};
+use crate::sys::parallel::map_in_order_with;
 use crate::sys::place::is_same_file;
 use crate::sys::publish::{Batch, parent, remove};
+use crate::sys::turns::{Turn, in_turns};
 
 /// A long merge publishes in steps of this many, so that a kill loses little work.
 const CHANGESETS_PER_COMMIT: usize = 4096;
@@ -113,13 +114,13 @@ pub fn merge(paths: &[PathBuf], bucket: &Path) -> Result<()> {
     let (mut done, mut failed) = (0, 0);
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();
-        let work = |(folder, given): &(&Path, Vec<&Path>)| {
-            let chosen = choose(&stage, folder, given);
-            Ok(chosen.and_then(|(changeset, staged, count)| {
+        let work = |(folder, given): &(&Path, Vec<&Path>), turn: &mut Turn<_>| {
+            let drafted = choose(&stage, folder, given).and_then(|(changeset, staged, count)| {
                 Draft::write(changeset, staged, count, &scratch, zone.as_ref())
-            }))
+            });
+            turn.give(drafted, 0)
         };
-        map_uneven_in_order(step.iter().map(Ok), work, |drafted| {
+        in_turns(step, work, |drafted| {
             match drafted {
                 Ok(draft) => drafts.extend(draft),
                 Err(error) if changesets.len() == 1 => return Err(error),

@@ -1,10 +1,11 @@
 //! Sums up each changeset of some adiffs in one JSON object. `docs/review.md` has the fields.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::Path;
 
 use anyhow::Result;
 
+use crate::format::files::{Give, read_each};
 use crate::format::summary::{Flag, Summary};
 use crate::geometry::Extent;
 use crate::model::Location;
@@ -13,22 +14,28 @@ use crate::ops::changes::headline::Headline;
 use crate::ops::changes::{Changes, Changeset, flags, for_each_changeset};
 use crate::sys::output::Output;
 
-/// Prints one line for each changeset, by id. Memory holds one changeset, the summaries, and the id
-/// or name of each thing that their lines count.
-pub fn run(adiffs: &[impl AsRef<Path>]) -> Result<()> {
+/// About what a tally holds for each change.
+const CHANGE_BYTES: usize = 128;
+
+/// Prints one line for each changeset, by id. Memory holds one changeset for each core, the
+/// summaries, and the id or name of each thing that their lines count.
+pub fn run(adiffs: &[impl AsRef<Path> + Sync]) -> Result<()> {
+    let read = |adiff: &_, give: &mut Give<(u32, Tally)>| {
+        let cancelled = for_each_changeset(adiff, |changeset| {
+            let changes = Changes::of(&changeset.actions);
+            let tally = Tally::of(&changeset, &changes, &harm::losses(&changes));
+            give((changeset.id(), tally), changes.all.len() * CHANGE_BYTES)
+        })?;
+        cancelled.into_iter().try_for_each(|changeset| give((changeset, Tally::default()), 0))
+    };
     let mut summaries = BTreeMap::<u32, Tally>::new();
-    let cancelled = for_each_changeset(adiffs, |changeset| {
-        let changes = Changes::of(&changeset.actions);
-        summaries.entry(changeset.id()).or_default().add(
-            &changeset,
-            &changes,
-            &harm::losses(&changes),
-        );
+    read_each(adiffs, read, |(changeset, tally)| {
+        match summaries.entry(changeset) {
+            Entry::Vacant(first) => _ = first.insert(tally),
+            Entry::Occupied(earlier) => earlier.into_mut().add(tally),
+        }
         Ok(())
     })?;
-    for changeset in cancelled {
-        summaries.entry(changeset).or_default();
-    }
     let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
     for (changeset, tally) in summaries {
         serde_json::to_writer(&mut buffer, &tally.summary(changeset))?;
@@ -53,13 +60,32 @@ impl Tally {
         Summary { changeset: (changeset != 0).then_some(changeset), bbox, what, ..self.summary }
     }
 
-    pub fn add(&mut self, changeset: &Changeset, changes: &Changes, losses: &[Loss]) {
-        let Tally { summary, extent, headline } = self;
-        summary.uid =
-            summary.uid.or(changeset.authors.iter().map(|author| author.uid).find(|uid| *uid != 0));
-        summary.user = summary.user.take().or(changeset.user().map(String::from));
-        summary.start = changeset.times().chain(summary.start).min();
-        summary.end = changeset.times().chain(summary.end).max();
+    /// Takes a later part of the changeset.
+    fn add(&mut self, later: Tally) {
+        let (ours, theirs) = (&mut self.summary, later.summary);
+        (ours.uid, ours.user) = (ours.uid.or(theirs.uid), ours.user.take().or(theirs.user));
+        ours.start = ours.start.into_iter().chain(theirs.start).min();
+        ours.end = ours.end.max(theirs.end);
+        ours.created += theirs.created;
+        ours.modified += theirs.modified;
+        ours.deleted += theirs.deleted;
+        ours.indirect += theirs.indirect;
+        for (key, count) in theirs.keys {
+            *ours.keys.entry(key).or_default() += count;
+        }
+        ours.flags.extend(theirs.flags);
+        self.extent.extend(later.extent.corners());
+        self.headline.add(later.headline);
+    }
+
+    pub fn of(changeset: &Changeset, changes: &Changes, losses: &[Loss]) -> Tally {
+        let mut summary = Summary {
+            uid: changeset.authors.iter().map(|author| author.uid).find(|uid| *uid != 0),
+            user: changeset.user().map(String::from),
+            start: changeset.times().min(),
+            end: changeset.times().max(),
+            ..Summary::default()
+        };
         for action in &changeset.actions {
             *match action.sides() {
                 _ if !action.is_edit() => &mut summary.indirect,
@@ -74,11 +100,11 @@ impl Tally {
                 }
             }
         }
-        extent.extend(changes.all.iter().flat_map(|change| change.place.locations()));
+        let mut extent =
+            Extent::from_iter(changes.all.iter().flat_map(|change| change.place.locations()));
         if changes.all.is_empty() {
             extent.extend(changes.idle.iter().flat_map(|action| action.new.locations()));
         }
-        headline.add(changes, losses);
         summary.flags.extend(flags::of_losses(changes, losses).into_iter().map(|flag| Flag {
             flag: flag.name.into(),
             kind: flag.key.kind.name().into(),
@@ -86,5 +112,6 @@ impl Tally {
             detail: flag.detail,
             at: flag.at.map(Location::degrees),
         }));
+        Tally { summary, extent, headline: Headline::of(changes, losses) }
     }
 }

@@ -4,12 +4,34 @@
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use crate::format::adiff::{Document, Maker};
+use crate::format::adiff::{Document, Maker, Meta};
 use crate::model::{Action, Author};
-use crate::ops::adiffs::copier::Copier;
+use crate::ops::adiffs::copier::{Aside, Copier};
+
+/// What is found in the inputs, in order.
+pub enum Piece {
+    Aside(Aside),
+    Kept(Box<Kept>),
+    /// The end of an input, with the changesets whose edits cancel out, if those are to be named.
+    End(Meta, Vec<u32>),
+}
+
+pub struct Kept {
+    pub taken: Taken,
+    pub document: Document,
+    /// The changeset that the document is of, as far as that is known by now.
+    pub owner: Option<u32>,
+}
+
+/// An action, with its bytes as the input has them.
+pub struct Taken {
+    pub action: Action,
+    pub author: Author,
+    pub bytes: Vec<u8>,
+}
 
 pub struct Marked {
-    pub copier: Copier,
+    copier: Copier,
     /// Counted from 1.
     input: usize,
     current: Current,
@@ -28,30 +50,37 @@ struct Current {
 
 impl Marked {
     pub fn new(copier: Copier) -> Marked {
-        Marked { copier, input: 0, current: Current::default() }
+        Marked { copier, input: 1, current: Current::default() }
     }
 
-    pub fn begin_input(&mut self) {
-        self.input += 1;
+    pub fn take(&mut self, piece: Piece) -> Result<()> {
+        match piece {
+            Piece::Aside(aside) => self.copier.take(aside),
+            Piece::Kept(kept) => self.write(*kept),
+            Piece::End(meta, cancelled) => {
+                if let Some(writer) = self.copier.writer(&meta) {
+                    cancelled.into_iter().for_each(|changeset| writer.cancelled(changeset));
+                }
+                self.input += 1;
+                Ok(())
+            }
+        }
     }
 
-    /// Writes an action of `document`, after all that a reader must first know of that.
-    /// `owner` is the changeset that the document is of, as far as that is known by now.
-    pub fn write(
-        &mut self,
-        action: &mut Action,
-        author: &Author,
-        bytes: &[u8],
-        document: &Document,
-        owner: Option<u32>,
-    ) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
+        self.copier.finish()
+    }
+
+    /// Writes an action, after all that a reader must first know of its document.
+    fn write(&mut self, Kept { taken, document, owner }: Kept) -> Result<()> {
+        let Taken { mut action, author, bytes } = taken;
         let Marked { copier, input, current } = self;
         let id = (*input, document.number);
         if current.id != id {
             *current = Current { id, ..Current::default() };
             // The head of the output stands for a first document of our own.
             if id != (1, 1) || document.maker != Maker::OsmAdiff {
-                copier.begin_group(document);
+                copier.begin_group(&document);
             }
         }
         let Some(writer) = copier.writer(&document.meta) else { return Ok(()) };
@@ -68,6 +97,6 @@ impl Marked {
             writer.owner(owner);
             current.has_owner = true;
         }
-        copier.write(action, author, Some(bytes), &document.meta)
+        copier.write(&mut action, &author, Some(&bytes), &document.meta)
     }
 }

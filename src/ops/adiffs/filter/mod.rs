@@ -11,10 +11,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::criteria::Candidate;
 pub use self::criteria::Criteria;
-use self::marks::Marked;
+use self::marks::{Kept, Marked, Piece, Taken};
 use super::attribution::Attribution;
-use super::copier::Copier;
+use super::copier::{Copier, next_action};
 use crate::format::adiff::{Document, Maker, Reader};
+use crate::format::files::{Give, read_each};
 use crate::geometry::Region;
 use crate::model::{Action, Author, Key};
 use crate::ops::changes::flags::{self, FlagName};
@@ -41,34 +42,21 @@ pub struct Options {
 }
 
 /// Writes the kept actions of all `adiffs` to stdout as one adiff, with the first one's `<meta>`.
-pub fn run(adiffs: &[impl AsRef<Path>], options: &Options) -> Result<()> {
+pub fn run(adiffs: &[impl AsRef<Path> + Sync], options: &Options) -> Result<()> {
     options.criteria.filter.refuse_metadata()?;
     let picker = Picker { options, region: options.area.as_ref().map(Area::region).transpose()? };
     let mut output = Output::stdout(options.gzip)?;
     if options.list {
-        for path in adiffs.iter().map(AsRef::as_ref) {
-            if picker.keeps_any(Reader::new(Input::open(path)?))? {
-                output.write(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
-            }
-        }
+        let read = |path: &Path, give: &mut Give<_>| match picker.keeps_any(path)? {
+            true => give([path.as_os_str().as_encoded_bytes(), b"\n"].concat(), 0),
+            false => Ok(()),
+        };
+        read_each(adiffs, |path, give| read(path.as_ref(), give), |line| output.write(&line))?;
         return output.finish(&[]);
     }
     let mut marked = Marked::new(Copier::new(output));
-    let has_no_test =
-        options.criteria.are_none() && options.area.is_none() && options.flags.is_empty();
-    for path in adiffs {
-        let mut reader = Reader::new(Input::open(path.as_ref())?).keeping_bytes();
-        marked.begin_input();
-        if options.whole || !options.flags.is_empty() {
-            picker.copy_by_group(&mut reader, &mut marked)?;
-        } else {
-            picker.copy(&mut reader, &mut marked)?;
-        }
-        if let Some(writer) = marked.copier.writer(reader.meta()).filter(|_| has_no_test) {
-            reader.cancelled().iter().for_each(|changeset| writer.cancelled(*changeset));
-        }
-    }
-    marked.copier.finish()
+    read_each(adiffs, |path, give| picker.read(path.as_ref(), give), |piece| marked.take(piece))?;
+    marked.finish()
 }
 
 struct Picker<'a> {
@@ -80,13 +68,7 @@ struct Picker<'a> {
 #[derive(Default)]
 struct Group {
     document: Document,
-    actions: Vec<Waiting>,
-}
-
-struct Waiting {
-    action: Action,
-    author: Author,
-    bytes: Vec<u8>,
+    actions: Vec<Taken>,
 }
 
 impl Picker<'_> {
@@ -95,43 +77,56 @@ impl Picker<'_> {
         Candidate::new(action, author).passes(&self.options.criteria, || is_flagged && meets())
     }
 
+    fn read(&self, adiff: &Path, give: &mut Give<Piece>) -> Result<()> {
+        let Options { criteria, area, flags, whole, .. } = self.options;
+        let mut reader = Reader::new(Input::open(adiff)?).keeping_bytes();
+        if *whole || !flags.is_empty() {
+            self.copy_by_group(&mut reader, give)?;
+        } else {
+            self.copy(&mut reader, give)?;
+        }
+        let has_no_test = criteria.are_none() && area.is_none() && flags.is_empty();
+        let cancelled = if has_no_test { reader.cancelled() } else { &[] };
+        give(Piece::End(reader.meta().clone(), cancelled.into()), 0)
+    }
+
     /// Streams.
-    fn copy(&self, reader: &mut Reader, marked: &mut Marked) -> Result<()> {
+    fn copy(&self, reader: &mut Reader, give: &mut Give<Piece>) -> Result<()> {
         let mut attribution = Attribution::default();
         // The last changeset that has turned up in a file of its name.
         let mut seen = None;
-        while let Some(mut action) = marked.copier.next(reader)? {
+        while let Some(action) = next(reader, give)? {
             let author = attribution.author(&action, reader);
             let document = reader.document();
             seen = document.file.filter(|file| seen == Some(*file) || *file == author.changeset);
             if self.passes(&action, &author, true) {
-                let owner = document.owner.or(seen);
-                marked.write(&mut action, &author, reader.action_bytes(), document, owner)?;
+                let taken = Taken { action, author, bytes: reader.action_bytes().into() };
+                keep(taken, document, document.owner.or(seen), give)?;
             }
         }
         Ok(())
     }
 
-    fn copy_by_group(&self, reader: &mut Reader, marked: &mut Marked) -> Result<()> {
+    fn copy_by_group(&self, reader: &mut Reader, give: &mut Give<Piece>) -> Result<()> {
         let mut groups = Groups::default();
         let mut group = Group::default();
         loop {
-            let next = marked.copier.next(reader)?;
+            let next = next(reader, give)?;
             if next.as_ref().is_none_or(|action| groups.is_ended_by(action, reader)) {
-                self.write_group(std::mem::take(&mut group), &groups.end(), marked)?;
+                self.keep_of_group(std::mem::take(&mut group), &groups.end(), give)?;
             }
             let Some(action) = next else { return Ok(()) };
             group.document.clone_from(reader.document());
             let author = groups.add(action.clone(), reader);
-            group.actions.push(Waiting { action, author, bytes: reader.action_bytes().to_vec() });
+            group.actions.push(Taken { action, author, bytes: reader.action_bytes().to_vec() });
         }
     }
 
-    fn write_group(
+    fn keep_of_group(
         &self,
         group: Group,
         changesets: &[Changeset],
-        marked: &mut Marked,
+        give: &mut Give<Piece>,
     ) -> Result<()> {
         let Group { document, actions } = group;
         let changes = LazyCell::new(|| changes_of(changesets));
@@ -151,13 +146,14 @@ impl Picker<'_> {
             if drops_some && one.action.side(1).is_none() {
                 one.action.history.is_lost = lost.contains(&one.action.key());
             }
-            marked.write(&mut one.action, &one.author, &one.bytes, &document, owner)?;
+            keep(one, &document, owner, give)?;
         }
         Ok(())
     }
 
     /// Stops at the first that is kept.
-    fn keeps_any(&self, mut reader: Reader) -> Result<bool> {
+    fn keeps_any(&self, adiff: &Path) -> Result<bool> {
+        let mut reader = Reader::new(Input::open(adiff)?);
         let mut groups = Groups::default();
         let mut attribution = Attribution::default();
         let mut waiting = Vec::new();
@@ -174,12 +170,12 @@ impl Picker<'_> {
                 return Ok(true);
             }
             let author = groups.add(action.clone(), &reader);
-            waiting.push(Waiting { action, author, bytes: Vec::new() });
+            waiting.push(Taken { action, author, bytes: Vec::new() });
         }
         Ok(self.keeps_of(&waiting, &groups.end()))
     }
 
-    fn keeps_of(&self, actions: &[Waiting], changesets: &[Changeset]) -> bool {
+    fn keeps_of(&self, actions: &[Taken], changesets: &[Changeset]) -> bool {
         let changes = LazyCell::new(|| changes_of(changesets));
         !self.kept(actions, || &changes).is_empty()
     }
@@ -187,14 +183,13 @@ impl Picker<'_> {
     /// Of one group, whose changesets have these `changes`.
     fn kept<'a>(
         &self,
-        actions: &[Waiting],
+        actions: &[Taken],
         changes: impl FnOnce() -> &'a Vec<Changes<'a>>,
     ) -> FxHashSet<Key> {
         let Options { flags: names, criteria, whole, .. } = self.options;
         let passing = |is_flagged: &dyn Fn(Key) -> bool| {
-            let passes = |one: &&Waiting| {
-                self.passes(&one.action, &one.author, is_flagged(one.action.key()))
-            };
+            let passes =
+                |one: &&Taken| self.passes(&one.action, &one.author, is_flagged(one.action.key()));
             FxHashSet::from_iter(actions.iter().filter(passes).map(|one| one.action.key()))
         };
         // Most changesets fail the other tests, and need not be sorted into changes.
@@ -214,6 +209,21 @@ impl Picker<'_> {
         }
         kept
     }
+}
+
+fn next(reader: &mut Reader, give: &mut Give<Piece>) -> Result<Option<Action>> {
+    next_action(reader, |aside| give(Piece::Aside(aside), 0))
+}
+
+fn keep(
+    taken: Taken,
+    document: &Document,
+    owner: Option<u32>,
+    give: &mut Give<Piece>,
+) -> Result<()> {
+    // The action takes about as much as its text.
+    let bytes = size_of::<Kept>() + 2 * taken.bytes.len();
+    give(Piece::Kept(Box::new(Kept { taken, document: document.clone(), owner })), bytes)
 }
 
 fn changes_of(changesets: &[Changeset]) -> Vec<Changes<'_>> {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Damage, Finding};
 use crate::geometry::{flat_metres, is_area_relation};
-use crate::model::{Kind, Location, Placed, Vertex};
+use crate::model::{Kind, Line, Location, Placed, Vertex};
 use crate::ops::changes::tags::is_track_role;
 
 /// Bounds the search for a gap.
@@ -147,9 +147,8 @@ fn has_same_nodes(old: &Placed, new: &Placed) -> bool {
             && old.node == new.node
             && old.location.is_some() == new.location.is_some()
     };
-    let is_same_line = |(old, new): (&Vec<Vertex>, &Vec<Vertex>)| {
-        old.len() == new.len() && old.iter().zip(new).all(is_same)
-    };
+    let is_same_line =
+        |(old, new): (&Line, &Line)| old.len() == new.len() && old.iter().zip(new).all(is_same);
     old.element.body == new.element.body && old.lines.iter().zip(&new.lines).all(is_same_line)
 }
 

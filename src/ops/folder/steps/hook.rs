@@ -113,7 +113,7 @@ pub fn check_hook(settings: &Settings) -> Result<()> {
 fn write_tags(stage: &Stage, adiff: Option<&impl AsRef<Path>>, path: &Path) -> Result<()> {
     let (mut ids, mut text) = (BTreeSet::new(), String::new());
     if let Some(adiff) = adiff {
-        for_each_action(&[adiff], |action| {
+        for_each_action(adiff.as_ref(), |action| {
             ids.extend(action.is_edit().then_some(action.new.element.author.changeset));
             Ok(())
         })?;

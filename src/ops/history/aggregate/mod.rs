@@ -27,7 +27,7 @@ use self::item::Item;
 pub use self::reduce::Reducer;
 use self::tally::{Samples, Tally};
 pub use self::times::Times;
-use self::view::{Scope, Source};
+use self::view::{Batch, Scope, Source};
 use crate::format::geojson::Numbering;
 use crate::model::Time;
 use crate::ops::criteria::area::Area;
@@ -219,11 +219,11 @@ struct Question<'a> {
 
 impl Question<'_> {
     /// Workers `gather` the items with their keys into batches, which `sink` gets in order.
-    fn ask<B: Default + Send>(
+    fn ask<B: Batch>(
         &self,
         source: Source,
         gather: impl Fn(&mut B, &[Datum], &Item) -> Result<()> + Sync,
-        sink: impl FnMut(B) -> Result<()>,
+        sink: impl FnMut(B) -> Result<()> + Send,
     ) -> Result<()> {
         let (any_item, any_key) = (AtomicBool::new(false), AtomicBool::new(false));
         let classify = |batch: &mut B, item: &Item| {

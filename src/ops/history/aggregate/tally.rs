@@ -13,6 +13,7 @@ use super::columns::{Column, Columns, cut_by_grid};
 use super::group::Datum;
 use super::item::Item;
 use super::reduce::{Accumulator, Outcome, Reducer, Sample};
+use super::view::Batch;
 use crate::geometry::Region;
 use crate::model::Time;
 use crate::sys::log::note;
@@ -32,6 +33,13 @@ pub struct Samples {
     /// Keys, slots, and a sample for each reducer.
     entries: Vec<(Vec<Datum>, Range<usize>, Vec<Sample>)>,
     not_numeric: u64,
+}
+
+impl Batch for Samples {
+    fn bytes(&self) -> usize {
+        const USUAL_ENTRY_BYTES: usize = 256;
+        self.entries.len() * USUAL_ENTRY_BYTES
+    }
 }
 
 impl Samples {

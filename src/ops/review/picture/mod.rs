@@ -19,18 +19,14 @@ pub(crate) use self::role::Role;
 pub use self::tiles::Tiles;
 use crate::model::{Action, Key, Location};
 use crate::ops::changes::flags::{self, Flag};
-use crate::ops::changes::{self, Changes, for_each_changeset};
+use crate::ops::changes::{self, Changes, read_changesets};
 use crate::sys::output::print;
 
 const MAX_VIEWS: usize = 4;
 
 /// Writes a self-contained SVG to stdout. The adiff is held in memory.
-pub fn run(adiffs: &[impl AsRef<Path>], tiles: Option<&Tiles>) -> Result<()> {
-    let mut changesets = Vec::new();
-    for_each_changeset(adiffs, |changeset| {
-        changesets.push(changeset);
-        Ok(())
-    })?;
+pub fn run(adiffs: &[impl AsRef<Path> + Sync], tiles: Option<&Tiles>) -> Result<()> {
+    let changesets = read_changesets(adiffs)?;
     let changes =
         Vec::from_iter(changesets.iter().map(|changeset| Changes::of(&changeset.actions)));
     let site = changesets.iter().find_map(|changeset| changeset.map_site.as_ref());

@@ -7,18 +7,17 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::model::Key;
-use crate::ops::changes::{Changeset, Gathering, for_each_changeset};
+use crate::ops::changes::{Changeset, Gathering, read_changesets};
 
 /// A file that is named after one of its changesets is all that one's.
-pub fn read(adiffs: &[impl AsRef<Path>]) -> Result<Vec<Changeset>> {
+pub fn read(adiffs: &[impl AsRef<Path> + Sync]) -> Result<Vec<Changeset>> {
     let mut files = Vec::<Vec<Changeset>>::new();
-    for_each_changeset(adiffs, |changeset| {
+    for changeset in read_changesets(adiffs)? {
         match files.last_mut().filter(|file| file[0].file == changeset.file) {
             Some(file) => file.push(changeset),
             None => files.push(vec![changeset]),
         }
-        Ok(())
-    })?;
+    }
     let mut all = Vec::new();
     for file in files {
         match file[0].file.filter(|id| file.iter().any(|changeset| changeset.id() == *id)) {

@@ -18,7 +18,8 @@ use crate::store::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
 use crate::store::stage::Stage;
 use crate::sys::log::note;
 use crate::sys::meter::Meter;
-use crate::sys::parallel::{map_in_order_with, map_uneven_in_order};
+use crate::sys::parallel::map_in_order_with;
+use crate::sys::turns::in_turns;
 
 /// These bound the digests that are held at once, and the work that a kill can lose.
 const CHANGESETS_PER_COMMIT: usize = 512;
@@ -310,11 +311,7 @@ fn find_all(
         all.push(found);
         Ok(())
     };
-    map_uneven_in_order(
-        chunk.iter().copied().map(Ok),
-        |changeset| Ok((changeset, find(changeset))),
-        keep,
-    )?;
+    in_turns(chunk, |&changeset, turn| turn.give((changeset, find(changeset)), 0), keep)?;
     Ok(all)
 }
 

@@ -46,8 +46,8 @@ impl Digest {
     pub fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
         let changeset = read_changeset(adiff, id)?;
         let changes = Changes::of(&changeset.actions);
-        let (losses, mut tally) = (harm::losses(&changes), Tally::default());
-        tally.add(&changeset, &changes, &losses);
+        let losses = harm::losses(&changes);
+        let tally = Tally::of(&changeset, &changes, &losses);
         let (headline, summary) = (tally.headline.text(assets::in_place), tally.summary(id));
         let (signs, edits) = (priority::signs(&changes, &losses), edits(&changes, id));
         let succession = Succession::of(&changes);

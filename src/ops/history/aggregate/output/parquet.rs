@@ -7,9 +7,15 @@ use crate::ops::criteria::expression::Contribution;
 use crate::ops::history::aggregate::columns::Column;
 use crate::ops::history::aggregate::group::{Attribute, Datum};
 use crate::ops::history::aggregate::item::{self, Clipped, Item};
-use crate::ops::history::aggregate::view::Source;
+use crate::ops::history::aggregate::view::{Batch, Source};
 use crate::ops::history::aggregate::{Question, View};
 use crate::sys::output::Output;
+
+impl Batch for Cells {
+    fn bytes(&self) -> usize {
+        self.heap_bytes()
+    }
+}
 
 pub(in crate::ops::history::aggregate) fn write_parquet(
     question: &Question,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use std::collections::BTreeMap;
 
 use super::query::{Edit, Present, Query};
-use super::succession::{Succession, dated_author};
+use super::succession::{Neighbours, dated_author};
 use crate::format::adiff::Reader;
 use crate::geometry::Shape;
 use crate::model::{Action, Author, Key, Kind, Placed, Time};
@@ -20,7 +20,7 @@ struct Group {
 /// `see` gets every action, with its time.
 pub fn read(
     mut reader: Reader,
-    mut succession: Option<&mut Succession>,
+    mut neighbours: Option<Neighbours>,
     query: &Query,
     see: &mut dyn FnMut(&Action, Time),
     sink: &mut Sink,
@@ -32,7 +32,7 @@ pub fn read(
         }
         let sides = || action.old.iter().chain([&action.new]);
         let author = dated_author(&mut attribution, &action, &reader);
-        let [previous, next] = succession.as_mut().map_or(Ok([None; 2]), |times| times.next())?;
+        let [previous, next] = neighbours.as_mut().map_or(Ok([None; 2]), |times| times.next())?;
         let (minor_version, version) =
             ((!action.is_parent()).then_some(0), action.new.element.version);
         let place = Place { previous, next, number: None, minor_version, version };

@@ -4,17 +4,17 @@ mod adiffs;
 mod history;
 mod life;
 mod members;
+mod operand;
 mod query;
 mod succession;
 mod survey;
 
-use std::fs::File;
-use std::io::{Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, bail};
 
+use self::operand::Operand;
 use self::query::Query;
 pub use self::query::Scope;
 use self::succession::Succession;
@@ -23,19 +23,18 @@ use super::View;
 use super::changesets::ById;
 use super::item::Item;
 use crate::format::adiff::{Reader, is_adiff};
+use crate::format::files::{Give, read_each};
 use crate::format::osm_file::OsmFile;
 use crate::format::pbf::is_pbf;
 use crate::model::{Action, Placed, Time};
 use crate::ops::database::era::Era;
-use crate::sys::AtPath;
 use crate::sys::input::Input;
 use crate::sys::log::note;
-use crate::sys::output::Output;
 
 const SNIFF_BYTES: usize = 64 << 10;
 
 pub struct Source<'a> {
-    inputs: Inputs,
+    inputs: Vec<Operand>,
     scope: Scope<'a>,
     is_history: bool,
     /// Of a history, once it is made.
@@ -43,32 +42,22 @@ pub struct Source<'a> {
     succession: Option<Succession>,
 }
 
-struct Inputs {
-    paths: Vec<PathBuf>,
-    /// The first one, which was opened to see what it is.
-    first: Option<Input>,
-    /// Of the pipes that have to be read again.
-    copies: Vec<Option<File>>,
+/// What a worker has made of some items.
+pub trait Batch: Default + Send {
+    /// About how many it holds on the heap.
+    fn bytes(&self) -> usize;
 }
 
-impl Inputs {
-    fn open(&mut self, index: usize, will_read_again: bool) -> Result<Input> {
-        let path = &self.paths[index];
-        let mut copy = match &self.copies[index] {
-            Some(copy) => copy,
-            None => {
-                let mut input = self.first.take().map_or_else(|| Input::open(path), Ok)?;
-                if !will_read_again || input.stored_size().is_some() {
-                    return Ok(input);
-                }
-                let (output, copy) = Output::temporary()?;
-                input.copy_to(output)?;
-                self.copies[index].insert(copy)
-            }
-        };
-        let handle = copy.seek(SeekFrom::End(0)).and_then(|_| copy.try_clone());
-        Input::rewound(&Input::name_of(path), handle.at(&std::env::temp_dir())?)
+impl Batch for Vec<u8> {
+    fn bytes(&self) -> usize {
+        self.capacity()
     }
+}
+
+/// What a pass over adiffs gives.
+enum Found<B> {
+    Batch(B),
+    Era(Era),
 }
 
 impl<'a> Source<'a> {
@@ -85,9 +74,8 @@ impl<'a> Source<'a> {
                 first.name()
             );
         }
-        let copies = paths.iter().map(|_| None).collect();
         Ok(Source {
-            inputs: Inputs { paths: paths.to_vec(), first: Some(first), copies },
+            inputs: Operand::all(paths, first),
             scope,
             is_history,
             survey: None,
@@ -102,15 +90,13 @@ impl<'a> Source<'a> {
     /// Has each item tell when its object changed before and after. For adiffs it takes a pass of its own.
     pub fn link_changes(&mut self) -> Result<()> {
         if !self.is_history {
-            let readers = (0..self.inputs.paths.len())
-                .map(|index| self.inputs.open(index, true).map(Reader::new));
-            self.succession = Some(Succession::of(readers)?);
+            self.succession = Some(Succession::of(&self.inputs)?);
         }
         Ok(())
     }
 
     fn take_survey(&mut self) -> Result<Survey> {
-        let open = || OsmFile::new(self.inputs.open(0, true)?);
+        let open = || OsmFile::new(self.inputs[0].open(true)?);
         self.survey.take().map_or_else(|| Survey::of(open, self.scope), Ok)
     }
 
@@ -120,15 +106,20 @@ impl<'a> Source<'a> {
             let survey = self.take_survey()?;
             return Ok(self.survey.insert(survey).era.range());
         }
-        let mut era = Era::default();
-        for index in 0..self.inputs.paths.len() {
-            let mut reader = Reader::new(self.inputs.open(index, true)?);
+        let read = |input: &Operand, give: &mut Give<Era>| {
+            let (mut reader, mut era) = (Reader::new(input.open(true)?), Era::default());
             while let Some(action) = reader.next_action()? {
                 let own =
                     action.new.element.author.timestamp.known().filter(|_| !action.is_parent());
                 era.see_time(own.or(reader.meta().osm_base).unwrap_or_default());
             }
-        }
+            give(era, 0)
+        };
+        let mut era = Era::default();
+        read_each(&self.inputs, read, |more| {
+            era.see_times_of(&more);
+            Ok(())
+        })?;
         Ok(era.range())
     }
 
@@ -142,68 +133,79 @@ impl<'a> Source<'a> {
                 ids.push(item.author.changeset);
                 Ok(())
             };
-            let file = OsmFile::new(self.inputs.open(0, true)?)?;
+            let file = OsmFile::new(self.inputs[0].open(true)?)?;
             history::read(file, self.survey.insert(survey), &query, gather, |ids| {
                 ids.into_iter().for_each(&mut add);
                 Ok(())
             })?;
         } else {
-            for index in 0..self.inputs.paths.len() {
-                let reader = Reader::new(self.inputs.open(index, true)?);
-                adiffs::read(reader, None, &query, &mut |_, _| {}, &mut |item| {
-                    add(item.author.changeset);
-                    Ok(())
-                })?;
-            }
+            let read = |input: &Operand, give: &mut Give<u32>| {
+                let reader = Reader::new(input.open(true)?);
+                let mut sink = |item: &Item| give(item.author.changeset, 0);
+                adiffs::read(reader, None, &query, &mut |_, _| {}, &mut sink)
+            };
+            read_each(&self.inputs, read, |changeset| {
+                add(changeset);
+                Ok(())
+            })?;
         }
         Ok(met)
     }
 
     /// Workers `gather` the items into batches, which `sink` gets in order.
-    pub fn read<B: Default + Send>(
+    pub fn read<B: Batch>(
         mut self,
         view: View,
         times: &[Time],
         gather: impl Fn(&mut B, &Item) -> Result<()> + Sync,
-        mut sink: impl FnMut(B) -> Result<()>,
+        mut sink: impl FnMut(B) -> Result<()> + Send,
     ) -> Result<()> {
         let (query, any_item) = (Query { scope: self.scope, view, times }, AtomicBool::new(false));
         let gather = |batch: &mut B, item: &Item| {
             any_item.store(true, Relaxed);
             gather(batch, item)
         };
-        let (mut era, mut meets_area, mut end) = (Era::default(), false, None);
+        let (mut era, meets_area, mut end) = (Era::default(), AtomicBool::new(false), None);
         if self.is_history {
             let survey = self.take_survey()?;
-            let file = OsmFile::new(self.inputs.open(0, false)?)?;
-            survey.era.check_past(&Input::name_of(&self.inputs.paths[0]), times[0])?;
+            let file = OsmFile::new(self.inputs[0].open(false)?)?;
+            survey.era.check_past(&Input::name_of(self.inputs[0].as_ref()), times[0])?;
             end = file.header().timestamp;
             history::read(file, &survey, &query, gather, sink)?;
-            (era, meets_area) = (survey.era, survey.meets_area);
+            era = survey.era;
+            meets_area.store(survey.meets_area, Relaxed);
         } else {
-            let mut see = |action: &Action, time| {
-                era.see_time(time);
-                let mut points = action.old.iter().chain([&action.new]).flat_map(Placed::locations);
-                meets_area = meets_area
-                    || query
-                        .scope
-                        .area
-                        .is_none_or(|area| points.any(|at| area.contains(at.degrees().into())));
+            let read = |input: &Operand, give: &mut Give<Found<B>>| {
+                let mut era = Era::default();
+                let mut see = |action: &Action, time| {
+                    era.see_time(time);
+                    let Some(area) = query.scope.area.filter(|_| !meets_area.load(Relaxed)) else {
+                        return;
+                    };
+                    let mut points =
+                        action.old.iter().chain([&action.new]).flat_map(Placed::locations);
+                    meets_area
+                        .fetch_or(points.any(|at| area.contains(at.degrees().into())), Relaxed);
+                };
+                let mut sink = |item: &Item| {
+                    let mut batch = B::default();
+                    gather(&mut batch, item)?;
+                    let bytes = batch.bytes();
+                    give(Found::Batch(batch), bytes)
+                };
+                let times = self.succession.as_ref().map(|all| all.of_input(input));
+                adiffs::read(Reader::new(input.open(false)?), times, &query, &mut see, &mut sink)?;
+                give(Found::Era(era), 0)
             };
-            for index in 0..self.inputs.paths.len() {
-                adiffs::read(
-                    Reader::new(self.inputs.open(index, false)?),
-                    self.succession.as_mut(),
-                    &query,
-                    &mut see,
-                    &mut |item| {
-                        let mut batch = B::default();
-                        gather(&mut batch, item).and_then(|()| sink(batch))
-                    },
-                )?;
-            }
+            read_each(&self.inputs, read, |found| match found {
+                Found::Batch(batch) => sink(batch),
+                Found::Era(more) => {
+                    era.see_times_of(&more);
+                    Ok(())
+                }
+            })?;
         }
-        if query.scope.area.is_some() && !meets_area && !any_item.into_inner() {
+        if query.scope.area.is_some() && !meets_area.into_inner() && !any_item.into_inner() {
             note!("warning: the area meets no data; check that longitude comes before latitude");
         }
         warn_of_late_times(times, end.max(era.range().1.known()));

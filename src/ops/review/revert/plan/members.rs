@@ -24,7 +24,7 @@ fn way_of(member: &Member, line: &[Vertex]) -> Option<Placed> {
     let way = Element::tombstone(member.key(), 0, Default::default());
     let element = Element { visible: true, body: Body::Way(nodes), ..way };
     (member.key().kind == Kind::Way && line.len() > 1)
-        .then(|| Placed { element, lines: vec![line.to_vec()] })
+        .then(|| Placed { element, lines: vec![line.to_vec().into()] })
 }
 
 /// One side of the relation.

@@ -132,7 +132,7 @@ fn outline(side: &Placed) -> Lines {
     if let Some(location) = side.element.location() {
         return vec![vec![location]];
     }
-    let points: usize = side.lines.iter().map(Vec::len).sum();
+    let points: usize = side.lines.iter().map(|line| line.len()).sum();
     let step = if side.element.kind() == Kind::Relation {
         points.div_ceil(MAX_OUTLINE_POINTS).max(1)
     } else {

@@ -1,0 +1,94 @@
+//! Builds the sides of an action from the pieces that have been recognised.
+
+use crate::format::scanner::Scanner;
+use crate::model::{Body, Element, Key, Line, Location, Member, Placed, TagsBuilder, Vertex};
+
+/// What stands in a `<member>`.
+#[derive(Clone, Copy)]
+pub(super) enum Geometry<'a> {
+    None,
+    Point(Option<Location>),
+    /// Sound `<nd>` lines.
+    Line {
+        text: &'a [u8],
+        points: usize,
+    },
+}
+
+/// It keeps its buffers from one action to the next.
+#[derive(Default)]
+pub struct Sides {
+    finished: Vec<Placed>,
+    tags: TagsBuilder,
+    vertices: Vec<Vertex>,
+    members: Vec<Member>,
+    lines: Vec<Line>,
+}
+
+impl Sides {
+    /// The old side and the new one.
+    pub fn take(&mut self) -> Option<(Option<Placed>, Placed)> {
+        let new = self.finished.pop()?;
+        Some((self.finished.pop(), new))
+    }
+
+    /// Drops what is left of an action that was not recognised to its end.
+    pub(super) fn clear(&mut self) {
+        self.finished.clear();
+        self.tags.take();
+        self.vertices.clear();
+        self.members.clear();
+        self.lines.clear();
+    }
+
+    pub(super) fn vertex(&mut self, vertex: Vertex) {
+        self.vertices.push(vertex);
+    }
+
+    pub(super) fn tag(&mut self, key: &str, value: &str) {
+        self.tags.push(key, value);
+    }
+
+    pub(super) fn member(&mut self, key: Key, role: &str, geometry: Geometry) {
+        self.members.push(Member::new(key, role));
+        self.lines.push(match geometry {
+            Geometry::None => Line::default(),
+            Geometry::Point(location) => vec![Vertex { node: Some(key.id), location }].into(),
+            Geometry::Line { text, points } => {
+                let text = Box::<[u8]>::from(text);
+                Line::deferred(move || {
+                    let (mut scan, mut vertices) = (Scanner(&text), Vec::with_capacity(points));
+                    vertices.extend(std::iter::from_fn(|| scan.vertex()));
+                    vertices
+                })
+            }
+        });
+    }
+
+    /// The old side's member at `index` comes again.
+    pub(super) fn old_member(&mut self, index: usize) {
+        let old = &self.finished[0];
+        self.members.push(old.element.members()[index].clone());
+        self.lines.push(old.lines[index].clone());
+    }
+
+    /// Gives `element` what has been gathered. None for one of which the XML reader must warn.
+    pub(super) fn finish(&mut self, mut element: Element) -> Option<()> {
+        element.tags = self.tags.take();
+        let lines = match &mut element.body {
+            _ if !element.visible => Vec::new(),
+            Body::Node(None) => element.is_hidden().then(Vec::new)?,
+            Body::Node(_) => Vec::new(),
+            Body::Way(nodes) => {
+                *nodes = self.vertices.iter().map(|vertex| vertex.node.unwrap_or(0)).collect();
+                vec![self.vertices.drain(..).collect()]
+            }
+            Body::Relation(members) => {
+                *members = self.members.drain(..).collect();
+                self.lines.drain(..).collect()
+            }
+        };
+        self.finished.push(Placed { element, lines });
+        Some(())
+    }
+}

@@ -1,0 +1,123 @@
+//! The pieces of XML that programs write in one way only, read far faster than the XML reader can.
+//!
+//! It accepts only what that reader would accept without a warning, and finds the same values. It
+//! never reports an error: None sends the text to that reader.
+
+use std::borrow::Cow;
+
+use super::odd::MAX_TEXT_BYTES;
+use crate::model::{Kind, Location, Vertex};
+
+/// What is yet to be read.
+#[derive(Clone, Copy)]
+pub struct Scanner<'a>(pub &'a [u8]);
+
+impl<'a> Scanner<'a> {
+    #[inline(always)]
+    pub fn eat(&mut self, literal: &[u8]) -> bool {
+        self.0.strip_prefix(literal).map(|rest| self.0 = rest).is_some()
+    }
+
+    #[inline(always)]
+    pub fn expect(&mut self, literal: &[u8]) -> Option<()> {
+        self.eat(literal).then_some(())
+    }
+
+    /// What has been read since the scanner was as `earlier`.
+    pub fn since(self, earlier: Scanner<'a>) -> &'a [u8] {
+        &earlier.0[..earlier.0.len() - self.0.len()]
+    }
+
+    /// Up to 18 digits, which always fit, and then `end`.
+    #[inline(always)]
+    pub fn number(&mut self, end: u8) -> Option<u64> {
+        let count = self.0.iter().take(19).position(|byte| !byte.is_ascii_digit())?;
+        let (digits, rest) = self.0.split_at(count);
+        self.0 = rest.strip_prefix(&[end])?;
+        let number = digits.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+        (count == 1 || digits.first()? != &b'0').then_some(number)
+    }
+
+    /// An optional attribute of 32 bits; the outer None is a mismatch.
+    #[inline(always)]
+    pub fn counter(&mut self, opening: &[u8]) -> Option<Option<u32>> {
+        if self.eat(opening) { self.number(b'"')?.try_into().ok().map(Some) } else { Some(None) }
+    }
+
+    /// An attribute with seven decimals and less than `limit` degrees, in 1e-7 degrees.
+    #[inline(always)]
+    pub fn degrees(&mut self, opening: &[u8], limit: u64) -> Option<i32> {
+        self.expect(opening)?;
+        let sign = if self.eat(b"-") { -1 } else { 1 };
+        let whole = self.number(b'.').filter(|whole| *whole < limit)?;
+        let (decimals, rest) = self.0.split_first_chunk::<8>()?;
+        self.0 = rest;
+        // Seven digits and a quote, in one step: a digit is 0x3_, and still is with 6 added.
+        let word = u64::from_le_bytes(*decimals);
+        let high_nibbles = |word: u64| word & 0xfff0_f0f0_f0f0_f0f0 == 0x2230_3030_3030_3030;
+        (high_nibbles(word) && high_nibbles(word + 0x0006_0606_0606_0606))
+            .then(|| sign * (whole * 10_000_000 + value_of_digits(word << 8)) as i32)
+    }
+
+    /// An optional position, when a space follows; the outer None is a mismatch.
+    #[inline(always)]
+    pub fn location(&mut self) -> Option<Option<Location>> {
+        if self.0.first() != Some(&b' ') {
+            return Some(None);
+        }
+        let lat = self.degrees(b" lat=\"", 90)?;
+        Some(Some(Location { lat, lon: self.degrees(b" lon=\"", 180)? }))
+    }
+
+    /// An `<nd>` after any indent, as we, osmx-adiff-builder or Overpass write it.
+    #[inline(always)]
+    pub fn vertex(&mut self) -> Option<Vertex> {
+        self.eat(b"\n        ");
+        self.0 = &self.0[self.0.iter().position(|byte| !matches!(byte, b' ' | b'\n'))?..];
+        self.expect(b"<nd")?;
+        let node = if self.eat(b" ref=\"") { Some(self.number(b'"')?) } else { None };
+        let location = if self.0.starts_with(b" lon") {
+            let lon = self.degrees(b" lon=\"", 180)?;
+            Some(Location { lon, lat: self.degrees(b" lat=\"", 90)? })
+        } else {
+            self.location()?
+        };
+        self.eat(b"/>").then_some(Vertex { node, location })
+    }
+
+    /// An attribute's value and its closing quote.
+    #[inline]
+    pub fn text(&mut self) -> Option<Cow<'a, str>> {
+        if self.eat(b"\"") {
+            return Some("".into());
+        }
+        let (text, rest) = self.0.split_at(memchr::memchr(b'"', self.0)?);
+        self.0 = &rest[1..];
+        let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;
+        // 0xef begins U+FFFE and U+FFFF.
+        let is_plain = !text.bytes().any(|byte| matches!(byte, ..0x20 | b'&' | b'<' | b'>' | 0xef));
+        if is_plain { Some(text.into()) } else { unescaped(text) }
+    }
+
+    #[inline(always)]
+    pub fn kind(&mut self) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| self.eat(kind.name().as_bytes()))
+    }
+}
+
+/// Joins eight digits in the lanes of one word: into pairs, then fours, then all.
+#[inline(always)]
+fn value_of_digits(word: u64) -> u64 {
+    let pairs = (word & 0x0f0f_0f0f_0f0f_0f0f).wrapping_mul(10 << 8 | 1) >> 8;
+    let fours = (pairs & 0x00ff_00ff_00ff_00ff).wrapping_mul(100 << 16 | 1) >> 16;
+    (fours & 0x0000_ffff_0000_ffff).wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+/// Only of a text that is escaped as we do it.
+fn unescaped(text: &str) -> Option<Cow<'_, str>> {
+    const REFERENCES: [&str; 7] = ["amp;", "lt;", "gt;", "quot;", "#10;", "#13;", "#9;"];
+    let is_known = |after: &str| REFERENCES.iter().any(|reference| after.starts_with(reference));
+    let is_forbidden = |letter| matches!(letter, ..' ' | '<' | '>' | '\u{fffe}' | '\u{ffff}');
+    let is_ours = !text.contains(is_forbidden) && text.split('&').skip(1).all(is_known);
+    is_ours.then(|| quick_xml::escape::unescape(text).ok()).flatten()
+}
