@@ -2,12 +2,13 @@
 //!
 //! The text is cut after some of its records. Their content picks them, so a stretch that comes
 //! again is cut in the same places. Each piece is deflated by itself and ends on a whole byte, so one
-//! that this thread has met before is copied. The result is one ordinary gzip member.
+//! that this process has met before is copied. The result is one ordinary gzip member.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::fs::File;
 use std::hash::BuildHasher;
 use std::io::{self, Write};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use flate2::{Compress, Compression, Crc, FlushCompress, Status};
 use memchr::memmem::find_iter;
@@ -32,15 +33,23 @@ struct DeflatedStretches {
     bytes: usize,
 }
 
-thread_local!(static DEFLATED: RefCell<DeflatedStretches> = RefCell::default());
+static DEFLATED: LazyLock<Mutex<DeflatedStretches>> = LazyLock::new(Mutex::default);
+
+// Making one costs more than deflating a small file.
+thread_local!(static SPARE_DEFLATE: Cell<Option<Compress>> = const { Cell::new(None) });
+
+/// A panic ends the process, so the lock does not stay poisoned.
+fn deflated() -> MutexGuard<'static, DeflatedStretches> {
+    DEFLATED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl DeflatedStretches {
-    fn insert(&mut self, text: &[u8], packed: &[u8]) {
+    fn insert(&mut self, text: Box<[u8]>, packed: Box<[u8]>) {
         if self.bytes > MAX_KNOWN_BYTES {
             *self = DeflatedStretches::default();
         }
         self.bytes += text.len() + packed.len();
-        self.pieces.insert(text.into(), packed.into());
+        self.pieces.insert(text, packed);
     }
 }
 
@@ -48,7 +57,8 @@ pub struct Gzip {
     pub file: File,
     /// Without it, nothing is cut.
     pub record_end: Option<&'static [u8]>,
-    deflate: Compress,
+    /// None between two pieces.
+    deflate: Option<Compress>,
     checksum: Crc,
     /// What has not gone to `deflate` of the piece under way.
     text: Vec<u8>,
@@ -62,7 +72,7 @@ impl Gzip {
         Gzip {
             file,
             record_end: None,
-            deflate: Compress::new(GZIP_LEVEL, false),
+            deflate: None,
             checksum: Crc::new(),
             text: Vec::new(),
             record_bytes: 0,
@@ -96,6 +106,7 @@ impl Gzip {
     pub fn finish(&mut self) -> io::Result<()> {
         let text = std::mem::take(&mut self.text);
         self.pack(&text, FlushCompress::Finish)?;
+        self.release_deflate();
         self.packed.extend(self.checksum.sum().to_le_bytes());
         self.packed.extend(self.checksum.amount().to_le_bytes());
         self.file.write_all(&self.packed)
@@ -117,29 +128,39 @@ impl Gzip {
     }
 
     fn end_piece(&mut self, text: &[u8]) -> io::Result<()> {
-        let (is_whole, start) = (self.deflate.total_in() == 0, self.packed.len());
-        DEFLATED.with_borrow_mut(|known| {
-            if let Some(packed) = known.pieces.get(text).filter(|_| is_whole) {
-                self.packed.extend_from_slice(packed);
-                return Ok(());
-            }
-            self.pack(text, FlushCompress::Sync)?;
-            self.deflate.reset();
-            if is_whole {
-                known.insert(text, &self.packed[start..]);
-            }
-            Ok(())
-        })
+        let (is_whole, start) = (self.deflate.is_none(), self.packed.len());
+        if is_whole && let Some(packed) = deflated().pieces.get(text) {
+            self.packed.extend_from_slice(packed);
+            return Ok(());
+        }
+        self.pack(text, FlushCompress::Sync)?;
+        self.release_deflate();
+        if is_whole {
+            let (text, packed) = (text.into(), self.packed[start..].into());
+            deflated().insert(text, packed);
+        }
+        Ok(())
+    }
+
+    fn release_deflate(&mut self) {
+        SPARE_DEFLATE.set(self.deflate.take());
     }
 
     fn pack(&mut self, mut text: &[u8], flush: FlushCompress) -> io::Result<()> {
+        let deflate = self.deflate.get_or_insert_with(|| match SPARE_DEFLATE.take() {
+            Some(mut spare) => {
+                spare.reset();
+                spare
+            }
+            None => Compress::new(GZIP_LEVEL, false),
+        });
         // `compress_vec` would clear all the spare capacity at each call.
         let mut room = [0; STEP_BYTES / 4];
         loop {
-            let (read, written) = (self.deflate.total_in(), self.deflate.total_out());
-            let status = self.deflate.compress(text, &mut room, flush)?;
-            text = &text[(self.deflate.total_in() - read) as usize..];
-            let filled = (self.deflate.total_out() - written) as usize;
+            let (read, written) = (deflate.total_in(), deflate.total_out());
+            let status = deflate.compress(text, &mut room, flush)?;
+            text = &text[(deflate.total_in() - read) as usize..];
+            let filled = (deflate.total_out() - written) as usize;
             self.packed.extend_from_slice(&room[..filled]);
             // Room left over says that a flush is complete.
             let is_flushed = flush != FlushCompress::Finish && filled < room.len();
@@ -177,7 +198,7 @@ mod tests {
         let text = [&stretch, &record(120_000), &stretch, "END\nEND\n", &stretch[999..]].concat();
 
         let first = gzip(text.as_bytes(), text.len());
-        let known_bytes = DEFLATED.with_borrow(|known| known.bytes);
+        let known_bytes = deflated().bytes;
         assert!((stretch.len() / 2..stretch.len() * 3).contains(&known_bytes), "{known_bytes}");
         for packed in [first, gzip(text.as_bytes(), 3), gzip(text.as_bytes(), 70_001)] {
             let mut unpacked = String::new();

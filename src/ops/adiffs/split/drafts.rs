@@ -2,7 +2,7 @@
 //!
 //! `augment --by changeset` gives each changeset in one sorted stretch, which goes straight into
 //! its file. In any other input, each further stretch is appended as a document of its own, and
-//! the file is merged at the end. One thread writes them, one after the other.
+//! the file is merged at the end. Other threads gzip and write them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -2,16 +2,17 @@
 //!
 //! Callers write large blocks from buffers of their own, so nothing is buffered here.
 
+mod background;
+
 use std::fmt;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
-use std::thread::JoinHandle;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use self::background::Background;
 use super::gzip::Gzip;
 use super::publish::start_writeback;
 use super::usage::usage;
@@ -19,7 +20,6 @@ use super::{AtPath, io_failure};
 
 /// A caller's buffer is worth writing at this size, and still fits the processor's cache.
 pub const BLOCK_BYTES: usize = 128 << 10;
-const QUEUED_BLOCKS: usize = 16;
 const PIPE_BYTES: usize = 1 << 20;
 
 /// The reader of stdout went away, which ends a tool quietly.
@@ -38,44 +38,6 @@ enum Stream {
     Plain(File),
     Gzip(Box<Gzip>),
     Background(Background),
-}
-
-enum Job {
-    Write(Vec<u8>),
-    SwitchTo(Output),
-}
-
-/// Jobs on their way to a thread that does them, and emptied blocks on their way back.
-struct Background {
-    jobs: Option<SyncSender<Job>>,
-    spares: Receiver<Vec<u8>>,
-    thread: Option<JoinHandle<Result<()>>>,
-}
-
-impl Background {
-    fn spare(&self) -> Vec<u8> {
-        self.spares.try_recv().unwrap_or_else(|_| Vec::with_capacity(2 * BLOCK_BYTES))
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        bytes.chunks(BLOCK_BYTES).try_for_each(|chunk| {
-            let mut block = self.spare();
-            block.extend_from_slice(chunk);
-            self.send(Job::Write(block))
-        })
-    }
-
-    fn send(&mut self, job: Job) -> Result<()> {
-        // The thread stops early only for an error, which `finish` then returns.
-        let sent = self.jobs.as_ref().is_some_and(|jobs| jobs.send(job).is_ok());
-        if sent { Ok(()) } else { self.finish() }
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        self.jobs = None;
-        let joined = self.thread.take().and_then(|thread| thread.join().ok());
-        joined.context("the writing thread died; please report this with the input")?
-    }
 }
 
 pub struct Output {
@@ -131,31 +93,16 @@ impl Output {
         self
     }
 
-    /// Leaves gzip and the kernel's copying to another core.
-    pub fn in_background(mut self) -> Output {
-        let ((jobs, queue), (recycle, spares)) = (sync_channel(QUEUED_BLOCKS), channel());
-        let thread = std::thread::spawn(move || {
-            for job in queue {
-                match job {
-                    Job::Write(mut block) => {
-                        self.write(&block)?;
-                        block.clear();
-                        let _ = recycle.send(block);
-                    }
-                    Job::SwitchTo(next) => self.switch_to(next)?,
-                }
-            }
-            self.finish(&[])
-        });
-        let background = Background { jobs: Some(jobs), spares, thread: Some(thread) };
-        Output { name: None, stream: Stream::Background(background) }
+    /// Leaves gzip and the kernel's copying to other cores.
+    pub fn in_background(self) -> Output {
+        Output { name: None, stream: Stream::Background(Background::new(self)) }
     }
 
     /// Finishes this output, and goes on with `next`. In the background, only `finish` says that
     /// all of them are written.
     pub fn switch_to(&mut self, next: Output) -> Result<()> {
         match &mut self.stream {
-            Stream::Background(background) => background.send(Job::SwitchTo(next)),
+            Stream::Background(background) => background.switch_to(next),
             _ => std::mem::replace(self, next).finish(&[]),
         }
     }
@@ -173,9 +120,7 @@ impl Output {
     pub fn drain_if_full(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
         match &mut self.stream {
             _ if buffer.len() < BLOCK_BYTES => Ok(()),
-            Stream::Background(background) => {
-                background.send(Job::Write(std::mem::replace(buffer, background.spare())))
-            }
+            Stream::Background(background) => background.drain(buffer),
             _ => self.write(buffer).map(|()| buffer.clear()),
         }
     }
