@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::odd::MAX_TEXT_BYTES;
-use crate::model::{Kind, Location, Vertex};
+use crate::model::{Key, Kind, Location, Vertex};
 
 /// What is yet to be read.
 #[derive(Clone, Copy)]
@@ -69,11 +69,36 @@ impl<'a> Scanner<'a> {
         Some(Some(Location { lat, lon: self.degrees(b" lon=\"", 180)? }))
     }
 
-    /// An `<nd>` after any indent, as we, osmx-adiff-builder or Overpass write it.
+    /// Up to the next tag. None if the text ends first.
+    #[inline(always)]
+    pub fn skip_indent(&mut self) -> Option<()> {
+        self.eat(b"\n      ");
+        self.0 = &self.0[self.0.iter().position(|byte| !matches!(byte, b' ' | b'\n'))?..];
+        Some(())
+    }
+
+    /// The key and the value, from the key's opening quote on.
+    #[inline(always)]
+    pub fn rest_of_tag(&mut self) -> Option<[Cow<'a, str>; 2]> {
+        let key = self.text()?;
+        self.expect(b" v=\"")?;
+        let value = self.text()?;
+        self.eat(b"/>").then_some([key, value])
+    }
+
+    /// The member and its role, from the type's opening quote on.
+    #[inline(always)]
+    pub fn rest_of_member_start(&mut self) -> Option<(Key, Cow<'a, str>)> {
+        let kind = self.kind()?;
+        self.expect(b"\" ref=\"")?;
+        let key = kind.key(self.number(b'"')?);
+        self.expect(b" role=\"")?;
+        Some((key, self.text()?))
+    }
+
+    /// An `<nd>`, as we, osmx-adiff-builder or Overpass write it.
     #[inline(always)]
     pub fn vertex(&mut self) -> Option<Vertex> {
-        self.eat(b"\n        ");
-        self.0 = &self.0[self.0.iter().position(|byte| !matches!(byte, b' ' | b'\n'))?..];
         self.expect(b"<nd")?;
         let node = if self.eat(b" ref=\"") { Some(self.number(b'"')?) } else { None };
         let location = if self.0.starts_with(b" lon") {

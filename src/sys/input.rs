@@ -13,6 +13,8 @@ use flate2::bufread::MultiGzDecoder;
 use super::output::Output;
 use super::{AtPath, io_failure};
 
+/// Some callers want only a file's head.
+const FIRST_READ_BYTES: usize = 1 << 10;
 const FIRST_WINDOW_BYTES: usize = 16 << 10;
 const FULL_WINDOW_BYTES: usize = 256 << 10;
 const MAX_GROWTH_BYTES: usize = 16 << 20;
@@ -196,7 +198,9 @@ impl Input {
             if self.end == self.window.len() {
                 self.make_room();
             }
-            match self.source.read(&mut self.window[self.end..]) {
+            let is_first = self.bytes_before_window == 0 && self.end == 0;
+            let limit = if is_first { FIRST_READ_BYTES } else { self.window.len() };
+            match self.source.read(&mut self.window[self.end..limit]) {
                 Ok(0) => self.ended = true,
                 Ok(count) => self.end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

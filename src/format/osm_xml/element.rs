@@ -83,7 +83,11 @@ impl ElementParser {
         self.nodes.clear();
         self.members.clear();
         (self.vertex_count, self.role_bytes) = (0, 0);
-        while xml.child()? {
+        loop {
+            self.plain_children(xml, kind, lines.as_deref_mut());
+            if !xml.child()? {
+                break;
+            }
             match (xml.name(), kind) {
                 ("nd", Kind::Way) => {
                     if let Some(vertex) = self.vertex(xml)? {
@@ -152,21 +156,53 @@ impl ElementParser {
         Ok(vertex)
     }
 
-    /// Nine tenths of an adiff are the `<nd>` lines of relations. Those at hand that are written in
-    /// a usual way are taken past the XML reader, at a tenth of its cost.
+    /// Takes the children at hand that are empty and written in a usual way, short of any limit.
+    fn plain_children(
+        &mut self,
+        xml: &mut Reader,
+        kind: Kind,
+        mut lines: Option<&mut Vec<Vec<Vertex>>>,
+    ) {
+        take_plain(xml, |scan| {
+            let has_room = self.nodes.len() + self.members.len() < MAX_CHILDREN
+                && self.tags.byte_len() + self.role_bytes < MAX_TEXT_BYTES / 2;
+            scan.skip_indent().filter(|()| has_room)?;
+            if scan.eat(b"<tag k=\"") {
+                let [key, value] = scan.rest_of_tag()?;
+                self.tags.push(&key, &value);
+            } else if kind == Kind::Way {
+                let vertex = scan.vertex()?;
+                self.nodes.push(vertex.node?);
+                self.count(vertex);
+                lines.iter_mut().for_each(|lines| lines[0].push(vertex));
+            } else {
+                (kind == Kind::Relation && scan.eat(b"<member type=\"")).then_some(())?;
+                let (key, role) = scan.rest_of_member_start()?;
+                scan.expect(b"/>")?;
+                self.role_bytes += role.len();
+                self.members.push(Member::new(key, &role));
+                let point = (key.kind == Kind::Node)
+                    .then_some(Vertex { node: Some(key.id), location: None });
+                lines.iter_mut().for_each(|lines| lines.push(Vec::from_iter(point)));
+            }
+            Some(())
+        })
+    }
+
+    /// Nine tenths of an adiff are the `<nd>` lines of relations.
     fn plain_vertices(&mut self, xml: &mut Reader, line: &mut Vec<Vertex>) {
-        let input = xml.input_mut();
-        let (start, mut taken) = (Scanner(input.buffered()), 0);
-        let mut scan = start;
-        while self.vertex_count < MAX_POINTS
-            && let Some(vertex) = scan.vertex()
-        {
-            taken = scan.since(start).len();
-            self.vertex_count += 1;
-            self.has_met_positions |= vertex.location.is_some();
+        take_plain(xml, |scan| {
+            scan.skip_indent().filter(|()| self.vertex_count < MAX_POINTS)?;
+            let vertex = scan.vertex()?;
+            self.count(vertex);
             line.push(vertex);
-        }
-        input.take_buffered(taken);
+            Some(())
+        })
+    }
+
+    fn count(&mut self, vertex: Vertex) {
+        self.vertex_count += 1;
+        self.has_met_positions |= vertex.location.is_some();
     }
 
     /// The member's line; None for an odd ref.
@@ -185,7 +221,7 @@ impl ElementParser {
             line.push(Vertex { node: Some(id), location: member_location(xml, lat, lon) });
         }
         loop {
-            if with_geometry && kind == Kind::Way && !xml.is_self_closed() {
+            if with_geometry && kind == Kind::Way {
                 self.plain_vertices(xml, &mut line);
             }
             if !xml.child()? {
@@ -201,6 +237,19 @@ impl ElementParser {
         }
         Ok(Some(line))
     }
+}
+
+/// Has `take` read one child after another past the XML reader, at a tenth of its cost, until it fails.
+fn take_plain(xml: &mut Reader, mut take: impl FnMut(&mut Scanner) -> Option<()>) {
+    if xml.is_self_closed() {
+        return;
+    }
+    let start = Scanner(xml.input().buffered());
+    let (mut scan, mut taken) = (start, 0);
+    while take(&mut scan).is_some() {
+        taken = scan.since(start).len();
+    }
+    xml.input_mut().take_buffered(taken);
 }
 
 /// The element as far as its own attributes tell.

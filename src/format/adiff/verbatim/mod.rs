@@ -168,10 +168,8 @@ impl<'a> Recogniser<'a> {
         let scan = &mut self.scan;
         while eat_line_start(scan, depth, b"<tag k=\"") {
             let start = *scan;
-            let key = scan.text()?;
-            scan.expect(b" v=\"")?;
-            let value = scan.text()?;
-            scan.expect(b"/>\n")?;
+            let [key, value] = scan.rest_of_tag()?;
+            scan.expect(b"\n")?;
             spend(&mut left.text_bytes, scan.since(start).len())?;
             self.sides.iter_mut().for_each(|sides| sides.tag(&key, &value));
         }
@@ -208,19 +206,15 @@ impl<'a> Recogniser<'a> {
 
     fn rest_of_member(&mut self, start: Scanner<'a>, depth: usize) -> Option<MemberText<'a>> {
         let scan = &mut self.scan;
-        let kind = scan.kind()?;
-        scan.expect(b"\" ref=\"")?;
-        let key = kind.key(scan.number(b'"')?);
-        scan.expect(b" role=\"")?;
-        let (role, mut points) = (scan.text()?, 0);
-        let geometry = if kind == Kind::Way && scan.eat(b">\n") {
+        let ((key, role), mut points) = (scan.rest_of_member_start()?, 0);
+        let geometry = if key.kind == Kind::Way && scan.eat(b">\n") {
             let line = *scan;
             points = skip_line(scan, depth + 1)?;
             let text = scan.since(line);
             eat_line_start(scan, depth, b"</member>\n").then_some(())?;
             Geometry::Line { text, points }
         } else {
-            let point = if kind == Kind::Node { Some(scan.location()?) } else { None };
+            let point = if key.kind == Kind::Node { Some(scan.location()?) } else { None };
             scan.expect(b"/>\n")?;
             point.map_or(Geometry::None, Geometry::Point)
         };

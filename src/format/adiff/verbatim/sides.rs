@@ -58,7 +58,9 @@ impl Sides {
                 let text = Box::<[u8]>::from(text);
                 Line::deferred(move || {
                     let (mut scan, mut vertices) = (Scanner(&text), Vec::with_capacity(points));
-                    vertices.extend(std::iter::from_fn(|| scan.vertex()));
+                    vertices.extend(std::iter::from_fn(|| {
+                        scan.skip_indent().and_then(|()| scan.vertex())
+                    }));
                     vertices
                 })
             }
