@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Action, Placed};
+use super::{Action, Member, Placed};
 
 /// A key's value before and after; None where the side lacks it.
 pub type TagChanges<'a> = BTreeMap<&'a str, [Option<&'a str>; 2]>;
@@ -42,11 +42,9 @@ impl Action {
     /// Whether a way's node list or a relation's members and roles differ.
     pub fn members_changed(&self) -> bool {
         let (old, new) = self.sides();
-        let lists = |side: Option<&'_ Placed>| {
-            side.map_or_else(Default::default, |side| {
-                (side.element.nodes().to_vec(), side.element.members().to_vec())
-            })
-        };
-        lists(old) != lists(new)
+        fn members(side: Option<&Placed>) -> impl Iterator<Item = &Member> {
+            side.into_iter().flat_map(|side| side.element.members())
+        }
+        !self.nodes(0).iter().eq(self.nodes(1)) || !members(old).eq(members(new))
     }
 }

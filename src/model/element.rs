@@ -183,8 +183,15 @@ pub fn moments(versions: &[Element]) -> impl Iterator<Item = (Time, u32)> {
 }
 
 /// Tags in their original order, repeated keys included, held in one allocation.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Tags(Box<str>);
+
+impl PartialEq for Tags {
+    /// Most nodes have none, and glibc's memcmp is slow on an empty text.
+    fn eq(&self, other: &Tags) -> bool {
+        if self.is_empty() { other.is_empty() } else { self.0 == other.0 }
+    }
+}
 
 impl Tags {
     pub fn byte_len(&self) -> usize {

@@ -4,7 +4,7 @@
 //! Those are shared through a small cache, which cannot grow.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::{Key, Kind};
@@ -22,6 +22,13 @@ thread_local! {
 pub struct Member {
     id: u64,
     role: Role,
+}
+
+/// By the id alone, which few members of a relation share.
+impl Hash for Member {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
 }
 
 impl Member {

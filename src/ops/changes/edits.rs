@@ -97,7 +97,10 @@ impl<'a> Edits<'a> {
     /// The ways whose node lists it edited, and that can be seen.
     pub(super) fn redrawn_ways(&self) -> impl Iterator<Item = &'a Action> {
         self.actions.iter().filter(|action| {
-            action.is_edit() && !action.has_hidden_side() && action.nodes(0) != action.nodes(1)
+            action.key().kind == Kind::Way
+                && action.is_edit()
+                && !action.has_hidden_side()
+                && action.nodes(0) != action.nodes(1)
         })
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Kin, Thing, Tie};
-use crate::model::{Action, Key};
+use crate::model::{Action, Key, Member};
 
 /// The roles that a member has on each side, sorted.
 pub type Roles<'a> = [Vec<&'a str>; 2];
@@ -15,10 +15,28 @@ pub type Roles<'a> = [Vec<&'a str>; 2];
 /// Past this many members out of place, finding the fewest that moved would take too long.
 const MAX_COMPARED: usize = 2000;
 
-fn roles(relation: &Action) -> BTreeMap<Key, Roles<'_>> {
+fn members(relation: &Action, side: usize) -> &[Member] {
+    relation.side(side).map_or(&[], |side| side.element.members())
+}
+
+/// The members of which one side has more in some role. Most of a large relation's are not.
+fn unequal_members(relation: &Action) -> FxHashSet<Key> {
+    let [old, new] = [0, 1].map(|side| members(relation, side));
+    let head = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let (old, new) = (&old[head..], &new[head..]);
+    let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let mut balances = FxHashMap::<&Member, isize>::default();
+    balances.reserve(old.len().max(new.len()) - tail);
+    for (side, step) in [(old, -1), (new, 1)] {
+        side[..side.len() - tail].iter().for_each(|it| *balances.entry(it).or_default() += step);
+    }
+    balances.into_iter().filter(|(_, balance)| *balance != 0).map(|(it, _)| it.key()).collect()
+}
+
+fn roles(relation: &Action, is_wanted: impl Fn(Key) -> bool) -> BTreeMap<Key, Roles<'_>> {
     let mut all = BTreeMap::<Key, Roles>::new();
     for side in [0, 1] {
-        for member in relation.side(side).iter().flat_map(|side| side.element.members()) {
+        for member in members(relation, side).iter().filter(|member| is_wanted(member.key())) {
             all.entry(member.key()).or_default()[side].push(member.role());
         }
     }
@@ -28,7 +46,11 @@ fn roles(relation: &Action) -> BTreeMap<Key, Roles<'_>> {
 
 /// The members that came or went in the same role as the thing that they are a piece of.
 pub fn followed(relation: &Action, things: &FxHashMap<Key, Thing>) -> FxHashSet<Key> {
-    let roles = roles(relation);
+    let unequal = unequal_members(relation);
+    let changed = unequal.iter().filter_map(|key| things.get(key));
+    let kin = changed.flat_map(|thing| thing.kin(0).iter().chain(thing.kin(1)));
+    let kin = FxHashSet::from_iter(kin.map(|kin| kin.action.key()));
+    let roles = roles(relation, |key| unequal.contains(&key) || kin.contains(&key));
     let follows = |key: &Key, own: &Roles| {
         let Some(thing) = things.get(key) else { return false };
         [0, 1].into_iter().any(|side| {
@@ -47,9 +69,8 @@ pub fn followed(relation: &Action, things: &FxHashMap<Key, Thing>) -> FxHashSet<
 impl<'a> Thing<'a> {
     /// Those that came, went or have another role.
     pub fn changed_members(&self) -> BTreeMap<Key, Roles<'a>> {
-        let mut all = roles(self.action);
-        all.retain(|key, [old, new]| old != new && !self.followed.contains(key));
-        all
+        let unequal = unequal_members(self.action);
+        roles(self.action, |key| unequal.contains(&key) && !self.followed.contains(&key))
     }
 
     /// The other members on each side, in order.
