@@ -1,15 +1,17 @@
 //! Turns an adiff into GeoJSON features, one for each side of each action.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::format::adiff::Reader;
 use crate::format::files::{Give, read_each};
-use crate::format::geojson::{self, Numbering, shape_geometry, tags_object, user_name};
+use crate::format::geojson::{Feature, Geometry, Numbering, tags_object, user_name};
 use crate::geometry::Shape;
-use crate::model::{Action, Author, Placed, known};
+use crate::model::{Action, Author, Time, known};
 use crate::ops::adiffs::attribution::Attribution;
 use crate::sys::input::Input;
 use crate::sys::output::Output;
@@ -41,51 +43,86 @@ pub fn run(adiffs: &[impl AsRef<Path> + Sync], collection: bool) -> Result<()> {
 /// Gives the text of each feature.
 fn read(adiff: &Path, give: &mut Give<Vec<u8>>) -> Result<()> {
     let (mut reader, mut attribution) = (Reader::new(Input::open(adiff)?), Attribution::default());
+    let mut text = Vec::new();
     while let Some(action) = reader.next_action()? {
         let by = attribution.author(&action, &reader);
+        let change = Change::of(&action, &by);
         for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
         {
-            let text = serde_json::to_vec(&feature(&action, &by, name, side))?;
-            let bytes = text.capacity();
-            give(text, bytes)?;
+            let (shape, complete) = Shape::exact(side);
+            let (element, author) = (&side.element, &side.element.author);
+            let properties = Properties {
+                action: action.verb(),
+                side: name,
+                r#type: element.kind().name(),
+                id: element.id,
+                version: known(element.version),
+                visible: element.visible,
+                timestamp: author.timestamp.known(),
+                changeset: known(author.changeset),
+                uid: known(author.uid),
+                user: user_name(author),
+                tags: tags_object(&element.tags),
+                change: &change,
+                complete,
+            };
+            text.clear();
+            let geometry = Some(Geometry(&shape));
+            serde_json::to_writer(&mut text, &Feature { properties, geometry })?;
+            give(text.clone(), text.len())?;
         }
     }
     Ok(())
 }
 
-fn feature(action: &Action, by: &Author, name: &str, side: &Placed) -> Value {
-    let (element, author) = (&side.element, &side.element.author);
-    let tag_changes = action.tag_changes();
-    let changed = [
-        ("tags", !tag_changes.is_empty()),
-        ("geometry", action.geometry_changed()),
-        ("members", action.members_changed()),
-    ];
-    let changed: Vec<_> =
-        changed.into_iter().filter_map(|(what, did)| did.then_some(what)).collect();
-    let tag_changes = tag_changes
-        .into_iter()
-        .map(|(key, [old, new])| (key.into(), json!({"old": old, "new": new})));
-    let (shape, complete) = Shape::exact(side);
-    let geometry = shape_geometry(&shape);
-    let properties = json!({
-        "action": action.verb(),
-        "side": name,
-        "type": element.kind().name(),
-        "id": element.id,
-        "version": known(element.version),
-        "visible": element.visible,
-        "timestamp": author.timestamp.known().map(|time| time.to_string()),
-        "changeset": known(author.changeset),
-        "uid": known(author.uid),
-        "user": user_name(author),
-        "tags": tags_object(&element.tags),
-        "changed": changed,
-        "tag_changes": tag_changes.collect::<Map<_, _>>(),
-        "indirect": action.is_parent(),
-        "by_changeset": known(by.changeset),
-        "by_user": user_name(by),
-        "complete": complete,
-    });
-    geojson::feature(properties, geometry)
+#[derive(Serialize)]
+struct Properties<'a> {
+    action: &'a str,
+    side: &'a str,
+    r#type: &'a str,
+    id: u64,
+    version: Option<u32>,
+    visible: bool,
+    timestamp: Option<Time>,
+    changeset: Option<u32>,
+    uid: Option<u32>,
+    user: Option<&'a str>,
+    tags: Value,
+    #[serde(flatten)]
+    change: &'a Change<'a>,
+    complete: bool,
+}
+
+/// The properties that both sides share.
+#[derive(Serialize)]
+struct Change<'a> {
+    changed: Vec<&'a str>,
+    tag_changes: BTreeMap<&'a str, TagChange<'a>>,
+    indirect: bool,
+    by_changeset: Option<u32>,
+    by_user: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct TagChange<'a> {
+    old: Option<&'a str>,
+    new: Option<&'a str>,
+}
+
+impl<'a> Change<'a> {
+    fn of(action: &'a Action, by: &'a Author) -> Change<'a> {
+        let tags = action.tag_changes().into_iter();
+        let changed = [
+            ("tags", tags.len() > 0),
+            ("geometry", action.geometry_changed()),
+            ("members", action.members_changed()),
+        ];
+        Change {
+            changed: changed.into_iter().filter_map(|(what, did)| did.then_some(what)).collect(),
+            tag_changes: tags.map(|(key, [old, new])| (key, TagChange { old, new })).collect(),
+            indirect: action.is_parent(),
+            by_changeset: known(by.changeset),
+            by_user: user_name(by),
+        }
+    }
 }

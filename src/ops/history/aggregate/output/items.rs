@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{datum_json, rounded};
-use crate::format::geojson::{feature, shape_geometry, tags_object, user_name};
+use crate::format::geojson::{Feature, Geometry, tags_object, user_name};
 use crate::model::{Time, known};
 use crate::ops::history::aggregate::columns::{Column, Columns};
 use crate::ops::history::aggregate::group::Datum;
@@ -36,9 +36,8 @@ pub fn push_item(
         properties["valid_from"] = change.time.to_string().into();
         properties["valid_to"] = change.place.next.map(|time| time.to_string()).into();
     }
-    let mut feature = feature(properties, shape_geometry(shape));
     for &time in &times[item.slots.clone()] {
-        let (properties, mut keys) = (&mut feature["properties"], keys.iter());
+        let mut keys = keys.iter();
         if item.change.is_none() {
             properties["timestamp"] = time.to_string().into();
         }
@@ -55,6 +54,7 @@ pub fn push_item(
                 .zip(columns.all.iter().map::<Value, _>(key_of))
                 .collect();
         }
+        let feature = Feature { properties: &properties, geometry: Some(Geometry(shape)) };
         serde_json::to_writer(&mut *out, &feature)?;
         out.push(b'\n');
     }

@@ -18,7 +18,7 @@ use super::group::Datum;
 use super::reduce::Outcome;
 use super::tally::{Results, Row};
 use crate::format::csv::{is_formula, push_field};
-use crate::format::geojson::{feature, shape_geometry};
+use crate::format::geojson::{Feature, Geometry};
 use crate::geometry::Region;
 use crate::sys::output::{Output, print};
 
@@ -38,7 +38,11 @@ pub fn write(
         Format::NestedJson => print(format!("{:#}\n", nested_json(results, &results.rows, 0))),
         Format::GeoJson => {
             json_list(results, ["{\"type\":\"FeatureCollection\",\"features\":[", "]}"], |row| {
-                feature(row_json(results, row), place(row).as_ref().map(shape_geometry).into())
+                let place = place(row);
+                serde_json::json!(Feature {
+                    properties: row_json(results, row),
+                    geometry: place.as_ref().map(Geometry)
+                })
             })
         }
         Format::Svg if is_chart => print(chart::draw(results)),
