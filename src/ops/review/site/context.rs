@@ -16,8 +16,7 @@ use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
 use crate::sys::checksum;
-use crate::sys::parallel::batches;
-use crate::sys::parallel::map_in_order;
+use crate::sys::parallel::{batches, map_in_order_with, workers};
 
 const MAX_NODES: u64 = 5_000_000;
 /// A tile's width is 2 to this power, in the pages' units.
@@ -112,7 +111,7 @@ impl Site<'_> {
                 && !(state.has_tile_ways && state.tile_zone == zone)
                 && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES
             {
-                index_ways(memory, &snapshot)?;
+                index_ways(memory, &database)?;
                 memory
                     .ids(&Table::Tiles.key())?
                     .into_iter()
@@ -156,10 +155,9 @@ impl Site<'_> {
     pub(super) fn draw_context(&mut self, memory: &mut Memory) -> Result<()> {
         let database = self.database.take().filter(|_| self.settings.options.tiles.is_none());
         let withdrawn = self.stage.withdrawn()?;
-        let snapshot = database.as_ref().map(Database::snapshot).transpose()?;
         let entry = |tile| Entry::Site(format!("context/{}.js", name(tile)));
         let stale = memory.ids(&Table::StaleTiles.key())?;
-        let Some(snapshot) = &snapshot else {
+        let Some(database) = &database else {
             // They may show what is withdrawn, and stay marked for a run that has the database.
             for tile in stale {
                 if memory.put_bytes(&Table::Tiles.of(tile), b"")? {
@@ -173,18 +171,16 @@ impl Site<'_> {
             Ok((tile, memory.collect(&Table::TileWays.of(tile), |way, _| Some(id(way)))?))
         };
         let stale = stale.into_iter().map(way_ids).collect::<Result<Vec<_>>>()?;
-        let read = |(tile, ids): (Tile, Vec<u64>)| {
-            let mut ways = snapshot.elements(Kind::Way, &ids)?;
-            ways.retain(|way| {
-                class(way).is_some() && !withdrawn.changesets.contains(&way.author.changeset)
-            });
-            ways.sort_by_cached_key(class);
-            let members = snapshot.members(ways.iter())?;
-            Ok((tile, Vec::from_iter(ways.into_iter().map(|way| members.place(way)))))
+        let draw = |snapshot: &mut Snapshot, (tile, ids): (Tile, Vec<u64>)| {
+            let mut ways = drawn_ways(snapshot, &ids)?;
+            ways.retain(|way| !withdrawn.changesets.contains(&way.element.author.changeset));
+            ways.sort_by_cached_key(|way| class(&way.element));
+            Ok((tile, script(tile, &ways, &withdrawn)?))
         };
-        map_in_order(
-            stale.into_iter().map(read),
-            |(tile, ways)| Ok((tile, script(tile, &ways, &withdrawn)?)),
+        map_in_order_with(
+            database.snapshots(workers())?,
+            stale.into_iter().map(Ok),
+            draw,
             |(tile, text)| {
                 if memory.put_bytes(&Table::Tiles.of(tile), &checksum(&text).to_be_bytes())? {
                     self.write(entry(tile), &text)?;
@@ -193,6 +189,14 @@ impl Site<'_> {
             },
         )
     }
+}
+
+/// Those of the ways that have a class.
+fn drawn_ways(snapshot: &Snapshot, ids: &[u64]) -> Result<Vec<Placed>> {
+    let mut ways = snapshot.elements(Kind::Way, ids)?;
+    ways.retain(|way| class(way).is_some());
+    let members = snapshot.members(ways.iter())?;
+    Ok(ways.into_iter().map(|way| members.place(way)).collect())
 }
 
 fn script(tile: Tile, ways: &[Placed], withdrawn: &Withdrawn) -> Result<String> {
@@ -215,18 +219,20 @@ fn name(tile: Tile) -> String {
     format!("{}-{}", tile >> 16, tile & 0xffff)
 }
 
-fn index_ways(memory: &mut Memory, snapshot: &Snapshot) -> Result<()> {
-    let mut index = BTreeMap::<Tile, Vec<u64>>::new();
-    for ids in batches(snapshot.ids(Kind::Way, false)?.1, 4096) {
-        let mut ways = snapshot.elements(Kind::Way, &ids?)?;
-        ways.retain(|way| class(way).is_some());
-        let members = snapshot.members(ways.iter())?;
-        for way in ways.into_iter().map(|way| members.place(way)) {
-            tiles_of(&way)
-                .into_iter()
-                .for_each(|tile| index.entry(tile).or_default().push(way.element.id));
+fn index_ways(memory: &mut Memory, database: &Database) -> Result<()> {
+    let mut snapshots = database.snapshots(workers() + 1)?;
+    let (listing, mut index) = (snapshots.swap_remove(0), BTreeMap::<Tile, Vec<u64>>::new());
+    let find = |snapshot: &mut Snapshot, ids: Vec<u64>| {
+        let mut footprint = Vec::new();
+        for way in drawn_ways(snapshot, &ids)? {
+            footprint.extend(tiles_of(&way).into_iter().map(|tile| (tile, way.element.id)));
         }
-    }
+        Ok(footprint)
+    };
+    map_in_order_with(snapshots, batches(listing.ids(Kind::Way, false)?.1, 1024), find, |found| {
+        found.into_iter().for_each(|(tile, way)| index.entry(tile).or_default().push(way));
+        Ok(())
+    })?;
     for (tile, ways) in index {
         ways.into_iter().try_for_each(|way| memory.mark(&way_key(tile, way)).map(drop))?;
     }
