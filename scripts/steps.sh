@@ -25,14 +25,18 @@ hook() { [[ -z $HAS_HOOK ]] || stage-hook -- "$WORK" 9>&-; }
 
 import() { [[ -e $DB && -z $IMPORT_IS_DUE ]] || stage-import -- "$WORK"; }
 
+# Past this many changesets, one process for all merges them much faster than one for each. A run
+# that has met such a backlog merges the rest of it so too.
+backlog=200 has_backlog=''
+
 # Runs merge.mk for the changesets that list-staged names with the option $1, and then publishes the
 # index. It leaves a copy of merge.mk in WORK, to be run by hand.
 merge() (
-  # Past this many changesets, one process for all is much faster than one for each.
-  backlog=200 failed=0 rules=${BASH_SOURCE[0]%/*}/../merge.mk
+  failed=0 rules=${BASH_SOURCE[0]%/*}/../merge.mk
   [[ -e $WORK/merge.mk && $(<"$rules") == "$(<"$WORK/merge.mk")" ]] || cp -- "$rules" "$WORK/merge.mk" || exit
   cd -- "$WORK" && listed=$(list-staged "$1" stage-data) || exit
   mapfile -t changesets < <(printf %s "$listed")
+  [[ -z $has_backlog ]] || backlog=0
   if ((${#changesets[@]} > backlog)); then
     printf 'stage-data/split-adiffs/%s\n' "${changesets[@]}" | xargs merge-adiffs --publish bucket-data/changesets || failed=1
   elif ((${#changesets[@]} > 0)); then

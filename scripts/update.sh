@@ -7,12 +7,16 @@ shopt -s lastpipe
 # Goes in rounds of BATCH files. The command $1 publishes each but the last, beside the next round.
 catch_up() {
   local resume sequence published later publishing='' failed=0
+  local unmerged merging='' merges=yes
+  [[ $1 != : && -z ${is_backfill:-} ]] || merges=''
   # The files up to $published are in the stage already, or will never be.
   resume=$(stage-check -- "$WORK") || return
   [[ -n $resume ]] || return 0
   sequence=${resume% *} published=${resume#* }
   while :; do
+    unmerged=0
     take_round || failed=1 later=0
+    end_merge || failed=1
     [[ -z $publishing ]] || wait "$publishing" || failed=1
     ((later > 0)) || return "$failed"
     say "catching up: $later files to go"
@@ -35,10 +39,28 @@ take_files() {
   read -r fetching
   # What came before a failure is still good.
   while read -r number timestamp left url; do
+    merge_beside
     sequence=$number later=$left
     take_file "$drafts/$sequence.osc.gz" </dev/null || { kill "$fetching" 2>/dev/null; return 1; }
   done
   pass_missed
+}
+
+# While a file's edits are read or its adiffs synced, a core is idle. So a backlog is merged, and what
+# has aged is dropped, beside the files that follow.
+merge_beside() {
+  [[ -n ${merges:-} ]] && ((unmerged > backlog)) || return 0
+  [[ -z $merging ]] || ! kill -0 "$merging" 2>/dev/null || return 0
+  end_merge || { failed=1 merges='' && return; }
+  unmerged=0 has_backlog=yes
+  { merge --pending && stage-gc --hourly --in-round -- "$WORK"; } </dev/null &
+  merging=$!
+}
+
+end_merge() {
+  local job=$merging
+  merging=''
+  [[ -z $job ]] || wait "$job"
 }
 
 take_file() {
@@ -50,19 +72,18 @@ take_file() {
     [[ -s $osc ]] || { missed+="$sequence $timestamp"$'\n' && return; }
   fi
   pass_missed || return
-  # The database commits last: until then it is the "before" picture.
-  ((sequence <= published)) || stage_file || return
-  osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"
+  if ((sequence > published)); then stage_file; else osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"; fi
 }
 
 # Until stage-commit, doing this again writes the same bytes again.
 stage_file() {
-  local which=(--per-file "$drafts/file.adiff")
+  local which=(--per-file "$drafts/file.adiff") parts
   # A backfill lists its changesets, and has no per-file adiffs.
   [[ -z ${is_backfill:-} ]] || which=(--only "${url%.osc.gz}.changesets.txt")
-  adiff --by changeset --allow-anonymous "${which[@]}" | split-adiff --gzip --overwrite -- "$drafts/parts" >/dev/null || return
+  adiff --by changeset --allow-anonymous "${which[@]}" | split-adiff --gzip --overwrite -- "$drafts/parts" | mapfile parts || return
+  ((unmerged += ${#parts[@]}))
   [[ -z $HAS_ONRAMP ]] || adiff --by version --fill-metadata --gzip --url "$url" >"$drafts/onramp.adiff" || return
-  stage-commit -- "$WORK" <<<"$sequence $timestamp"
+  stage-commit -- "$WORK" "$osc" <<<"$sequence $timestamp"
 }
 
 adiff() {

@@ -1,26 +1,32 @@
-//! A change file's adiffs into the stage and the bucket.
+//! A change file's adiffs into the stage and the bucket, and its edits into the database.
 
 use osm_adiff::cli;
 use osm_adiff::ops::folder::settings::Settings;
 use osm_adiff::ops::folder::steps;
 
 const HELP: &str = "\
-Usage: stage-commit WORK [OPTIONS]
+Usage: stage-commit WORK OSC
+       stage-commit WORK --empty
 
-Stage the parts in stage-data/tmp/update, and publish the other adiffs there.
+Commit a change file: first its adiffs in stage-data/tmp/update, then its edits.
 
-Stdin has a line SEQUENCE TIMESTAMP for the change file that they come from.
+The parts are staged, and the other adiffs published. Only then does the
+database commit OSC. Stdin has a line SEQUENCE TIMESTAMP for that file.
 
 Options:
-  --empty   Stdin has a line for each of some files without edits
+  --empty   Stdin has a line for each of some files without edits. Their adiffs
+            are published, and the database is left to osmx-apply --empty
 
 It is make's helper, and may change in any release.
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let commit = if args.flag("--empty") { steps::commit_empty } else { steps::commit };
-        let [work] = args.named(["WORK"])?;
-        commit(&Settings::of(&work)?, "-".as_ref())
+        if args.flag("--empty") {
+            let [work] = args.named(["WORK"])?;
+            return steps::commit_empty(&Settings::of(&work)?, "-".as_ref());
+        }
+        let [work, change] = args.named(["WORK", "OSC"])?;
+        steps::commit(&Settings::of(&work)?, "-".as_ref(), &change)
     })
 }

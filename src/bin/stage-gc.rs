@@ -10,15 +10,16 @@ Usage: stage-gc WORK [OPTIONS]
 Drop the downloads, and the parts of changesets that the feed cannot add to.
 
 Options:
-  --hourly   Keep the parts unless an hour has passed since the last such scan
+  --hourly     Keep the parts unless an hour has passed since the last such scan
+  --in-round   Keep the downloads, since their round is under way
 
 It is make's helper, and may change in any release.
 ";
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let hourly = args.flag("--hourly");
+        let (hourly, is_under_way) = (args.flag("--hourly"), args.flag("--in-round"));
         let [work] = args.named(["WORK"])?;
-        steps::gc(&Settings::of(&work)?, hourly)
+        steps::gc(&Settings::of(&work)?, hourly, is_under_way)
     })
 }

@@ -22,7 +22,18 @@ pub fn run(
     timestamp: Time,
     force: bool,
 ) -> Result<()> {
-    let state = State { sequence, timestamp };
+    run_after(database, change, State { sequence, timestamp }, force, || Ok(()))
+}
+
+/// The same, but it commits only once `first` has ended well. All else is done by then.
+pub(crate) fn run_after(
+    database: &Path,
+    change: &Path,
+    state: State,
+    force: bool,
+    first: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let sequence = state.sequence;
     let opened = Database::open_to_write(database)?;
     let mut versions = read_change(change)?;
     let update = opened.update()?;
@@ -52,6 +63,7 @@ pub fn run(
     });
     let changes = update.store(&versions, |key| stored.get(&key).map(Box::as_ref), state, jumps)?;
     drop((versions, stored));
+    first()?;
     changes.commit()?;
     report(state, applied, skipped, jumps);
     Ok(())

@@ -10,7 +10,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::Stage;
+use super::{Lock, Stage};
 use crate::format::state::State;
 use crate::model::Time;
 use crate::sys::{AtPath, if_present, publish};
@@ -73,7 +73,7 @@ impl Stage {
 
     /// Call it only after the position has moved. Not synced: a lost line only delays gc.
     pub fn tick(&self, state: State) -> Result<()> {
-        let path = self.path(CLOCK_FILE);
+        let (path, _not_trimmed) = (self.path(CLOCK_FILE), self.lock(Lock::Merge)?);
         let file = File::options().append(true).create(true).open(&path);
         file.and_then(|mut file| file.write_all(state.to_line().as_bytes())).at(&path)
     }
@@ -87,7 +87,9 @@ impl Stage {
     }
 
     /// Forgets the readings before `sequence`.
-    pub fn trim_clock(&self, clock: &Clock, sequence: u64) -> Result<()> {
+    pub fn trim_clock(&self, sequence: u64) -> Result<()> {
+        let _no_tick = self.lock(Lock::Merge)?;
+        let clock = self.clock()?;
         let kept = &clock.0[clock.0.partition_point(|state| state.sequence < sequence)..];
         if kept.len() == clock.0.len() {
             return Ok(());

@@ -45,15 +45,17 @@ impl Stage {
     }
 
     /// Of the changesets in one change file, those that must get no part, which it records.
+    /// That holds only until parts are dropped, so the others are added under the returned lock.
     pub fn leave_out(
         &self,
         batch: &mut Batch,
         changesets: impl Iterator<Item = u32>,
         partials: &[Partial],
-    ) -> Result<BTreeSet<u32>> {
+    ) -> Result<(BTreeSet<u32>, MergeLock<'_>)> {
         let late = partials.iter().filter(|partial| partial.late).map(|partial| partial.changeset);
         let late = BTreeSet::from_iter(late);
         self.give_up(&late, &late)?;
+        let lock = self.merge_lock()?;
         let (mut seen, mut refused) = (self.seen(), BTreeSet::new());
         for partial in partials {
             if self.parts(partial.changeset)?.is_empty() {
@@ -68,7 +70,7 @@ impl Stage {
         }
         seen.save(batch)?;
         self.count_left_out(batch, refused.iter().copied())?;
-        Ok(refused)
+        Ok((refused, lock))
     }
 
     /// Records changesets that may have edits which the stage will never get, and drops what it has

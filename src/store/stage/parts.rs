@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::{Lock, Stage};
+use super::{Lock, MergeLock, Stage};
 use crate::sys::publish::{self, Batch};
 use crate::sys::{AtPath, if_present};
 
@@ -88,9 +88,7 @@ impl Stage {
     }
 
     /// Commits a batch that holds a new part for each of `changesets`.
-    pub fn add_parts(&self, batch: &mut Batch, changesets: &[u32]) -> Result<()> {
-        batch.sync_drafts()?;
-        let _merging = self.lock(Lock::Merge)?;
+    pub fn add_parts(&self, _: MergeLock, batch: &mut Batch, changesets: &[u32]) -> Result<()> {
         self.remove_stamps(changesets)?;
         batch.commit()
     }

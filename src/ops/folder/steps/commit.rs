@@ -1,7 +1,11 @@
-//! Takes a change file's adiffs from the round's folder: its parts into the stage, and the others
-//! into the bucket. The rules on what may be published are applied here.
+//! Commits a change file. Its adiffs are taken from the round's folder: the parts into the stage, and
+//! the others into the bucket. The rules on what may be published are applied here.
+//!
+//! The database commits last: until then it is the "before" picture, from which a killed run
+//! makes the same adiffs again.
 
 use std::collections::BTreeSet;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -10,6 +14,7 @@ use super::onramp;
 use crate::format::adiff::{Item, Meta, Partial, Reader, Withdrawn, Writer};
 use crate::format::state::State;
 use crate::ops::adiffs::clip::clip;
+use crate::ops::database::apply;
 use crate::ops::folder::backfill;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
@@ -27,11 +32,22 @@ struct Staged {
     is_anonymous: Option<bool>,
 }
 
-/// `list` names the file. From here on it is merged, and never done again.
-pub fn commit(settings: &Settings, list: &Path) -> Result<()> {
-    let (stage, [state]) = (settings.stage()?, &State::read_run(list)?[..]) else {
+/// `list` names the file, whose edits are in `change`. The database's transaction is prepared while
+/// the stage waits for the disk.
+pub fn commit(settings: &Settings, list: &Path, change: &Path) -> Result<()> {
+    let [state] = State::read_run(list)?[..] else {
         bail!("{}: give one line, SEQUENCE TIMESTAMP", Input::name_of(list))
     };
+    std::thread::scope(|scope| {
+        let staging = scope.spawn(|| take_adiffs(settings, state));
+        let staged = || staging.join().unwrap_or_else(|panic| resume_unwind(panic));
+        apply::run_after(&settings.database, change, state, false, staged)
+    })
+}
+
+/// From here on the file is merged, and never done again.
+fn take_adiffs(settings: &Settings, state: State) -> Result<()> {
+    let stage = settings.stage()?;
     let (round, is_backfill) = (stage.round(), stage.live_folder().is_some());
     let adiff = (!is_backfill).then(|| round.join("file.adiff"));
     let versions = settings.onramp_gap.map(|_| round.join("onramp.adiff"));
@@ -61,17 +77,14 @@ pub fn commit(settings: &Settings, list: &Path) -> Result<()> {
     };
     let changesets = add_parts(&stage, drafts, state.sequence, &withdrawn, &whole)?;
     if let Some((draft, max_gap)) = versions.zip(settings.onramp_gap) {
-        onramp::publish(&stage, draft, *state, max_gap.into())?;
+        onramp::publish(&stage, draft, state, max_gap.into())?;
     }
-    record(
-        settings,
-        stage.batch("commit")?,
-        &[Staged { state: *state, changesets, adiff, is_anonymous }],
-    )?;
+    record(settings, stage.batch("commit")?, &[Staged { state, changesets, adiff, is_anonymous }])?;
     publish::remove(&round.join("parts"))
 }
 
-/// The same, at one go, for the files without edits that `list` names. It writes their adiffs too.
+/// The same, at one go, for the files without edits that `list` names. It writes their adiffs too,
+/// and leaves the database alone.
 pub fn commit_empty(settings: &Settings, list: &Path) -> Result<()> {
     let (states, stage) = (State::read_run(list)?, settings.stage()?);
     let (staged, batch) = (stage.progress()?.staged_sequence(), stage.batch("commit")?);
@@ -137,7 +150,8 @@ fn add_parts(
         partials.extend(head.partial);
         parts.extend(head.has_edits.then_some((changeset, draft, head.is_final)));
     }
-    let left_out = stage.leave_out(&mut batch, parts.iter().map(|part| part.0), &partials)?;
+    let (left_out, lock) =
+        stage.leave_out(&mut batch, parts.iter().map(|part| part.0), &partials)?;
     let (mut changesets, mut sealed) = (Vec::new(), BTreeSet::new());
     for (changeset, draft, is_final) in parts.into_iter().filter(|part| !left_out.contains(&part.0))
     {
@@ -156,7 +170,7 @@ fn add_parts(
             batch.add_synced(draft, path)?
         }
     }
-    stage.add_parts(&mut batch, &changesets)?;
+    stage.add_parts(lock, &mut batch, &changesets)?;
     sealed.iter().for_each(|part| seal(part));
     Ok(changesets)
 }

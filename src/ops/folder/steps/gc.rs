@@ -30,10 +30,13 @@ enum Due {
 }
 
 /// Drops the parts of merged changesets that have had none for `keep_days` by the feed's clock.
-/// With `hourly`, it drops only the downloads unless a scan of the whole stage is due.
-pub fn gc(settings: &Settings, hourly: bool) -> Result<()> {
+/// With `hourly`, it drops only the downloads unless a scan of the whole stage is due. Those stay
+/// if a round `is_under_way`.
+pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
     let (stage, keep_days) = (settings.stage()?, settings.keep_days);
-    publish::remove(&stage.round())?;
+    if !is_under_way {
+        publish::remove(&stage.round())?;
+    }
     Bucket::beside(&stage).expire_sent()?;
     let progress = stage.progress()?;
     if progress.staged.is_none() || hourly && !stage.is_scan_due()? {
@@ -54,8 +57,9 @@ pub fn gc(settings: &Settings, hourly: bool) -> Result<()> {
         let is_due = limit.is_some_and(|limit| parts.iter().all(|part| part.sequence <= limit));
         anyhow::Ok(is_due.then_some(due))
     };
+    let staged = if old.or(overdue).is_some() { stage.changesets()? } else { Vec::new() };
     let mut to_drop = Vec::new();
-    for (changeset, due) in scan(&stage.changesets()?, |id| Ok(check(id)?.map(|due| (id, due))))? {
+    for (changeset, due) in scan(&staged, |id| Ok(check(id)?.map(|due| (id, due))))? {
         match due {
             Due::DamageCheck => _ = give_up_if_damaged(&stage, changeset)?,
             Due::Drop => to_drop.push(changeset),
@@ -70,7 +74,7 @@ pub fn gc(settings: &Settings, hourly: bool) -> Result<()> {
                 (first..old).flat_map(|at| [Entry::Adiff(at), Entry::Index(at)]),
             )?;
         }
-        stage.trim_clock(&clock, old)?;
+        stage.trim_clock(old)?;
     }
     // `make gc` alone does not merge, so it does not stand for the hourly scan.
     if hourly {
