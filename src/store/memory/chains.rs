@@ -172,7 +172,7 @@ impl Memory<'_> {
         }
         let mut unweighed = BTreeSet::new();
         for (other, is_touched) in weighed {
-            let Some(record) = self.record(other)? else { continue };
+            let Some(record) = self.shared_record(other)? else { continue };
             let size = record.summary.created + record.summary.modified + record.summary.deleted;
             stale.extend((near.contains(&other) && size <= MAX_WATCHED_EDITS).then_some(other));
             unweighed.extend((is_touched || !record.is_untouched()).then_some(other));

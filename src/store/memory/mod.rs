@@ -15,7 +15,11 @@ mod scores;
 pub mod sketches;
 mod upgrade;
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -273,23 +277,27 @@ pub enum Expiry {
 }
 
 /// One transaction.
-pub struct Memory<'a>(Pages<'a>);
+pub struct Memory<'a> {
+    pages: Pages<'a>,
+    /// By their stored bytes, so that none can be out of date.
+    unpacked: RefCell<FxHashMap<Box<[u8]>, Rc<Record>>>,
+}
 
 impl<'a> Memory<'a> {
     pub fn begin(ledger: &'a Ledger) -> Result<Memory<'a>> {
-        ledger.begin().map(Memory)
+        Ok(Memory { pages: ledger.begin()?, unpacked: RefCell::default() })
     }
 
     pub fn commit(self) -> Result<()> {
-        self.0.commit()
+        self.pages.commit()
     }
 
     pub fn bytes(&self, key: &Key) -> Result<Option<&[u8]>> {
-        self.0.get(&key.0)
+        self.pages.get(&key.0)
     }
 
     pub fn put_bytes(&mut self, key: &Key, value: &[u8]) -> Result<bool> {
-        self.0.put(&key.0, value)
+        self.pages.put(&key.0, value)
     }
 
     /// An empty one is not stored.
@@ -303,7 +311,7 @@ impl<'a> Memory<'a> {
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>> {
         self.bytes(key)?
-            .map(|bytes| packing::unpack(bytes).ok_or_else(|| self.0.damaged()))
+            .map(|bytes| packing::unpack(bytes).ok_or_else(|| self.pages.damaged()))
             .transpose()
     }
 
@@ -313,7 +321,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn delete(&mut self, key: &Key) -> Result<bool> {
-        self.0.delete(&key.0)
+        self.pages.delete(&key.0)
     }
 
     /// Shows `visit` what follows `prefix` in each key, and its value, while it returns true.
@@ -324,7 +332,7 @@ impl<'a> Memory<'a> {
         direction: Direction,
         mut visit: impl FnMut(&[u8], &[u8]) -> bool,
     ) -> Result<()> {
-        self.0.scan(&from.0, direction, |key, value| {
+        self.pages.scan(&from.0, direction, |key, value| {
             Ok(key.strip_prefix(&prefix.0[..]).is_some_and(|rest| visit(rest, value)))
         })
     }
@@ -368,6 +376,20 @@ impl<'a> Memory<'a> {
             summary: Summary { context: None, ..record.summary },
             ..record
         }))
+    }
+
+    /// The same, for a look at a neighbour, which may be that of hundreds of changesets.
+    pub fn shared_record(&self, changeset: u32) -> Result<Option<Rc<Record>>> {
+        const MAX_UNPACKED: usize = 2048;
+        let Some(bytes) = self.bytes(&Table::Records.of(changeset))? else { return Ok(None) };
+        let mut unpacked = self.unpacked.borrow_mut();
+        if unpacked.len() == MAX_UNPACKED {
+            unpacked.clear();
+        }
+        if !unpacked.contains_key(bytes) {
+            unpacked.extend(self.record(changeset)?.map(|record| (bytes.into(), record.into())));
+        }
+        Ok(unpacked.get(bytes).cloned())
     }
 
     /// Whether it has a record that comes from its adiff.

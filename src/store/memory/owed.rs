@@ -149,7 +149,7 @@ impl Memory<'_> {
     pub fn debts(&self) -> Result<Vec<(Owed, Debt)>> {
         let read = |key: &[u8], debt: &[u8]| Some(Owed::parse(key).zip(packing::unpack(debt)));
         let all = self.collect(&Table::Owed.key(), read)?;
-        all.into_iter().map(|one| one.ok_or_else(|| self.0.damaged())).collect()
+        all.into_iter().map(|one| one.ok_or_else(|| self.pages.damaged())).collect()
     }
 
     /// The files of the changeset feed and the adiffs that are still asked for.

@@ -55,7 +55,7 @@ impl Memory<'_> {
         })?;
         let mut run = Vec::new();
         for other in near {
-            let harm = self.record(other)?.and_then(|record| record.signs.harm_in_run());
+            let harm = self.shared_record(other)?.and_then(|record| record.signs.harm_in_run());
             run.extend(harm.map(|harm| (other, harm)));
         }
         Ok(run)

@@ -102,8 +102,10 @@ impl Review<'_> {
     /// The changesets that were merged, and are not `done` yet.
     pub fn take(&self) -> Result<Vec<u32>> {
         let _merging = self.0.lock(Lock::Merge)?;
-        for changeset in self.ids("new")? {
-            self.shift(changeset, "new", "taken")?;
+        let new = self.ids("new")?;
+        // One rename takes all, unless the last review has left some.
+        if !new.is_empty() && fs::rename(self.path("new"), self.path("taken")).is_err() {
+            new.into_iter().try_for_each(|changeset| self.shift(changeset, "new", "taken"))?;
         }
         self.ids("taken")
     }
