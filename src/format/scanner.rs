@@ -5,8 +5,13 @@
 
 use std::borrow::Cow;
 
+use jiff::civil::DateTime;
+
 use super::odd::MAX_TEXT_BYTES;
-use crate::model::{Key, Kind, Location, Vertex};
+use crate::model::{Key, Kind, Location, Time, Vertex};
+
+/// Up to here, a look at each byte is faster than a search.
+const SHORT_TEXT_BYTES: usize = 32;
 
 /// What is yet to be read.
 #[derive(Clone, Copy)]
@@ -31,10 +36,16 @@ impl<'a> Scanner<'a> {
     /// Up to 18 digits, which always fit, and then `end`.
     #[inline(always)]
     pub fn number(&mut self, end: u8) -> Option<u64> {
-        let count = self.0.iter().take(19).position(|byte| !byte.is_ascii_digit())?;
+        let word = self.0.first_chunk().map(|eight| u64::from_le_bytes(*eight));
+        let (mut number, mut count) =
+            word.filter(|word| are_digits(*word)).map_or((0, 0), |word| (value_of_digits(word), 8));
+        while count < 18
+            && let digit @ b'0'..=b'9' = *self.0.get(count)?
+        {
+            (number, count) = (number * 10 + u64::from(digit - b'0'), count + 1);
+        }
         let (digits, rest) = self.0.split_at(count);
         self.0 = rest.strip_prefix(&[end])?;
-        let number = digits.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
         (count == 1 || digits.first()? != &b'0').then_some(number)
     }
 
@@ -52,11 +63,10 @@ impl<'a> Scanner<'a> {
         let whole = self.number(b'.').filter(|whole| *whole < limit)?;
         let (decimals, rest) = self.0.split_first_chunk::<8>()?;
         self.0 = rest;
-        // Seven digits and a quote, in one step: a digit is 0x3_, and still is with 6 added.
-        let word = u64::from_le_bytes(*decimals);
-        let high_nibbles = |word: u64| word & 0xfff0_f0f0_f0f0_f0f0 == 0x2230_3030_3030_3030;
-        (high_nibbles(word) && high_nibbles(word + 0x0006_0606_0606_0606))
-            .then(|| sign * (whole * 10_000_000 + value_of_digits(word << 8)) as i32)
+        // The quote goes, and a zero comes in front.
+        let word = u64::from_le_bytes(*decimals) << 8 | u64::from(b'0');
+        (decimals[7] == b'"' && are_digits(word))
+            .then(|| sign * (whole * 10_000_000 + value_of_digits(word)) as i32)
     }
 
     /// An optional position, when a space follows; the outer None is a mismatch.
@@ -111,11 +121,21 @@ impl<'a> Scanner<'a> {
     }
 
     /// An attribute's value and its closing quote.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self) -> Option<Cow<'a, str>> {
-        if self.eat(b"\"") {
-            return Some("".into());
+        let is_plain =
+            |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'&' | b'<' | b'>');
+        let mut count = 0;
+        while count < SHORT_TEXT_BYTES && self.0.get(count).is_some_and(is_plain) {
+            count += 1;
         }
+        let (text, [b'"', rest @ ..]) = self.0.split_at(count) else { return self.any_text() };
+        self.0 = rest;
+        // SAFETY: each of its bytes is ASCII.
+        Some(unsafe { str::from_utf8_unchecked(text) }.into())
+    }
+
+    fn any_text(&mut self) -> Option<Cow<'a, str>> {
         let (text, rest) = self.0.split_at(memchr::memchr(b'"', self.0)?);
         self.0 = &rest[1..];
         let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;
@@ -124,10 +144,31 @@ impl<'a> Scanner<'a> {
         if is_plain { Some(text.into()) } else { unescaped(text) }
     }
 
+    /// As in `2024-05-01T10:00:59Z`, and its closing quote.
+    pub fn time(&mut self) -> Option<Time> {
+        const FORM: &[u8; 21] = b"0000-00-00T00:00:00Z\"";
+        let (text, rest) = self.0.split_first_chunk::<21>()?;
+        let fits = |(byte, wanted): (&u8, &u8)| {
+            byte.wrapping_sub(*wanted) <= 9 * u8::from(*wanted == b'0')
+        };
+        text.iter().zip(FORM).fold(true, |all, pair| all & fits(pair)).then(|| self.0 = rest)?;
+        let pair = |at: usize| (10 * (text[at] - b'0') + (text[at + 1] - b'0')) as i8;
+        let year = 100 * i16::from(pair(0)) + i16::from(pair(2));
+        let civil = DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0).ok()?;
+        Time::from_civil(civil).filter(|time| time.unix() >= 0)
+    }
+
     #[inline(always)]
     pub fn kind(&mut self) -> Option<Kind> {
         Kind::ALL.into_iter().find(|kind| self.eat(kind.name().as_bytes()))
     }
+}
+
+/// All eight in one step: a digit is 0x3_, and still is with 6 added.
+#[inline(always)]
+fn are_digits(word: u64) -> bool {
+    let high_nibbles = |word: u64| word & 0xf0f0_f0f0_f0f0_f0f0 == 0x3030_3030_3030_3030;
+    high_nibbles(word) && high_nibbles(word + 0x0606_0606_0606_0606)
 }
 
 /// Joins eight digits in the lanes of one word: into pairs, then fours, then all.

@@ -36,10 +36,15 @@ impl Member {
         RECENT.with_borrow_mut(|recent| {
             let slot = &mut recent
                 [rustc_hash::FxBuildHasher.hash_one((kind, role)) as usize % CACHED_ROLES];
-            // Byte by byte: roles are short, and glibc's memcmp is slow on an empty one.
-            slot.take_if(|cached| cached.0 != kind || !cached.1.bytes().eq(role.bytes()));
+            slot.take_if(|cached| !is_role(cached, kind, role));
             Member { id, role: slot.get_or_insert_with(|| Arc::new((kind, role.into()))).clone() }
         })
+    }
+
+    /// A faster `new`, if this member has the same type and role.
+    #[inline]
+    pub fn alike(&self, Key { kind, id }: Key, role: &str) -> Option<Member> {
+        is_role(&self.role, kind, role).then(|| Member { id, role: self.role.clone() })
     }
 
     pub fn key(&self) -> Key {
@@ -49,4 +54,10 @@ impl Member {
     pub fn role(&self) -> &str {
         &self.role.1
     }
+}
+
+/// Byte by byte: roles are short, and glibc's memcmp is slow on an empty one.
+#[inline]
+fn is_role(known: &Role, kind: Kind, role: &str) -> bool {
+    known.0 == kind && known.1.bytes().eq(role.bytes())
 }

@@ -1,5 +1,6 @@
 //! A file or stdin, unpacked if it is gzip or bzip2, behind a window that can grow to look ahead.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
@@ -15,8 +16,11 @@ use super::{AtPath, io_failure};
 
 /// Some callers want only a file's head.
 const FIRST_READ_BYTES: usize = 1 << 10;
+/// What is unpacked at once is still in the processor's cache when it is parsed.
+const MAX_READ_BYTES: usize = 256 << 10;
 const FIRST_WINDOW_BYTES: usize = 16 << 10;
 const FULL_WINDOW_BYTES: usize = 256 << 10;
+const MAX_SPARE_WINDOW_BYTES: usize = 2 << 20;
 const MAX_GROWTH_BYTES: usize = 16 << 20;
 
 /// How many bytes have come from a reader; shared, so that progress can be shown elsewhere.
@@ -50,13 +54,26 @@ pub enum Packing {
     Bzip2,
 }
 
+/// It goes on to the thread's next input, since growing one takes as long as reading a small file.
+struct Window(Vec<u8>);
+
+thread_local!(static SPARE_WINDOW: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        if self.0.len() <= MAX_SPARE_WINDOW_BYTES {
+            SPARE_WINDOW.set(std::mem::take(&mut self.0));
+        }
+    }
+}
+
 pub struct Input {
     name: String,
     source: Box<dyn Read + Send>,
     packing: Packing,
     stored_size: Option<u64>,
     stored_read: ByteCount,
-    window: Vec<u8>,
+    window: Window,
     start: usize,
     end: usize,
     ended: bool,
@@ -103,7 +120,7 @@ impl Input {
             packing,
             stored_size: None,
             stored_read,
-            window: Vec::new(),
+            window: Window(SPARE_WINDOW.take()),
             start: 0,
             end: 0,
             ended: false,
@@ -159,7 +176,7 @@ impl Input {
 
     /// `name:line`
     pub fn place(&self) -> String {
-        let line = self.lines_before_window + count_lines(&self.window[..self.start]) + 1;
+        let line = self.lines_before_window + count_lines(&self.window.0[..self.start]) + 1;
         format!("{}:{line}", self.name)
     }
 
@@ -174,7 +191,7 @@ impl Input {
     }
 
     pub fn since_mark(&self) -> &[u8] {
-        &self.window[self.first_kept()..self.start]
+        &self.window.0[self.first_kept()..self.start]
     }
 
     fn first_kept(&self) -> usize {
@@ -183,24 +200,25 @@ impl Input {
 
     /// The unread bytes at hand.
     pub fn buffered(&self) -> &[u8] {
-        &self.window[self.start..self.end]
+        &self.window.0[self.start..self.end]
     }
 
     /// Consumes `count` of the bytes at hand, and returns them.
     pub fn take_buffered(&mut self, count: usize) -> &[u8] {
         self.start += count;
-        &self.window[self.start - count..self.start]
+        &self.window.0[self.start - count..self.start]
     }
 
     /// At least `want` unread bytes, or all that are left.
     pub fn peek(&mut self, want: usize) -> io::Result<&[u8]> {
         while self.end - self.start < want && !self.ended {
-            if self.end == self.window.len() {
+            if self.end == self.window.0.len() {
                 self.make_room();
             }
             let is_first = self.bytes_before_window == 0 && self.end == 0;
-            let limit = if is_first { FIRST_READ_BYTES } else { self.window.len() };
-            match self.source.read(&mut self.window[self.end..limit]) {
+            let step = if is_first { FIRST_READ_BYTES } else { MAX_READ_BYTES };
+            let limit = self.window.0.len().min(self.end + step);
+            match self.source.read(&mut self.window.0[self.end..limit]) {
                 Ok(0) => self.ended = true,
                 Ok(count) => self.end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -228,14 +246,14 @@ impl Input {
 
     fn make_room(&mut self) {
         let kept = self.first_kept();
-        self.lines_before_window += count_lines(&self.window[..kept]);
+        self.lines_before_window += count_lines(&self.window.0[..kept]);
         self.bytes_before_window += kept as u64;
-        self.window.copy_within(kept..self.end, 0);
+        self.window.0.copy_within(kept..self.end, 0);
         (self.start, self.end) = (self.start - kept, self.end - kept);
-        if self.window.len() < FULL_WINDOW_BYTES || self.end > self.window.len() / 2 {
-            let more = self.window.len().clamp(FIRST_WINDOW_BYTES, MAX_GROWTH_BYTES);
-            self.window.reserve_exact(more);
-            self.window.resize(self.window.len() + more, 0);
+        if self.window.0.len() < FULL_WINDOW_BYTES || self.end > self.window.0.len() / 2 {
+            let more = self.window.0.len().clamp(FIRST_WINDOW_BYTES, MAX_GROWTH_BYTES);
+            self.window.0.reserve_exact(more);
+            self.window.0.resize(self.window.0.len() + more, 0);
         }
     }
 

@@ -14,7 +14,7 @@ use super::side::indent;
 use crate::format::odd::MAX_TEXT_BYTES;
 use crate::format::osm_xml::{self, MAX_CHILDREN, MAX_POINTS};
 use crate::format::scanner::Scanner;
-use crate::model::{Author, Body, Element, Key, Kind, Time, Vertex};
+use crate::model::{Author, Body, Element, Key, Kind, Vertex};
 
 pub(super) const OPENING: &[u8] = b"\n  <action type=\"";
 pub(super) const CLOSING: &[u8] = b"</action>";
@@ -244,7 +244,7 @@ fn head(scan: &mut Scanner, visible: bool) -> Option<Element> {
     let key = kind.key(scan.number(b'"')?);
     let (version, mut author) = (scan.counter(b" version=\"")?.unwrap_or(0), Author::default());
     if scan.eat(b" timestamp=\"") {
-        author.timestamp = Time::parse_full(&scan.text()?).ok()?;
+        author.timestamp = scan.time()?;
     }
     author.changeset = scan.counter(b" changeset=\"")?.unwrap_or(0);
     author.uid = scan.counter(b" uid=\"")?.unwrap_or(0);

@@ -50,7 +50,8 @@ impl Sides {
     }
 
     pub(super) fn member(&mut self, key: Key, role: &str, geometry: Geometry) {
-        self.members.push(Member::new(key, role));
+        let alike = self.members.last().and_then(|last| last.alike(key, role));
+        self.members.push(alike.unwrap_or_else(|| Member::new(key, role)));
         self.lines.push(match geometry {
             Geometry::None => Line::default(),
             Geometry::Point(location) => vec![Vertex { node: Some(key.id), location }].into(),
@@ -83,14 +84,21 @@ impl Sides {
             Body::Node(_) => Vec::new(),
             Body::Way(nodes) => {
                 *nodes = self.vertices.iter().map(|vertex| vertex.node.unwrap_or(0)).collect();
-                vec![self.vertices.drain(..).collect()]
+                vec![take_exactly(&mut self.vertices).into()]
             }
             Body::Relation(members) => {
-                *members = self.members.drain(..).collect();
-                self.lines.drain(..).collect()
+                *members = take_exactly(&mut self.members).into();
+                take_exactly(&mut self.lines)
             }
         };
         self.finished.push(Placed { element, lines });
         Some(())
     }
+}
+
+/// Moves the items in one copy, and leaves the buffer its room.
+fn take_exactly<T>(buffer: &mut Vec<T>) -> Vec<T> {
+    let mut items = Vec::with_capacity(buffer.len());
+    items.append(buffer);
+    items
 }
