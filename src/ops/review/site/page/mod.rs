@@ -126,7 +126,7 @@ impl Page<'_> {
 
     /// A changeset's page here if it has one, or else at OpenStreetMap.
     fn link(&self, changeset: &u32) -> String {
-        match self.memory.record(*changeset) {
+        match self.memory.shared_record(*changeset) {
             Ok(Some(record)) if !record.lists.is_empty() => format!("{changeset}.html"),
             _ => format!("{}/changeset/{changeset}", self.frame.map),
         }
