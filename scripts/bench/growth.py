@@ -43,10 +43,6 @@ def changes() -> None:
     for count in (200, 800):
         line = f"adiff-summary {redrawn(count)}"
         report(f"{count} long lines drawn again", measure(line), "baseline", baseline(line) if count == 200 else None)
-    shell("make -f $ROOT/Makefile backfill WORK=told HISTORY=$TOWN FROM=2008")
-    for tool in ("adiff-show", "adiff-summary"):
-        line = f"{tool} told/bucket-data/changesets/*"
-        report(f"{tool}, the town's changesets", measure(line), "baseline", baseline(line, runs=5))
 
 
 def row_of_streets(count: int, by: str, state: str) -> str:

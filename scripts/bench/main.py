@@ -16,6 +16,7 @@ import neighbours
 import operating
 import pipeline
 import planet
+import reading
 import tables
 import waiting
 from measure import shell
@@ -27,6 +28,8 @@ GROUPS: dict[str, tuple[Callable[[], None], str]] = {
     "cold": (pipeline.cold, ""),
     "database": (pipeline.database, ""),
     "run": (pipeline.run, ""),
+    "reading": (reading.folders, "taskset"),
+    "tools": (reading.other_tools, ""),
     "staged": (pipeline.staged, ""),
     "area": (pipeline.area, ""),
     "small": (pipeline.small, ""),

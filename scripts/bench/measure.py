@@ -63,10 +63,21 @@ def beside(programs: str, line: str, prepare: str | Callable[[], None] = ":", ru
     return measure(line, prepare, runs) if all(map(shutil.which, programs.split())) else None
 
 
+def in_baseline(line: str) -> str:
+    return f"export ROOT=$BASELINE BIN=$BASELINE/target/release; PATH=$BIN:$PATH; {line}"
+
+
+def with_baseline(work: str, line: str, prepare: str = ":", runs: int = 5, old_line: str = "") -> Result:
+    """Reports a line, in turn with the built checkout that BASELINE names, if it names one."""
+    old = [(in_baseline(old_line or line), prepare)] if os.environ.get("BASELINE") else []
+    ours, *theirs = in_turn((line, prepare), *old, runs=runs)
+    report(work, ours, "baseline", *theirs)
+    return ours
+
+
 def baseline(line: str, prepare: str | Callable[[], None] = ":", runs: int = 1) -> Result | None:
     """Measures the same line with the built checkout that BASELINE names, if it names one."""
-    switch = "export ROOT=$BASELINE BIN=$BASELINE/target/release; PATH=$BIN:$PATH; "
-    return measure(switch + line, prepare, runs) if os.environ.get("BASELINE") else None
+    return measure(in_baseline(line), prepare, runs) if os.environ.get("BASELINE") else None
 
 
 def watched(line: str) -> tuple[Result, float]:

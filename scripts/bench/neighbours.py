@@ -6,14 +6,13 @@ import random
 import sys
 from pathlib import Path
 
-from measure import baseline, beside, figure, in_turn, measure, report, shell, size_mb, watched
+from measure import baseline, beside, figure, in_turn, measure, report, shell, size_mb, watched, with_baseline
 
 
 def backfill() -> None:
     line = "make -f $ROOT/Makefile backfill WORK=past HISTORY=$COUNTRY FROM=2005"
-    ours, versions = measure(line, "rm -rf past", 3), int(shell("osmium cat $COUNTRY -f opl | wc -l"))
-    work = f"backfill the country, {versions} edits, {versions / ours.seconds:.0f} a second"
-    report(work, ours, "baseline", baseline(line, "rm -rf past", 3))
+    versions = int(shell("osmium cat $COUNTRY -f opl | wc -l"))
+    with_baseline(f"backfill the country, {versions} edits", line, "rm -rf past", 3)
     replay = "osh-replay $COUNTRY cut --from 2030 --whole-changesets"
     report("a range's passes over that history", measure(replay, "rm -rf cut"))
 

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from measure import Result, baseline, beside, evict, measure, report, shell
+from measure import Result, baseline, beside, evict, measure, report, shell, with_baseline
 
 EACH_FILE = "while read -r n time osc; do {}; done < files"
 SPLIT = "augment $n.osmx $osc --by changeset --context any | split-adiff out/$n"
@@ -55,15 +55,17 @@ def builder_merge() -> str:
 def run() -> None:
     prepare()
     fresh = "rm -rf w; mkdir -p w/{stage-data/changesets,bucket-data/changesets}; cp base w/db.osmx"
-    ours = measure(f"{RUN} FEED=$BUSY/replication", fresh)
-    report("make run", ours, "baseline", baseline(f"{RUN} FEED=$BUSY/replication", fresh, 3))
+    ours = with_baseline("make run", f"{RUN} FEED=$BUSY/replication", fresh, 7)
     # Its update.sh has fixed paths and asks the planet server, so its steps are taken here.
     update = """gzip -dc $osc > w/osc; mkdir -p w/new; osmx-rs augmented-diff --split w/db.osmx w/osc w/new
         for file in w/new/*.adiff; do
           to=w/stage-data/split-adiffs/$(basename -s .adiff $file); mkdir -p $to; mv $file $to/$n.adiff
         done; osmx update w/db.osmx w/osc $n $time --commit"""
     line = f"{EACH_FILE.format(update.replace('w/osc', 'w/n.osc'))}; cd w; {builder_merge()}"
-    report("make run", ours, "osmx-adiff-builder", beside("osmx osmx-rs merge_adiffs.py xmlstarlet", line, fresh))
+    peer = beside("osmx osmx-rs merge_adiffs.py xmlstarlet", line, fresh)
+    report("make run", ours, "osmx-adiff-builder", peer)
+    if peer:
+        shell("mv w/bucket-data/changesets built")
 
 
 def minute_feed() -> tuple[str, str]:

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from measure import Result, baseline, evict, figure, in_turn, measure, report, shell, size_mb
+from measure import Result, baseline, evict, figure, in_baseline, in_turn, measure, report, shell, size_mb
 from pipeline import RUN, prepare
 from planet import enlarge
 
@@ -138,12 +138,12 @@ def minutes(before: int, settings: str) -> tuple[Result, float]:
 def review() -> None:
     prepare()
     fresh, line = "rm -rf w; mkdir w; cp base w/db.osmx", f"{RUN} FEED=$BUSY/replication"
-    plain, reviewed = in_turn((line, fresh), (f"{line} SUMMARY=yes REVIEW=yes", fresh))
-    old = [baseline(line + more, fresh, 3) for more in ("", " SUMMARY=yes REVIEW=yes")]
+    jobs = [(line + more, fresh) for more in (" SUMMARY=yes REVIEW=yes", "")]
+    old_jobs = [(in_baseline(line), fresh) for line, _ in jobs if os.environ.get("BASELINE")]
+    *old, plain, reviewed = in_turn(*old_jobs, *reversed(jobs))
     report("make run with SUMMARY and REVIEW", reviewed, "without", plain)
-    if old[0] and old[1]:
-        report("the same in the baseline", old[1], "without", old[0])
-        shell(f"{fresh}; {line} SUMMARY=yes REVIEW=yes")
+    if old:
+        report("the same in the baseline", old[0], "without", old[1])
     count, edits = len(os.listdir("w/bucket-data/summaries")), int(shell("cat *.osc | grep -c ' changeset='"))
     site = int(shell("du -sb w/bucket-data/review").split()[0])
     figure(

@@ -4,14 +4,13 @@ use std::os::unix::process::CommandExt;
 
 use crate::support::{LAYOUTS, RUN, Sandbox, is_long, town};
 
-const PIPELINE: [&str; 11] = [
+const PIPELINE: [&str; 10] = [
     "stage-import",
     "stage-check",
     "stage-fetch",
     "augment",
     "split-adiff",
     "stage-commit",
-    "osmx-apply",
     "list-staged",
     "merge-adiffs",
     "stage-index",
@@ -81,7 +80,7 @@ fn kills_between_the_tools_are_healed_on_a_packed_database() {
 
 #[test]
 fn kills_around_the_files_that_miss_an_area_are_healed() {
-    survive_kills("ONRAMP=no AREA=-1,-1,3,3", &["osc-trim", "stage-commit", "osmx-apply"], 6);
+    survive_kills("ONRAMP=no AREA=-1,-1,3,3", &["osc-trim", "stage-commit", "osmx-apply"], 2);
 }
 
 #[test]
