@@ -37,7 +37,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use self::edits::{Edits, Stretch, is_reversed, stretches};
 pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
-pub(crate) use self::read::{Groups, for_each_changeset, read_changeset, read_changesets};
+pub(crate) use self::read::{Groups, map_changesets, read_changeset, read_changesets};
 pub(crate) use self::routes::SideEffect;
 use crate::model::{Action, Author, Key, Time};
 

@@ -12,6 +12,7 @@ use crate::format::files::{Give, read_each};
 use crate::model::{Action, Author};
 use crate::ops::adiffs::attribution::Attribution;
 use crate::sys::input::Input;
+use crate::sys::parallel::map_in_order;
 
 /// Of a file that is known to be the adiff of changeset `id`.
 pub fn read_changeset(adiff: &Path, id: u32) -> Result<Changeset> {
@@ -32,26 +33,82 @@ pub fn read_changesets(adiffs: &[impl AsRef<Path> + Sync]) -> Result<Vec<Changes
         all.push(changeset);
         Ok(())
     };
-    let read = |path: &_, give: &mut Give<_>| for_each_changeset(path, |it| give(it, 0)).map(drop);
-    read_each(adiffs, read, keep)?;
+    map_changesets(adiffs, |changeset| (changeset, 0), keep)?;
     Ok(all)
 }
 
-/// Returns the changesets whose edits cancel out.
-pub fn for_each_changeset(
-    adiff: &impl AsRef<Path>,
-    mut visit: impl FnMut(Changeset) -> Result<()>,
+/// Calls `work` for each changeset on all cores, and `sink` for the results in order. `work` also
+/// says about how many bytes a result holds. Returns the changesets whose edits cancel out.
+pub fn map_changesets<T: Send>(
+    adiffs: &[impl AsRef<Path> + Sync],
+    work: impl Fn(Changeset) -> (T, usize) + Sync,
+    sink: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<Vec<u32>> {
-    let mut reader = Reader::new(Input::open(adiff.as_ref())?);
-    let mut groups = Groups::default();
-    while let Some(action) = reader.next_action()? {
-        if groups.is_ended_by(&action, &reader) {
-            groups.end().into_iter().try_for_each(&mut visit)?;
-        }
-        groups.add(action, &reader);
+    // One file can be read on one core only, and leaves the others to work on its changesets.
+    if let [adiff] = adiffs {
+        let mut changesets = Changesets::open(adiff.as_ref())?;
+        map_in_order(&mut changesets, |changeset| Ok(work(changeset).0), sink)?;
+        return Ok(changesets.reader.cancelled().into());
     }
-    groups.end().into_iter().try_for_each(&mut visit)?;
-    Ok(reader.cancelled().into())
+    let (mut sink, mut cancelled) = (sink, Vec::new());
+    let read = |adiff: &Path, give: &mut Give<Found<T>>| {
+        let mut changesets = Changesets::open(adiff)?;
+        for changeset in &mut changesets {
+            let (result, bytes) = work(changeset?);
+            give(Found::Result(result), bytes)?;
+        }
+        changesets.reader.cancelled().iter().try_for_each(|id| give(Found::Cancelled(*id), 0))
+    };
+    let take = |found| match found {
+        Found::Result(result) => sink(result),
+        Found::Cancelled(changeset) => {
+            cancelled.push(changeset);
+            Ok(())
+        }
+    };
+    read_each(adiffs, |adiff, give| read(adiff.as_ref(), give), take)?;
+    Ok(cancelled)
+}
+
+enum Found<T> {
+    Result(T),
+    Cancelled(u32),
+}
+
+/// Those of one file.
+struct Changesets {
+    reader: Reader,
+    groups: Groups,
+    /// Of the group that has ended last.
+    ready: std::vec::IntoIter<Changeset>,
+    has_ended: bool,
+}
+
+impl Changesets {
+    fn open(adiff: &Path) -> Result<Changesets> {
+        let (reader, (groups, ready)) = (Reader::new(Input::open(adiff)?), Default::default());
+        Ok(Changesets { reader, groups, ready, has_ended: false })
+    }
+
+    fn read_group(&mut self) -> Result<()> {
+        let Changesets { reader, groups, ready, has_ended } = self;
+        while ready.len() == 0 && !*has_ended {
+            let action = reader.next_action()?;
+            if action.as_ref().is_none_or(|action| groups.is_ended_by(action, reader)) {
+                *ready = groups.end().into_iter();
+            }
+            *has_ended = action.map(|action| groups.add(action, reader)).is_none();
+        }
+        Ok(())
+    }
+}
+
+impl Iterator for Changesets {
+    type Item = Result<Changeset>;
+
+    fn next(&mut self) -> Option<Result<Changeset>> {
+        self.read_group().map(|()| self.ready.next()).transpose()
+    }
 }
 
 /// Gathers the actions of one file that belong together: those of one document with the same labels.

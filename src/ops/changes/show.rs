@@ -14,9 +14,8 @@ use super::flags::{self, Flag};
 use super::harm::{self, Loss};
 use super::headline::Headline;
 use super::tables::{Row, Table};
-use super::{Change, Changes, Changeset, Edits, Thing, for_each_changeset, tags, words};
+use super::{Change, Changes, Changeset, Edits, Thing, map_changesets, tags, words};
 use crate::format::comments;
-use crate::format::files::{Give, read_each};
 use crate::model::{Action, Key, Kind, Location, known};
 use crate::sys::log::note;
 use crate::sys::output::Output;
@@ -51,15 +50,12 @@ pub fn run(adiffs: &[impl AsRef<Path> + Sync], options: &Options) -> Result<()> 
     let is_coloured = wants_colour && std::io::stdout().is_terminal();
     let mut output = Output::stdout(false)?;
     let mut waiting = Vec::new();
-    let read = |adiff: &_, give: &mut Give<Shown>| {
-        let show = |changeset| {
-            let shown = Shown::of(changeset, options.json, is_coloured);
-            let bytes = shown.around_comment.iter().flatten().map(String::len).sum();
-            give(shown, bytes)
-        };
-        for_each_changeset(adiff, show).map(drop)
+    let show = |changeset| {
+        let shown = Shown::of(changeset, options.json, is_coloured);
+        let bytes = shown.around_comment.iter().flatten().map(String::len).sum();
+        (shown, bytes)
     };
-    read_each(adiffs, read, |shown| {
+    map_changesets(adiffs, show, |shown| {
         if options.changesets.is_empty() {
             return output.write(shown.text(options.json).as_bytes());
         }

@@ -5,37 +5,36 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::files::{Give, read_each};
 use crate::format::summary::{Flag, Summary};
 use crate::geometry::Extent;
 use crate::model::Location;
 use crate::ops::changes::harm::{self, Loss};
 use crate::ops::changes::headline::Headline;
-use crate::ops::changes::{Changes, Changeset, flags, for_each_changeset};
+use crate::ops::changes::{Changes, Changeset, flags, map_changesets};
 use crate::sys::output::Output;
 
 /// About what a tally holds for each change.
 const CHANGE_BYTES: usize = 128;
 
-/// Prints one line for each changeset, by id. Memory holds one changeset for each core, the
+/// Prints one line for each changeset, by id. Memory holds a few changesets for each core, the
 /// summaries, and the id or name of each thing that their lines count.
 pub fn run(adiffs: &[impl AsRef<Path> + Sync]) -> Result<()> {
-    let read = |adiff: &_, give: &mut Give<(u32, Tally)>| {
-        let cancelled = for_each_changeset(adiff, |changeset| {
-            let changes = Changes::of(&changeset.actions);
-            let tally = Tally::of(&changeset, &changes, &harm::losses(&changes));
-            give((changeset.id(), tally), changes.all.len() * CHANGE_BYTES)
-        })?;
-        cancelled.into_iter().try_for_each(|changeset| give((changeset, Tally::default()), 0))
+    let tally = |changeset: Changeset| {
+        let changes = Changes::of(&changeset.actions);
+        let tally = Tally::of(&changeset, &changes, &harm::losses(&changes));
+        ((changeset.id(), tally), changes.all.len() * CHANGE_BYTES)
     };
     let mut summaries = BTreeMap::<u32, Tally>::new();
-    read_each(adiffs, read, |(changeset, tally)| {
+    let cancelled = map_changesets(adiffs, tally, |(changeset, tally)| {
         match summaries.entry(changeset) {
             Entry::Vacant(first) => _ = first.insert(tally),
             Entry::Occupied(earlier) => earlier.into_mut().add(tally),
         }
         Ok(())
     })?;
+    for changeset in cancelled {
+        summaries.entry(changeset).or_default();
+    }
     let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
     for (changeset, tally) in summaries {
         serde_json::to_writer(&mut buffer, &tally.summary(changeset))?;
