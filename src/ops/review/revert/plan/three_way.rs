@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::ops::Range;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::model::{Body, Member};
@@ -53,7 +54,16 @@ pub fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
 /// Applies to `base` what leads to either of the others. None where both change one stretch.
 fn list<T: Clone + Ord + Hash>(now: &[T], base: &[T], old: &[T]) -> Option<Vec<T>> {
     fn hunks<'a, T: Ord + Hash>(base: &[T], other: &'a [T]) -> Vec<(Range<usize>, &'a [T])> {
-        let steps = capture_diff_slices(Algorithm::Myers, base, other)
+        // The search compares up to the square of their number, and numbers compare fastest.
+        let mut numbers = FxHashMap::default();
+        let [ours, theirs] = [base, other].map(|list| {
+            let number = |item| {
+                let next = numbers.len() as u32;
+                *numbers.entry(item).or_insert(next)
+            };
+            Vec::from_iter(list.iter().map(number))
+        });
+        let steps = capture_diff_slices(Algorithm::Myers, &ours, &theirs)
             .into_iter()
             .map(|step| step.as_tag_tuple());
         steps
@@ -80,6 +90,6 @@ fn list<T: Clone + Ord + Hash>(now: &[T], base: &[T], old: &[T]) -> Option<Vec<T
     (repeats(merged.iter()) <= repeats(now.iter()).max(repeats(old.iter()))).then_some(merged)
 }
 
-fn repeats<T: Ord>(list: impl ExactSizeIterator<Item = T>) -> usize {
-    list.len() - BTreeSet::from_iter(list).len()
+fn repeats<T: Eq + Hash>(list: impl ExactSizeIterator<Item = T>) -> usize {
+    list.len() - FxHashSet::from_iter(list).len()
 }
