@@ -9,7 +9,7 @@ Usage: adiff-geojson [ADIFF...] [OPTIONS]
 Write each side of each action as a GeoJSON feature, one to a line.
 
 Areas and multipolygons become polygons. The new side of a deletion has no
-geometry. ADIFF is streamed, one action at a time.
+geometry. Each ADIFF is streamed.
 
 Options:
   --collection   Write one FeatureCollection

@@ -206,7 +206,7 @@ impl<'a> Lines<'a> {
         let misfit = |passing: &Passing, other: &Line| {
             let agreement = agreement(spot.on, passing.segment);
             let is_along = agreement.abs() >= LEAST_AGREEMENT && passing.metres <= other.reach;
-            let doubt = match likeness(line, other, self.known).filter(|_| is_along)? {
+            let doubt = match is_along.then(|| likeness(line, other, self.known))?? {
                 // It may end there, where a piece of it goes on.
                 Likeness::Own if passing.segment.contains(&passing.nearest) => 0.0,
                 Likeness::Own => -OWN_LEAD_METRES,
