@@ -62,6 +62,15 @@ fn damage_is_refused_in_a_line_that_nobody_asks_about() {
 }
 
 #[test]
+fn a_gzip_that_is_cut_short_is_refused_at_the_line_where_it_ends() {
+    let sandbox = folder();
+    let lines = sandbox
+        .ok("gzip < all/1.adiff | head -c -20 > cut; { gzip -dc < cut 2> log || :; } | wc -l");
+    let line = lines.trim().parse::<u32>().unwrap() + 1;
+    sandbox.fails("adiff-summary cut", &format!("cut:{line}: the gzip data is damaged"));
+}
+
+#[test]
 fn a_pipe_is_not_opened_before_its_turn() {
     let sandbox = folder();
     sandbox.ok("mkfifo never; head -c 300 all/1.adiff > bad");

@@ -281,6 +281,8 @@ impl Reader {
         let (mut want, mut searched, mut next_check) = (OPENING.len(), 0, UNCHECKED_BYTES);
         loop {
             if let Err(error) = input.peek(want) {
+                // The message names the line at which the data ends.
+                input.take_buffered(input.buffered().len());
                 return Err(input.explain(&error));
             }
             let text = input.buffered();

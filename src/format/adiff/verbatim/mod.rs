@@ -1,7 +1,7 @@
 //! Recognises an action that is laid out exactly as our writer does it. Its bytes can then be moved
 //! in place of being parsed and written again, or its sides be built without the XML reader.
 //!
-//! Every byte is checked, also in the lines of members, which are parsed only when asked for.
+//! Every byte is checked, also in the lines of members, most of which are parsed only when asked for.
 //! Whatever is not recognised goes to the XML reader.
 
 mod sides;
@@ -78,6 +78,8 @@ struct MemberText<'a> {
 enum Side {
     Created,
     Old,
+    /// The old side of a deletion.
+    Last,
     New,
     Deleted,
 }
@@ -118,7 +120,7 @@ impl<'a> Recogniser<'a> {
             ((key, new), old) = (side(self, Side::Created)?, None);
         } else {
             self.scan.expect(b"    <old>\n")?;
-            let before = side(self, Side::Old)?;
+            let before = side(self, if visible { Side::Old } else { Side::Last })?;
             self.scan.expect(b"    </old>\n    <new>\n")?;
             (key, new) = side(self, if visible { Side::New } else { Side::Deleted })?;
             self.scan.expect(b"    </new>\n")?;
@@ -188,7 +190,7 @@ impl<'a> Recogniser<'a> {
                     old
                 }
                 _ if eat_line_start(&mut self.scan, depth, b"<member type=\"") => {
-                    let member = self.rest_of_member(start, depth)?;
+                    let member = self.rest_of_member(start, side, depth)?;
                     let mut ahead = self.old_members.iter().skip(next).take(MAX_DROPPED_MEMBERS);
                     next += ahead.position(|old| old.key == member.key).map_or(0, |at| at + 1);
                     member
@@ -204,7 +206,12 @@ impl<'a> Recogniser<'a> {
         }
     }
 
-    fn rest_of_member(&mut self, start: Scanner<'a>, depth: usize) -> Option<MemberText<'a>> {
+    fn rest_of_member(
+        &mut self,
+        start: Scanner<'a>,
+        side: Side,
+        depth: usize,
+    ) -> Option<MemberText<'a>> {
         let scan = &mut self.scan;
         let ((key, role), mut points) = (scan.rest_of_member_start()?, 0);
         let geometry = if key.kind == Kind::Way && scan.eat(b">\n") {
@@ -212,7 +219,7 @@ impl<'a> Recogniser<'a> {
             points = skip_line(scan, depth + 1)?;
             let text = scan.since(line);
             eat_line_start(scan, depth, b"</member>\n").then_some(())?;
-            Geometry::Line { text, points }
+            Geometry::Line { text, points, may_recur: side == Side::Old }
         } else {
             let point = if key.kind == Kind::Node { Some(scan.location()?) } else { None };
             scan.expect(b"/>\n")?;

@@ -12,6 +12,8 @@ pub(super) enum Geometry<'a> {
     Line {
         text: &'a [u8],
         points: usize,
+        /// On the new side. Any other line is a change, and its text is twice its size.
+        may_recur: bool,
     },
 }
 
@@ -55,15 +57,10 @@ impl Sides {
         self.lines.push(match geometry {
             Geometry::None => Line::default(),
             Geometry::Point(location) => vec![Vertex { node: Some(key.id), location }].into(),
-            Geometry::Line { text, points } => {
+            Geometry::Line { text, points, may_recur: false } => vertices(text, points).into(),
+            Geometry::Line { text, points, may_recur: true } => {
                 let text = Box::<[u8]>::from(text);
-                Line::deferred(move || {
-                    let (mut scan, mut vertices) = (Scanner(&text), Vec::with_capacity(points));
-                    vertices.extend(std::iter::from_fn(|| {
-                        scan.skip_indent().and_then(|()| scan.vertex())
-                    }));
-                    vertices
-                })
+                Line::deferred(move || vertices(&text, points))
             }
         });
     }
@@ -94,6 +91,12 @@ impl Sides {
         self.finished.push(Placed { element, lines });
         Some(())
     }
+}
+
+fn vertices(text: &[u8], count: usize) -> Vec<Vertex> {
+    let (mut scan, mut vertices) = (Scanner(text), Vec::with_capacity(count));
+    vertices.extend(std::iter::from_fn(|| scan.skip_indent().and_then(|()| scan.vertex())));
+    vertices
 }
 
 /// Moves the items in one copy, and leaves the buffer its room.
