@@ -27,7 +27,8 @@ import() { [[ -e $DB && -z $IMPORT_IS_DUE ]] || stage-import -- "$WORK"; }
 
 # Past this many changesets, one process for all merges them much faster than one for each. A run
 # that has met such a backlog merges the rest of it so too.
-backlog=200 has_backlog=''
+BACKLOG=200 has_backlog=''
+note_backlog() { has_backlog=yes; }
 
 # Runs merge.mk for the changesets that list-staged names with the option $1, and then publishes the
 # index. It leaves a copy of merge.mk in WORK, to be run by hand.
@@ -36,8 +37,8 @@ merge() (
   [[ -e $WORK/merge.mk && $(<"$rules") == "$(<"$WORK/merge.mk")" ]] || cp -- "$rules" "$WORK/merge.mk" || exit
   cd -- "$WORK" && listed=$(list-staged "$1" stage-data) || exit
   mapfile -t changesets < <(printf %s "$listed")
-  [[ -z $has_backlog ]] || backlog=0
-  if ((${#changesets[@]} > backlog)); then
+  [[ -z $has_backlog ]] || BACKLOG=0
+  if ((${#changesets[@]} > BACKLOG)); then
     printf 'stage-data/split-adiffs/%s\n' "${changesets[@]}" | xargs merge-adiffs --publish bucket-data/changesets || failed=1
   elif ((${#changesets[@]} > 0)); then
     make --silent --jobs "$CORES" -f merge.mk CANDIDATES="${changesets[*]}" || failed=1

@@ -8,7 +8,7 @@ shopt -s lastpipe
 catch_up() {
   local resume sequence published later publishing='' failed=0
   local unmerged merging='' merges=yes
-  [[ $1 != : && -z ${is_backfill:-} ]] || merges=''
+  [[ $1 != : ]] || merges=''
   # The files up to $published are in the stage already, or will never be.
   resume=$(stage-check -- "$WORK") || return
   [[ -n $resume ]] || return 0
@@ -39,23 +39,27 @@ take_files() {
   read -r fetching
   # What came before a failure is still good.
   while read -r number timestamp left url; do
-    merge_beside
     sequence=$number later=$left
+    merge_beside
     take_file "$drafts/$sequence.osc.gz" </dev/null || { kill "$fetching" 2>/dev/null; return 1; }
   done
   pass_missed
 }
 
-# While a file's edits are read or its adiffs synced, a core is idle. So a backlog is merged, and what
-# has aged is dropped, beside the files that follow.
+# While a file's edits are read or its adiffs synced, a core is idle. A round is published beside the
+# next, but the last has none. So its backlog is merged, and what has aged is dropped, beside its own files.
 merge_beside() {
-  [[ -n ${merges:-} ]] && ((unmerged > backlog)) || return 0
-  [[ -z $merging ]] || ! kill -0 "$merging" 2>/dev/null || return 0
+  [[ -n ${merges:-} && -e $drafts/$((sequence + later)).changesets ]] && ((unmerged > BACKLOG)) || return 0
+  # What the round before has reviewed must not depend on who was faster.
+  ! is_running "$publishing" && ! is_running "$merging" || return 0
   end_merge || { failed=1 merges='' && return; }
-  unmerged=0 has_backlog=yes
+  unmerged=0
+  note_backlog
   { merge --pending && stage-gc --hourly --in-round -- "$WORK"; } </dev/null &
   merging=$!
 }
+
+is_running() { [[ -n $1 ]] && kill -0 "$1" 2>/dev/null; }
 
 end_merge() {
   local job=$merging

@@ -11,7 +11,7 @@ Drop the downloads, and the parts of changesets that the feed cannot add to.
 
 Options:
   --hourly     Keep the parts unless an hour has passed since the last such scan
-  --in-round   Keep the downloads, since their round is under way
+  --in-round   Keep the downloads, and the changesets to which they add
 
 It is make's helper, and may change in any release.
 ";

@@ -18,6 +18,14 @@ fn shim(sandbox: &Sandbox, tool: &str, before: &str) {
     sandbox.ok("chmod +x bin/*");
 }
 
+/// No file is augmented before the `last` is downloaded, and that only once the `test` holds.
+fn hold_back(sandbox: &Sandbox, last: u64, test: &str) {
+    let wait = |test: &str| format!("timeout 60 bash -c 'until [[ {test} ]]; do sleep .02; done'");
+    let downloaded = wait(&format!("-e w/stage-data/tmp/update/{last}.changesets"));
+    let held = format!("[[ $* != *'--sequence {last}'* ]] || {}", wait(test));
+    shim(sandbox, "augment", &format!("{downloaded} || exit\n{held} || exit"));
+}
+
 #[test]
 fn a_backlog_is_merged_beside_the_next_files_to_the_same_result() {
     let sandbox = busy_town();
@@ -25,11 +33,24 @@ fn a_backlog_is_merged_beside_the_next_files_to_the_same_result() {
     assert!(sandbox.names("plain/bucket-data/changesets").is_empty());
     sandbox.ok("make merge WORK=plain");
     // The last file is taken only once the first is merged, and gc has passed.
-    let wait =
-        "timeout 60 bash -c 'until [[ -e w/stage-data/scanned ]]; do sleep .02; done' || exit";
-    shim(&sandbox, "augment", &format!("[[ $* != *'--sequence 1001'* ]] || {wait}"));
+    hold_back(&sandbox, 1001, "-e w/stage-data/scanned");
     sandbox.ok(&format!("{RUN} BIN=bin"));
     assert!(sandbox.tree("w/bucket-data") == sandbox.tree("plain/bucket-data"));
+}
+
+#[test]
+fn gc_beside_a_round_keeps_a_changeset_that_a_later_file_adds_to() {
+    let (sandbox, week) = (busy_town(), 7 * 86_400);
+    sandbox.publish(1002, week, "");
+    sandbox.publish(1003, week + 60, "");
+    sandbox.ok("make import update merge WORK=w BASE=base.osm FEED=feed");
+    let backlog = (300..510).map(|id| format!("n{id} v1 c{id} t{week} @1,1"));
+    sandbox.publish(1004, week + 120, &Vec::from_iter(backlog).join("; "));
+    sandbox.publish(1005, week + 180, "");
+    sandbox.publish(1006, week + 240, &format!("n9 v1 c11 t{} @1,1", week + 200));
+    hold_back(&sandbox, 1006, "! -e w/stage-data/split-adiffs/12");
+    sandbox.ok(&format!("{RUN} BIN=bin"));
+    assert_eq!(sandbox.published(11).len(), 2);
 }
 
 #[test]

@@ -138,12 +138,17 @@ impl Feed {
 
     /// An announced change file as the feed stores it, read to its end and found whole.
     pub fn change(&self, sequence: u64) -> Result<File> {
-        let name = sequence_path(sequence, ".osc.gz");
-        let file = self.scan(sequence, true, |_, _| {})?;
-        file.map(|(file, ())| file).ok_or_else(|| self.missing(sequence, &name))
+        self.change_and_changesets(sequence).map(|(file, _)| file)
     }
 
-    /// The same, for a feed that we have written ourselves.
+    pub fn change_and_changesets(&self, sequence: u64) -> Result<(File, BTreeSet<u32>)> {
+        let add =
+            |ids: &mut BTreeSet<u32>, version: Element| _ = ids.insert(version.author.changeset);
+        let name = sequence_path(sequence, ".osc.gz");
+        self.scan(sequence, true, add)?.ok_or_else(|| self.missing(sequence, &name))
+    }
+
+    /// As `change`, for a feed that we have written ourselves.
     pub fn unchecked_change(&self, sequence: u64) -> Result<File> {
         let name = sequence_path(sequence, ".osc.gz");
         self.transport

@@ -14,6 +14,7 @@ mod pending;
 mod progress;
 mod remotes;
 mod review;
+mod round;
 mod seal;
 mod settings;
 mod upgrade;
@@ -108,11 +109,6 @@ impl Stage {
     /// The folder of all drafts and downloads.
     pub fn tmp(&self) -> PathBuf {
         self.path("tmp")
-    }
-
-    /// Where a round's change files lie, and the adiffs that the scripts make of them.
-    pub fn round(&self) -> PathBuf {
-        self.path("tmp/update")
     }
 
     /// Removes the drafts that no tool is working on. Hold the run lock.

@@ -25,23 +25,25 @@ pub fn fetch(settings: &Settings, after: u64) -> Result<()> {
     let download = |_: &mut (), sequence: u64| {
         let state = if sequence == newest.sequence { newest } else { feed.state(sequence)? };
         // A backfill has written its feed itself.
-        let mut file = if stage.live_folder().is_some() {
-            feed.unchecked_change(sequence)?
+        let (mut file, changesets) = if stage.live_folder().is_some() {
+            (feed.unchecked_change(sequence)?, None)
         } else {
-            feed.change(sequence)?
+            feed.change_and_changesets(sequence).map(|(file, ids)| (file, Some(ids)))?
         };
         let path = folder.join(format!("{sequence}.osc.gz"));
         let copied = std::fs::create_dir_all(&folder)
             .and_then(|()| std::io::copy(&mut file, &mut File::create(&path)?));
         bytes.fetch_add(copied.at(&path)?, Relaxed);
-        Ok(state)
+        Ok((state, changesets))
     };
     let last =
         newest.sequence.min(after.saturating_add(settings.batch.unwrap_or(USUAL_BATCH).into()));
     let sequences = (after + 1..=last).take_while(|_| bytes.load(Relaxed) < ROUND_BYTES);
     // Checking a file from a folder takes a core, which the pipeline needs more.
     let workers = vec![(); if feed.is_remote() { CONNECTIONS } else { 1 }];
-    map_in_order_with(workers, sequences.map(Ok), download, |State { sequence, timestamp }| {
+    map_in_order_with(workers, sequences.map(Ok), download, |(state, changesets)| {
+        let State { sequence, timestamp } = state;
+        changesets.map_or(Ok(()), |changesets| stage.announce(sequence, &changesets))?;
         print(format!(
             "{sequence} {timestamp} {} {}\n",
             newest.sequence - sequence,

@@ -30,8 +30,8 @@ enum Due {
 }
 
 /// Drops the parts of merged changesets that have had none for `keep_days` by the feed's clock.
-/// With `hourly`, it drops only the downloads unless a scan of the whole stage is due. Those stay
-/// if a round `is_under_way`.
+/// With `hourly`, it drops only the downloads unless a scan of the whole stage is due. While a round
+/// `is_under_way`, they stay, and so do the changesets to which they will add.
 pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
     let (stage, keep_days) = (settings.stage()?, settings.keep_days);
     if !is_under_way {
@@ -57,7 +57,9 @@ pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
         let is_due = limit.is_some_and(|limit| parts.iter().all(|part| part.sequence <= limit));
         anyhow::Ok(is_due.then_some(due))
     };
-    let staged = if old.or(overdue).is_some() { stage.changesets()? } else { Vec::new() };
+    let mut staged = if old.or(overdue).is_some() { stage.changesets()? } else { Vec::new() };
+    let to_come = stage.announced_after(progress.merged)?;
+    staged.retain(|changeset| !to_come.contains(changeset));
     let mut to_drop = Vec::new();
     for (changeset, due) in scan(&staged, |id| Ok(check(id)?.map(|due| (id, due))))? {
         match due {
