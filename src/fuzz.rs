@@ -151,6 +151,19 @@ mod tests {
       </relation>
     </new>
   </action>
+  <action type="delete">
+    <old>
+      <node id="5" version="1" lon="1.0000000" lat="2.0000000" changeset="3" user="a"/>
+    </old>
+    <new>
+      <node id="5" version="2" visible="false" lon="1.0000000" lat="2.0000000"/>
+    </new>
+  </action>
+  <action type="create">
+    <way id="6" uid="1" version="1">
+      <nd ref="5" version="1" lon="1.0000000" lat="2.0000000"/>
+    </way>
+  </action>
 </osm>
 "#;
 

@@ -79,6 +79,16 @@ impl<'a> Scanner<'a> {
         Some(Some(Location { lat, lon: self.degrees(b" lon=\"", 180)? }))
     }
 
+    /// The same, also with the longitude first.
+    #[inline(always)]
+    pub fn location_in_any_order(&mut self) -> Option<Option<Location>> {
+        if !self.0.starts_with(b" lon") {
+            return self.location();
+        }
+        let lon = self.degrees(b" lon=\"", 180)?;
+        Some(Some(Location { lon, lat: self.degrees(b" lat=\"", 90)? }))
+    }
+
     /// Up to the next tag. None if the text ends first.
     #[inline(always)]
     pub fn skip_indent(&mut self) -> Option<()> {
@@ -111,12 +121,9 @@ impl<'a> Scanner<'a> {
     pub fn vertex(&mut self) -> Option<Vertex> {
         self.expect(b"<nd")?;
         let node = if self.eat(b" ref=\"") { Some(self.number(b'"')?) } else { None };
-        let location = if self.0.starts_with(b" lon") {
-            let lon = self.degrees(b" lon=\"", 180)?;
-            Some(Location { lon, lat: self.degrees(b" lat=\"", 90)? })
-        } else {
-            self.location()?
-        };
+        // Nothing reads a node's version here.
+        self.counter(b" version=\"")?;
+        let location = self.location_in_any_order()?;
         self.eat(b"/>").then_some(Vertex { node, location })
     }
 

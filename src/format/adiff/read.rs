@@ -255,11 +255,10 @@ impl Reader {
             return Ok(None);
         }
         let text = self.xml.input().buffered();
-        if may_move {
-            let Some(layout) = verbatim::recognise(text, None) else { return Ok(None) };
-            if verbatim == Verbatim::Always || layout.changeset.is_some() {
-                return Ok(Some(Found::Text(layout)));
-            }
+        let is_wanted =
+            |layout: &Layout| verbatim == Verbatim::Always || layout.changeset.is_some();
+        if may_move && let Some(layout) = verbatim::recognise(text, None).filter(is_wanted) {
+            return Ok(Some(Found::Text(layout)));
         }
         let layout = verbatim::recognise(text, Some(&mut self.sides));
         let Some((layout, (old, new))) = layout.zip(self.sides.take()) else { return Ok(None) };

@@ -1,5 +1,6 @@
 //! Recognises an action that is laid out exactly as our writer does it. Its bytes can then be moved
-//! in place of being parsed and written again, or its sides be built without the XML reader.
+//! in place of being parsed and written again, or its sides be built without the XML reader. For building,
+//! attributes may also stand as osmx-adiff-builder has them.
 //!
 //! Every byte is checked, also in the lines of members, most of which are parsed only when asked for.
 //! Whatever is not recognised goes to the XML reader.
@@ -62,8 +63,16 @@ pub(super) fn is_unfinished(text: &[u8]) -> bool {
 struct Recogniser<'a> {
     scan: Scanner<'a>,
     sides: Option<&'a mut Sides>,
+    order: Order,
     /// Most come again on the new side, byte for byte, and need only be compared there.
     old_members: Vec<MemberText<'a>>,
+}
+
+/// Of attributes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    Ours,
+    Any,
 }
 
 #[derive(Clone, Copy)]
@@ -99,7 +108,8 @@ fn spend(left: &mut usize, amount: usize) -> Option<()> {
 impl<'a> Recogniser<'a> {
     fn new(text: &'a [u8], mut sides: Option<&'a mut Sides>) -> Recogniser<'a> {
         sides.iter_mut().for_each(|sides| sides.clear());
-        Recogniser { scan: Scanner(text), sides, old_members: Vec::new() }
+        let order = if sides.is_some() { Order::Any } else { Order::Ours };
+        Recogniser { scan: Scanner(text), sides, order, old_members: Vec::new() }
     }
 
     fn action(&mut self) -> Option<Layout> {
@@ -133,7 +143,7 @@ impl<'a> Recogniser<'a> {
     fn element(&mut self, side: Side) -> Option<Key> {
         let depth = if side == Side::Created { 2 } else { 3 };
         eat_line_start(&mut self.scan, depth, b"<").then_some(())?;
-        let element = head(&mut self.scan, side != Side::Deleted)?;
+        let element = head(&mut self.scan, side != Side::Deleted, self.order)?;
         let key = element.key();
         if !self.scan.eat(b"/>\n") {
             (element.visible && self.scan.eat(b">\n")).then_some(())?;
@@ -159,9 +169,10 @@ impl<'a> Recogniser<'a> {
             points: MAX_POINTS,
             text_bytes: osm_xml::MAX_TEXT_BYTES,
         };
-        while kind == Kind::Way && eat_line_start(scan, depth, b"<nd ref=\"") {
+        while kind == Kind::Way
+            && let Some(vertex) = nd_line(scan, depth, self.order)
+        {
             spend(&mut left.children, 1)?;
-            let vertex = rest_of_nd(scan)?;
             self.sides.iter_mut().for_each(|sides| sides.vertex(vertex));
         }
         if kind == Kind::Relation {
@@ -216,7 +227,7 @@ impl<'a> Recogniser<'a> {
         let ((key, role), mut points) = (scan.rest_of_member_start()?, 0);
         let geometry = if key.kind == Kind::Way && scan.eat(b">\n") {
             let line = *scan;
-            points = skip_line(scan, depth + 1)?;
+            points = skip_line(scan, depth + 1, self.order);
             let text = scan.since(line);
             eat_line_start(scan, depth, b"</member>\n").then_some(())?;
             Geometry::Line { text, points, may_recur: side == Side::Old }
@@ -245,40 +256,71 @@ fn eat_line_start(scan: &mut Scanner, depth: usize, opening: &[u8]) -> bool {
 }
 
 /// The element as far as its own attributes tell.
-fn head(scan: &mut Scanner, visible: bool) -> Option<Element> {
+fn head(scan: &mut Scanner, visible: bool, order: Order) -> Option<Element> {
     let kind = scan.kind()?;
     scan.expect(b" id=\"")?;
-    let key = kind.key(scan.number(b'"')?);
-    let (version, mut author) = (scan.counter(b" version=\"")?.unwrap_or(0), Author::default());
-    if scan.eat(b" timestamp=\"") {
+    let mut element = Element::tombstone(kind.key(scan.number(b'"')?), 0, Author::default());
+    element.visible = true;
+    // A bit for each attribute that has come, by its place in our order.
+    let mut seen = 0_u8;
+    while scan.0.starts_with(b" ") {
+        let place = attribute(scan, &mut element, order)?;
+        let clashes = if order == Order::Ours { seen >> place } else { seen >> place & 1 };
+        seen |= (clashes == 0).then_some(1 << place)?;
+    }
+    // The builder gives a deleted node its last position.
+    if !element.visible && element.location().is_some() {
+        element.body = (order == Order::Any).then_some(Body::Node(None))?;
+    }
+    (element.visible == visible).then_some(element)
+}
+
+/// Returns its place in our order.
+#[inline(always)]
+fn attribute(scan: &mut Scanner, element: &mut Element, order: Order) -> Option<u8> {
+    let author = &mut element.author;
+    Some(if let Some(version) = scan.counter(b" version=\"")? {
+        element.version = version;
+        0
+    } else if scan.eat(b" timestamp=\"") {
         author.timestamp = scan.time()?;
-    }
-    author.changeset = scan.counter(b" changeset=\"")?.unwrap_or(0);
-    author.uid = scan.counter(b" uid=\"")?.unwrap_or(0);
-    if scan.eat(b" user=\"") {
+        1
+    } else if let Some(changeset) = scan.counter(b" changeset=\"")? {
+        author.changeset = changeset;
+        2
+    } else if let Some(uid) = scan.counter(b" uid=\"")? {
+        author.uid = uid;
+        3
+    } else if scan.eat(b" user=\"") {
         author.user = scan.text()?.into();
-    }
-    let mut element = Element { visible, ..Element::tombstone(key, version, author) };
-    if !visible {
-        scan.expect(b" visible=\"false\"")?;
-    } else if kind == Kind::Node {
-        element.body = Body::Node(scan.location()?);
-    }
-    Some(element)
+        4
+    } else if scan.eat(b" visible=\"false\"") {
+        element.visible = false;
+        5
+    } else {
+        let Body::Node(location) = &mut element.body else { return None };
+        *location =
+            if order == Order::Ours { scan.location() } else { scan.location_in_any_order() }?;
+        6
+    })
 }
 
 /// Checks a member's `<nd>` lines, and counts them.
-fn skip_line(scan: &mut Scanner, depth: usize) -> Option<usize> {
-    let mut points = 0;
-    while eat_line_start(scan, depth, b"<nd ref=\"") {
-        rest_of_nd(scan)?;
-        points += 1;
-    }
-    Some(points)
+fn skip_line(scan: &mut Scanner, depth: usize, order: Order) -> usize {
+    std::iter::from_fn(|| nd_line(scan, depth, order)).count()
 }
 
+/// It is left unread unless all of it is there.
 #[inline(always)]
-fn rest_of_nd(scan: &mut Scanner) -> Option<Vertex> {
-    let vertex = Vertex { node: Some(scan.number(b'"')?), location: scan.location()? };
-    scan.eat(b"/>\n").then_some(vertex)
+fn nd_line(scan: &mut Scanner, depth: usize, order: Order) -> Option<Vertex> {
+    let mut ahead = *scan;
+    let vertex = if order == Order::Ours {
+        eat_line_start(&mut ahead, depth, b"<nd ref=\"").then_some(())?;
+        let vertex = Vertex { node: Some(ahead.number(b'"')?), location: ahead.location()? };
+        ahead.eat(b"/>").then_some(vertex)?
+    } else {
+        eat_line_start(&mut ahead, depth, b"").then_some(())?;
+        ahead.vertex().filter(|vertex| vertex.node.is_some())?
+    };
+    ahead.eat(b"\n").then(|| *scan = ahead).map(|()| vertex)
 }
