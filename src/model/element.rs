@@ -245,6 +245,10 @@ impl TagsBuilder {
         }
     }
 
+    pub fn push_all(&mut self, tags: &Tags) {
+        self.0.push_str(&tags.0);
+    }
+
     pub fn byte_len(&self) -> usize {
         self.0.len()
     }

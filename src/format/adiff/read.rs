@@ -199,6 +199,7 @@ impl Reader {
     }
 
     /// The next item, and the `<meta>` that came before it.
+    #[inline]
     pub fn next(&mut self, verbatim: Verbatim) -> Result<Option<(Item<'_>, &Meta)>> {
         Ok(match self.find(verbatim).map_err(|error| self.locate(error))? {
             None => None,

@@ -19,6 +19,7 @@ pub(super) enum Aside {
 }
 
 /// The next change to the map. What stands before it goes to `take`.
+#[inline]
 pub(super) fn next_action(
     reader: &mut Reader,
     mut take: impl FnMut(Aside) -> Result<()>,

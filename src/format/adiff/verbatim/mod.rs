@@ -66,6 +66,8 @@ struct Recogniser<'a> {
     order: Order,
     /// Most come again on the new side, byte for byte, and need only be compared there.
     old_members: Vec<MemberText<'a>>,
+    /// As do these.
+    old_tags: &'a [u8],
 }
 
 /// Of attributes.
@@ -109,7 +111,7 @@ impl<'a> Recogniser<'a> {
     fn new(text: &'a [u8], mut sides: Option<&'a mut Sides>) -> Recogniser<'a> {
         sides.iter_mut().for_each(|sides| sides.clear());
         let order = if sides.is_some() { Order::Any } else { Order::Ours };
-        Recogniser { scan: Scanner(text), sides, order, old_members: Vec::new() }
+        Recogniser { scan: Scanner(text), sides, order, old_members: Vec::new(), old_tags: b"" }
     }
 
     fn action(&mut self) -> Option<Layout> {
@@ -178,15 +180,21 @@ impl<'a> Recogniser<'a> {
         if kind == Kind::Relation {
             self.members(side, depth, &mut left)?;
         }
-        let scan = &mut self.scan;
+        self.tags(side, depth, &mut left)
+    }
+
+    fn tags(&mut self, side: Side, depth: usize, left: &mut Allowance) -> Option<()> {
+        let (start, scan) = (self.scan, &mut self.scan);
+        if side == Side::New && !self.old_tags.is_empty() && scan.eat(self.old_tags) {
+            self.sides.iter_mut().for_each(|sides| sides.old_tags());
+        }
         while eat_line_start(scan, depth, b"<tag k=\"") {
-            let start = *scan;
             let [key, value] = scan.rest_of_tag()?;
             scan.expect(b"\n")?;
-            spend(&mut left.text_bytes, scan.since(start).len())?;
             self.sides.iter_mut().for_each(|sides| sides.tag(&key, &value));
         }
-        Some(())
+        self.old_tags = scan.since(start);
+        spend(&mut left.text_bytes, self.old_tags.len())
     }
 
     fn members(&mut self, side: Side, depth: usize, left: &mut Allowance) -> Option<()> {

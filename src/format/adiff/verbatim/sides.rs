@@ -51,6 +51,11 @@ impl Sides {
         self.tags.push(key, value);
     }
 
+    /// All of the old side's come again.
+    pub(super) fn old_tags(&mut self) {
+        self.tags.push_all(&self.finished[0].element.tags);
+    }
+
     pub(super) fn member(&mut self, key: Key, role: &str, geometry: Geometry) {
         let alike = self.members.last().and_then(|last| last.alike(key, role));
         self.members.push(alike.unwrap_or_else(|| Member::new(key, role)));
