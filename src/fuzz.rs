@@ -173,16 +173,22 @@ mod tests {
         for _ in 0..4 {
             assert!(matches!(reader.next(Verbatim::Always).unwrap(), Some((Item::Text(_), _))));
         }
-        for at in 0..ADIFF.len() {
-            for &byte in b"09-.\"&<> \na\x00\xc3" {
-                for (removed, inserted) in
-                    [(1, Some(byte)), (0, Some(byte)), (usize::from(byte % 3), None)]
-                {
-                    let mut bytes = Vec::from(ADIFF);
-                    bytes.splice(at..ADIFF.len().min(at + removed), inserted);
-                    adiff(&bytes);
-                }
-            }
+        // One action at a time, since the work grows with the square of the length.
+        for action in ADIFF.split("\n  <action ").skip(1) {
+            let action = action.trim_end().trim_end_matches("\n</osm>");
+            let document = format!("<osm>\n  <action {action}\n</osm>");
+            assert_eq!(actions(document.as_bytes()).map(|actions| actions.len()), Some(1));
+            (0..document.len()).for_each(|at| mutate(&document, at));
+        }
+    }
+
+    fn mutate(document: &str, at: usize) {
+        let bytes = b"09-.\"&<> \na\x00\xc3".iter().copied().map(Some);
+        let edits = bytes.flat_map(|byte| [(0, byte), (1, byte)]).chain([(1, None), (2, None)]);
+        for (removed, inserted) in edits {
+            let mut bytes = Vec::from(document);
+            bytes.splice(at..document.len().min(at + removed), inserted);
+            adiff(&bytes);
         }
     }
 }
