@@ -33,12 +33,12 @@ def folders() -> None:
         for tool in READERS:
             # Release 0.3.0 takes no folder, and has no test of the time.
             old_tool = READERS[2] if "--since" in tool else tool
-            with_baseline(tool, f"{tool} {folder}", runs=3, old_line=f"{old_tool} {folder}/*")
+            with_baseline(tool, f"{tool} {folder}", old_line=f"{old_tool} {folder}/*")
         report("adiff-summary on one core", measure(f"{ONE_CORE} adiff-summary {folder}", runs=3))
 
 
 def other_tools() -> None:
-    """Small is a file of 30,000 edits or the map before it. Large is the town's, with ten times as many."""
+    """On a file of 27,500 of the town's edits and on one of ten times as many, or on their adiffs and maps."""
     shell("osh-replay $TOWN sizes --from 2008-06 --edits 275000; osmx-import sizes/base.osm.pbf sizes/db")
     shell("osh-replay $TOWN sizes/small --from 2008-06 --edits 27500; cp sizes/db sizes/small/db")
     lines = (
@@ -55,9 +55,9 @@ def other_tools() -> None:
         ("adiff-geojson adiff", ":"),
         ("adiff-svg adiff", ":"),
         ("adiff-to-osc adiff", ":"),
-        ("adiff-to-osc adiff --revert after --preview || :", ":"),
+        ("adiff-to-osc adiff --revert after --preview", ":"),
         ("osmx-dump after", ":"),
-        ("osmx-export after -  --only ways", ":"),
+        ("osmx-export after - --only ways", ":"),
         ("osmx-query after", ":"),
         ("osmx-compact new", "cp after new"),
     )
@@ -65,6 +65,7 @@ def other_tools() -> None:
         shell(f"""cd {folder}; ln -s replication/000/000/002.osc.gz osc; augment db osc --by changeset > adiff
             cp db after; osmx-apply after osc 2 2020""")
     for line, prepare in lines:
-        small, large = (measure(f"cd {it}; {line}", f"cd {it}; {prepare}", 3) for it in ("sizes/small", "sizes"))
+        runs = 1 if "--revert" in line else 3
+        small, large = (measure(f"cd {it}; {line}", f"cd {it}; {prepare}", runs) for it in ("sizes/small", "sizes"))
         figure(f"{line}, small and large", f"{small} and {large}")
     shell("rm -r sizes")
