@@ -49,7 +49,7 @@ take_files() {
 # While a file's edits are read or its adiffs synced, a core is idle. A round is published beside the
 # next, but the last has none. So its backlog is merged, and what has aged is dropped, beside its own files.
 merge_beside() {
-  [[ -n ${merges:-} && -e $drafts/$((sequence + later)).changesets ]] && ((unmerged > BACKLOG)) || return 0
+  [[ -n ${merges:-} && -e $drafts/announced ]] && ((unmerged > BACKLOG)) || return 0
   # What the round before has reviewed must not depend on who was faster.
   ! is_running "$publishing" && ! is_running "$merging" || return 0
   end_merge || { failed=1 merges='' && return; }

@@ -21,7 +21,7 @@ fn shim(sandbox: &Sandbox, tool: &str, before: &str) {
 /// No file is augmented before the `last` is downloaded, and that only once the `test` holds.
 fn hold_back(sandbox: &Sandbox, last: u64, test: &str) {
     let wait = |test: &str| format!("timeout 60 bash -c 'until [[ {test} ]]; do sleep .02; done'");
-    let downloaded = wait(&format!("-e w/stage-data/tmp/update/{last}.changesets"));
+    let downloaded = wait("-e w/stage-data/tmp/update/announced");
     let held = format!("[[ $* != *'--sequence {last}'* ]] || {}", wait(test));
     shim(sandbox, "augment", &format!("{downloaded} || exit\n{held} || exit"));
 }

@@ -17,13 +17,19 @@ impl Stage {
         self.path("tmp/update")
     }
 
-    /// Lists the changesets of a downloaded file. Give the files in order. Not synced: a new round
-    /// begins with an empty folder.
-    pub fn announce(&self, sequence: u64, changesets: &BTreeSet<u32>) -> Result<()> {
-        let (draft, path) =
-            (self.round().join("list"), self.round().join(format!("{sequence}{LIST_ENDING}")));
+    /// Lists the changesets of a downloaded file. Give the files in order. After the feed's newest,
+    /// the file `announced` says that all lists are whole. Not synced: a round begins with an empty folder.
+    pub fn announce(
+        &self,
+        sequence: u64,
+        changesets: &BTreeSet<u32>,
+        is_newest: bool,
+    ) -> Result<()> {
+        let (path, mark) =
+            (self.round().join(format!("{sequence}{LIST_ENDING}")), self.round().join("announced"));
         let lines: String = changesets.iter().map(|changeset| format!("{changeset}\n")).collect();
-        fs::write(&draft, lines).and_then(|()| fs::rename(&draft, &path)).at(&path)
+        fs::write(&path, lines).at(&path)?;
+        if is_newest { fs::write(&mark, "").at(&mark) } else { Ok(()) }
     }
 
     /// The changesets to which the round's files after `sequence` add.

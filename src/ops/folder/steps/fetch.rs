@@ -43,7 +43,8 @@ pub fn fetch(settings: &Settings, after: u64) -> Result<()> {
     let workers = vec![(); if feed.is_remote() { CONNECTIONS } else { 1 }];
     map_in_order_with(workers, sequences.map(Ok), download, |(state, changesets)| {
         let State { sequence, timestamp } = state;
-        changesets.map_or(Ok(()), |changesets| stage.announce(sequence, &changesets))?;
+        let is_newest = sequence == newest.sequence;
+        changesets.map_or(Ok(()), |changesets| stage.announce(sequence, &changesets, is_newest))?;
         print(format!(
             "{sequence} {timestamp} {} {}\n",
             newest.sequence - sequence,
