@@ -9,15 +9,15 @@ use std::sync::Once;
 
 use anyhow::Result;
 
-use crate::format::adiff::with_folders_listed;
+use crate::base::format::adiff::with_folders_listed;
+use crate::base::sys::args::or_stdin;
+pub use crate::base::sys::args::{Args, parse};
+use crate::base::sys::log::{self, note};
+use crate::base::sys::output::{self, StdoutClosed};
+use crate::base::sys::usage::Usage;
+pub use crate::base::sys::usage::usage;
 #[cfg(feature = "postgres")]
 use crate::ops::api_feed::Osmdbt;
-use crate::sys::args::or_stdin;
-pub use crate::sys::args::{Args, parse};
-use crate::sys::log::{self, note};
-use crate::sys::output::{self, StdoutClosed};
-use crate::sys::usage::Usage;
-pub use crate::sys::usage::usage;
 
 /// The adiffs that some operands stand for: files, the files in folders, or stdin if there is none.
 pub fn adiffs(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
@@ -78,7 +78,7 @@ fn run_with_codes(
             "{}: its scripts are from an earlier release; run adiff-init on their folder",
             work.display()
         );
-        crate::sys::family::end_scripts_holding(&work.join("stage-data/run.lock"));
+        crate::base::sys::family::end_scripts_holding(&work.join("stage-data/run.lock"));
         return failure_code.into();
     }
     let mut args = Args::new(std::env::args_os().skip(1));

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
-use crate::format::adiff::{ActionText, Item, Reader, Verbatim};
-use crate::format::osm_file::OsmFile;
-use crate::format::osmdbt::{log, pgoutput};
-use crate::format::{changesets, osm_xml, poly, regions, state, summary};
-use crate::geometry::{Shape, assemble};
-use crate::model::Action;
-use crate::ops::changes::Changes;
-use crate::ops::changes::flags;
-use crate::sys::input::{Input, Packing};
+use crate::base::format::adiff::{ActionText, Item, Reader, Verbatim};
+use crate::base::format::osm_file::OsmFile;
+use crate::base::format::osmdbt::{log, pgoutput};
+use crate::base::format::{changesets, osm_xml, poly, regions, state, summary};
+use crate::base::geometry::{Shape, assemble};
+use crate::base::model::Action;
+use crate::base::sys::input::{Input, Packing};
+use crate::ops::changes::{Changes, flags};
 
 fn input(bytes: &[u8]) -> anyhow::Result<Input> {
     Input::new("fuzz", Cursor::new(bytes.to_vec()))

@@ -4,14 +4,11 @@
 //! It serves our own binaries, and is no interface: it may change in any release.
 //! `docs/tour.md` follows the data through it.
 
+pub mod base;
 pub mod cli;
-mod format;
 #[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub mod fuzz;
-mod geometry;
-mod model;
 pub mod ops;
 mod store;
-mod sys;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

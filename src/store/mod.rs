@@ -4,7 +4,6 @@
 pub mod apidb;
 pub mod bucket;
 pub mod feed;
-mod mapping;
 pub mod memory;
 pub mod osmx;
 pub mod stage;

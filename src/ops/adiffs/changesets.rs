@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::osm_xml::scan_change;
-use crate::model::Time;
-use crate::sys::input::Input;
-use crate::sys::output::print;
+use crate::base::format::osm_xml::scan_change;
+use crate::base::model::Time;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::print;
 
 /// Prints the ids of the changesets that have an edit in `change`, stamped no later than `until`.
 pub fn run(change: &Path, until: Option<Time>) -> Result<()> {

@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::attribution::Attribution;
 use super::copier::Copier;
-use crate::format::adiff::{Item, Maker, Meta, Reader, Verbatim};
-use crate::geometry::Region;
-use crate::model::{Action, Key, Kind, Placed, Tally};
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::format::adiff::{Item, Maker, Meta, Reader, Verbatim};
+use crate::base::geometry::Region;
+use crate::base::model::{Action, Key, Kind, Placed, Tally};
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 use crate::ops::changes::{Change, Changes, Gathering, Thing};
-use crate::sys::input::Input;
-use crate::sys::output::Output;
 
 /// What meets the area is held in memory, here and by the review, at 32 bytes for each point.
 const MAX_POINTS: usize = 10_000_000;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::attribution::Attribution;
-use crate::format::adiff::{Document, Item, Meta, Partial, Reader, Verbatim, Writer};
-use crate::model::{Action, Author, Time};
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::format::adiff::{Document, Item, Meta, Partial, Reader, Verbatim, Writer};
+use crate::base::model::{Action, Author, Time};
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 use crate::ops::changes::Changeset;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
 
 /// What an input says beside its actions, and a copy may have to say too.
 pub(super) enum Aside {

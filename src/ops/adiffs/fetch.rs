@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::model::Time;
+use crate::base::model::Time;
+use crate::base::sys::AtPath;
+use crate::base::sys::output::{BLOCK_BYTES, Output, print};
+use crate::base::sys::parallel::map_in_order_with;
 use crate::store::feed::Feed;
 pub use crate::store::feed::{Access, download_snapshot};
-use crate::sys::AtPath;
-use crate::sys::output::{BLOCK_BYTES, Output, print};
-use crate::sys::parallel::map_in_order_with;
 
 const LISTING_CONNECTIONS: usize = 4;
 

@@ -1,6 +1,5 @@
 //! Making adiffs from change files, and reading them.
 
-pub(crate) mod attribution;
 pub mod augment;
 pub mod changesets;
 pub(crate) mod clip;

@@ -1,6 +1,6 @@
 //! Several actions on one element, which may come in any order, and what they add up to.
 
-use crate::model::{Action, History, Start, Time, Versions};
+use crate::base::model::{Action, History, Start, Time, Versions};
 
 /// Orders actions whose versions are the same: a time, and a sequence of the feed.
 pub type Moment = (Option<Time>, Option<u64>);

@@ -7,14 +7,14 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::format::adiff::Reader;
-use crate::format::files::{Give, read_each};
-use crate::format::geojson::{Feature, Geometry, Numbering, tags_object, user_name};
-use crate::geometry::Shape;
-use crate::model::{Action, Author, Time, known};
-use crate::ops::adiffs::attribution::Attribution;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
+use crate::base::format::adiff::Reader;
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::format::files::{Give, read_each};
+use crate::base::format::geojson::{Feature, Geometry, Numbering, tags_object, user_name};
+use crate::base::geometry::Shape;
+use crate::base::model::{Action, Author, Time, known};
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
 pub fn run(adiffs: &[impl AsRef<Path> + Sync], collection: bool) -> Result<()> {

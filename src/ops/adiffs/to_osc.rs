@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::adiff::for_each_action;
-use crate::format::files::{Give, read_each};
-use crate::format::osm_xml::{ChangeWriter, Section};
-use crate::model::{Action, Element};
-use crate::sys::log::note;
-use crate::sys::output::Output;
+use crate::base::format::adiff::for_each_action;
+use crate::base::format::files::{Give, read_each};
+use crate::base::format::osm_xml::{ChangeWriter, Section};
+use crate::base::model::{Action, Element};
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
 
 /// Writes the change file that `adiffs` stand for to stdout, or with `reverse` the one that undoes
 /// it. Elements are sorted, and the steps of each are in the order in which to apply them.

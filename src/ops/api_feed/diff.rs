@@ -9,14 +9,14 @@ use rustc_hash::FxHashSet;
 use super::Osmdbt;
 use super::journal::{Journal, drafts};
 use super::pid_file::PidFile;
-use crate::format::osm_xml::{ChangeWriter, Section};
-use crate::format::osmdbt::log::{self, Entry, Lsn};
-use crate::format::state::{MAX_STATE_BYTES, State};
-use crate::model::{Element, Time};
-use crate::sys::input::read_text;
-use crate::sys::log::note;
-use crate::sys::output::Output;
-use crate::sys::parallel::map_in_order_with;
+use crate::base::format::osm_xml::{ChangeWriter, Section};
+use crate::base::format::osmdbt::log::{self, Entry, Lsn};
+use crate::base::format::state::{MAX_STATE_BYTES, State};
+use crate::base::model::{Element, Time};
+use crate::base::sys::input::read_text;
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
+use crate::base::sys::parallel::map_in_order_with;
 
 /// Bounds memory, and lets one batch be written while the next is read.
 const VERSIONS_PER_BATCH: [usize; 3] = [20_000, 5_000, 500];
@@ -79,7 +79,7 @@ impl Osmdbt {
         if entries.is_empty() {
             self.say("All these versions are published already.");
             let done = |name| {
-                crate::sys::publish::rename(
+                crate::base::sys::publish::rename(
                     &config.log_dir.join(name),
                     &config.log_dir.join(format!("{name}.done")),
                 )

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::format::osmdbt::config::Config;
-use crate::format::state::sequence_path;
-use crate::sys::input::read_text;
-use crate::sys::{AtPath, publish};
+use crate::base::format::osmdbt::config::Config;
+use crate::base::format::state::sequence_path;
+use crate::base::sys::input::read_text;
+use crate::base::sys::{AtPath, publish};
 
 const LOCK_NAME: &str = "osmdbt-create-diff.lock";
 const MAX_LOCK_BYTES: u64 = 1 << 30;

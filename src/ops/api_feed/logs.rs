@@ -9,12 +9,12 @@ use rustc_hash::FxHashSet;
 
 use super::Osmdbt;
 use super::pid_file::PidFile;
-use crate::format::osmdbt::log::{self, Lsn};
-use crate::format::osmdbt::pgoutput::Message;
-use crate::model::Time;
+use crate::base::format::osmdbt::log::{self, Lsn};
+use crate::base::format::osmdbt::pgoutput::Message;
+use crate::base::model::Time;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::Batch;
 use crate::store::apidb::ApiDatabase;
-use crate::sys::output::Output;
-use crate::sys::publish::Batch;
 
 impl Osmdbt {
     /// Writes what is pending in the slot to a log file; with `catchup`, then moves the slot on.

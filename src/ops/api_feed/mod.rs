@@ -10,11 +10,11 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use self::diff::DiffOptions;
-use crate::format::osmdbt::config::Config;
-use crate::format::osmdbt::log;
+use crate::base::format::osmdbt::config::Config;
+use crate::base::format::osmdbt::log;
+use crate::base::sys::AtPath;
+use crate::base::sys::log::note;
 use crate::store::apidb::ApiDatabase;
-use crate::sys::AtPath;
-use crate::sys::log::note;
 
 /// A loaded config, with a method for each command.
 pub struct Osmdbt {

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 
-use crate::sys::{AtPath, publish};
+use crate::base::sys::{AtPath, publish};
 
 pub struct PidFile(PathBuf);
 

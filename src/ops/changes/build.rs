@@ -9,7 +9,7 @@ use super::edits::Edits;
 use super::kinship::{self, Things};
 use super::tags::is_bare;
 use super::{Change, Changes, Did, Thing, junctions, members, routes};
-use crate::model::{Action, Key, Kind};
+use crate::base::model::{Action, Key, Kind};
 
 impl<'a> Changes<'a> {
     /// `actions` are one changeset's, with at most one for each element.

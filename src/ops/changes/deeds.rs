@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::direction::has_direction;
 use super::edits::{Edits, is_reversed, vertices};
 use super::{Change, Did, Kin, Place, Thing, Tie, place};
-use crate::geometry::{is_area_way, offset};
-use crate::model::{Action, Kind, Placed, Start, Vertex};
+use crate::base::geometry::{is_area_way, offset};
+use crate::base::model::{Action, Kind, Placed, Start, Vertex};
 
 /// OpenStreetMap's feed begins on 2012-09-12. Earlier edits are known only from its history, of
 /// which the change of licence has redacted many versions.

@@ -1,7 +1,7 @@
 //! The tags and roles whose meaning depends on the order of a way's nodes.
 
 use super::tags::is_bookkeeping;
-use crate::model::Element;
+use crate::base::model::Element;
 
 const OPPOSITES: [[&str; 2]; 2] = [["left", "right"], ["forward", "backward"]];
 

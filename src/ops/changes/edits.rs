@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tags::is_coast;
-use crate::geometry::flat_metres;
-use crate::model::{Action, Key, Kind, Location, Placed, Vertex};
+use crate::base::geometry::flat_metres;
+use crate::base::model::{Action, Key, Kind, Location, Placed, Vertex};
 
 /// More ways on one node or stretch tell nothing more, and would make the work quadratic.
 pub(super) const MAX_SHARERS: usize = 8;

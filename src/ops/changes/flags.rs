@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::harm::{self, Loss};
 use super::{Changes, Did, Thing};
-use crate::geometry::between;
-use crate::model::{Action, Junction, Key, Kind, Location};
+use crate::base::geometry::between;
+use crate::base::model::{Action, Junction, Key, Kind, Location};
 
 pub const NAMES: [&str; 15] = [
     "renamed",

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::tables::{Row, Table};
 use super::tags::{is_bookkeeping, name};
 use super::{Change, Changes, Did};
-use crate::model::{Key, Kind};
+use crate::base::model::{Key, Kind};
 
 /// Changes that are alike are folded from this many on.
 const LEAST_REPEATS: usize = 3;

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::edits::{ends, vertices};
-use crate::geometry::{Nearby, between, flat_metres, nearest_on_segment, offset};
-use crate::model::{Action, Bounds, Location, Placed};
+use crate::base::geometry::{Nearby, between, flat_metres, nearest_on_segment, offset};
+use crate::base::model::{Action, Bounds, Location, Placed};
 
 /// A shorter length is within the play of a junction, and is not told as ground of its own.
 pub const REAL_METRES: f64 = 25.0;

@@ -8,8 +8,8 @@ use super::ground::REAL_METRES;
 use super::lineage::{Ground, Lineage, Link, both_stay};
 use super::redrawn;
 use super::words::moved_metres;
-use crate::geometry::{Shape, is_area_way, is_closed, is_counter_clockwise};
-use crate::model::{Action, Kind, Placed, Vertex};
+use crate::base::geometry::{Shape, is_area_way, is_closed, is_counter_clockwise};
+use crate::base::model::{Action, Kind, Placed, Vertex};
 
 /// From this share of its length on, a way has gone to others, or come from them.
 const MOST: f64 = 0.5;

@@ -11,8 +11,8 @@ use super::nouns::{noun, some};
 use super::tags::{any_name, is_bookkeeping, is_telling, main_tag};
 use super::words::line_name;
 use super::{Change, Changes, Did, Thing};
-use crate::format::svg::shorten;
-use crate::model::{Action, Key};
+use crate::base::format::svg::shorten;
+use crate::base::model::{Action, Key};
 
 const MAX_CLAUSES: usize = 3;
 /// The kinds of thing that one clause names.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::edits::Edits;
 use super::replacement::{self, NAMED_METRES, UNNAMED_METRES};
 use super::{Did, Tie, kinship};
-use crate::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
+use crate::base::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
 
 /// No heir lies farther from its thing.
 pub const FARTHEST_METRES: f64 = NAMED_METRES;

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::Thing;
 use super::edits::Edits;
 use super::kinship::Things;
-use crate::geometry::is_area_way;
-use crate::model::{Action, Key, Kind};
+use crate::base::geometry::is_area_way;
+use crate::base::model::{Action, Key, Kind};
 
 pub(super) fn add(things: &mut Things, edits: &Edits) {
     let found = things

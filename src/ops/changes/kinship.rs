@@ -8,7 +8,7 @@ use super::ground::REAL_METRES;
 use super::handover::{self, Handover, is_most};
 use super::tags::main_tag;
 use super::{Did, Kin, Thing, Tie, replacement};
-use crate::model::{Action, Key};
+use crate::base::model::{Action, Key};
 
 pub(super) type Things<'a> = FxHashMap<Key, Thing<'a>>;
 

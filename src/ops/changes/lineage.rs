@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edits::{Edits, MAX_SHARERS, Stretch, ends, length, stretch_of, stretches, vertices};
 use super::ground::agreement;
 use super::tags::{is_bare, is_bookkeeping, is_main_key, main_tag};
-use crate::geometry::{flat_metres, is_area_way, metres_to_segment};
-use crate::model::{Action, Key, Location, Vertex};
+use crate::base::geometry::{flat_metres, is_area_way, metres_to_segment};
+use crate::base::model::{Action, Key, Location, Vertex};
 
 /// Bounds the search for the pieces of one stretch.
 const MAX_SEARCHED_NODES: usize = 4000;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Kin, Thing, Tie};
-use crate::model::{Action, Key, Member};
+use crate::base::model::{Action, Key, Member};
 
 /// The roles that a member has on each side, sorted.
 pub type Roles<'a> = [Vec<&'a str>; 2];

@@ -39,7 +39,7 @@ pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
 pub(crate) use self::read::{Groups, map_changesets, read_changeset, read_changesets};
 pub(crate) use self::routes::SideEffect;
-use crate::model::{Action, Author, Key, Time};
+use crate::base::model::{Action, Author, Key, Time};
 
 /// What one document shows of one changeset.
 #[derive(Default)]

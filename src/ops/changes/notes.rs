@@ -11,8 +11,8 @@ use super::ground::{REAL_METRES, metres_away};
 use super::routes::SideEffect;
 use super::words::{counted, listed, metres_text, moved_metres};
 use super::{Did, Kin, Thing, Tie};
-use crate::geometry::{Shape, flat_metres, is_area_way, is_closed};
-use crate::model::{Kind, Placed};
+use crate::base::geometry::{Shape, flat_metres, is_area_way, is_closed};
+use crate::base::model::{Kind, Placed};
 
 /// A smaller difference of length is not told.
 const LEAST_TOLD_METRES: f64 = 5.0;

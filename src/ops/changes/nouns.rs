@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::tags::main_tag;
-use crate::model::Element;
+use crate::base::model::Element;
 
 /// Such as `street` or `post box`.
 pub fn noun(element: &Element) -> Cow<'static, str> {

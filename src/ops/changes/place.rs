@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::{Stretch, ends, stretch_of, vertices};
 use super::ground::Segments;
-use crate::geometry::{Extent, Region, between};
-use crate::model::{Action, Author, Element, Key, Kind, Line, Location, Placed, Vertex};
+use crate::base::geometry::{Extent, Region, between};
+use crate::base::model::{Action, Author, Element, Key, Kind, Line, Location, Placed, Vertex};
 
 /// A node this near to a line was put on it, and does not reshape it.
 const ON_LINE_METRES: f64 = 0.3;

@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Changeset, Gathering};
-use crate::format::adiff::{Maker, Reader};
-use crate::format::files::{Give, read_each};
-use crate::model::{Action, Author};
-use crate::ops::adiffs::attribution::Attribution;
-use crate::sys::input::Input;
-use crate::sys::parallel::map_in_order;
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::format::adiff::{Maker, Reader};
+use crate::base::format::files::{Give, read_each};
+use crate::base::model::{Action, Author};
+use crate::base::sys::input::Input;
+use crate::base::sys::parallel::map_in_order;
 
 /// Of a file that is known to be the adiff of changeset `id`.
 pub fn read_changeset(adiff: &Path, id: u32) -> Result<Changeset> {

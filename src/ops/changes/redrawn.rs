@@ -12,8 +12,8 @@ use super::ground::{
 };
 use super::lineage::{Ground, Lineage, Links, pair};
 use super::tags::{have_same_name, main_tag};
-use crate::geometry::{flat_metres, is_area_way, is_closed};
-use crate::model::{Action, Element, Key, Kind, Placed};
+use crate::base::geometry::{flat_metres, is_area_way, is_closed};
+use crate::base::model::{Action, Element, Key, Kind, Placed};
 
 /// Two drawings of one line point the same way to within 37 degrees, or the opposite way.
 const LEAST_AGREEMENT: f64 = 0.8;

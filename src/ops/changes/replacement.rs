@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 
 use super::edits::Edits;
 use super::tags::{have_same_name, is_bookkeeping, main_tag};
-use crate::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_closed};
-use crate::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
+use crate::base::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_closed};
+use crate::base::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
 
 /// How far a thing may lie from its successor, with the same name and without a name.
 pub(super) const NAMED_METRES: f64 = 100.0;

@@ -9,7 +9,7 @@ use super::edits::Edits;
 use super::ground::REAL_METRES;
 use super::kinship::Things;
 use super::tags::is_track_role;
-use crate::model::{Key, Kind, Placed, Vertex};
+use crate::base::model::{Key, Kind, Placed, Vertex};
 
 pub enum SideEffect {
     /// This piece does not meet its neighbour in the list.

@@ -15,10 +15,10 @@ use super::harm::{self, Loss};
 use super::headline::Headline;
 use super::tables::{Row, Table};
 use super::{Change, Changes, Changeset, Edits, Thing, map_changesets, tags, words};
-use crate::format::comments;
-use crate::model::{Action, Key, Kind, Location, known};
-use crate::sys::log::note;
-use crate::sys::output::Output;
+use crate::base::format::comments;
+use crate::base::model::{Action, Key, Kind, Location, known};
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
 
 /// The terminal's codes.
 const BOLD: u8 = 1;

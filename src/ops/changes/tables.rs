@@ -6,8 +6,8 @@ use super::edits::{Edits, length};
 use super::tags::{is_bookkeeping, is_discarded, name};
 use super::words::kind;
 use super::{Did, Kin, Thing, Tie, place};
-use crate::format::svg::distance_text;
-use crate::model::{Key, Kind, TagChanges, tag_changes};
+use crate::base::format::svg::distance_text;
+use crate::base::model::{Key, Kind, TagChanges, tag_changes};
 
 /// A tag or a member, before and after.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

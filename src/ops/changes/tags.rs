@@ -1,6 +1,6 @@
 //! What tags say of a thing.
 
-use crate::model::{Action, Element, Kind};
+use crate::base::model::{Action, Element, Kind};
 
 /// The keys that say what kind of thing an object is, the most telling first.
 pub const MAIN_KEYS: [&str; 24] = [

@@ -4,15 +4,15 @@ use geo::{Distance, Geodesic, Point};
 
 use super::Change;
 use super::tags::{main_tag, name};
-use crate::format::svg::distance_text;
-use crate::geometry::is_area_way;
-use crate::model::{Action, Key, Kind};
+use crate::base::format::svg::distance_text;
+use crate::base::geometry::is_area_way;
+use crate::base::model::{Action, Key, Kind};
 
 const MAX_NAMED: usize = 3;
 
 pub fn moved_metres(action: &Action) -> Option<f64> {
     let [from, to] = [0, 1].map(|side| action.side(side)?.element.location());
-    let point = |location: crate::model::Location| Point::from(location.degrees());
+    let point = |location: crate::base::model::Location| Point::from(location.degrees());
     (from? != to?).then_some(Geodesic.distance(point(from?), point(to?)))
 }
 

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::format::osm_xml::read_change;
-use crate::format::state::State;
-use crate::model::{Element, Time};
-use crate::ops::database::known::{self, StoredElements};
+use super::known::{self, StoredElements};
+use crate::base::format::osm_xml::read_change;
+use crate::base::format::state::State;
+use crate::base::model::{Element, Time};
+use crate::base::sys::log::note;
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::log::note;
 
 /// Applies `change` and records its sequence and timestamp, all or nothing.
 ///

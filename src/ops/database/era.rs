@@ -1,7 +1,7 @@
 //! The times that a file's versions cover, and whether it can answer for the past.
 
-use crate::format::header::Header;
-use crate::model::{Element, Time};
+use crate::base::format::header::Header;
+use crate::base::model::{Element, Time};
 
 #[derive(Default)]
 pub struct Era {

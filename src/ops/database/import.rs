@@ -4,16 +4,16 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::format::osm_file::OsmFile;
-use crate::format::zone;
-use crate::model::{Element, Time};
-use crate::ops::criteria::area::Area;
-use crate::ops::database::extract::Extract;
+use super::extract::Extract;
+use crate::base::criteria::area::Area;
+use crate::base::format::osm_file::OsmFile;
+use crate::base::format::zone;
+use crate::base::model::{Element, Time};
+use crate::base::sys::args::Args;
+use crate::base::sys::input::Input;
+use crate::base::sys::publish::Batch;
+use crate::base::sys::usage::usage;
 use crate::store::osmx::{Format, Plan, build};
-use crate::sys::args::Args;
-use crate::sys::input::Input;
-use crate::sys::publish::Batch;
-use crate::sys::usage::usage;
 
 /// How to import.
 #[derive(Clone, Debug)]

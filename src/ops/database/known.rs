@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Element, Key};
+use crate::base::model::{Element, Key};
 use crate::store::osmx::Snapshot;
 
 /// Stored elements. Boxed, so that the table's empty slots stay small.

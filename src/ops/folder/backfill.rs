@@ -10,15 +10,15 @@ use anyhow::{Context, Result, ensure};
 
 use super::merging::commit_changesets;
 use super::settings::{Origin, Settings};
-use crate::format::id_list::read_ids;
-use crate::format::state::{State, sequence_path};
+use crate::base::format::id_list::read_ids;
+use crate::base::format::state::{State, sequence_path};
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
+use crate::base::sys::{AtPath, publish};
 use crate::ops::database::import;
 use crate::ops::history::replay::{self, BASE_SEQUENCE};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Lock, Stage, Transition};
-use crate::sys::log::note;
-use crate::sys::output::print;
-use crate::sys::{AtPath, publish};
 
 /// In the working folder. It holds a folder for each range.
 pub(super) const FOLDER: &str = "backfill";

@@ -7,10 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::settings::table;
-use crate::sys::AtPath;
-use crate::sys::log::note;
-use crate::sys::output::print;
-use crate::sys::publish::{self, Batch};
+use crate::base::sys::AtPath;
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
+use crate::base::sys::publish::{self, Batch};
 
 /// Each file's path in the folder, and its text.
 pub type MakeFiles<'a> = &'a [(&'a str, &'a str)];

@@ -6,22 +6,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::format::adiff::{Reader, Verbatim};
-use crate::format::id_list::sorted;
-use crate::geometry::Zone;
+use crate::base::format::adiff::{Reader, Verbatim};
+use crate::base::format::id_list::sorted;
+use crate::base::geometry::Zone;
+use crate::base::sys::AtPath;
+use crate::base::sys::input::Input;
+use crate::base::sys::log::note;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::output::{Output, print};
+use crate::base::sys::parallel::map_in_order_with;
+use crate::base::sys::place::is_same_file;
+use crate::base::sys::publish::{Batch, parent, remove};
+use crate::base::sys::turns::{Turn, in_turns};
 use crate::ops::adiffs::clip::clip_merged;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};
-use crate::sys::AtPath;
-use crate::sys::input::Input;
-use crate::sys::log::note;
-use crate::sys::meter::Meter;
-use crate::sys::output::{Output, print};
-use crate::sys::parallel::map_in_order_with;
-use crate::sys::place::is_same_file;
-use crate::sys::publish::{Batch, parent, remove};
-use crate::sys::turns::{Turn, in_turns};
 
 /// A long merge publishes in steps of this many, so that a kill loses little work.
 const CHANGESETS_PER_COMMIT: usize = 4096;

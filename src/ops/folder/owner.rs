@@ -10,12 +10,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::backfill;
 use super::settings::Settings;
-use crate::model::Time;
+use crate::base::model::Time;
+use crate::base::sys::log::note;
+use crate::base::sys::place;
 use crate::store::bucket::{Failure, Rclone, Survey};
 use crate::store::osmx::Database;
 use crate::store::stage::{Stage, UsedRemote};
-use crate::sys::log::note;
-use crate::sys::place;
 
 /// A folder whose newest file on a remote is older than this has stopped.
 const AT_WORK_SECONDS: i64 = 3600;

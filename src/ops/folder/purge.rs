@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, bail};
 
-use crate::format::adiff::Withdrawn;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::sys::log::note;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::parallel::map_in_order;
 use crate::ops::review::site;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Stage, Transition};
-use crate::sys::log::note;
-use crate::sys::meter::Meter;
-use crate::sys::parallel::map_in_order;
 
 /// What could not be cleaned, and may still show the data.
 #[derive(Default)]

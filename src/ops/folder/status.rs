@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
-use crate::model::Time;
-use crate::ops::folder::merging::{Selection, select};
-use crate::ops::folder::settings::Settings;
+use super::merging::{Selection, select};
+use super::settings::Settings;
+use crate::base::model::Time;
+use crate::base::sys::choice::choice;
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
+use crate::base::sys::{AtPath, publish};
 use crate::store::bucket::Bucket;
 use crate::store::feed::{Access, Feed, Patience};
 use crate::store::memory::{self, Memory, Table};
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
-use crate::sys::choice::choice;
-use crate::sys::log::note;
-use crate::sys::output::print;
-use crate::sys::{AtPath, publish};
 
 /// How to write the status.
 #[derive(Clone, Copy, Debug, Default)]

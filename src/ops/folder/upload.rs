@@ -9,12 +9,12 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use super::settings::Settings;
 use super::{owner, purge};
-use crate::format::state::State;
+use crate::base::format::state::State;
+use crate::base::sys::log::note;
 use crate::store::bucket::{Bucket, Entry, Failure, Outbox, Place, Rclone, Survey};
 use crate::store::stage::{
     Lock, MergeLock, Progress, Remote, Stage, Transition, Upload, UsedRemote,
 };
-use crate::sys::log::note;
 
 /// How long a step waits for another of its kind, before it leaves the work to that.
 pub(super) const PATIENCE: Duration = Duration::from_secs(20);

@@ -9,14 +9,14 @@ use anyhow::{Result, anyhow, ensure};
 use super::purge::{self, Left, affected, located};
 use super::settings::{Origin, Settings, hide_remote};
 use super::{owner, upload};
-use crate::format::adiff::Withdrawn;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::sys::log::note;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::output::print;
+use crate::base::sys::publish;
 use crate::ops::review::site;
 use crate::store::bucket::{Bucket, Entry, Failure, Rclone};
 use crate::store::stage::{Lock, Stage};
-use crate::sys::log::note;
-use crate::sys::meter::Meter;
-use crate::sys::output::print;
-use crate::sys::publish;
 
 /// Uploads get their turn between two chunks.
 const FILES_PER_CHUNK: usize = 500;

@@ -5,14 +5,14 @@
 
 use anyhow::{Error, Result, anyhow};
 
-use crate::format::changesets::{self, Comment, Listing};
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::changesets::{self, Comment, Listing};
+use crate::base::format::state::State;
+use crate::base::model::Time;
+use crate::base::sys::log::note;
 use crate::store::feed::{CONNECTIONS, Feed, Replies, Reply, ask_each};
 use crate::store::memory::owed::{Debt, FeedTime, Owed};
 use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;
-use crate::sys::log::note;
 
 const FILES_PER_COMMIT: u64 = 120;
 /// A changeset comes again when it closes, so it is enough to start a little before its last edit.

@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::changeset_feed::{self, File, Reading};
-use crate::format::adiff::{Reader, Verbatim};
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::adiff::{Reader, Verbatim};
+use crate::base::format::state::State;
+use crate::base::model::Time;
+use crate::base::sys::input::Input;
+use crate::base::sys::log::note;
+use crate::base::sys::meter::Meter;
 use crate::store::feed::{Access, Feed};
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::{Lock, Stage, Transition};
-use crate::sys::input::Input;
-use crate::sys::log::note;
-use crate::sys::meter::Meter;
 
 /// Stores the comments that are new in `location`, for `build`. It waits `patience` for another
 /// process that is doing the same.

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::summary::{Flag, Summary};
-use crate::geometry::Extent;
-use crate::model::Location;
+use crate::base::format::summary::{Flag, Summary};
+use crate::base::geometry::Extent;
+use crate::base::model::Location;
+use crate::base::sys::output::Output;
 use crate::ops::changes::harm::{self, Loss};
 use crate::ops::changes::headline::Headline;
 use crate::ops::changes::{Changes, Changeset, flags, map_changesets};
-use crate::sys::output::Output;
 
 /// About what a tally holds for each change.
 const CHANGE_BYTES: usize = 128;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{Explain, tls};
-use crate::format::osmdbt::config::Connection;
+use crate::base::format::osmdbt::config::Connection;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Notices a dead server, which would otherwise keep the pid file for ever.
@@ -29,7 +29,7 @@ pub fn connect(settings: &Connection) -> Result<postgres::Client> {
     let mut config = postgres::Config::new();
     config.host(&host).port(port.parse().context("PGPORT is no port number; mend it")?);
     config
-        .application_name(crate::sys::log::tool())
+        .application_name(crate::base::sys::log::tool())
         .connect_timeout(CONNECT_TIMEOUT)
         .keepalives_idle(KEEPALIVE_IDLE);
     let (user, dbname) =

@@ -35,7 +35,7 @@ pub fn connector(mode: &str, roots: Option<&Path>) -> Result<(SslMode, MakeRustl
         })
     };
     let trusted = roots.filter(|_| ssl_mode == SslMode::Require).map(read).transpose()?;
-    let provider = crate::sys::tls::provider();
+    let provider = crate::base::sys::tls::provider();
     let algorithms = provider.signature_verification_algorithms;
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

@@ -1,6 +1,6 @@
 //! The kinds of published file: the path of each, its headers, and its place in the order.
 
-use crate::format::state::sequence_path;
+use crate::base::format::state::sequence_path;
 
 pub(super) const GZIP: &str = "Content-Encoding: gzip";
 

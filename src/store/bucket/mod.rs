@@ -23,10 +23,10 @@ pub use self::place::Place;
 pub use self::rclone::{Failure, Outcome, Rclone};
 pub use self::survey::Survey;
 use super::stage::{MergeLock, Stage};
-use crate::format::state::State;
-use crate::sys::place::lies_in;
-use crate::sys::publish::{self, Batch};
-use crate::sys::{AtPath, if_present};
+use crate::base::format::state::State;
+use crate::base::sys::place::lies_in;
+use crate::base::sys::publish::{self, Batch};
+use crate::base::sys::{AtPath, if_present};
 
 pub struct Bucket<'a> {
     stage: &'a Stage,

@@ -13,12 +13,12 @@ use anyhow::Result;
 use super::entry::GZIP;
 use super::sent::Done;
 use super::{Bucket, Entry, Rclone};
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
+use crate::base::sys::parallel::map_in_order;
+use crate::base::sys::publish::{self, Batch, parent};
+use crate::base::sys::{AtPath, if_present, place};
 use crate::store::stage::MergeLock;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
-use crate::sys::parallel::map_in_order;
-use crate::sys::publish::{self, Batch, parent};
-use crate::sys::{AtPath, if_present, place};
 
 /// Their space is freed before the next are sent.
 const FILES_PER_CALL: usize = 2000;

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Address, Rclone};
-use crate::sys::place;
+use crate::base::sys::place;
 
 /// The kinds of remote that put their files, readable, into another.
 const WRAPPERS: [&str; 5] = ["alias", "cache", "chunker", "compress", "hasher"];

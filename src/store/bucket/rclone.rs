@@ -14,8 +14,8 @@ use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Entry};
-use crate::sys::log::note;
-use crate::sys::{AtPath, place, publish};
+use crate::base::sys::log::note;
+use crate::base::sys::{AtPath, place, publish};
 
 /// Without `--s3-no-head`, rclone reads each object back, which write-only credentials and some
 /// stores refuse. The store still checks each upload against the Content-MD5 that comes with it.

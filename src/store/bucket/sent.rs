@@ -11,9 +11,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Bucket, Entry, entries_in};
+use crate::base::sys::AtPath;
+use crate::base::sys::publish::{self, parent};
 use crate::store::stage::MergeLock;
-use crate::sys::AtPath;
-use crate::sys::publish::{self, parent};
 
 const KEPT_FOR: Duration = Duration::from_secs(86_400);
 /// An upload is what frees a full disk.

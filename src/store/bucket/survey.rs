@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{Entry, Failure, Outcome, Rclone};
-use crate::format::adiff::Withdrawn;
-use crate::model::Time;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::model::Time;
 
 pub struct Survey<'a> {
     pub rclone: &'a Rclone,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::Result;
 
 use super::Reply;
-use crate::sys::parallel::map_in_order_with;
+use crate::base::sys::parallel::map_in_order_with;
 
 /// So many in a row end the asking.
 const MAX_FAILURES: usize = 6;

@@ -16,8 +16,8 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 
 use super::Access;
-use crate::sys::input::read_text;
-use crate::sys::{pattern, tls};
+use crate::base::sys::input::read_text;
+use crate::base::sys::{pattern, tls};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_HEADER_FILE_BYTES: u64 = 1 << 20;

@@ -23,12 +23,12 @@ pub use snapshot::download as download_snapshot;
 use transport::Transport;
 pub use transport::{Outage, Patience};
 
-use crate::format::osm_xml::scan_change;
-use crate::format::state::{MAX_STATE_BYTES, State, sequence_path};
-use crate::model::{Element, Time};
-use crate::sys::AtPath;
-use crate::sys::args::Args;
-use crate::sys::input::Input;
+use crate::base::format::osm_xml::scan_change;
+use crate::base::format::state::{MAX_STATE_BYTES, State, sequence_path};
+use crate::base::model::{Element, Time};
+use crate::base::sys::AtPath;
+use crate::base::sys::args::Args;
+use crate::base::sys::input::Input;
 
 /// The most files that are asked for at once.
 pub const CONNECTIONS: usize = 6;

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::transport::Transport;
 use super::{Access, Download, Reply, Validator};
-use crate::model::Time;
-use crate::sys::input::text_of;
+use crate::base::model::Time;
+use crate::base::sys::input::text_of;
 
 /// A larger adiff is listed as not to be had.
 const MAX_BYTES: u64 = 1 << 30;

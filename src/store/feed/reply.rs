@@ -12,8 +12,8 @@ use ureq::Body;
 use ureq::http::{Response, StatusCode, header};
 
 use super::transport::{Failure, Transport};
-use crate::sys::input::Input;
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::input::Input;
+use crate::base::sys::{AtPath, if_present};
 
 pub enum Reply<T> {
     File(T, Option<Validator>),

@@ -3,8 +3,8 @@
 use anyhow::{Error, Result, anyhow, bail};
 
 use super::{Feed, Reply};
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::state::State;
+use crate::base::model::Time;
 
 /// How far to look past a missing state file, or past a timestamp that went backwards.
 const LOOK_AHEAD: u64 = 5;

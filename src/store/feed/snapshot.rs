@@ -14,10 +14,10 @@ use ureq::http::header::{CONTENT_LENGTH, ETAG, IF_RANGE, LAST_MODIFIED, RANGE};
 
 use super::Access;
 use super::transport::{Failure, Transport};
-use crate::sys::meter::Meter;
-use crate::sys::output::BLOCK_BYTES;
-use crate::sys::publish::Batch;
-use crate::sys::{AtPath, publish};
+use crate::base::sys::AtPath;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::output::BLOCK_BYTES;
+use crate::base::sys::publish::{self, Batch};
 
 const MAX_SUM_BYTES: u64 = 1 << 16;
 
@@ -182,7 +182,7 @@ impl Download<'_> {
         }
         let (mut done, rest) =
             (self.size(), header(CONTENT_LENGTH).and_then(|text| text.parse::<u64>().ok()));
-        crate::sys::log::note!("downloading {} from byte {done}", without_query(target));
+        crate::base::sys::log::note!("downloading {} from byte {done}", without_query(target));
         let mut meter = Meter::new("downloading", rest.map(|rest| done + rest));
         let mut file =
             File::options().append(true).create(true).open(&self.partial).at(&self.partial)?;

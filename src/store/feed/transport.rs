@@ -12,9 +12,9 @@ use ureq::http::{HeaderName, Response, StatusCode};
 
 use super::Access;
 use super::http::{Client, is_web};
-use crate::sys::AtPath;
-use crate::sys::log::note;
-use crate::sys::output::{BLOCK_BYTES, Output};
+use crate::base::sys::AtPath;
+use crate::base::sys::log::note;
+use crate::base::sys::output::{BLOCK_BYTES, Output};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// Also caps `Retry-After`: cron comes again in a minute.

@@ -10,9 +10,9 @@ use anyhow::Result;
 use super::edits::{Edit, MAX_WATCHED_EDITS, NEIGHBOURS, Object, Verb, object};
 use super::fate::Fate;
 use super::heirs::Links;
-use super::ledger::Direction;
 use super::{Key, Memory, Record, Table, number};
-use crate::model::{self, Time};
+use crate::base::model::{self, Time};
+use crate::base::sys::ledger::Direction;
 
 /// Its first object and its last.
 type Run = [Object; 2];

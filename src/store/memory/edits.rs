@@ -4,8 +4,8 @@
 //! in whichever order they come, as they do from backfills side by side.
 
 use super::{numbers, seconds};
-use crate::geometry::flat_metres;
-use crate::model::{self, Action, Element, Location};
+use crate::base::geometry::flat_metres;
+use crate::base::model::{self, Action, Element, Location};
 
 const UNDO_SECONDS: u32 = 90 * 86_400;
 /// A page is written again for a later edit of its object only if that is among the next few.
@@ -59,7 +59,7 @@ pub(super) fn object(key: model::Key) -> Object {
 }
 
 fn checksum(bytes: &[u8]) -> u32 {
-    crate::sys::checksum(bytes).max(ABSENT + 1)
+    crate::base::sys::checksum(bytes).max(ABSENT + 1)
 }
 
 fn body(element: &Element) -> u32 {

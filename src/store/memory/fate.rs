@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::edits::{Edit, Object, Verb, object};
 use super::heirs::Descendant;
 use super::{Memory, Record, Table};
-use crate::format::summary::State;
-use crate::model::{Key, Time};
+use crate::base::format::summary::State;
+use crate::base::model::{Key, Time};
 
 /// How much of what edits made or changed has been deleted, where nothing was put back.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Memory, Table};
-use crate::format::changesets::{Comment, Listing};
-use crate::format::state::State;
-use crate::format::summary::Summary;
-use crate::model::{Tally, Time};
+use crate::base::format::changesets::{Comment, Listing};
+use crate::base::format::state::State;
+use crate::base::format::summary::Summary;
+use crate::base::model::{Tally, Time};
 use crate::store::feed::Validator;
 
 #[derive(Clone, Default, Serialize, Deserialize)]

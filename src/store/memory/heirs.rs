@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::edits::{Edit, Object, object};
 use super::{Memory, Table, number};
-use crate::model::Key;
+use crate::base::model::Key;
 
 /// Bounds the walk from one object, which a long road's splits and joins would lead all over town.
 const MAX_RELATIVES: usize = 64;

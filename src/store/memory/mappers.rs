@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Expiry, Memory, ReviewState, Table, number, seconds};
-use crate::model::{Author, Kind, Time};
-use crate::store::memory::ledger::Direction;
+use crate::base::model::{Author, Kind, Time};
+use crate::base::sys::input::Input;
+use crate::base::sys::ledger::Direction;
+use crate::base::sys::output::Output;
+use crate::base::sys::parallel::batches;
+use crate::base::sys::{AtPath, checksum};
 use crate::store::osmx::Snapshot;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
-use crate::sys::parallel::batches;
-use crate::sys::{AtPath, checksum};
 
 /// More make no difference to the priority, and are not read.
 pub const ENOUGH_CHANGESETS: u32 = 30;

@@ -6,7 +6,6 @@ pub mod edits;
 pub mod fate;
 pub mod followed;
 pub mod heirs;
-pub mod ledger;
 pub mod mappers;
 pub mod owed;
 mod packing;
@@ -24,12 +23,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::upgrade::{open, open_with};
-use crate::format::changesets::Comment;
-use crate::format::state::State;
-use crate::format::summary::{self, Summary};
-use crate::model::Time;
-use crate::store::memory::ledger::{Direction, Ledger, Pages};
-use crate::store::stage::Stage;
+use super::stage::Stage;
+use crate::base::format::changesets::Comment;
+use crate::base::format::state::State;
+use crate::base::format::summary::{self, Summary};
+use crate::base::model::Time;
+use crate::base::sys::ledger::{Direction, Ledger, Pages};
 
 /// The first byte of a key. These numbers are stored. Each says what follows it, and what it holds.
 #[derive(Clone, Copy)]
@@ -468,5 +467,5 @@ pub fn scrub_if_due(ledger: Ledger) -> Result<()> {
 
 /// The id of an Atom feed without a public address.
 pub fn feed_id(choice: &str) -> String {
-    format!("urn:osm-adiff:review:{:08x}", crate::sys::checksum(choice))
+    format!("urn:osm-adiff:review:{:08x}", crate::base::sys::checksum(choice))
 }

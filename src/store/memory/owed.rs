@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Key, Memory, Table, packing};
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::state::State;
+use crate::base::model::Time;
 use crate::store::feed::{Reply, Validator};
 
 const DAY_SECONDS: i64 = 86_400;

@@ -32,7 +32,7 @@ mod tests {
 
     #[test]
     fn the_dictionary_is_the_one_that_stored_values_need() {
-        assert_eq!(crate::sys::checksum(DICTIONARY), 0xa1d44a9f);
+        assert_eq!(crate::base::sys::checksum(DICTIONARY), 0xa1d44a9f);
     }
 
     #[test]

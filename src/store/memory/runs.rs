@@ -3,9 +3,9 @@
 
 use anyhow::Result;
 
-use super::ledger::Direction;
 use super::{Memory, Record, Signs, Table, number, seconds};
-use crate::format::summary::Summary;
+use crate::base::format::summary::Summary;
+use crate::base::sys::ledger::Direction;
 
 /// A run reaches back so long, and over so many of its mapper's changesets.
 const RUN_SECONDS: u32 = 86_400;

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::ledger::Direction;
 use super::{Key, Memory, Table, number};
-use crate::model::Time;
+use crate::base::model::Time;
+use crate::base::sys::ledger::Direction;
 
 /// The API closes a changeset after so long without an edit. One that ended this long before
 /// another began is whole, however the feed was batched.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Key, Memory, Table, number, numbers};
-use crate::model::{self, Bounds, Kind, Location};
+use crate::base::model::{self, Bounds, Kind, Location};
 
 /// A cell's side is 2 to this power, in units of position: about 1.5 km.
 const CELL_BITS: u32 = 17;

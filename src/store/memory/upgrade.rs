@@ -12,10 +12,10 @@ use serde::de::DeserializeOwned;
 use super::followed::Fetched;
 use super::owed::Owed;
 use super::{Expiry, Memory, Record, Table};
-use crate::format::changesets::Comment;
-use crate::format::summary::{Context, Summary};
-use crate::model::{Tally, Time};
-use crate::store::memory::ledger::Ledger;
+use crate::base::format::changesets::Comment;
+use crate::base::format::summary::{Context, Summary};
+use crate::base::model::{Tally, Time};
+use crate::base::sys::ledger::Ledger;
 use crate::store::stage::{Lock, Stage};
 
 #[derive(Deserialize)]

@@ -15,13 +15,13 @@ use super::tables::{
     FEED_URL_KEY, FILENAME_KEY, Format, SEQUENCE_KEY, TIMESTAMP_KEY, Table, ZONE_KEY,
 };
 use super::{express, packed};
-use crate::format::header::Header;
-use crate::format::osm_file::OsmFile;
-use crate::model::Element;
-use crate::sys::AtPath;
-use crate::sys::meter::Meter;
-use crate::sys::publish::{parent, start_writeback};
-use crate::sys::sort::Sorter;
+use crate::base::format::header::Header;
+use crate::base::format::osm_file::OsmFile;
+use crate::base::model::Element;
+use crate::base::sys::AtPath;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::publish::{parent, start_writeback};
+use crate::base::sys::sort::Sorter;
 
 /// LMDB holds a transaction's pages in memory, so each is kept to about this many index rows.
 const LINKS_PER_COMMIT: usize = 1 << 16;

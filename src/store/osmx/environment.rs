@@ -12,8 +12,7 @@ use lmdb::{Cursor as _, DatabaseFlags, EnvironmentFlags, Transaction, WriteFlags
 
 use super::readahead::Readahead;
 use super::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
-use crate::store::mapping;
-use crate::sys::{AtPath, log};
+use crate::base::sys::{AtPath, log, mapping};
 
 const MAGIC_OFFSET: u64 = 16;
 const MAGIC: u32 = 0xbeef_c0de;

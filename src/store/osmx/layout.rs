@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::environment::{Reader, Writer};
 use super::tables::{Format, Table};
-use crate::model::{Element, Key, Kind, Location};
+use crate::base::model::{Element, Key, Kind, Location};
 
 pub type Ids<'txn> = Box<dyn Iterator<Item = Result<u64>> + 'txn>;
 /// A new version, and the stored one that it replaces.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Database;
 use super::replace::beside;
-use crate::sys::{AtPath, if_present, place, publish};
+use crate::base::sys::{AtPath, if_present, place, publish};
 
 #[derive(Serialize, Deserialize)]
 struct Claim {

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 
 use super::Database;
 use super::environment::Environment;
-use crate::sys::log::note;
-use crate::sys::publish::{self, Batch};
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::log::note;
+use crate::base::sys::publish::{self, Batch};
+use crate::base::sys::{AtPath, if_present};
 
 impl Database {
     /// By the lock file that LMDB keeps beside it, once it has been opened.

@@ -12,7 +12,7 @@ use super::packed::Packed;
 use super::tables::{
     FEED_URL_KEY, Format, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, Table, ZONE_KEY,
 };
-use crate::model::{Element, Key, Kind, Location, Placed, Time};
+use crate::base::model::{Element, Key, Kind, Location, Placed, Time};
 
 pub struct Database(pub(super) Environment);
 

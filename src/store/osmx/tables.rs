@@ -1,6 +1,6 @@
 //! The tables of each layout, and the keys of the one that holds facts about the whole file.
 
-use crate::model::Kind;
+use crate::base::model::Kind;
 
 pub const SEQUENCE_KEY: &str = "osmosis_replication_sequence_number";
 pub const TIMESTAMP_KEY: &str = "osmosis_replication_timestamp";

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::environment::{Environment, Writer};
 use super::tables::{FEED_URL_KEY, JUMPS_KEY, SEQUENCE_KEY, TIMESTAMP_KEY, ZONE_KEY};
 use super::{Database, Snapshot};
-use crate::format::state::State;
-use crate::model::{Element, Key};
+use crate::base::format::state::State;
+use crate::base::model::{Element, Key};
 
 impl Database {
     pub fn open_to_write(path: &Path) -> Result<Database> {

@@ -12,8 +12,8 @@ use anyhow::Result;
 use flate2::Crc;
 
 use super::Part;
-use crate::sys::publish::{self, parent};
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::publish::{self, parent};
+use crate::base::sys::{AtPath, if_present};
 
 const PREFIX: &str = ".merged-";
 

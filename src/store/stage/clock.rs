@@ -11,9 +11,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::{Lock, Stage};
-use crate::format::state::State;
-use crate::model::Time;
-use crate::sys::{AtPath, if_present, publish};
+use crate::base::format::state::State;
+use crate::base::model::Time;
+use crate::base::sys::{AtPath, if_present, publish};
 
 const CLOCK_FILE: &str = "clock";
 /// The wall clock and the feed's time at the last scan of the whole stage.

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::id_set::IdSet;
 use super::{MergeLock, Stage};
-use crate::format::adiff::Partial;
-use crate::sys::log::note;
-use crate::sys::publish::Batch;
+use crate::base::format::adiff::Partial;
+use crate::base::sys::log::note;
+use crate::base::sys::publish::Batch;
 
 impl Stage {
     /// Every changeset that has had a part here, or an edit that got none.

@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::parts::numbered_entries;
-use crate::sys::publish::Batch;
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::publish::Batch;
+use crate::base::sys::{AtPath, if_present};
 
 const IDS_PER_FILE: u32 = 1 << 16;
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Progress, Stage, Transition};
-use crate::sys::AtPath;
-use crate::sys::publish::{self, Batch};
+use crate::base::sys::AtPath;
+use crate::base::sys::publish::{self, Batch};
 
 #[derive(Clone, Copy)]
 pub enum Lock {

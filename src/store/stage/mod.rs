@@ -33,11 +33,11 @@ pub use self::progress::{Comments, Progress, Remote, Transition, Upload};
 pub use self::remotes::UsedRemote;
 pub use self::seal::{is_sealed, seal};
 pub use self::settings::Remembered;
-use crate::format::state::State;
-use crate::format::zone;
-use crate::geometry::Zone;
-use crate::sys::publish::{self, Batch};
-use crate::sys::{AtPath, if_present, place};
+use crate::base::format::state::State;
+use crate::base::format::zone;
+use crate::base::geometry::Zone;
+use crate::base::sys::publish::{self, Batch};
+use crate::base::sys::{AtPath, if_present, place};
 
 const FORMAT_VERSION: u32 = 4;
 const VERSION_FILE: &str = "version";

@@ -12,8 +12,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::{Lock, MergeLock, Stage};
-use crate::sys::publish::{self, Batch};
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::publish::{self, Batch};
+use crate::base::sys::{AtPath, if_present};
 
 const OUTSIDE: &str = "outside\n";
 

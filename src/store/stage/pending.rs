@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::Stage;
 use super::parts::numbered_entries;
-use crate::format::state::State;
-use crate::sys::publish::{self, Batch};
+use crate::base::format::state::State;
+use crate::base::sys::publish::{self, Batch};
 
 pub struct Pending {
     pub sequence: u64,

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::state::State;
+use crate::base::model::Time;
 
 /// The stage's one record, `stage-data/progress`. Numbers are the feed's sequences.
 /// What is stored changes only by a `Transition`.

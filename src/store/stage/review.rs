@@ -11,10 +11,9 @@ use anyhow::Result;
 
 use super::parts::numbered_entries;
 use super::{Lock, MergeLock, Stage};
-use crate::format::state::State;
-use crate::store::memory::ledger::Ledger;
-use crate::sys::publish;
-use crate::sys::{AtPath, if_present};
+use crate::base::format::state::State;
+use crate::base::sys::ledger::Ledger;
+use crate::base::sys::{AtPath, if_present, publish};
 
 /// The newest first.
 const QUEUE: [&str; 3] = ["new", "taken", "adiffs"];

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Stage, numbered_entries};
-use crate::format::id_list::read_ids;
-use crate::sys::AtPath;
+use crate::base::format::id_list::read_ids;
+use crate::base::sys::AtPath;
 
 const LIST_ENDING: &str = ".changesets";
 

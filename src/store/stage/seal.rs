@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::sys::AtPath;
-use crate::sys::output::BLOCK_BYTES;
+use crate::base::sys::AtPath;
+use crate::base::sys::output::BLOCK_BYTES;
 
 fn path_for(part: &Path) -> Result<PathBuf> {
     let mut file = BufReader::with_capacity(BLOCK_BYTES, File::open(part).at(part)?);

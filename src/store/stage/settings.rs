@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Stage;
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::{AtPath, if_present};
 
 pub(super) const SETTINGS_FILE: &str = "settings";
 

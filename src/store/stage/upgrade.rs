@@ -5,9 +5,9 @@ use anyhow::Result;
 
 use super::parts::numbered_entries;
 use super::{FORMAT_VERSION, Progress, Stage, Transition, VERSION_FILE};
-use crate::format::state::State;
-use crate::model::Time;
-use crate::sys::publish;
+use crate::base::format::state::State;
+use crate::base::model::Time;
+use crate::base::sys::publish;
 
 /// Format 1's list of the changesets seen while a dump's overlap was replayed.
 const LEFT_OUT_FILE: &str = "left-out";

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::Stage;
-use crate::format::adiff::Withdrawn;
-use crate::sys::publish::Batch;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::sys::publish::Batch;
 
 pub(super) const FILE: &str = "withdrawn";
 

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::timeline::{Position, Timeline};
-use crate::model::{Element, Key, Kind};
+use crate::base::model::{Element, Key, Kind};
+use crate::base::sys::bitmap::Bitmap;
 use crate::store::osmx::Snapshot;
-use crate::sys::bitmap::Bitmap;
 
 /// One future action: the first and last edit of `group` that affect `key`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::timeline::Timeline;
-use crate::model::{Element, Time};
+use crate::base::model::{Element, Time};
 
 pub struct Credits {
     /// For the edit at each position; 0 where it is unknown.

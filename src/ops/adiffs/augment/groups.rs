@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 use super::credits::Credits;
 use super::timeline::Timeline;
 use super::{By, Options};
-use crate::format::adiff::{Label, Partial};
-use crate::format::id_list::read_ids;
-use crate::model::Time;
+use crate::base::format::adiff::{Label, Partial};
+use crate::base::format::id_list::read_ids;
+use crate::base::model::Time;
 
 pub struct Groups {
     /// The group of the edit at each position; None for one that is left out.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
-use crate::model::{Junction, Key, Kind, LeftNode};
+use crate::base::model::{Junction, Key, Kind, LeftNode};
 use crate::store::osmx::Snapshot;
 
 /// More roads on one node tell nothing more.

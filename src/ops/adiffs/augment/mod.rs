@@ -19,14 +19,14 @@ use self::groups::Groups;
 use self::junctions::Left;
 use self::shapes::{Map, Shapes};
 use self::timeline::{Position, Timeline};
-use crate::format::adiff::{Meta, Writer};
-use crate::format::osm_xml::read_change;
-use crate::model::{Action, Element, History, Key, Kind, Start, Time, Versions};
+use crate::base::format::adiff::{Meta, Writer};
+use crate::base::format::osm_xml::read_change;
+use crate::base::model::{Action, Element, History, Key, Kind, Start, Time, Versions};
+use crate::base::sys::choice::choice;
+use crate::base::sys::input::Input;
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::choice::choice;
-use crate::sys::input::Input;
-use crate::sys::log::note;
-use crate::sys::output::Output;
 
 /// What one group of actions stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

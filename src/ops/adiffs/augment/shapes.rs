@@ -11,8 +11,8 @@ use anyhow::Result;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
-use crate::format::adiff::{Extent, Locator, push_line};
-use crate::model::{Element, Key, Kind, Location, Placed, Vertex};
+use crate::base::format::adiff::{Extent, Locator, push_line};
+use crate::base::model::{Element, Key, Kind, Location, Placed, Vertex};
 use crate::store::osmx::Snapshot;
 
 const MAX_TEXT_BYTES: usize = 12 << 20;

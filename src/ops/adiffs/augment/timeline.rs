@@ -9,7 +9,7 @@ use anyhow::Result;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{Element, Key, moments};
+use crate::base::model::{Element, Key, moments};
 use crate::ops::database::known::{self, StoredElements};
 use crate::store::osmx::Snapshot;
 

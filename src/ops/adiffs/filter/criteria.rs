@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
-use crate::geometry::Shape;
-use crate::model::{Action, Author, Placed, TagChanges, Time};
-use crate::ops::criteria::expression::{Contribution, Filter, Object};
-use crate::sys::choice::choice;
-use crate::sys::pattern;
+use crate::base::criteria::expression::{Contribution, Filter, Object};
+use crate::base::geometry::Shape;
+use crate::base::model::{Action, Author, Placed, TagChanges, Time};
+use crate::base::sys::choice::choice;
+use crate::base::sys::pattern;
 
 /// The type of an action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use crate::format::adiff::{Document, Maker, Meta};
-use crate::model::{Action, Author};
+use crate::base::format::adiff::{Document, Maker, Meta};
+use crate::base::model::{Action, Author};
 use crate::ops::adiffs::copier::{Aside, Copier};
 
 /// What is found in the inputs, in order.

@@ -12,17 +12,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use self::criteria::Candidate;
 pub use self::criteria::Criteria;
 use self::marks::{Kept, Marked, Piece, Taken};
-use super::attribution::Attribution;
 use super::copier::{Copier, next_action};
-use crate::format::adiff::{Document, Maker, Reader};
-use crate::format::files::{Give, read_each};
-use crate::geometry::Region;
-use crate::model::{Action, Author, Key};
+use crate::base::criteria::area::Area;
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::format::adiff::{Document, Maker, Reader};
+use crate::base::format::files::{Give, read_each};
+use crate::base::geometry::Region;
+use crate::base::model::{Action, Author, Key};
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 use crate::ops::changes::flags::{self, FlagName};
 use crate::ops::changes::{Changes, Changeset, Groups};
-use crate::ops::criteria::area::Area;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
 
 /// What to keep, and how to write it.
 #[derive(Debug, Default)]

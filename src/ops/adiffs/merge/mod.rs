@@ -15,11 +15,11 @@ use anyhow::Result;
 use tempfile::SpooledTempFile;
 
 pub use self::any_order::run;
-use crate::format::adiff::{ActionText, Item, Meta, Reader, Verbatim, Writer};
-use crate::model::{Author, Element, History, Key, Time, Versions};
-use crate::sys::AtPath;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
+use crate::base::format::adiff::{ActionText, Item, Meta, Reader, Verbatim, Writer};
+use crate::base::model::{Author, Element, History, Key, Time, Versions};
+use crate::base::sys::AtPath;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 
 const SPOOL_MEMORY_BYTES: usize = 16 << 20;
 

@@ -10,11 +10,11 @@ use anyhow::{Result, ensure};
 
 use self::drafts::Drafts;
 use self::unlabelled::Unlabelled;
-use crate::format::adiff::{Document, Item, Reader, Verbatim};
+use crate::base::format::adiff::{Document, Item, Reader, Verbatim};
+use crate::base::sys::input::{Input, have_same_content};
+use crate::base::sys::output::print;
+use crate::base::sys::publish::Batch;
 use crate::store::stage::part_name;
-use crate::sys::input::{Input, have_same_content};
-use crate::sys::output::print;
-use crate::sys::publish::Batch;
 
 /// How to split.
 pub struct Options {

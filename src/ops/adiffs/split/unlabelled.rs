@@ -10,11 +10,11 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
 use super::drafts::Drafts;
-use crate::format::adiff::{Item, Meta, Reader, Verbatim, Writer};
-use crate::model::{Action, Key, Kind, Time};
-use crate::sys::input::Input;
-use crate::sys::log::note;
-use crate::sys::output::Output;
+use crate::base::format::adiff::{Item, Meta, Reader, Verbatim, Writer};
+use crate::base::model::{Action, Key, Kind, Time};
+use crate::base::sys::input::Input;
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
 
 pub struct Unlabelled {
     path: PathBuf,

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Damage, Finding};
-use crate::geometry::is_counter_clockwise;
-use crate::model::{Action, Key};
+use crate::base::geometry::is_counter_clockwise;
+use crate::base::model::{Action, Key};
 use crate::ops::changes::edits::vertices;
 use crate::ops::changes::tags::is_coast;
 use crate::ops::changes::{Edits, is_reversed};

@@ -2,7 +2,7 @@
 
 use super::spelling::Difference;
 use super::{Damage, Finding, Retagging, kinds};
-use crate::model::Action;
+use crate::base::model::Action;
 use crate::ops::changes::Thing;
 use crate::ops::changes::direction::{has_direction, is_directed, one_way};
 use crate::ops::changes::tags::{is_coast, is_main_key, is_name_key, is_telling};

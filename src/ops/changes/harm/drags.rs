@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Damage, Finding, worth};
-use crate::format::svg::distance_text;
-use crate::geometry::flat_metres;
-use crate::model::{Action, Element, Key, Location, Vertex};
+use crate::base::format::svg::distance_text;
+use crate::base::geometry::flat_metres;
+use crate::base::model::{Action, Element, Key, Location, Vertex};
 use crate::ops::changes::Edits;
 use crate::ops::changes::edits::vertices;
 use crate::ops::changes::ground::Segments;

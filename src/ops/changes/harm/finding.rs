@@ -1,6 +1,6 @@
 //! What one of the measures of harm finds.
 
-use crate::model::{Element, Key, Location, TagChanges};
+use crate::base::model::{Element, Key, Location, TagChanges};
 
 /// What was done to a thing, that a user of the map may lose by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

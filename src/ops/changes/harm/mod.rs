@@ -26,7 +26,7 @@ pub use self::roads::cut_off;
 use super::tags::{is_bare, is_telling};
 use super::words::line_name;
 use super::{Changes, Did, Edits, Kin, Thing, Tie};
-use crate::model::{Action, Element, Key, Kind};
+use crate::base::model::{Action, Element, Key, Kind};
 
 /// Mild findings raise their flag once they cost this much together.
 const NOTABLE_HOUSES: f64 = 2.5;

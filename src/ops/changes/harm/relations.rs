@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Damage, Finding};
-use crate::geometry::{flat_metres, is_area_relation};
-use crate::model::{Kind, Line, Location, Placed, Vertex};
+use crate::base::geometry::{flat_metres, is_area_relation};
+use crate::base::model::{Kind, Line, Location, Placed, Vertex};
 use crate::ops::changes::tags::is_track_role;
 
 /// Bounds the search for a gap.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{Damage, Finding};
-use crate::geometry::{flat_metres, is_area_way};
-use crate::model::{Action, Junction, Key, LeftNode, Location, Vertex};
+use crate::base::geometry::{flat_metres, is_area_way};
+use crate::base::model::{Action, Junction, Key, LeftNode, Location, Vertex};
 use crate::ops::changes::direction::one_way;
 use crate::ops::changes::edits::vertices;
 use crate::ops::changes::words::metres_text;

@@ -6,8 +6,8 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 
 use super::{Damage, Finding};
-use crate::geometry::{Shape, flat_metres, is_area_way, is_closed, self_crossings};
-use crate::model::{Action, Location, Placed};
+use crate::base::geometry::{Shape, flat_metres, is_area_way, is_closed, self_crossings};
+use crate::base::model::{Action, Location, Placed};
 use crate::ops::changes::edits::{length, vertices};
 use crate::ops::changes::ground::{Segment, Segments, agreement, redrawn_metres, spots};
 use crate::ops::changes::words::metres_text;

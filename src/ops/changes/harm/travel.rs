@@ -1,7 +1,7 @@
 //! Whether a way can still be travelled as before, as far as tags tell.
 
 use super::{Damage, Finding, Retagging, worth};
-use crate::model::{Action, Element};
+use crate::base::model::{Action, Element};
 use crate::ops::changes::Edits;
 use crate::ops::changes::direction::one_way;
 

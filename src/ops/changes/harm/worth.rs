@@ -1,6 +1,6 @@
 //! How important a thing is, counted in houses. The weights are set by judgement.
 
-use crate::model::Element;
+use crate::base::model::Element;
 use crate::ops::changes::tags::is_name_key;
 
 /// What a name alone makes a thing worth.

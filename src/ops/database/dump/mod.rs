@@ -7,14 +7,14 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::scan::{Stretch, scan};
-use crate::format::header::Header;
-use crate::format::pbf::{encode_block, encode_header};
-use crate::model::{Bounds, Kind, Location};
-use crate::ops::criteria::area::Area;
+use crate::base::criteria::area::Area;
+use crate::base::format::header::Header;
+use crate::base::format::pbf::{encode_block, encode_header};
+use crate::base::model::{Bounds, Kind, Location};
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
+use crate::base::sys::parallel::workers;
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::log::note;
-use crate::sys::output::Output;
-use crate::sys::parallel::workers;
 
 /// By type. Relations can be large.
 const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];

@@ -3,11 +3,11 @@
 
 use anyhow::Result;
 
-use crate::geometry::Region;
-use crate::model::{Element, Kind};
+use crate::base::geometry::Region;
+use crate::base::model::{Element, Kind};
+use crate::base::sys::bitmap::Bitmap;
+use crate::base::sys::parallel::{batches, map_in_order_with};
 use crate::store::osmx::Snapshot;
-use crate::sys::bitmap::Bitmap;
-use crate::sys::parallel::{batches, map_in_order_with};
 
 const BATCH_IDS: usize = 32_768;
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::{CsvFile, Options};
-use crate::sys::AtPath;
-use crate::sys::input::is_stdin;
-use crate::sys::output::Output;
-use crate::sys::publish::Batch;
+use crate::base::sys::AtPath;
+use crate::base::sys::input::is_stdin;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::Batch;
 
 pub struct Files {
     /// None when writing to stdout.

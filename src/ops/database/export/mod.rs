@@ -20,13 +20,13 @@ use self::files::Files;
 pub use self::parquet::write_parquet;
 use self::rows::CsvText;
 use super::scan::{Place, Stretch, scan};
-use crate::model::{Element, Kind};
+use crate::base::model::{Element, Kind};
+use crate::base::sys::choice::choice;
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
+use crate::base::sys::parallel::workers;
+use crate::base::sys::publish::Batch;
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::choice::choice;
-use crate::sys::log::note;
-use crate::sys::output::Output;
-use crate::sys::parallel::workers;
-use crate::sys::publish::Batch;
 
 /// One of the four outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{CsvFile, Options, scan_wanted};
-use crate::format::parquet::{Cells, Row, Table, Writer};
-use crate::geometry::{Class, Shape};
-use crate::model::{Element, Kind};
+use crate::base::format::parquet::{Cells, Row, Table, Writer};
+use crate::base::geometry::{Class, Shape};
+use crate::base::model::{Element, Kind};
+use crate::base::sys::input::is_stdin;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::Batch;
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::input::is_stdin;
-use crate::sys::output::Output;
-use crate::sys::publish::Batch;
 
 /// Writes `file`, or stdout for `-`. Of the options, `untagged`, `only` and `overwrite` apply.
 pub fn write_parquet(database: &Path, file: &Path, options: &Options) -> Result<()> {

@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{CsvFile, Geometry, Options, TagForm};
-use crate::format::csv::{is_formula, push_field};
-use crate::format::geojson::tags_object;
-use crate::format::number::{push_integer, push_short_degrees};
-use crate::format::shape_record;
-use crate::geometry::{Flaw, Polygon, assemble, is_area_relation, is_area_way, is_closed};
-use crate::model::{Element, Key, Kind, Location, Member, Placed};
+use crate::base::format::csv::{is_formula, push_field};
+use crate::base::format::geojson::tags_object;
+use crate::base::format::number::{push_integer, push_short_degrees};
+use crate::base::format::shape_record;
+use crate::base::geometry::{Flaw, Polygon, assemble, is_area_relation, is_area_way, is_closed};
+use crate::base::model::{Element, Key, Kind, Location, Member, Placed};
 use crate::store::osmx::Snapshot;
 
 /// The text for each csv, and what could not be built.

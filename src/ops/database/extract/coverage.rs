@@ -2,9 +2,9 @@
 
 use geo::Rect;
 
-use crate::geometry::Zone;
-use crate::model::{Bounds, Location};
-use crate::sys::log::note;
+use crate::base::geometry::Zone;
+use crate::base::model::{Bounds, Location};
+use crate::base::sys::log::note;
 
 /// Across the zone's box, with one more on each side for all that lies beyond.
 const CELLS: usize = 34;

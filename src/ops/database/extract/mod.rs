@@ -9,9 +9,9 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use self::coverage::Coverage;
-use crate::format::osm_file::OsmFile;
-use crate::geometry::Zone;
-use crate::model::{Element, Key, Kind, Location};
+use crate::base::format::osm_file::OsmFile;
+use crate::base::geometry::Zone;
+use crate::base::model::{Element, Key, Kind, Location};
 
 /// A way is found to cross the zone only between two nodes that are this near. The sides of all the
 /// planet's would take gigabytes.

@@ -13,13 +13,13 @@ use anyhow::Result;
 
 use self::nearby::Nearby;
 use self::selection::Selection;
-use crate::format::osm_xml::{ChangeWriter, Section, try_scan_change};
-use crate::model::{Element, Kind, Time};
-use crate::ops::criteria::area::Area;
+use crate::base::criteria::area::Area;
+use crate::base::format::osm_xml::{ChangeWriter, Section, try_scan_change};
+use crate::base::model::{Element, Kind, Time};
+use crate::base::sys::AtPath;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 use crate::store::osmx::Database;
-use crate::sys::AtPath;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
 
 /// Both count versions and their members.
 const BATCH_WEIGHT: usize = 50_000;
@@ -81,7 +81,7 @@ struct Change<'a> {
 impl Change<'_> {
     fn open(path: &Path) -> Result<Change<'_>> {
         let mut input = Input::open(path)?;
-        if input.stored_size().is_some() && !crate::sys::input::is_stdin(path) {
+        if input.stored_size().is_some() && !crate::base::sys::input::is_stdin(path) {
             return Ok(Change { path, copy: None, first: Some(input), held: None });
         }
         let (output, copy) = Output::temporary()?;

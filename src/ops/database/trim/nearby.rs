@@ -9,11 +9,11 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Change;
-use crate::format::osm_xml::{push_element, scan_change};
-use crate::model::{Element, Kind, Location, Time};
-use crate::store::memory::ledger::{Direction, Ledger, Pages};
-use crate::sys::AtPath;
-use crate::sys::input::Input;
+use crate::base::format::osm_xml::{push_element, scan_change};
+use crate::base::model::{Element, Kind, Location, Time};
+use crate::base::sys::AtPath;
+use crate::base::sys::input::Input;
+use crate::base::sys::ledger::{Direction, Ledger, Pages};
 
 pub const NEAR_METRES: f64 = 100_000.0;
 const OPEN_SECONDS: i64 = 86_400;

@@ -4,8 +4,8 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nearby::{NEAR_METRES, Nearby};
-use crate::geometry::Zone;
-use crate::model::{Element, Key, Kind, Location};
+use crate::base::geometry::Zone;
+use crate::base::model::{Element, Key, Kind, Location};
 use crate::store::osmx::Snapshot;
 
 pub struct Selection<'a> {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::base::sys::log::note;
+use crate::base::sys::{AtPath, place};
 use crate::store::osmx::Database;
 use crate::store::stage::{Lock, Stage};
-use crate::sys::log::note;
-use crate::sys::{AtPath, place};
 
 /// Rewrites the database without its free pages. A change to it meanwhile is refused, not lost.
 pub fn compact(database: &Path) -> Result<()> {

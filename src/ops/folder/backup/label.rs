@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::sys::{AtPath, if_present, place};
+use crate::base::sys::{AtPath, if_present, place};
 
 pub const FILE: &str = "backup.txt";
 

@@ -20,14 +20,13 @@ pub(super) use self::restore::label_of;
 pub use self::restore::restore;
 use super::owner;
 use super::settings::Settings;
+use crate::base::sys::copy::{Existing, Links, copy_tree};
+use crate::base::sys::log::note;
+use crate::base::sys::publish::{self, Batch, parent};
+use crate::base::sys::{AtPath, place};
 use crate::store::bucket::{Bucket, Place, Rclone};
 use crate::store::osmx::Database;
 use crate::store::stage::{Lock, Stage};
-use crate::sys::AtPath;
-use crate::sys::copy::{Existing, Links, copy_tree};
-use crate::sys::log::note;
-use crate::sys::place;
-use crate::sys::publish::{self, Batch, parent};
 
 const DATABASE: &str = "db.osmx";
 const CONFIG: &str = "config.mk";

@@ -10,9 +10,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::DATABASE;
 use super::label::{self, Label};
+use crate::base::sys::AtPath;
+use crate::base::sys::copy::{Links, for_each_child};
 use crate::store::bucket::{Place, Rclone};
-use crate::sys::AtPath;
-use crate::sys::copy::{Links, for_each_child};
 
 const GENERATIONS: [&str; 2] = ["a", "b"];
 const FAILED: &str = "BACKUP cannot be reached, denies access or has not got all files; check the remote and run again, an earlier backup there is untouched";

@@ -8,16 +8,16 @@ use anyhow::{Context, Result};
 use super::label::Label;
 use super::remote::RemoteBackup;
 use super::{CONFIG, DATABASE, FILES, MENDED, Options, copy_data, lock_all};
+use crate::base::sys::AtPath;
+use crate::base::sys::copy::{Existing, copy_tree};
+use crate::base::sys::log::note;
+use crate::base::sys::place::{self, is_same_file};
+use crate::base::sys::publish::Batch;
 use crate::ops::folder::settings::{ConfigFile, inherited, remembered};
 use crate::ops::folder::{owner, purge};
 use crate::store::bucket::Bucket;
 use crate::store::osmx::Database;
 use crate::store::stage::{Remembered, Stage};
-use crate::sys::AtPath;
-use crate::sys::copy::{Existing, copy_tree};
-use crate::sys::log::note;
-use crate::sys::place::{self, is_same_file};
-use crate::sys::publish::Batch;
 
 /// Replaces the database and the stage. Published files that are newer than the backup's stay.
 pub fn restore(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {

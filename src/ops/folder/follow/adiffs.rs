@@ -9,16 +9,16 @@ use super::intake::{Health, Intake, Request, Taken};
 use super::missing;
 use super::scope::Scope;
 use super::source::Source;
-use crate::format::adiff::Withdrawn;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish;
 use crate::ops::adiffs::clip::Scan;
 use crate::ops::folder::settings::Settings;
 use crate::store::feed::{Reply, ask_each};
 use crate::store::memory::owed::{FeedTime, Owed};
 use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;
-use crate::sys::log::note;
-use crate::sys::output::Output;
-use crate::sys::publish;
 
 const CONNECTIONS: usize = 3;
 /// After so long, a round has what it has fetched reviewed.

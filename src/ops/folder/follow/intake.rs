@@ -8,7 +8,9 @@ use anyhow::{Error, Result};
 use super::missing;
 use super::scope::Scope;
 use super::source::Source;
-use crate::model::Tally;
+use crate::base::model::Tally;
+use crate::base::sys::log::note;
+use crate::base::sys::publish::Batch;
 use crate::ops::folder::merging::commit_changesets;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::{Replies, Reply};
@@ -16,8 +18,6 @@ use crate::store::memory::Memory;
 use crate::store::memory::followed::{Fetched, Followed};
 use crate::store::memory::owed::{Debt, FeedTime, Owed};
 use crate::store::stage::Stage;
-use crate::sys::log::note;
-use crate::sys::publish::Batch;
 
 /// A source that has never given an adiff is taken for a wrong one if it lacks so many.
 const TELLING_MISSES: usize = 6;

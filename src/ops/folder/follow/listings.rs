@@ -6,8 +6,8 @@ use anyhow::{Error, Result};
 
 use super::position;
 use super::scope::Scope;
-use crate::format::changesets::{Comment, Listing};
-use crate::format::state::State;
+use crate::base::format::changesets::{Comment, Listing};
+use crate::base::format::state::State;
 use crate::ops::review::changeset_feed::{File, Reading};
 use crate::store::feed::Feed;
 use crate::store::memory::followed::Followed;

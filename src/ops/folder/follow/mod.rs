@@ -19,11 +19,11 @@ use self::intake::Health;
 use self::scope::Scope;
 use self::source::Source;
 use super::settings::Settings;
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
 use crate::store::feed::{Access, Feed, Published, is_web};
 use crate::store::memory;
 use crate::store::stage::Transition;
-use crate::sys::log::note;
-use crate::sys::output::print;
 
 /// Refuses settings with which no round could begin. It changes nothing.
 pub fn check(settings: &Settings) -> Result<()> {

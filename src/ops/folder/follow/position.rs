@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::missing;
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::state::State;
+use crate::base::model::Time;
+use crate::base::sys::checksum;
+use crate::base::sys::log::note;
 use crate::ops::review::changeset_feed;
 use crate::store::feed::{Feed, Reply};
 use crate::store::memory::followed::{Followed, ReadingStart};
 use crate::store::memory::owed::Owed;
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
-use crate::sys::checksum;
-use crate::sys::log::note;
 
 /// The files from `from` up to the position are read, owed, or noted as `unread`.
 pub fn find(stage: &Stage, feed: &Feed, newest: State, from: Time) -> Result<State> {

@@ -4,18 +4,18 @@
 use anyhow::Result;
 
 use super::missing;
-use crate::format::changesets::Listing;
-use crate::format::state::State;
-use crate::format::zone;
-use crate::geometry::{Region, Zone};
-use crate::model::Time;
+use crate::base::format::changesets::Listing;
+use crate::base::format::state::State;
+use crate::base::format::zone;
+use crate::base::geometry::{Region, Zone};
+use crate::base::model::Time;
+use crate::base::sys::{checksum, publish};
 use crate::ops::folder::settings::Settings;
 use crate::store::feed::Published;
 use crate::store::memory::followed::{Followed, Following};
 use crate::store::memory::owed::Owed;
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
-use crate::sys::{checksum, publish};
 
 pub struct Scope {
     zone: Option<Zone>,

@@ -6,9 +6,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Error, Result, anyhow};
 
 use super::scope::Scope;
-use crate::format::adiff::Reader;
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::adiff::Reader;
+use crate::base::format::state::State;
+use crate::base::model::Time;
 use crate::store::bucket::Entry;
 use crate::store::feed::{Download, Published, Reply, Validator};
 use crate::store::memory;

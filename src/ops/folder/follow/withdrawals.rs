@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::source::Source;
-use crate::format::adiff::Withdrawn;
+use crate::base::format::adiff::Withdrawn;
 use crate::ops::folder::settings::Settings;
 use crate::ops::folder::{purge, withdraw};
 use crate::store::bucket::{Bucket, Entry};

@@ -17,11 +17,11 @@ use self::target::Target;
 use super::init::{self, MakeFiles};
 use super::settings::{FOR_SCRIPTS, Reach, Settings, work_from_make};
 use super::{owner, steps};
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
+use crate::base::sys::{AtPath, args, family, parallel, publish};
 use crate::store::bucket::Bucket;
 use crate::store::stage::{Stage, UsedRemote};
-use crate::sys::log::note;
-use crate::sys::output::print;
-use crate::sys::{AtPath, args, family, parallel, publish};
 
 /// Returns the script's exit code. Without an argument, the script's name is the target.
 pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf]) -> Result<u8> {

@@ -1,6 +1,6 @@
 //! Make's targets, and what each does to a working folder.
 
-use crate::sys::choice::choice;
+use crate::base::sys::choice::choice;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {

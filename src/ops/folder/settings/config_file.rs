@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::table;
-use crate::sys::log::note;
-use crate::sys::{AtPath, if_present};
+use crate::base::sys::log::note;
+use crate::base::sys::{AtPath, if_present};
 
 pub(crate) struct ConfigFile(String);
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::{ConfigFile, Origin, Settings, table, values};
-use crate::sys::log::note;
+use crate::base::sys::log::note;
 
 /// Those that the scripts get as variables.
 pub(crate) const FOR_SCRIPTS: [&str; 8] =

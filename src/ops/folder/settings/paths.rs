@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::table::Kind;
-use crate::ops::criteria::area::Area;
+use crate::base::criteria::area::Area;
+use crate::base::sys::{place, publish};
 use crate::store::bucket::Rclone;
-use crate::sys::{place, publish};
 
 /// Stands for the working folder among remembered options, where `./` may be older and mean another.
 const WORK_MARK: &str = "$WORK/";

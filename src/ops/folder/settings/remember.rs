@@ -6,9 +6,9 @@ use super::sources::{FETCH_HOST, for_any_snapshot};
 use super::table::Life;
 use super::values::{Origin, Value};
 use super::{Settings, paths, secrets};
+use crate::base::sys::log::note;
 use crate::ops::review::site;
 use crate::store::stage::{Remembered, Stage};
-use crate::sys::log::note;
 
 /// Which settings a command leaves to those that follow it.
 #[derive(Clone, Copy)]

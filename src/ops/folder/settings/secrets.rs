@@ -3,8 +3,8 @@
 
 use super::table::Kind;
 use super::values::words;
+use crate::base::sys::log;
 use crate::store::bucket::{Address, Rclone};
-use crate::sys::log;
 
 const MASK: &str = "***";
 /// In the name of an option or a parameter whose value must not reach the log.

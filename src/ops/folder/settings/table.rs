@@ -1,6 +1,6 @@
 //! The table of settings, `table.txt`, and the texts that are written from it.
 
-use crate::sys::choice::choice;
+use crate::base::sys::choice::choice;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -14,8 +14,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::table::{self, Kind, Life, Setting};
 use super::{paths, secrets};
+use crate::base::sys::args::Args;
 use crate::store::stage::Remembered;
-use crate::sys::args::Args;
 
 const GIVEN: &str = "OSM_ADIFF_GIVEN_";
 const FILED: &str = "OSM_ADIFF_FILED_";

@@ -11,16 +11,16 @@ use anyhow::{Result, ensure};
 
 use super::fit::{Fit, Header, examine};
 use super::lookback::Lookback;
-use crate::format::state::State;
+use crate::base::format::state::State;
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
+use crate::base::sys::{AtPath, publish};
 use crate::ops::folder::purge;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::mappers;
 use crate::store::osmx::Database;
 use crate::store::stage::{Remote, Stage, Transition};
-use crate::sys::log::note;
-use crate::sys::output::print;
-use crate::sys::{AtPath, publish};
 
 /// Prints the sequence after which to apply files, and the one after which to publish them too.
 /// It prints nothing while the feed has not reached the time of a snapshot without a sequence.

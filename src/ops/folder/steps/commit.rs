@@ -11,18 +11,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::onramp;
-use crate::format::adiff::{Item, Meta, Partial, Reader, Withdrawn, Writer};
-use crate::format::state::State;
+use crate::base::format::adiff::{Item, Meta, Partial, Reader, Withdrawn, Writer};
+use crate::base::format::state::State;
+use crate::base::sys::AtPath;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::{self, Batch};
 use crate::ops::adiffs::clip::clip;
 use crate::ops::database::apply;
 use crate::ops::folder::backfill;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Stage, Transition, numbered_entries, seal};
-use crate::sys::AtPath;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
-use crate::sys::publish::{self, Batch};
 
 struct Staged {
     state: State,

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
 
-use crate::format::state::State;
+use crate::base::format::state::State;
+use crate::base::sys::output::print;
+use crate::base::sys::parallel::map_in_order_with;
+use crate::base::sys::{AtPath, publish};
 use crate::ops::folder::settings::Settings;
 use crate::store::feed::CONNECTIONS;
-use crate::sys::output::print;
-use crate::sys::parallel::map_in_order_with;
-use crate::sys::{AtPath, publish};
 
 const USUAL_BATCH: u32 = 60;
 /// A round of large files ends early, to spare the disk.

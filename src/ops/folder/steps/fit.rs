@@ -4,8 +4,8 @@ use anyhow::{Error, Result, bail, ensure};
 
 use super::lookback::OPEN_SECONDS;
 use super::zone::{self, Narrowing};
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::state::State;
+use crate::base::model::Time;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::feed::Feed;

@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::index::MENDING_SECONDS;
-use crate::format::adiff::Reader;
+use crate::base::format::adiff::Reader;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish;
 use crate::ops::folder::merging::{give_up_if_damaged, scan};
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::Stage;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
-use crate::sys::publish;
 
 const DAY_SECONDS: i64 = 86_400;
 const MAX_EMPTY_BYTES: u64 = 512;

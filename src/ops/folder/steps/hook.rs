@@ -9,15 +9,15 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::index::MENDING_SECONDS;
-use crate::format::adiff::{Reader, for_each_action};
-use crate::format::summary::{Context, Summary};
+use crate::base::format::adiff::{Reader, for_each_action};
+use crate::base::format::summary::{Context, Summary};
+use crate::base::sys::input::Input;
+use crate::base::sys::log::note;
+use crate::base::sys::{AtPath, publish};
 use crate::ops::folder::settings::{Settings, own_variables};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;
-use crate::sys::input::Input;
-use crate::sys::log::note;
-use crate::sys::{AtPath, publish};
 
 /// It holds the run's lock, so one that hangs is ended.
 const LONGEST: &str = "10m";

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::model::Time;
+use crate::base::model::Time;
 use crate::ops::folder::merging::give_up_if_damaged;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Pending, Stage, Transition};

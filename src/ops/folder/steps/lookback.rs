@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::format::state::State;
-use crate::model::Time;
+use crate::base::format::state::State;
+use crate::base::model::Time;
+use crate::base::sys::log::note;
 use crate::store::feed::Feed;
-use crate::sys::log::note;
 
 /// The idle hour, and two more for uploads that commit late.
 pub const OPEN_SECONDS: u32 = 3 * 3600;

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::format::adiff::{Meta, Reader, Writer};
-use crate::format::state::{MAX_STATE_BYTES, State};
-use crate::model::Time;
+use crate::base::format::adiff::{Meta, Reader, Writer};
+use crate::base::format::state::{MAX_STATE_BYTES, State};
+use crate::base::model::Time;
+use crate::base::sys::input::{Input, read_text};
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::Stage;
-use crate::sys::input::{Input, read_text};
-use crate::sys::log::note;
-use crate::sys::output::Output;
 
 /// When Overpass's minute 0 began, in Unix time.
 const FIRST_MINUTE_START: i64 = 1_347_432_900;

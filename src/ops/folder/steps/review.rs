@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::base::sys::log::note;
 use crate::ops::folder::settings::Settings;
 use crate::ops::folder::upload::PATIENCE;
 use crate::ops::review::{comments, site};
 use crate::store::feed::{Access, Patience};
 use crate::store::memory;
 use crate::store::stage::Lock;
-use crate::sys::log::note;
 
 /// Unless it is to `wait`, it soon leaves the work to a review that is busy.
 pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()> {

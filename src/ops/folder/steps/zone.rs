@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::format::zone;
-use crate::geometry::Zone;
+use crate::base::format::zone;
+use crate::base::geometry::Zone;
 use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 

@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::format::comments;
-use crate::ops::criteria::expression::Metadata;
-use crate::sys::log::note;
+use crate::base::criteria::expression::Metadata;
+use crate::base::format::comments;
+use crate::base::sys::log::note;
 
 pub type ById = FxHashMap<u32, Metadata>;
 

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use super::group::{Attribute, By, Datum, Grouping};
 use super::item::{Clipped, Item};
 use super::{MAX_ROWS, refuse};
-use crate::format::regions::read_regions;
-use crate::geometry::{Grid, Region, Regions, Shape};
-use crate::ops::criteria::expression::{Filter, Object};
+use crate::base::criteria::expression::{Filter, Object};
+use crate::base::format::regions::read_regions;
+use crate::base::geometry::{Grid, Region, Regions, Shape};
 
 pub enum Column {
     Timestamp,

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 use compact_str::CompactString;
 
 use super::item::Item;
-use crate::geometry::{Cell, Grid};
-use crate::model::{Kind, Time};
-use crate::ops::criteria::expression::Filter;
+use crate::base::criteria::expression::Filter;
+use crate::base::geometry::{Cell, Grid};
+use crate::base::model::{Kind, Time};
 
 /// A value in a key column, or in a list of results.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::geometry::Shape;
-use crate::model::{Author, Element, Time};
-use crate::ops::criteria::expression::{Contribution, Filter, Metadata, Object};
+use crate::base::criteria::expression::{Contribution, Filter, Metadata, Object};
+use crate::base::geometry::Shape;
+use crate::base::model::{Author, Element, Time};
 
 /// An object on one side of an item.
 #[derive(Clone, Copy)]

@@ -28,14 +28,14 @@ pub use self::reduce::Reducer;
 use self::tally::{Samples, Tally};
 pub use self::times::Times;
 use self::view::{Batch, Scope, Source};
-use crate::format::geojson::Numbering;
-use crate::model::Time;
-use crate::ops::criteria::area::Area;
-pub use crate::ops::criteria::area::Bbox;
-pub use crate::ops::criteria::expression::Filter;
-use crate::sys::choice::choice;
-use crate::sys::log::note;
-use crate::sys::output::Output;
+use crate::base::criteria::area::Area;
+pub use crate::base::criteria::area::Bbox;
+pub use crate::base::criteria::expression::Filter;
+use crate::base::format::geojson::Numbering;
+use crate::base::model::Time;
+use crate::base::sys::choice::choice;
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
 
 const MAX_ROWS: usize = 5_000_000;
 
@@ -99,7 +99,7 @@ pub struct Options {
 
 /// A question that cannot be asked of any data.
 fn refuse<T>(message: &str) -> Result<T> {
-    Err(crate::sys::usage::usage(message))
+    Err(crate::base::sys::usage::usage(message))
 }
 
 impl Options {
@@ -114,7 +114,7 @@ impl Options {
             || self.has_grouping(Grouping::needs_metadata)
             || self.reducers.iter().any(Reducer::needs_metadata);
         refuse(match self.format {
-            Format::Parquet if !cfg!(feature = "parquet") => crate::format::NO_PARQUET,
+            Format::Parquet if !cfg!(feature = "parquet") => crate::base::format::NO_PARQUET,
             _ if needs_metadata && self.changesets.is_empty() => {
                 "hashtags and editors need --changesets FILE"
             }

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use super::item::{Clipped, Item};
-use crate::geometry::Shape;
-use crate::model::Time;
+use crate::base::geometry::Shape;
+use crate::base::model::Time;
 
 const DAY_SECONDS: f64 = 86_400.0;
 

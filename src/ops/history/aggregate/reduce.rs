@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use super::group::{Attribute, Datum};
 use super::item::Item;
 use super::quantity::{Amount, Quantity};
-use crate::model::Time;
-use crate::ops::criteria::expression::Filter;
+use crate::base::criteria::expression::Filter;
+use crate::base::model::Time;
 
 /// One result column, as `--reduce` names it.
 #[derive(Clone, Debug)]

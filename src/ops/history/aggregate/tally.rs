@@ -14,9 +14,9 @@ use super::group::Datum;
 use super::item::Item;
 use super::reduce::{Accumulator, Outcome, Reducer, Sample};
 use super::view::Batch;
-use crate::geometry::Region;
-use crate::model::Time;
-use crate::sys::log::note;
+use crate::base::geometry::Region;
+use crate::base::model::Time;
+use crate::base::sys::log::note;
 
 /// The finished table, sorted by its keys.
 pub struct Results {

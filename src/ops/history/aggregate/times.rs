@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Span;
 
 use super::View;
-use crate::model::Time;
-use crate::sys::log::note;
-use crate::sys::usage::usage;
+use crate::base::model::Time;
+use crate::base::sys::log::note;
+use crate::base::sys::usage::usage;
 
 const MAX_TIMESTAMPS: usize = 1_000_000;
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::range::write_numbers;
-use crate::format::id_list::read_ids;
-use crate::format::state::sequence_path;
-use crate::sys::bitmap::Bitmap;
+use crate::base::format::id_list::read_ids;
+use crate::base::format::state::sequence_path;
+use crate::base::sys::bitmap::Bitmap;
 
 const CHANGESETS: &str = ".changesets.txt";
 

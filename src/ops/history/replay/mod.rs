@@ -13,16 +13,16 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use self::writer::FeedWriter;
-use crate::format::header::Header;
-use crate::format::osm_file::OsmFile;
-use crate::format::pbf;
-use crate::format::state::State;
-use crate::model::{Body, Time, moments};
+use crate::base::format::header::Header;
+use crate::base::format::osm_file::OsmFile;
+use crate::base::format::pbf;
+use crate::base::format::state::State;
+use crate::base::model::{Body, Time, moments};
+use crate::base::sys::args::Args;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::{self, Batch};
 use crate::ops::database::era::Era;
-use crate::sys::args::Args;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
-use crate::sys::publish::{self, Batch};
 
 pub(crate) const BASE_SEQUENCE: u64 = 1;
 

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::format::number::push_integer;
-use crate::format::osm_file::OsmFile;
-use crate::model::{Time, moments};
-use crate::sys::bitmap::Bitmap;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
-use crate::sys::sort::Sorter;
+use crate::base::format::number::push_integer;
+use crate::base::format::osm_file::OsmFile;
+use crate::base::model::{Time, moments};
+use crate::base::sys::bitmap::Bitmap;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
+use crate::base::sys::sort::Sorter;
 
 const DAY_SECONDS: u64 = 86_400;
 

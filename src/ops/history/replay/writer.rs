@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::lists::Lists;
-use crate::format::osm_xml::{ChangeWriter, Section, push_element};
-use crate::format::state::{State, sequence_path};
-use crate::model::{Element, Kind, Time};
-use crate::sys::AtPath;
-use crate::sys::bitmap::Bitmap;
-use crate::sys::meter::Meter;
-use crate::sys::output::Output;
-use crate::sys::publish::parent;
-use crate::sys::sort::Sorter;
+use crate::base::format::osm_xml::{ChangeWriter, Section, push_element};
+use crate::base::format::state::{State, sequence_path};
+use crate::base::model::{Element, Kind, Time};
+use crate::base::sys::AtPath;
+use crate::base::sys::bitmap::Bitmap;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::parent;
+use crate::base::sys::sort::Sorter;
 
 /// A version's place in the history, which is a change file's order too, and its XML.
 /// The last six bytes of the text are its section, type and changeset.

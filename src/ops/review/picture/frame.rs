@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use geo::Coord;
 
-use crate::geometry::METRES_PER_DEGREE;
-use crate::model::Bounds;
+use crate::base::geometry::METRES_PER_DEGREE;
+use crate::base::model::Bounds;
 
 pub const PANEL_WIDTH: f64 = 480.0;
 pub const PANEL_HEIGHT: f64 = 380.0;

@@ -7,9 +7,9 @@ use super::Picture;
 use super::frame::{Frame, PANEL_HEIGHT, PANEL_WIDTH};
 use super::marks::{self, RIMMED};
 use super::role::Role;
-use crate::format::svg::{FAINT_INK, INK, Svg, distance_text, round_step};
-use crate::geometry::{Region, Shape};
-use crate::model::{Action, Author, Bounds, Element, Key, Kind, Member, Placed};
+use crate::base::format::svg::{FAINT_INK, INK, Svg, distance_text, round_step};
+use crate::base::geometry::{Region, Shape};
+use crate::base::model::{Action, Author, Bounds, Element, Key, Kind, Member, Placed};
 
 pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &str) -> String {
     let mut svg = Svg::inner(PANEL_WIDTH, PANEL_HEIGHT, attributes);

@@ -5,8 +5,8 @@ use geo::Coord;
 use super::Picture;
 use super::frame::{Frame, PANEL_HEIGHT, PANEL_WIDTH};
 use super::role::Role;
-use crate::format::svg::{INK, Svg, distance_text, shorten};
-use crate::model::{Action, Kind, Location};
+use crate::base::format::svg::{INK, Svg, distance_text, shorten};
+use crate::base::model::{Action, Kind, Location};
 use crate::ops::changes::flags::Flag;
 use crate::ops::changes::words::moved_metres;
 

@@ -17,10 +17,10 @@ use self::frame::Frame;
 use self::places::Place;
 pub(crate) use self::role::Role;
 pub use self::tiles::Tiles;
-use crate::model::{Action, Key, Location};
+use crate::base::model::{Action, Key, Location};
+use crate::base::sys::output::print;
 use crate::ops::changes::flags::{self, Flag};
 use crate::ops::changes::{self, Changes, read_changesets};
-use crate::sys::output::print;
 
 const MAX_VIEWS: usize = 4;
 

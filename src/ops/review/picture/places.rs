@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::geometry::METRES_PER_DEGREE;
-use crate::model::{Action, Bounds, Key, Kind, Location};
+use crate::base::geometry::METRES_PER_DEGREE;
+use crate::base::model::{Action, Bounds, Key, Kind, Location};
 use crate::ops::changes::{self, Change, Changes};
 
 /// Edits within this distance share a map, whatever lies between them.

@@ -1,6 +1,6 @@
 //! What happened to an element, and how that is drawn.
 
-use crate::model::Action;
+use crate::base::model::Action;
 
 /// In the order of drawing.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

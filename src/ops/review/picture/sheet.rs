@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use super::Picture;
 use super::frame::{PANEL_HEIGHT, PANEL_WIDTH};
 use super::role::Role;
-use crate::format::svg::{FAINT_INK, INK, Svg, isolated, shorten};
-use crate::model::Action;
+use crate::base::format::svg::{FAINT_INK, INK, Svg, isolated, shorten};
+use crate::base::model::Action;
 use crate::ops::changes::fold::fold;
-use crate::ops::changes::tables;
 use crate::ops::changes::words::{listed, title};
-use crate::ops::changes::{Changes, Did, Thing};
+use crate::ops::changes::{Changes, Did, Thing, tables};
 
 const MARGIN: f64 = 20.0;
 const WIDTH: f64 = 2.0 * PANEL_WIDTH + 3.0 * MARGIN;

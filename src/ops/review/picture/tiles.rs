@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use geo::Coord;
 
 use super::frame::Frame;
-use crate::format::svg::Svg;
-use crate::format::xml::escape;
-use crate::sys::args::Args;
+use crate::base::format::svg::Svg;
+use crate::base::format::xml::escape;
+use crate::base::sys::args::Args;
 
 const TILE_PIXELS: f64 = 256.0;
 const MAX_ZOOM: f64 = 19.0;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::format::svg::shorten;
+use crate::base::format::svg::shorten;
 use crate::ops::changes::Changes;
 use crate::ops::changes::harm::{Damage, Loss};
 use crate::ops::changes::headline::{Identity, short_name, worst_by_thing};

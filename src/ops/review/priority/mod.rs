@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 
 use self::harm::TELLING_HOUSES;
 pub use self::signs::signs;
-use crate::format::changesets::Comment;
-use crate::model::Time;
+use crate::base::format::changesets::Comment;
+use crate::base::model::Time;
 use crate::ops::changes::words::counted;
 use crate::store::memory::Signs;
 use crate::store::memory::mappers::{ENOUGH_CHANGESETS, Past};

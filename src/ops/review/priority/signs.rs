@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::harm;
-use crate::model::{Action, Element, Kind};
+use crate::base::model::{Action, Element, Kind};
 use crate::ops::changes::harm::{Damage, Loss};
 use crate::ops::changes::tags::is_bookkeeping;
 use crate::ops::changes::words::moved_metres;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::model::Key;
+use crate::base::model::Key;
 use crate::ops::changes::{Changeset, Gathering, read_changesets};
 
 /// A file that is named after one of its changesets is all that one's.

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::map::LooseNode;
-use crate::geometry::Zone;
-use crate::model::{Action, Element, Key, Kind, Placed, Start, Time};
+use crate::base::geometry::Zone;
+use crate::base::model::{Action, Element, Key, Kind, Placed, Start, Time};
 use crate::ops::changes::Changeset;
 
 pub struct Knowledge<'a> {

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stored::Stored;
 use super::{Step, Steps};
-use crate::model::{Author, Element, Key, Kind, Placed};
+use crate::base::model::{Author, Element, Key, Kind, Placed};
 
 pub struct Map<'a> {
     pub stored: &'a Stored<'a>,

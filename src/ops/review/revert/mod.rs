@@ -29,12 +29,12 @@ pub use self::only::Only;
 use self::plan::Plan;
 use self::report::Report;
 use self::stored::Stored;
-use crate::format::adiff::Meta;
-use crate::format::zone;
-use crate::model::{Action, Element, Key};
+use crate::base::format::adiff::Meta;
+use crate::base::format::zone;
+use crate::base::model::{Action, Element, Key};
+use crate::base::sys::log::note;
 use crate::ops::changes::Changes;
 use crate::store::osmx::Database;
-use crate::sys::log::note;
 
 /// What to undo, and how to write it.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Action, Key, Kind};
+use crate::base::model::{Action, Key, Kind};
 use crate::ops::changes::tags::is_bare;
 use crate::ops::changes::{Changes, Did};
 

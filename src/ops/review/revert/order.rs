@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{Step, Steps};
-use crate::model::{Element, Key, Kind};
+use crate::base::model::{Element, Key, Kind};
 
 /// The API's limit for one changeset.
 pub const MAX_EDITS: usize = 10_000;

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::map::Map;
 use super::stored::is_edited_since;
-use crate::geometry::{Shape, between, flat_metres, is_area_way, is_closed};
-use crate::model::{Action, Element, Key, Kind, Location, Placed, Time};
+use crate::base::geometry::{Shape, between, flat_metres, is_area_way, is_closed};
+use crate::base::model::{Action, Element, Key, Kind, Location, Placed, Time};
 use crate::ops::changes::ground::{REDRAWN_METRES, Segments};
 use crate::ops::changes::heirs::{self, Heir};
 use crate::ops::changes::tags::main_tag;

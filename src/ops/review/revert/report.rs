@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::plan::Plan;
 use super::{Only, Steps};
-use crate::format::svg::shorten;
-use crate::model::{Action, Key};
+use crate::base::format::svg::shorten;
+use crate::base::model::{Action, Key};
+use crate::base::sys::log::note;
 use crate::ops::changes::words::{counted, listed, title};
 use crate::ops::changes::{Changes, Changeset};
-use crate::sys::log::note;
 
 /// More changes of one outcome are only counted. Every conflict is named.
 const MAX_NAMED: usize = 10;

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use super::{Options, Step, Steps, order};
-use crate::format::adiff::{Meta, Writer};
-use crate::format::osm_xml::{ChangeWriter, JosmWriter, Section};
-use crate::model::{Action, Author, Body, Element, Key, Kind};
+use crate::base::format::adiff::{Meta, Writer};
+use crate::base::format::osm_xml::{ChangeWriter, JosmWriter, Section};
+use crate::base::model::{Action, Author, Body, Element, Key, Kind};
+use crate::base::sys::log::note;
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::Batch;
 use crate::ops::adiffs::augment;
 use crate::store::osmx::Snapshot;
-use crate::sys::log::note;
-use crate::sys::output::Output;
-use crate::sys::publish::Batch;
 
 pub fn write(steps: &Steps, snapshot: &Snapshot, comment: &str, options: &Options) -> Result<()> {
     let (keys, circular) = order::of(steps);

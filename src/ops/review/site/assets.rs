@@ -6,9 +6,9 @@ use std::fmt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::options::Settings;
-use crate::format::summary::{Context, Summary};
-pub use crate::format::svg::isolated;
-use crate::model::Time;
+use crate::base::format::summary::{Context, Summary};
+pub use crate::base::format::svg::isolated;
+use crate::base::model::Time;
 
 /// Joins some source files.
 macro_rules! joined {

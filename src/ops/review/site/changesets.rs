@@ -9,17 +9,17 @@ use super::digest::Digest;
 use super::lists::{List, Row};
 use super::options::Settings;
 use super::{DAY_SECONDS, Site, page, withdraw};
-use crate::format::summary::{Context, Summary};
-use crate::model::Time;
+use crate::base::format::summary::{Context, Summary};
+use crate::base::model::Time;
+use crate::base::sys::log::note;
+use crate::base::sys::meter::Meter;
+use crate::base::sys::parallel::map_in_order_with;
+use crate::base::sys::turns::in_turns;
 use crate::ops::review::priority;
 use crate::store::bucket::Entry;
 use crate::store::memory::runs::Run;
 use crate::store::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
 use crate::store::stage::Stage;
-use crate::sys::log::note;
-use crate::sys::meter::Meter;
-use crate::sys::parallel::map_in_order_with;
-use crate::sys::turns::in_turns;
 
 /// These bound the digests that are held at once, and the work that a kill can lose.
 const CHANGESETS_PER_COMMIT: usize = 512;

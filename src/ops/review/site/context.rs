@@ -9,14 +9,14 @@ use anyhow::Result;
 
 use super::Site;
 use super::page::{Point, project};
-use crate::format::adiff::Withdrawn;
-use crate::geometry::is_closed;
-use crate::model::{Action, Element, Kind, Location, Placed, Vertex};
+use crate::base::format::adiff::Withdrawn;
+use crate::base::geometry::is_closed;
+use crate::base::model::{Action, Element, Kind, Location, Placed, Vertex};
+use crate::base::sys::checksum;
+use crate::base::sys::parallel::{batches, map_in_order_with, workers};
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table, number};
 use crate::store::osmx::{Database, Snapshot};
-use crate::sys::checksum;
-use crate::sys::parallel::{batches, map_in_order_with, workers};
 
 const MAX_NODES: u64 = 5_000_000;
 /// A tile's width is 2 to this power, in the pages' units.

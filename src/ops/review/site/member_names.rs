@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Site;
 use super::page::Body;
-use crate::format::adiff::Withdrawn;
-use crate::model::{Element, Kind};
+use crate::base::format::adiff::Withdrawn;
+use crate::base::model::{Element, Kind};
 use crate::ops::changes::tags::main_tag;
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table};

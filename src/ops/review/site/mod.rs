@@ -28,14 +28,14 @@ use self::options::Settings;
 pub(crate) use self::watches::check as check_watches;
 pub(crate) use self::withdraw::{adopt, may_tell_of, purge};
 use super::priority;
-use crate::model::Time;
+use crate::base::model::Time;
+use crate::base::sys::ledger::Ledger;
+use crate::base::sys::output::print;
+use crate::base::sys::publish::{self, Batch};
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::memory::ledger::Ledger;
 use crate::store::memory::{self, Expiry, Memory, Table};
 use crate::store::osmx::Database;
 use crate::store::stage::{Comments, Progress, Stage, Transition};
-use crate::sys::output::print;
-use crate::sys::publish::{self, Batch};
 
 const DAY_SECONDS: i64 = 86_400;
 /// A bucket with more is looked through only hourly.

@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::watches::{self, Watch};
-use crate::ops::criteria::expression::Filter;
+use crate::base::criteria::expression::Filter;
+use crate::base::sys::usage::usage;
 use crate::ops::review::picture::Tiles;
 use crate::store::memory::{self, Memory, ReviewState};
 use crate::store::stage::Stage;
-use crate::sys::usage::usage;
 
 const OSM: &str = "https://www.openstreetmap.org";
 

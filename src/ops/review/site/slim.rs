@@ -6,12 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::format::adiff::{Meta, Writer};
-use crate::model::{Action, Body, Key, Kind};
-use crate::ops::changes::flags;
-use crate::ops::changes::{Changes, Changeset, read_changeset};
-use crate::sys::output::Output;
-use crate::sys::publish::Batch;
+use crate::base::format::adiff::{Meta, Writer};
+use crate::base::model::{Action, Body, Key, Kind};
+use crate::base::sys::output::Output;
+use crate::base::sys::publish::Batch;
+use crate::ops::changes::{Changes, Changeset, flags, read_changeset};
 
 const SMALL_BYTES: u64 = 16 << 10;
 

@@ -6,14 +6,16 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::geometry::Nearby;
-use crate::model::{Action, Author, Body, Element, Kind, Location, Placed, TagsBuilder, Vertex};
+use crate::base::geometry::Nearby;
+use crate::base::model::{
+    Action, Author, Body, Element, Kind, Location, Placed, TagsBuilder, Vertex,
+};
+use crate::base::sys::checksum;
 use crate::ops::changes::tags::{MAIN_KEYS, is_main_key, main_tag};
 use crate::ops::changes::{Changes, Did, heirs};
 use crate::store::memory::heirs::{Link, Links};
 use crate::store::memory::sketches::{Event, Sketch};
 use crate::store::memory::{Memory, seconds};
-use crate::sys::checksum;
 
 pub struct Succession {
     links: Vec<Link>,

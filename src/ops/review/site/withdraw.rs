@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::lists::Row;
 use super::options::{Options, Settings};
-use crate::format::adiff::Withdrawn;
-use crate::format::changesets::Comment;
-use crate::format::summary::Summary;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::format::changesets::Comment;
+use crate::base::format::summary::Summary;
+use crate::base::sys::AtPath;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::owed::Owed;
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
-use crate::sys::AtPath;
 
 /// Hides what is withdrawn in the kept adiffs and the memory, and publishes again what showed it,
 /// with the options of the last review.
@@ -78,7 +78,7 @@ pub(crate) fn may_tell_of(
     path: &std::path::Path,
     changesets: &std::collections::BTreeSet<u32>,
 ) -> bool {
-    let text = crate::sys::input::read_text(path, u64::MAX >> 1).unwrap_or_default();
+    let text = crate::base::sys::input::read_text(path, u64::MAX >> 1).unwrap_or_default();
     let is_named =
         |id: &u32| text.contains(&format!("{id}.html")) || text.contains(&format!("\"id\":{id},"));
     entry.path().starts_with("review/context/") || changesets.iter().any(is_named)
@@ -123,7 +123,7 @@ pub(crate) fn adopt(stage: &Stage, published: &[(u32, std::path::PathBuf)]) -> R
     let ledger = memory::open(stage)?;
     let mut memory = Memory::begin(&ledger)?;
     for (changeset, path) in published {
-        crate::sys::input::read_text(path, u64::MAX >> 1)
+        crate::base::sys::input::read_text(path, u64::MAX >> 1)
             .map_or(Ok(()), |text| adopt_comment(&mut memory, *changeset, text.as_bytes()))?;
     }
     memory.commit()

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::model::Location;
+use crate::base::model::Location;
 
 const LEVEL: u32 = 16;
 const POSITION_OF: [[usize; 4]; 4] = [[0, 1, 3, 2], [0, 3, 1, 2], [2, 3, 1, 0], [2, 1, 3, 0]];

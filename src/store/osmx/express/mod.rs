@@ -15,7 +15,7 @@ use super::environment::{Reader, Writer};
 use super::layout::{Change, Ids, Layout};
 use super::prefetch::for_each_row;
 use super::tables::{Format, Table};
-use crate::model::{Author, Body, Element, Key, Kind, Location, Tags};
+use crate::base::model::{Author, Body, Element, Key, Kind, Location, Tags};
 
 pub struct Express;
 

@@ -5,7 +5,7 @@ use capnp::message::{self, ReaderOptions, ScratchSpaceHeapAllocator};
 use capnp::serialize::{self, NoAllocSliceSegments};
 use capnp::text_list;
 
-use crate::model::{Author, Body, Element, Kind, Location, Member, Tags, TagsBuilder, Time};
+use crate::base::model::{Author, Body, Element, Kind, Location, Member, Tags, TagsBuilder, Time};
 
 #[allow(unused, missing_docs, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod schema {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::authors::Entry;
 use super::cell::cell_of;
 use super::records::{Encoder, encode_location};
-use crate::model::{Body, Element, Key, Kind};
+use crate::base::model::{Body, Element, Key, Kind};
 use crate::store::osmx::layout::Link;
 use crate::store::osmx::tables::{Format, Table};
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::author_blocks;
 use super::authors::{self, Entry};
 use super::rows::{Rows, has_record, push_links};
-use crate::model::{Element, Kind};
+use crate::base::model::{Element, Kind};
 use crate::store::osmx::environment::{Reader, Writer};
 use crate::store::osmx::layout::{Change, Filler, Link, changed_links};
 use crate::store::osmx::prefetch::for_each_row;

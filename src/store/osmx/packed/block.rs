@@ -57,5 +57,5 @@ pub fn open<'a, T>(
 }
 
 fn checksum(key: u64, content: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    (crate::sys::checksum(content) ^ key as u32).to_le_bytes()
+    (crate::base::sys::checksum(content) ^ key as u32).to_le_bytes()
 }

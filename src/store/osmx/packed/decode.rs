@@ -1,9 +1,9 @@
 //! Reads a block of elements. Every function gives None for bytes that `encode` cannot have written.
 
 use super::encode::{FLAG_BITS, HAS_TAGS, NEW_TIME, NEW_UPLOADER};
-use crate::format::osm_xml::MAX_TEXT_BYTES;
-use crate::format::varint::{take, take_difference, take_signed};
-use crate::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
+use crate::base::format::osm_xml::MAX_TEXT_BYTES;
+use crate::base::format::varint::{take, take_difference, take_signed};
+use crate::base::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
 
 /// Steps through the ids of a block, with each one's position or node list.
 pub struct Shapes<'a> {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::block::{Block, ROOMY_BYTES, pack, pack_full};
 use super::index::{Parents, push_links};
 use super::{COUNT_KEYS, Counts, count};
-use crate::model::{Element, Kind};
+use crate::base::model::{Element, Kind};
 use crate::store::osmx::environment::Writer;
 use crate::store::osmx::layout::{Filler, Link};
 use crate::store::osmx::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};

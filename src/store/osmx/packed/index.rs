@@ -4,8 +4,8 @@
 //! kept for runs of node ids. A lookup checks the ways that it names.
 
 use super::block::{CHECKSUM_BYTES, Entry, PAGE_BYTES};
-use crate::format::varint::{push, push_difference, take, take_difference};
-use crate::model::{Element, Kind};
+use crate::base::format::varint::{push, push_difference, take, take_difference};
+use crate::base::model::{Element, Kind};
 use crate::store::osmx::layout::Link;
 use crate::store::osmx::tables::Table;
 

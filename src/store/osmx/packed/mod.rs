@@ -15,7 +15,7 @@ use super::environment::{Reader, Writer};
 use super::layout::{Change, Ids, Layout};
 use super::prefetch::look_up;
 use super::tables::Table;
-use crate::model::{Element, Key, Kind, Location};
+use crate::base::model::{Element, Key, Kind, Location};
 
 /// Metadata keys, since LMDB counts only blocks. The first three are by `Kind`.
 const COUNT_KEYS: [&str; 4] = ["nodes", "ways", "relations", "tagged_nodes"];

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::block::{self, Block, Entry, PAGE_BYTES, ROOMY_BYTES, pack};
 use super::index::{self, Parents};
 use super::{COUNT_KEYS, Counts, count, decode, for_each_block, stored_count};
-use crate::model::Element;
+use crate::base::model::Element;
 use crate::store::osmx::environment::{Reader, Writer};
 use crate::store::osmx::layout::{Change, Link, changed_links};
 use crate::store::osmx::tables::Table;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{number, rounded, with_unit};
-use crate::format::svg::{FAINT_INK, INK, Svg, round_step, shorten};
-use crate::model::Time;
+use crate::base::format::svg::{FAINT_INK, INK, Svg, round_step, shorten};
+use crate::base::model::Time;
 use crate::ops::history::aggregate::group::Datum;
 use crate::ops::history::aggregate::tally::Results;
 

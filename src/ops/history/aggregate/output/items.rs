@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{datum_json, rounded};
-use crate::format::geojson::{Feature, Geometry, tags_object, user_name};
-use crate::model::{Time, known};
+use crate::base::format::geojson::{Feature, Geometry, tags_object, user_name};
+use crate::base::model::{Time, known};
 use crate::ops::history::aggregate::columns::{Column, Columns};
 use crate::ops::history::aggregate::group::Datum;
 use crate::ops::history::aggregate::item::Item;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use geo::{Coord, LineString, Rect};
 
 use super::{number, with_unit};
-use crate::format::svg::{FAINT_INK, INK, Svg, shorten};
-use crate::format::xml::escape;
-use crate::geometry::Shape;
+use crate::base::format::svg::{FAINT_INK, INK, Svg, shorten};
+use crate::base::format::xml::escape;
+use crate::base::geometry::Shape;
 use crate::ops::history::aggregate::columns::{Column, Columns};
 use crate::ops::history::aggregate::group::Datum;
 use crate::ops::history::aggregate::tally::{Results, Row};

@@ -17,10 +17,10 @@ use super::columns::{Column, Columns};
 use super::group::Datum;
 use super::reduce::Outcome;
 use super::tally::{Results, Row};
-use crate::format::csv::{is_formula, push_field};
-use crate::format::geojson::{Feature, Geometry};
-use crate::geometry::Region;
-use crate::sys::output::{Output, print};
+use crate::base::format::csv::{is_formula, push_field};
+use crate::base::format::geojson::{Feature, Geometry};
+use crate::base::geometry::Region;
+use crate::base::sys::output::{Output, print};
 
 pub fn write(
     results: &Results,

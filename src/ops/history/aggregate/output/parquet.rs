@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use crate::format::parquet::{Cells, Change, KeyType, Row, Scalar, Table, Writer};
-use crate::ops::criteria::expression::Contribution;
+use crate::base::criteria::expression::Contribution;
+use crate::base::format::parquet::{Cells, Change, KeyType, Row, Scalar, Table, Writer};
+use crate::base::sys::output::Output;
 use crate::ops::history::aggregate::columns::Column;
 use crate::ops::history::aggregate::group::{Attribute, Datum};
 use crate::ops::history::aggregate::item::{self, Clipped, Item};
 use crate::ops::history::aggregate::view::{Batch, Source};
 use crate::ops::history::aggregate::{Question, View};
-use crate::sys::output::Output;
 
 impl Batch for Cells {
     fn bytes(&self) -> usize {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use super::query::{Edit, Present, Query};
 use super::succession::{Neighbours, dated_author};
-use crate::format::adiff::Reader;
-use crate::geometry::Shape;
-use crate::model::{Action, Author, Key, Kind, Placed, Time};
-use crate::ops::adiffs::attribution::Attribution;
+use crate::base::format::adiff::Reader;
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::geometry::Shape;
+use crate::base::model::{Action, Author, Key, Kind, Placed, Time};
 use crate::ops::history::aggregate::item::{Place, Sink};
 
 #[derive(Default)]

@@ -10,10 +10,10 @@ use super::life::{Life, Stores, start_times};
 use super::members::MemberWriter;
 use super::query::Query;
 use super::survey::Survey;
-use crate::format::osm_file::OsmFile;
-use crate::model::{Element, Kind};
+use crate::base::format::osm_file::OsmFile;
+use crate::base::model::{Element, Kind};
+use crate::base::sys::parallel::{map_uneven_in_order, workers};
 use crate::ops::history::aggregate::item::Item;
-use crate::sys::parallel::{map_uneven_in_order, workers};
 
 /// Of versions and their members in a batch, roughly.
 const BATCH_WEIGHT: usize = 4000;

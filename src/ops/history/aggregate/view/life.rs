@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 use super::members::{Members, StoredVersion};
 use super::query::{Edit, Present, Query};
-use crate::geometry::Shape;
-use crate::model::{Author, Bounds, Element, Key, Kind, Placed, Time};
+use crate::base::geometry::Shape;
+use crate::base::model::{Author, Bounds, Element, Key, Kind, Placed, Time};
 use crate::ops::history::aggregate::View;
 use crate::ops::history::aggregate::item::{Place, Sink};
 

@@ -11,9 +11,9 @@ use compact_str::CompactString;
 use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 
-use crate::geometry::is_area_way;
-use crate::model::{Author, Element, Location, Time};
-use crate::sys::AtPath;
+use crate::base::geometry::is_area_way;
+use crate::base::model::{Author, Element, Location, Time};
+use crate::base::sys::AtPath;
 
 /// A version is these words and then its body: a location, or a way's nodes.
 const ID: usize = 0;

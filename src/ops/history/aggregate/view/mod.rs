@@ -22,14 +22,14 @@ use self::survey::Survey;
 use super::View;
 use super::changesets::ById;
 use super::item::Item;
-use crate::format::adiff::{Reader, is_adiff};
-use crate::format::files::{Give, read_each};
-use crate::format::osm_file::OsmFile;
-use crate::format::pbf::is_pbf;
-use crate::model::{Action, Placed, Time};
+use crate::base::format::adiff::{Reader, is_adiff};
+use crate::base::format::files::{Give, read_each};
+use crate::base::format::osm_file::OsmFile;
+use crate::base::format::pbf::is_pbf;
+use crate::base::model::{Action, Placed, Time};
+use crate::base::sys::input::Input;
+use crate::base::sys::log::note;
 use crate::ops::database::era::Era;
-use crate::sys::input::Input;
-use crate::sys::log::note;
 
 const SNIFF_BYTES: usize = 64 << 10;
 

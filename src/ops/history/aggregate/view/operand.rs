@@ -7,9 +7,9 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use crate::sys::AtPath;
-use crate::sys::input::Input;
-use crate::sys::output::Output;
+use crate::base::sys::AtPath;
+use crate::base::sys::input::Input;
+use crate::base::sys::output::Output;
 
 pub struct Operand {
     /// Among the inputs, from 0.

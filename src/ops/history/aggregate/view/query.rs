@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::geometry::{Region, Shape};
-use crate::model::{Author, Element, Kind, Time};
-use crate::ops::criteria::expression::{Filter, Object};
+use crate::base::criteria::expression::{Filter, Object};
+use crate::base::geometry::{Region, Shape};
+use crate::base::model::{Author, Element, Kind, Time};
 use crate::ops::history::aggregate::View;
 use crate::ops::history::aggregate::changesets::Changesets;
 use crate::ops::history::aggregate::item::{Change, Clipped, Item, Place, Sink};

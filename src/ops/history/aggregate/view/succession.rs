@@ -8,13 +8,13 @@ use std::os::unix::fs::FileExt;
 use anyhow::Result;
 
 use super::operand::Operand;
-use crate::format::adiff::Reader;
-use crate::format::files::{Give, read_each};
-use crate::model::{Action, Author, Time};
-use crate::ops::adiffs::attribution::Attribution;
-use crate::sys::AtPath;
-use crate::sys::output::Output;
-use crate::sys::sort::{Record, Sorter};
+use crate::base::format::adiff::Reader;
+use crate::base::format::adiff::attribution::Attribution;
+use crate::base::format::files::{Give, read_each};
+use crate::base::model::{Action, Author, Time};
+use crate::base::sys::AtPath;
+use crate::base::sys::output::Output;
+use crate::base::sys::sort::{Record, Sorter};
 
 const SORT_BYTES: usize = 8 << 20;
 

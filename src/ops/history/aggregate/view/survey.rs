@@ -7,10 +7,10 @@
 use anyhow::Result;
 
 use super::query::Scope;
-use crate::format::osm_file::OsmFile;
-use crate::model::{Element, Key, Kind};
+use crate::base::format::osm_file::OsmFile;
+use crate::base::model::{Element, Key, Kind};
+use crate::base::sys::bitmap::Bitmap;
 use crate::ops::database::era::Era;
-use crate::sys::bitmap::Bitmap;
 
 const NOWHERE: u8 = 0b1111;
 

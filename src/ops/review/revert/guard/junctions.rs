@@ -4,8 +4,8 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::{Harm, Outcome};
-use crate::geometry::{is_area_way, is_closed};
-use crate::model::{Action, Element, Kind};
+use crate::base::geometry::{is_area_way, is_closed};
+use crate::base::model::{Action, Element, Kind};
 use crate::ops::changes::ground::REAL_METRES;
 use crate::ops::changes::tags::main_tag;
 use crate::ops::changes::words::moved_metres;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Harm, Outcome};
-use crate::model::{Action, Element, Key, Kind, Placed};
+use crate::base::model::{Action, Element, Key, Kind, Placed};
 use crate::ops::changes::direction::{is_directed, opposite, turned};
 use crate::ops::changes::is_reversed;
 use crate::ops::review::revert::stored::is_edited_since;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Harm, Outcome};
-use crate::model::{Action, Key};
+use crate::base::model::{Action, Key};
 use crate::ops::changes::{Stretch, stretches};
 
 /// For each stretch of a way, whether it came (1), went (-1) or stayed (0).

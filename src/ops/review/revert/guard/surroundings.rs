@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use crate::geometry::{Nearby, widened};
-use crate::model::{Bounds, Element, Key, Kind, Placed, Time};
+use crate::base::geometry::{Nearby, widened};
+use crate::base::model::{Bounds, Element, Key, Kind, Placed, Time};
+use crate::base::sys::parallel::batches;
 use crate::ops::changes::heirs::reach_metres;
 use crate::ops::review::revert::stored::{Stored, is_edited_since};
-use crate::sys::parallel::batches;
 
 /// In a larger database without an index by place, only the nodes that were made since are read.
 const MAX_SCANNED_NODES: u64 = 5_000_000;

@@ -8,12 +8,11 @@ use rustc_hash::FxHashSet;
 
 use super::surroundings::edited_near;
 use super::{Harm, Outcome};
-use crate::geometry::{is_closed, widened};
-use crate::model::{Action, Bounds, Element, Key, Kind, Placed};
+use crate::base::geometry::{is_closed, widened};
+use crate::base::model::{Action, Bounds, Element, Key, Kind, Placed};
 use crate::ops::changes::ground::REAL_METRES;
-use crate::ops::changes::heirs;
-use crate::ops::changes::stretches;
 use crate::ops::changes::tags::{have_same_name, is_main_key, main_tag};
+use crate::ops::changes::{heirs, stretches};
 use crate::ops::review::revert::map::is_same;
 use crate::ops::review::revert::stored::{Age, is_edited_since};
 

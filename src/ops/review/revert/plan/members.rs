@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Action, Body, Element, Key, Kind, Member, Placed, Time, Vertex};
+use crate::base::model::{Action, Body, Element, Key, Kind, Member, Placed, Time, Vertex};
 use crate::ops::changes::Edits;
 use crate::ops::changes::direction::opposite;
 use crate::ops::review::revert::map::Map;

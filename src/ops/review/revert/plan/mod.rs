@@ -15,7 +15,7 @@ use super::guard::Vetoes;
 use super::knowledge::{Knowledge, start_of};
 use super::map::{Map, is_same};
 use super::{Only, Step, Steps, pieces};
-use crate::model::{Action, Body, Element, Key, Kind, Time};
+use crate::base::model::{Action, Body, Element, Key, Kind, Time};
 use crate::ops::changes::words::listed;
 use crate::ops::changes::{Changes, Changeset};
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Plan;
-use crate::geometry::Zone;
-use crate::model::{Action, Element, Key, Kind};
+use crate::base::geometry::Zone;
+use crate::base::model::{Action, Element, Key, Kind};
 use crate::ops::changes::tags::is_bare;
 use crate::ops::changes::{Change, Did};
 use crate::ops::review::revert::{Step, order};
@@ -35,7 +35,8 @@ impl Plan<'_> {
     fn keep_to_the_area(&mut self, zone: &Zone) {
         for change in &self.changes.all {
             let mut places = change.place.lines.iter().flatten().flatten().copied();
-            let is_inside = |at: crate::model::Location| zone.area.contains(at.degrees().into());
+            let is_inside =
+                |at: crate::base::model::Location| zone.area.contains(at.degrees().into());
             let is_known = !change.place.is_partial && places.all(is_inside);
             for thing in change
                 .things

@@ -7,8 +7,8 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::Plan;
-use crate::geometry::{is_area_way, is_closed};
-use crate::model::{Action, Element, Key, Kind, Placed, TagChanges, TagsBuilder};
+use crate::base::geometry::{is_area_way, is_closed};
+use crate::base::model::{Action, Element, Key, Kind, Placed, TagChanges, TagsBuilder};
 use crate::ops::changes::direction::{is_directed, turned};
 use crate::ops::changes::{Did, Thing, is_reversed};
 use crate::ops::review::revert::Step;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::model::{Body, Member};
+use crate::base::model::{Body, Member};
 use crate::ops::changes::stretches;
 
 /// The API's limit.

@@ -10,12 +10,12 @@ use super::forms::{CalendarHtml, FeedAtom, ListHtml, Window, heading};
 use super::item::{Item, Items};
 use super::sheets::{Changes, Sheet, fitting};
 use super::{List, date};
-use crate::model::Time;
+use crate::base::model::Time;
+use crate::base::sys::checksum;
 use crate::ops::review::site::assets::Frame;
 use crate::ops::review::site::options::Settings;
 use crate::ops::review::site::undo::Undo;
 use crate::store::memory::{FeedIds, Key, Memory, Table, feed_id, number, seconds};
-use crate::sys::checksum;
 
 const MAX_ENTRIES: usize = 500;
 

@@ -6,7 +6,7 @@ use askama::Template;
 
 use super::List;
 use super::item::Item;
-use crate::model::Time;
+use crate::base::model::Time;
 use crate::ops::changes::flags;
 use crate::ops::review::site::assets::{self, Frame};
 use crate::ops::review::site::options::Settings;

@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use super::List;
 use super::row::{Row, Shown};
 use super::sheets::Sheet;
-use crate::format::odd;
+use crate::base::format::odd;
 use crate::ops::review::priority::LOOK_FIRST;
-use crate::ops::review::site::assets::{self};
+use crate::ops::review::site::assets;
 use crate::ops::review::site::options::Settings;
 use crate::store::memory::{FeedIds, Memory, Table};
 

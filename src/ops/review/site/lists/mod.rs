@@ -13,9 +13,8 @@ use anyhow::Result;
 
 use self::documents::Writer;
 pub use self::row::Row;
-use super::Options;
-use super::Site;
-use crate::model::Time;
+use super::{Options, Site};
+use crate::base::model::Time;
 use crate::store::bucket::Entry;
 use crate::store::memory::{Expiry, FeedIds, Key, Memory, Table, feed_id, number, seconds};
 

@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::List;
-use crate::format::summary::{State, Summary};
-use crate::geometry::middle_and_size;
-use crate::model::Time;
+use crate::base::format::summary::{State, Summary};
+use crate::base::geometry::middle_and_size;
+use crate::base::model::Time;
 use crate::ops::review::priority::LOOK_FIRST;
 use crate::ops::review::site::assets;
 use crate::ops::review::site::digest::Digest;
@@ -108,7 +108,7 @@ impl Row {
             ),
             (context.comments_count > Some(0), "discussed"),
         ];
-        let detail = |flag: &crate::format::summary::Flag| {
+        let detail = |flag: &crate::base::format::summary::Flag| {
             format!("{}: {} {}: {}", flag.flag, flag.kind, flag.id, assets::isolated(&flag.detail))
         };
         let what = match digest.and_then(|digest| digest.body.as_ref()) {

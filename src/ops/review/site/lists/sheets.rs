@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::List;
-use crate::store::memory::ledger::Direction;
+use crate::base::sys::ledger::Direction;
 use crate::store::memory::{Memory, Table, number};
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shapes::{Drawing, Shapes};
-use crate::format::summary::Flag;
-use crate::model::{Action, Key, Kind, Location, Placed};
+use crate::base::format::summary::Flag;
+use crate::base::model::{Action, Key, Kind, Location, Placed};
 use crate::ops::changes::fold::fold;
 use crate::ops::changes::tables::{Row, Table};
-use crate::ops::changes::words;
-use crate::ops::changes::{Change, Changes, Did, Place, Thing, tags};
+use crate::ops::changes::{Change, Changes, Did, Place, Thing, tags, words};
 use crate::ops::review::picture::Role;
 
 const MAX_MEMBER_ROWS: usize = 200;

@@ -4,8 +4,8 @@
 use std::f64::consts::PI;
 use std::fmt::Write;
 
-use crate::geometry::{Extent, is_area_way, middle_and_size};
-use crate::model::{Action, Key, Kind, Location, Placed, Vertex};
+use crate::base::geometry::{Extent, is_area_way, middle_and_size};
+use crate::base::model::{Action, Key, Kind, Location, Placed, Vertex};
 use crate::ops::changes::direction::one_way;
 use crate::ops::changes::{Change, Place};
 use crate::ops::review::picture::Role;
