@@ -116,5 +116,5 @@ docs: $(TOOLS) ## Write docs/tools.md and docs/settings.md
 	@bash $(HOME_DIR)/scripts/reference.sh markdown > $(HOME_DIR)/docs/tools.md
 
 schema: ## Write the Cap'n Proto code from its schema
-	@code=$$(bash $(HOME_DIR)/scripts/schema.sh) && echo "$$code" > $(HOME_DIR)/src/store/osmx/express/records_capnp.rs
+	@code=$$(bash $(HOME_DIR)/scripts/schema.sh) && echo "$$code" > $(HOME_DIR)/src/database/osmx/express/records_capnp.rs
 endif

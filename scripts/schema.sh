@@ -2,7 +2,7 @@
 # Prints the Rust code for records.capnp. Needs capnp and `cargo install capnpc`.
 set -euo pipefail
 
-source=$(cd "$(dirname "$0")/../src/store/osmx/express" && pwd)
+source=$(cd "$(dirname "$0")/../src/database/osmx/express" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 capnp compile "-orust:$scratch" --src-prefix="$source" "$source/records.capnp"

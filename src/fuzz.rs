@@ -98,7 +98,7 @@ pub fn small(bytes: &[u8]) {
 
 /// A block of the packed database, behind its checksum.
 pub fn block(bytes: &[u8]) {
-    crate::store::osmx::fuzz_block(bytes);
+    crate::database::osmx::fuzz_block(bytes);
 }
 
 #[cfg(test)]

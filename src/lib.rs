@@ -6,6 +6,7 @@
 
 pub mod base;
 pub mod cli;
+pub mod database;
 #[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub mod fuzz;
 pub mod ops;

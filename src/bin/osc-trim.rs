@@ -2,7 +2,7 @@
 
 use osm_adiff::base::criteria::area::Area;
 use osm_adiff::cli;
-use osm_adiff::ops::database::trim;
+use osm_adiff::database::trim;
 
 const HELP: &str = "\
 Usage: osc-trim DB [OSC] (--area FILE | --bbox W,S,E,N) [OPTIONS]

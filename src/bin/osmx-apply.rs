@@ -1,7 +1,7 @@
 //! A change file into the database.
 
 use osm_adiff::cli;
-use osm_adiff::ops::database::apply;
+use osm_adiff::database::apply;
 
 const HELP: &str = "\
 Usage: osmx-apply DB [OSC] SEQUENCE TIMESTAMP [OPTIONS]

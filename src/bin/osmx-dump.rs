@@ -2,7 +2,7 @@
 
 use osm_adiff::base::criteria::area::Area;
 use osm_adiff::cli;
-use osm_adiff::ops::database::dump;
+use osm_adiff::database::dump;
 
 const HELP: &str = "\
 Usage: osmx-dump DB [OPTIONS]

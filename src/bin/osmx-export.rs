@@ -1,7 +1,7 @@
 //! The database to CSV or GeoParquet.
 
 use osm_adiff::cli;
-use osm_adiff::ops::database::export::{self, Form};
+use osm_adiff::database::export::{self, Form};
 
 const HELP: &str = "\
 Usage: osmx-export DB DIR [OPTIONS]

@@ -1,7 +1,7 @@
 //! A snapshot to a new database.
 
 use osm_adiff::cli;
-use osm_adiff::ops::database::import;
+use osm_adiff::database::import;
 
 const HELP: &str = "\
 Usage: osmx-import [INPUT] DB [OPTIONS]

@@ -1,7 +1,7 @@
 //! A look into the database.
 
 use osm_adiff::cli;
-use osm_adiff::ops::database::query::{self, Question};
+use osm_adiff::database::query::{self, Question};
 
 const HELP: &str = "\
 Usage: osmx-query DB [seqnum | timestamp | url | TYPE/ID | TYPE ID]

@@ -4,7 +4,6 @@ pub mod adiffs;
 #[cfg(feature = "postgres")]
 pub mod api_feed;
 pub mod changes;
-pub mod database;
 pub mod folder;
 pub mod history;
 pub mod review;

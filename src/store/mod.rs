@@ -5,5 +5,4 @@ pub mod apidb;
 pub mod bucket;
 pub mod feed;
 pub mod memory;
-pub mod osmx;
 pub mod stage;

@@ -11,7 +11,7 @@ use crate::base::format::zone;
 use crate::base::geometry::{Region, Zone};
 use crate::base::sys::args::Args;
 use crate::base::sys::usage::usage;
-use crate::store::osmx::Database;
+use crate::database::osmx::Database;
 
 /// A box in degrees, parsed from `WEST,SOUTH,EAST,NORTH`.
 #[derive(Clone, Copy, Debug)]

@@ -21,11 +21,9 @@ pub mod pbf;
 pub mod poly;
 pub mod regions;
 mod scanner;
-pub mod shape_record;
 pub mod state;
 pub mod summary;
 pub mod svg;
-pub mod varint;
 pub mod xml;
 pub mod zone;
 

@@ -15,7 +15,7 @@ use crate::base::format::state::{State, sequence_path};
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
-use crate::ops::database::import;
+use crate::database::import;
 use crate::ops::history::replay::{self, BASE_SEQUENCE};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Lock, Stage, Transition};

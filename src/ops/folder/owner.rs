@@ -13,8 +13,8 @@ use super::settings::Settings;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
 use crate::base::sys::place;
+use crate::database::osmx::Database;
 use crate::store::bucket::{Failure, Rclone, Survey};
-use crate::store::osmx::Database;
 use crate::store::stage::{Stage, UsedRemote};
 
 /// A folder whose newest file on a remote is older than this has stopped.

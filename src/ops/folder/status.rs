@@ -13,10 +13,10 @@ use crate::base::sys::choice::choice;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
+use crate::database::osmx::Database;
 use crate::store::bucket::Bucket;
 use crate::store::feed::{Access, Feed, Patience};
 use crate::store::memory::{self, Memory, Table};
-use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 
 /// How to write the status.

@@ -15,7 +15,7 @@ use crate::base::sys::ledger::Direction;
 use crate::base::sys::output::Output;
 use crate::base::sys::parallel::batches;
 use crate::base::sys::{AtPath, checksum};
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 /// More make no difference to the priority, and are not read.
 pub const ENOUGH_CHANGESETS: u32 = 30;

@@ -10,7 +10,7 @@ use super::Context;
 use super::timeline::{Position, Timeline};
 use crate::base::model::{Element, Key, Kind};
 use crate::base::sys::bitmap::Bitmap;
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 /// One future action: the first and last edit of `group` that affect `key`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

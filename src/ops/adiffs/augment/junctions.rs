@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::timeline::{Position, Timeline};
 use crate::base::model::{Junction, Key, Kind, LeftNode};
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 /// More roads on one node tell nothing more.
 const MAX_ROADS: usize = 4;

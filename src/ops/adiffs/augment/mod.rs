@@ -26,7 +26,7 @@ use crate::base::sys::choice::choice;
 use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
-use crate::store::osmx::{Database, Snapshot};
+use crate::database::osmx::{Database, Snapshot};
 
 /// What one group of actions stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

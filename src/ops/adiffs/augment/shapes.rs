@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::timeline::{Position, Timeline};
 use crate::base::format::adiff::{Extent, Locator, push_line};
 use crate::base::model::{Element, Key, Kind, Location, Placed, Vertex};
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 const MAX_TEXT_BYTES: usize = 12 << 20;
 /// Twice the members that a relation may have.

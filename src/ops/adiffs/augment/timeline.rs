@@ -10,8 +10,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::base::model::{Element, Key, moments};
-use crate::ops::database::known::{self, StoredElements};
-use crate::store::osmx::Snapshot;
+use crate::database::known::{self, StoredElements};
+use crate::database::osmx::Snapshot;
 
 /// A place in the order of edits. The map "at" position n is the one before edit n.
 pub type Position = u32;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::base::sys::log::note;
 use crate::base::sys::{AtPath, place};
-use crate::store::osmx::Database;
+use crate::database::osmx::Database;
 use crate::store::stage::{Lock, Stage};
 
 /// Rewrites the database without its free pages. A change to it meanwhile is refused, not lost.

@@ -24,8 +24,8 @@ use crate::base::sys::copy::{Existing, Links, copy_tree};
 use crate::base::sys::log::note;
 use crate::base::sys::publish::{self, Batch, parent};
 use crate::base::sys::{AtPath, place};
+use crate::database::osmx::Database;
 use crate::store::bucket::{Bucket, Place, Rclone};
-use crate::store::osmx::Database;
 use crate::store::stage::{Lock, Stage};
 
 const DATABASE: &str = "db.osmx";

@@ -13,10 +13,10 @@ use crate::base::sys::copy::{Existing, copy_tree};
 use crate::base::sys::log::note;
 use crate::base::sys::place::{self, is_same_file};
 use crate::base::sys::publish::Batch;
+use crate::database::osmx::Database;
 use crate::ops::folder::settings::{ConfigFile, inherited, remembered};
 use crate::ops::folder::{owner, purge};
 use crate::store::bucket::Bucket;
-use crate::store::osmx::Database;
 use crate::store::stage::{Remembered, Stage};
 
 /// Replaces the database and the stage. Published files that are newer than the backup's stay.

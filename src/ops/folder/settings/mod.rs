@@ -25,14 +25,14 @@ use crate::base::criteria::expression::Filter;
 use crate::base::format::zone;
 use crate::base::geometry::Zone;
 use crate::base::model::Time;
+use crate::database::import;
+use crate::database::osmx::Database;
 use crate::ops::adiffs::augment::Context;
-use crate::ops::database::import;
 use crate::ops::history::replay;
 use crate::ops::review::picture::Tiles;
 use crate::ops::review::site;
 use crate::store::bucket::Rclone;
 use crate::store::feed::{Access, Feed};
-use crate::store::osmx::Database;
 use crate::store::stage::Stage;
 
 /// Larger files make a backfill faster, and need more memory.

@@ -15,11 +15,11 @@ use crate::base::format::state::State;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
+use crate::database::osmx::Database;
 use crate::ops::folder::purge;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::mappers;
-use crate::store::osmx::Database;
 use crate::store::stage::{Remote, Stage, Transition};
 
 /// Prints the sequence after which to apply files, and the one after which to publish them too.

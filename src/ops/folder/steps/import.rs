@@ -9,11 +9,11 @@ use crate::base::format::zone;
 use crate::base::sys::AtPath;
 use crate::base::sys::log::note;
 use crate::base::sys::publish::{self, Batch};
-use crate::ops::database::import;
+use crate::database::import;
+use crate::database::osmx::Database;
 use crate::ops::folder::backfill;
 use crate::ops::folder::settings::{Origin, Settings};
 use crate::store::feed::{download_snapshot, host_of, is_web};
-use crate::store::osmx::Database;
 
 /// Whether `AREA` has been widened, and comes with a `BASE` from which to make the database again.
 fn has_outgrown(settings: &Settings) -> Result<bool> {

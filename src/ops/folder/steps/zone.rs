@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::base::format::zone;
 use crate::base::geometry::Zone;
-use crate::store::osmx::Database;
+use crate::database::osmx::Database;
 use crate::store::stage::Stage;
 
 /// A zone that the database or the stage has yet to record.

@@ -13,6 +13,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use self::writer::FeedWriter;
+use super::era::Era;
 use crate::base::format::header::Header;
 use crate::base::format::osm_file::OsmFile;
 use crate::base::format::pbf;
@@ -22,7 +23,6 @@ use crate::base::sys::args::Args;
 use crate::base::sys::input::Input;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::{self, Batch};
-use crate::ops::database::era::Era;
 
 pub(crate) const BASE_SEQUENCE: u64 = 1;
 

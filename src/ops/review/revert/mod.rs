@@ -33,8 +33,8 @@ use crate::base::format::adiff::Meta;
 use crate::base::format::zone;
 use crate::base::model::{Action, Element, Key};
 use crate::base::sys::log::note;
+use crate::database::osmx::Database;
 use crate::ops::changes::Changes;
-use crate::store::osmx::Database;
 
 /// What to undo, and how to write it.
 #[derive(Default)]

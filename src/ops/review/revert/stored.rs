@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::model::{Element, Key, Kind, Time};
 use crate::base::sys::parallel::batches;
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 /// Bounds the search for an element that tells when an id was given out.
 const MAX_PROBED_IDS: usize = 256;

@@ -11,8 +11,8 @@ use crate::base::model::{Action, Author, Body, Element, Key, Kind};
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::Batch;
+use crate::database::osmx::Snapshot;
 use crate::ops::adiffs::augment;
-use crate::store::osmx::Snapshot;
 
 pub fn write(steps: &Steps, snapshot: &Snapshot, comment: &str, options: &Options) -> Result<()> {
     let (keys, circular) = order::of(steps);

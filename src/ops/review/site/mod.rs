@@ -32,9 +32,9 @@ use crate::base::model::Time;
 use crate::base::sys::ledger::Ledger;
 use crate::base::sys::output::print;
 use crate::base::sys::publish::{self, Batch};
+use crate::database::osmx::Database;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::memory::{self, Expiry, Memory, Table};
-use crate::store::osmx::Database;
 use crate::store::stage::{Comments, Progress, Stage, Transition};
 
 const DAY_SECONDS: i64 = 86_400;

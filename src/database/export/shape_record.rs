@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::number::push_short_degrees;
+use crate::base::format::number::push_short_degrees;
 use crate::base::geometry::Polygon;
 use crate::base::model::{Bounds, Location};
 

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::nearby::{NEAR_METRES, Nearby};
 use crate::base::geometry::Zone;
 use crate::base::model::{Element, Key, Kind, Location};
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 pub struct Selection<'a> {
     zone: &'a Zone,

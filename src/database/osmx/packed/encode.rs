@@ -4,8 +4,8 @@
 use rustc_hash::FxHashMap;
 
 use super::block::{CHECKSUM_BYTES, Entry, PAGE_BYTES};
-use crate::base::format::varint::{push, push_difference, push_signed};
 use crate::base::model::{Author, Body, Element, Location};
+use crate::database::osmx::varint::{push, push_difference, push_signed};
 
 pub const HAS_TAGS: u64 = 1;
 pub const NEW_TIME: u64 = 2;

@@ -396,7 +396,7 @@ pub mod node {
             !self.reader.get_pointer_field(0).is_null()
         }
         #[inline]
-        pub fn get_metadata(self) -> ::capnp::Result<crate::store::osmx::express::records::schema::metadata::Reader<'a>> {
+        pub fn get_metadata(self) -> ::capnp::Result<crate::database::osmx::express::records::schema::metadata::Reader<'a>> {
             ::capnp::traits::FromPointerReader::get_from_pointer(&self.reader.get_pointer_field(1), ::core::option::Option::None)
         }
         #[inline]
@@ -474,15 +474,15 @@ pub mod node {
             !self.builder.is_pointer_field_null(0)
         }
         #[inline]
-        pub fn get_metadata(self) -> ::capnp::Result<crate::store::osmx::express::records::schema::metadata::Builder<'a>> {
+        pub fn get_metadata(self) -> ::capnp::Result<crate::database::osmx::express::records::schema::metadata::Builder<'a>> {
             ::capnp::traits::FromPointerBuilder::get_from_pointer(self.builder.get_pointer_field(1), ::core::option::Option::None)
         }
         #[inline]
-        pub fn set_metadata(&mut self, value: crate::store::osmx::express::records::schema::metadata::Reader<'_>) -> ::capnp::Result<()> {
+        pub fn set_metadata(&mut self, value: crate::database::osmx::express::records::schema::metadata::Reader<'_>) -> ::capnp::Result<()> {
             ::capnp::traits::SetterInput::set_pointer_builder(self.builder.reborrow().get_pointer_field(1), value, false)
         }
         #[inline]
-        pub fn init_metadata(self, ) -> crate::store::osmx::express::records::schema::metadata::Builder<'a> {
+        pub fn init_metadata(self, ) -> crate::database::osmx::express::records::schema::metadata::Builder<'a> {
             ::capnp::traits::FromPointerBuilder::init_pointer(self.builder.get_pointer_field(1), 0)
         }
         #[inline]
@@ -498,7 +498,7 @@ pub mod node {
         }
     }
     impl Pipeline  {
-        pub fn get_metadata(&self) -> crate::store::osmx::express::records::schema::metadata::Pipeline {
+        pub fn get_metadata(&self) -> crate::database::osmx::express::records::schema::metadata::Pipeline {
             ::capnp::capability::FromTypelessPipeline::new(self._typeless.get_pointer_field(1))
         }
     }
@@ -560,7 +560,7 @@ pub mod node {
         pub(crate) fn get_field_types(index: u16) -> ::capnp::introspect::Type {
             match index {
                 0 => <::capnp::text_list::Owned as ::capnp::introspect::Introspect>::introspect(),
-                1 => <crate::store::osmx::express::records::schema::metadata::Owned as ::capnp::introspect::Introspect>::introspect(),
+                1 => <crate::database::osmx::express::records::schema::metadata::Owned as ::capnp::introspect::Introspect>::introspect(),
                 _ => ::capnp::introspect::panic_invalid_field_index(index),
             }
         }
@@ -659,7 +659,7 @@ pub mod way {
             !self.reader.get_pointer_field(1).is_null()
         }
         #[inline]
-        pub fn get_metadata(self) -> ::capnp::Result<crate::store::osmx::express::records::schema::metadata::Reader<'a>> {
+        pub fn get_metadata(self) -> ::capnp::Result<crate::database::osmx::express::records::schema::metadata::Reader<'a>> {
             ::capnp::traits::FromPointerReader::get_from_pointer(&self.reader.get_pointer_field(2), ::core::option::Option::None)
         }
         #[inline]
@@ -753,15 +753,15 @@ pub mod way {
             !self.builder.is_pointer_field_null(1)
         }
         #[inline]
-        pub fn get_metadata(self) -> ::capnp::Result<crate::store::osmx::express::records::schema::metadata::Builder<'a>> {
+        pub fn get_metadata(self) -> ::capnp::Result<crate::database::osmx::express::records::schema::metadata::Builder<'a>> {
             ::capnp::traits::FromPointerBuilder::get_from_pointer(self.builder.get_pointer_field(2), ::core::option::Option::None)
         }
         #[inline]
-        pub fn set_metadata(&mut self, value: crate::store::osmx::express::records::schema::metadata::Reader<'_>) -> ::capnp::Result<()> {
+        pub fn set_metadata(&mut self, value: crate::database::osmx::express::records::schema::metadata::Reader<'_>) -> ::capnp::Result<()> {
             ::capnp::traits::SetterInput::set_pointer_builder(self.builder.reborrow().get_pointer_field(2), value, false)
         }
         #[inline]
-        pub fn init_metadata(self, ) -> crate::store::osmx::express::records::schema::metadata::Builder<'a> {
+        pub fn init_metadata(self, ) -> crate::database::osmx::express::records::schema::metadata::Builder<'a> {
             ::capnp::traits::FromPointerBuilder::init_pointer(self.builder.get_pointer_field(2), 0)
         }
         #[inline]
@@ -777,7 +777,7 @@ pub mod way {
         }
     }
     impl Pipeline  {
-        pub fn get_metadata(&self) -> crate::store::osmx::express::records::schema::metadata::Pipeline {
+        pub fn get_metadata(&self) -> crate::database::osmx::express::records::schema::metadata::Pipeline {
             ::capnp::capability::FromTypelessPipeline::new(self._typeless.get_pointer_field(2))
         }
     }
@@ -859,7 +859,7 @@ pub mod way {
             match index {
                 0 => <::capnp::primitive_list::Owned<u64> as ::capnp::introspect::Introspect>::introspect(),
                 1 => <::capnp::text_list::Owned as ::capnp::introspect::Introspect>::introspect(),
-                2 => <crate::store::osmx::express::records::schema::metadata::Owned as ::capnp::introspect::Introspect>::introspect(),
+                2 => <crate::database::osmx::express::records::schema::metadata::Owned as ::capnp::introspect::Introspect>::introspect(),
                 _ => ::capnp::introspect::panic_invalid_field_index(index),
             }
         }
@@ -950,7 +950,7 @@ pub mod relation {
             !self.reader.get_pointer_field(0).is_null()
         }
         #[inline]
-        pub fn get_members(self) -> ::capnp::Result<::capnp::struct_list::Reader<'a,crate::store::osmx::express::records::schema::member::Owned>> {
+        pub fn get_members(self) -> ::capnp::Result<::capnp::struct_list::Reader<'a,crate::database::osmx::express::records::schema::member::Owned>> {
             ::capnp::traits::FromPointerReader::get_from_pointer(&self.reader.get_pointer_field(1), ::core::option::Option::None)
         }
         #[inline]
@@ -958,7 +958,7 @@ pub mod relation {
             !self.reader.get_pointer_field(1).is_null()
         }
         #[inline]
-        pub fn get_metadata(self) -> ::capnp::Result<crate::store::osmx::express::records::schema::metadata::Reader<'a>> {
+        pub fn get_metadata(self) -> ::capnp::Result<crate::database::osmx::express::records::schema::metadata::Reader<'a>> {
             ::capnp::traits::FromPointerReader::get_from_pointer(&self.reader.get_pointer_field(2), ::core::option::Option::None)
         }
         #[inline]
@@ -1036,15 +1036,15 @@ pub mod relation {
             !self.builder.is_pointer_field_null(0)
         }
         #[inline]
-        pub fn get_members(self) -> ::capnp::Result<::capnp::struct_list::Builder<'a,crate::store::osmx::express::records::schema::member::Owned>> {
+        pub fn get_members(self) -> ::capnp::Result<::capnp::struct_list::Builder<'a,crate::database::osmx::express::records::schema::member::Owned>> {
             ::capnp::traits::FromPointerBuilder::get_from_pointer(self.builder.get_pointer_field(1), ::core::option::Option::None)
         }
         #[inline]
-        pub fn set_members(&mut self, value: ::capnp::struct_list::Reader<'_,crate::store::osmx::express::records::schema::member::Owned>) -> ::capnp::Result<()> {
+        pub fn set_members(&mut self, value: ::capnp::struct_list::Reader<'_,crate::database::osmx::express::records::schema::member::Owned>) -> ::capnp::Result<()> {
             ::capnp::traits::SetterInput::set_pointer_builder(self.builder.reborrow().get_pointer_field(1), value, false)
         }
         #[inline]
-        pub fn init_members(self, size: u32) -> ::capnp::struct_list::Builder<'a,crate::store::osmx::express::records::schema::member::Owned> {
+        pub fn init_members(self, size: u32) -> ::capnp::struct_list::Builder<'a,crate::database::osmx::express::records::schema::member::Owned> {
             ::capnp::traits::FromPointerBuilder::init_pointer(self.builder.get_pointer_field(1), size)
         }
         #[inline]
@@ -1052,15 +1052,15 @@ pub mod relation {
             !self.builder.is_pointer_field_null(1)
         }
         #[inline]
-        pub fn get_metadata(self) -> ::capnp::Result<crate::store::osmx::express::records::schema::metadata::Builder<'a>> {
+        pub fn get_metadata(self) -> ::capnp::Result<crate::database::osmx::express::records::schema::metadata::Builder<'a>> {
             ::capnp::traits::FromPointerBuilder::get_from_pointer(self.builder.get_pointer_field(2), ::core::option::Option::None)
         }
         #[inline]
-        pub fn set_metadata(&mut self, value: crate::store::osmx::express::records::schema::metadata::Reader<'_>) -> ::capnp::Result<()> {
+        pub fn set_metadata(&mut self, value: crate::database::osmx::express::records::schema::metadata::Reader<'_>) -> ::capnp::Result<()> {
             ::capnp::traits::SetterInput::set_pointer_builder(self.builder.reborrow().get_pointer_field(2), value, false)
         }
         #[inline]
-        pub fn init_metadata(self, ) -> crate::store::osmx::express::records::schema::metadata::Builder<'a> {
+        pub fn init_metadata(self, ) -> crate::database::osmx::express::records::schema::metadata::Builder<'a> {
             ::capnp::traits::FromPointerBuilder::init_pointer(self.builder.get_pointer_field(2), 0)
         }
         #[inline]
@@ -1076,7 +1076,7 @@ pub mod relation {
         }
     }
     impl Pipeline  {
-        pub fn get_metadata(&self) -> crate::store::osmx::express::records::schema::metadata::Pipeline {
+        pub fn get_metadata(&self) -> crate::database::osmx::express::records::schema::metadata::Pipeline {
             ::capnp::capability::FromTypelessPipeline::new(self._typeless.get_pointer_field(2))
         }
     }
@@ -1157,8 +1157,8 @@ pub mod relation {
         pub(crate) fn get_field_types(index: u16) -> ::capnp::introspect::Type {
             match index {
                 0 => <::capnp::text_list::Owned as ::capnp::introspect::Introspect>::introspect(),
-                1 => <::capnp::struct_list::Owned<crate::store::osmx::express::records::schema::member::Owned> as ::capnp::introspect::Introspect>::introspect(),
-                2 => <crate::store::osmx::express::records::schema::metadata::Owned as ::capnp::introspect::Introspect>::introspect(),
+                1 => <::capnp::struct_list::Owned<crate::database::osmx::express::records::schema::member::Owned> as ::capnp::introspect::Introspect>::introspect(),
+                2 => <crate::database::osmx::express::records::schema::metadata::Owned as ::capnp::introspect::Introspect>::introspect(),
                 _ => ::capnp::introspect::panic_invalid_field_index(index),
             }
         }
@@ -1245,7 +1245,7 @@ pub mod member {
             self.reader.get_data_field::<u64>(0)
         }
         #[inline]
-        pub fn get_kind(self) -> ::core::result::Result<crate::store::osmx::express::records::schema::Kind,::capnp::NotInSchema> {
+        pub fn get_kind(self) -> ::core::result::Result<crate::database::osmx::express::records::schema::Kind,::capnp::NotInSchema> {
             ::core::convert::TryFrom::try_from(self.reader.get_data_field::<u16>(4))
         }
         #[inline]
@@ -1319,11 +1319,11 @@ pub mod member {
             self.builder.set_data_field::<u64>(0, value);
         }
         #[inline]
-        pub fn get_kind(self) -> ::core::result::Result<crate::store::osmx::express::records::schema::Kind,::capnp::NotInSchema> {
+        pub fn get_kind(self) -> ::core::result::Result<crate::database::osmx::express::records::schema::Kind,::capnp::NotInSchema> {
             ::core::convert::TryFrom::try_from(self.builder.get_data_field::<u16>(4))
         }
         #[inline]
-        pub fn set_kind(&mut self, value: crate::store::osmx::express::records::schema::Kind)  {
+        pub fn set_kind(&mut self, value: crate::database::osmx::express::records::schema::Kind)  {
             self.builder.set_data_field::<u16>(4, value as u16);
         }
         #[inline]
@@ -1420,7 +1420,7 @@ pub mod member {
         pub(crate) fn get_field_types(index: u16) -> ::capnp::introspect::Type {
             match index {
                 0 => <u64 as ::capnp::introspect::Introspect>::introspect(),
-                1 => <crate::store::osmx::express::records::schema::Kind as ::capnp::introspect::Introspect>::introspect(),
+                1 => <crate::database::osmx::express::records::schema::Kind as ::capnp::introspect::Introspect>::introspect(),
                 2 => <::capnp::text::Owned as ::capnp::introspect::Introspect>::introspect(),
                 _ => ::capnp::introspect::panic_invalid_field_index(index),
             }

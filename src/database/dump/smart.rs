@@ -7,7 +7,7 @@ use crate::base::geometry::Region;
 use crate::base::model::{Element, Kind};
 use crate::base::sys::bitmap::Bitmap;
 use crate::base::sys::parallel::{batches, map_in_order_with};
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 const BATCH_IDS: usize = 32_768;
 

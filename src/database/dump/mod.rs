@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::osmx::{Database, Snapshot};
 use super::scan::{Stretch, scan};
 use crate::base::criteria::area::Area;
 use crate::base::format::header::Header;
@@ -14,7 +15,6 @@ use crate::base::model::{Bounds, Kind, Location};
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
 use crate::base::sys::parallel::workers;
-use crate::store::osmx::{Database, Snapshot};
 
 /// By type. Relations can be large.
 const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];

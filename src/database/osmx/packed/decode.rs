@@ -2,8 +2,8 @@
 
 use super::encode::{FLAG_BITS, HAS_TAGS, NEW_TIME, NEW_UPLOADER};
 use crate::base::format::osm_xml::MAX_TEXT_BYTES;
-use crate::base::format::varint::{take, take_difference, take_signed};
 use crate::base::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
+use crate::database::osmx::varint::{take, take_difference, take_signed};
 
 /// Steps through the ids of a block, with each one's position or node list.
 pub struct Shapes<'a> {

@@ -13,13 +13,13 @@ use anyhow::Result;
 
 use self::nearby::Nearby;
 use self::selection::Selection;
+use super::osmx::Database;
 use crate::base::criteria::area::Area;
 use crate::base::format::osm_xml::{ChangeWriter, Section, try_scan_change};
 use crate::base::model::{Element, Kind, Time};
 use crate::base::sys::AtPath;
 use crate::base::sys::input::Input;
 use crate::base::sys::output::Output;
-use crate::store::osmx::Database;
 
 /// Both count versions and their members.
 const BATCH_WEIGHT: usize = 50_000;

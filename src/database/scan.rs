@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use super::osmx::{Ids, Snapshot};
 use crate::base::model::{Element, Kind};
 use crate::base::sys::meter::Meter;
 use crate::base::sys::parallel::{batches, map_in_order_with};
-use crate::store::osmx::{Ids, Snapshot};
 
 /// The elements of one type.
 pub struct Stretch<'a> {

@@ -7,6 +7,7 @@ mod files;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod rows;
+pub(crate) mod shape_record;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
@@ -19,6 +20,7 @@ use self::files::Files;
 #[cfg(feature = "parquet")]
 pub use self::parquet::write_parquet;
 use self::rows::CsvText;
+use super::osmx::{Database, Snapshot};
 use super::scan::{Place, Stretch, scan};
 use crate::base::model::{Element, Kind};
 use crate::base::sys::choice::choice;
@@ -26,7 +28,6 @@ use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
 use crate::base::sys::parallel::workers;
 use crate::base::sys::publish::Batch;
-use crate::store::osmx::{Database, Snapshot};
 
 /// One of the four outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,10 +4,10 @@
 //! kept for runs of node ids. A lookup checks the ways that it names.
 
 use super::block::{CHECKSUM_BYTES, Entry, PAGE_BYTES};
-use crate::base::format::varint::{push, push_difference, take, take_difference};
 use crate::base::model::{Element, Kind};
-use crate::store::osmx::layout::Link;
-use crate::store::osmx::tables::Table;
+use crate::database::osmx::layout::Link;
+use crate::database::osmx::tables::Table;
+use crate::database::osmx::varint::{push, push_difference, take, take_difference};
 
 const RUN_NODES: u64 = 32;
 

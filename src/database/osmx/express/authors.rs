@@ -6,8 +6,8 @@
 
 use anyhow::{Context, Result};
 
-use crate::base::format::varint;
 use crate::base::model::{Author, Element, Time};
+use crate::database::osmx::varint;
 
 const SLOT_BITS: u32 = 6;
 const SLOT_MASK: u8 = (1 << SLOT_BITS) - 1;

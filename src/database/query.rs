@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::osmx::Database;
 use crate::base::format::osm_xml::push_element;
 pub use crate::base::model::Kind;
 use crate::base::sys::output::print;
-use crate::store::osmx::Database;
 
 /// What to print.
 #[derive(Clone, Copy, Debug)]

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::extract::Extract;
+use super::osmx::{Format, Plan, build};
 use crate::base::criteria::area::Area;
 use crate::base::format::osm_file::OsmFile;
 use crate::base::format::zone;
@@ -13,7 +14,6 @@ use crate::base::sys::args::Args;
 use crate::base::sys::input::Input;
 use crate::base::sys::publish::Batch;
 use crate::base::sys::usage::usage;
-use crate::store::osmx::{Format, Plan, build};
 
 /// How to import.
 #[derive(Clone, Debug)]

@@ -2,11 +2,11 @@
 
 pub mod apply;
 pub mod dump;
-pub(crate) mod era;
 pub mod export;
 pub(crate) mod extract;
 pub mod import;
 pub(crate) mod known;
+pub(crate) mod osmx;
 pub mod query;
 mod scan;
 pub mod trim;

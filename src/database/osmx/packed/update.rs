@@ -11,9 +11,9 @@ use super::block::{self, Block, Entry, PAGE_BYTES, ROOMY_BYTES, pack};
 use super::index::{self, Parents};
 use super::{COUNT_KEYS, Counts, count, decode, for_each_block, stored_count};
 use crate::base::model::Element;
-use crate::store::osmx::environment::{Reader, Writer};
-use crate::store::osmx::layout::{Change, Link, changed_links};
-use crate::store::osmx::tables::Table;
+use crate::database::osmx::environment::{Reader, Writer};
+use crate::database::osmx::layout::{Change, Link, changed_links};
+use crate::database::osmx::tables::Table;
 
 const SLACK_BYTES: usize = PAGE_BYTES / 4;
 /// Bounds the work for one edit, where entries are too large to fill pages evenly.

@@ -6,9 +6,9 @@ use super::block::{Block, ROOMY_BYTES, pack, pack_full};
 use super::index::{Parents, push_links};
 use super::{COUNT_KEYS, Counts, count};
 use crate::base::model::{Element, Kind};
-use crate::store::osmx::environment::Writer;
-use crate::store::osmx::layout::{Filler, Link};
-use crate::store::osmx::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
+use crate::database::osmx::environment::Writer;
+use crate::database::osmx::layout::{Filler, Link};
+use crate::database::osmx::tables::{Format, PACKED_VERSION, Table, VERSION_KEY};
 
 pub struct Rows {
     /// For each type in turn, full blocks and the elements after them.

@@ -13,6 +13,7 @@ mod replace;
 mod snapshot;
 mod tables;
 mod update;
+pub(crate) mod varint;
 
 pub use build::{Plan, build};
 pub use layout::Ids;

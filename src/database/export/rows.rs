@@ -3,14 +3,13 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{CsvFile, Geometry, Options, TagForm};
+use super::{CsvFile, Geometry, Options, TagForm, shape_record};
 use crate::base::format::csv::{is_formula, push_field};
 use crate::base::format::geojson::tags_object;
 use crate::base::format::number::{push_integer, push_short_degrees};
-use crate::base::format::shape_record;
 use crate::base::geometry::{Flaw, Polygon, assemble, is_area_relation, is_area_way, is_closed};
 use crate::base::model::{Element, Key, Kind, Location, Member, Placed};
-use crate::store::osmx::Snapshot;
+use crate::database::osmx::Snapshot;
 
 /// The text for each csv, and what could not be built.
 pub struct CsvText<'a> {

@@ -6,8 +6,8 @@ use super::authors::Entry;
 use super::cell::cell_of;
 use super::records::{Encoder, encode_location};
 use crate::base::model::{Body, Element, Key, Kind};
-use crate::store::osmx::layout::Link;
-use crate::store::osmx::tables::{Format, Table};
+use crate::database::osmx::layout::Link;
+use crate::database::osmx::tables::{Format, Table};
 
 /// Adds the index rows of an element, repeats included.
 pub fn push_links(element: &Element, links: &mut Vec<Link>) {

@@ -8,10 +8,10 @@ use super::author_blocks;
 use super::authors::{self, Entry};
 use super::rows::{Rows, has_record, push_links};
 use crate::base::model::{Element, Kind};
-use crate::store::osmx::environment::{Reader, Writer};
-use crate::store::osmx::layout::{Change, Filler, Link, changed_links};
-use crate::store::osmx::prefetch::for_each_row;
-use crate::store::osmx::tables::{Format, Table};
+use crate::database::osmx::environment::{Reader, Writer};
+use crate::database::osmx::layout::{Change, Filler, Link, changed_links};
+use crate::database::osmx::prefetch::for_each_row;
+use crate::database::osmx::tables::{Format, Table};
 
 pub fn change(before: &Reader, writer: &mut Writer, changes: &[Change]) -> Result<()> {
     let format = before.environment().format();

@@ -11,7 +11,7 @@ use crate::base::model::{Element, Kind};
 use crate::base::sys::input::is_stdin;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::Batch;
-use crate::store::osmx::{Database, Snapshot};
+use crate::database::osmx::{Database, Snapshot};
 
 /// Writes `file`, or stdout for `-`. Of the options, `untagged`, `only` and `overwrite` apply.
 pub fn write_parquet(database: &Path, file: &Path, options: &Options) -> Result<()> {

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::known::{self, StoredElements};
+use super::osmx::{Database, Snapshot};
 use crate::base::format::osm_xml::read_change;
 use crate::base::format::state::State;
 use crate::base::model::{Element, Time};
 use crate::base::sys::log::note;
-use crate::store::osmx::{Database, Snapshot};
 
 /// Applies `change` and records its sequence and timestamp, all or nothing.
 ///

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
+use super::osmx::Snapshot;
 use crate::base::model::{Element, Key};
-use crate::store::osmx::Snapshot;
 
 /// Stored elements. Boxed, so that the table's empty slots stay small.
 pub type StoredElements = FxHashMap<Key, Box<Element>>;
