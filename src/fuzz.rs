@@ -89,10 +89,10 @@ pub fn small(bytes: &[u8]) {
     if let Ok(text) = str::from_utf8(bytes) {
         let _ = (state::State::parse(text), log::parse(text, "fuzz"));
         let _ = (poly::parse(text), regions::parse_geojson(text, None));
-        let _ = text.parse::<crate::ops::history::aggregate::Filter>();
-        let _ = text.parse::<crate::ops::history::aggregate::Times>();
-        let _ = text.parse::<crate::ops::history::aggregate::Reducer>();
-        let _ = text.parse::<crate::ops::history::aggregate::Grouping>();
+        let _ = text.parse::<crate::history::aggregate::Filter>();
+        let _ = text.parse::<crate::history::aggregate::Times>();
+        let _ = text.parse::<crate::history::aggregate::Reducer>();
+        let _ = text.parse::<crate::history::aggregate::Grouping>();
     }
 }
 

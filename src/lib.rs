@@ -9,6 +9,7 @@ pub mod cli;
 pub mod database;
 #[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub mod fuzz;
+pub mod history;
 pub mod ops;
 mod store;
 

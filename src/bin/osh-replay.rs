@@ -1,7 +1,7 @@
 //! A history file to a base and a feed.
 
 use osm_adiff::cli;
-use osm_adiff::ops::history::replay;
+use osm_adiff::history::replay;
 
 const HELP: &str = "\
 Usage: osh-replay [HISTORY] DIR --from TIME [OPTIONS]

@@ -1,7 +1,7 @@
 //! A history or adiffs to a table of figures.
 
 use osm_adiff::cli;
-use osm_adiff::ops::history::aggregate::{self, Format};
+use osm_adiff::history::aggregate::{self, Format};
 
 const HELP: &str = "\
 Usage: osm-aggregate [HISTORY | ADIFF...] [OPTIONS]

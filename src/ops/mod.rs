@@ -5,5 +5,4 @@ pub mod adiffs;
 pub mod api_feed;
 pub mod changes;
 pub mod folder;
-pub mod history;
 pub mod review;

@@ -16,7 +16,7 @@ use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
 use crate::database::import;
-use crate::ops::history::replay::{self, BASE_SEQUENCE};
+use crate::history::replay::{self, BASE_SEQUENCE};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Lock, Stage, Transition};
 

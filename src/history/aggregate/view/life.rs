@@ -15,8 +15,8 @@ use super::members::{Members, StoredVersion};
 use super::query::{Edit, Present, Query};
 use crate::base::geometry::Shape;
 use crate::base::model::{Author, Bounds, Element, Key, Kind, Placed, Time};
-use crate::ops::history::aggregate::View;
-use crate::ops::history::aggregate::item::{Place, Sink};
+use crate::history::aggregate::View;
+use crate::history::aggregate::item::{Place, Sink};
 
 /// Of nodes and of ways.
 pub type Stores = [OnceLock<Members>; 2];

@@ -9,9 +9,9 @@ use anyhow::Result;
 use crate::base::criteria::expression::{Filter, Object};
 use crate::base::geometry::{Region, Shape};
 use crate::base::model::{Author, Element, Kind, Time};
-use crate::ops::history::aggregate::View;
-use crate::ops::history::aggregate::changesets::Changesets;
-use crate::ops::history::aggregate::item::{Change, Clipped, Item, Place, Sink};
+use crate::history::aggregate::View;
+use crate::history::aggregate::changesets::Changesets;
+use crate::history::aggregate::item::{Change, Clipped, Item, Place, Sink};
 
 /// Which objects a question is about.
 #[derive(Clone, Copy)]

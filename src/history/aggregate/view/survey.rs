@@ -10,7 +10,7 @@ use super::query::Scope;
 use crate::base::format::osm_file::OsmFile;
 use crate::base::model::{Element, Key, Kind};
 use crate::base::sys::bitmap::Bitmap;
-use crate::ops::history::era::Era;
+use crate::history::era::Era;
 
 const NOWHERE: u8 = 0b1111;
 

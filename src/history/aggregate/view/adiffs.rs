@@ -9,7 +9,7 @@ use crate::base::format::adiff::Reader;
 use crate::base::format::adiff::attribution::Attribution;
 use crate::base::geometry::Shape;
 use crate::base::model::{Action, Author, Key, Kind, Placed, Time};
-use crate::ops::history::aggregate::item::{Place, Sink};
+use crate::history::aggregate::item::{Place, Sink};
 
 #[derive(Default)]
 struct Group {

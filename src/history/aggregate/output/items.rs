@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::{datum_json, rounded};
 use crate::base::format::geojson::{Feature, Geometry, tags_object, user_name};
 use crate::base::model::{Time, known};
-use crate::ops::history::aggregate::columns::{Column, Columns};
-use crate::ops::history::aggregate::group::Datum;
-use crate::ops::history::aggregate::item::Item;
+use crate::history::aggregate::columns::{Column, Columns};
+use crate::history::aggregate::group::Datum;
+use crate::history::aggregate::item::Item;
 
 /// Adds a line for each timestamp that the item spans. `keys` are all but the timestamp.
 pub fn push_item(

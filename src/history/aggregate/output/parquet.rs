@@ -5,11 +5,11 @@ use anyhow::Result;
 use crate::base::criteria::expression::Contribution;
 use crate::base::format::parquet::{Cells, Change, KeyType, Row, Scalar, Table, Writer};
 use crate::base::sys::output::Output;
-use crate::ops::history::aggregate::columns::Column;
-use crate::ops::history::aggregate::group::{Attribute, Datum};
-use crate::ops::history::aggregate::item::{self, Clipped, Item};
-use crate::ops::history::aggregate::view::{Batch, Source};
-use crate::ops::history::aggregate::{Question, View};
+use crate::history::aggregate::columns::Column;
+use crate::history::aggregate::group::{Attribute, Datum};
+use crate::history::aggregate::item::{self, Clipped, Item};
+use crate::history::aggregate::view::{Batch, Source};
+use crate::history::aggregate::{Question, View};
 
 impl Batch for Cells {
     fn bytes(&self) -> usize {
@@ -17,7 +17,7 @@ impl Batch for Cells {
     }
 }
 
-pub(in crate::ops::history::aggregate) fn write_parquet(
+pub(in crate::history::aggregate) fn write_parquet(
     question: &Question,
     source: Source,
     output: Output,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{number, rounded, with_unit};
 use crate::base::format::svg::{FAINT_INK, INK, Svg, round_step, shorten};
 use crate::base::model::Time;
-use crate::ops::history::aggregate::group::Datum;
-use crate::ops::history::aggregate::tally::Results;
+use crate::history::aggregate::group::Datum;
+use crate::history::aggregate::tally::Results;
 
 const WIDTH: f64 = 940.0;
 const PANEL_HEIGHT: f64 = 400.0;

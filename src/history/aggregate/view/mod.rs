@@ -29,7 +29,7 @@ use crate::base::format::pbf::is_pbf;
 use crate::base::model::{Action, Placed, Time};
 use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
-use crate::ops::history::era::Era;
+use crate::history::era::Era;
 
 const SNIFF_BYTES: usize = 64 << 10;
 

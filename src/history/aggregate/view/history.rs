@@ -13,7 +13,7 @@ use super::survey::Survey;
 use crate::base::format::osm_file::OsmFile;
 use crate::base::model::{Element, Kind};
 use crate::base::sys::parallel::{map_uneven_in_order, workers};
-use crate::ops::history::aggregate::item::Item;
+use crate::history::aggregate::item::Item;
 
 /// Of versions and their members in a batch, roughly.
 const BATCH_WEIGHT: usize = 4000;

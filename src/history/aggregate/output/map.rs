@@ -8,9 +8,9 @@ use super::{number, with_unit};
 use crate::base::format::svg::{FAINT_INK, INK, Svg, shorten};
 use crate::base::format::xml::escape;
 use crate::base::geometry::Shape;
-use crate::ops::history::aggregate::columns::{Column, Columns};
-use crate::ops::history::aggregate::group::Datum;
-use crate::ops::history::aggregate::tally::{Results, Row};
+use crate::history::aggregate::columns::{Column, Columns};
+use crate::history::aggregate::group::Datum;
+use crate::history::aggregate::tally::{Results, Row};
 
 const WIDTH: f64 = 940.0;
 const MAP_LEFT: f64 = 20.0;
