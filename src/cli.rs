@@ -17,7 +17,7 @@ use crate::base::sys::output::{self, StdoutClosed};
 use crate::base::sys::usage::Usage;
 pub use crate::base::sys::usage::usage;
 #[cfg(feature = "postgres")]
-use crate::ops::api_feed::Osmdbt;
+use crate::osmdbt::Osmdbt;
 
 /// The adiffs that some operands stand for: files, the files in folders, or stdin if there is none.
 pub fn adiffs(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {

@@ -5,12 +5,12 @@ use std::io::Cursor;
 
 use crate::base::format::adiff::{ActionText, Item, Reader, Verbatim};
 use crate::base::format::osm_file::OsmFile;
-use crate::base::format::osmdbt::{log, pgoutput};
 use crate::base::format::{changesets, osm_xml, poly, regions, state, summary};
 use crate::base::geometry::{Shape, assemble};
 use crate::base::model::Action;
 use crate::base::sys::input::{Input, Packing};
 use crate::ops::changes::{Changes, flags};
+use crate::osmdbt::format::{log, pgoutput};
 
 fn input(bytes: &[u8]) -> anyhow::Result<Input> {
     Input::new("fuzz", Cursor::new(bytes.to_vec()))

@@ -11,6 +11,8 @@ pub mod database;
 pub mod fuzz;
 pub mod history;
 pub mod ops;
+#[cfg(feature = "postgres")]
+pub mod osmdbt;
 mod store;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

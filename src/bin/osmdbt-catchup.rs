@@ -1,7 +1,7 @@
 //! Moves the slot on.
 
 use osm_adiff::cli;
-use osm_adiff::ops::api_feed::Osmdbt;
+use osm_adiff::osmdbt::Osmdbt;
 
 const HELP: &str = "\
 Usage: osmdbt-catchup [OPTIONS]

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use osm_adiff::cli;
-use osm_adiff::ops::api_feed::{DiffOptions, Osmdbt};
+use osm_adiff::osmdbt::{DiffOptions, Osmdbt};
 
 const HELP: &str = "\
 Usage: osmdbt-create-diff [OPTIONS]

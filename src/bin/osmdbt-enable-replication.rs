@@ -1,7 +1,7 @@
 //! Starts logical replication.
 
 use osm_adiff::cli;
-use osm_adiff::ops::api_feed::Osmdbt;
+use osm_adiff::osmdbt::Osmdbt;
 
 const HELP: &str = "\
 Usage: osmdbt-enable-replication [OPTIONS]

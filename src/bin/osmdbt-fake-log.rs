@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use osm_adiff::cli;
-use osm_adiff::ops::api_feed::Osmdbt;
+use osm_adiff::osmdbt::Osmdbt;
 
 const HELP: &str = "\
 Usage: osmdbt-fake-log --timestamp TIME [OPTIONS]

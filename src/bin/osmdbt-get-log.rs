@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use osm_adiff::cli;
-use osm_adiff::ops::api_feed::Osmdbt;
+use osm_adiff::osmdbt::Osmdbt;
 
 const HELP: &str = "\
 Usage: osmdbt-get-log [OPTIONS]

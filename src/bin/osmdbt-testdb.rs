@@ -1,7 +1,7 @@
 //! A report on the API database.
 
 use osm_adiff::cli;
-use osm_adiff::ops::api_feed::Osmdbt;
+use osm_adiff::osmdbt::Osmdbt;
 
 const HELP: &str = "\
 Usage: osmdbt-testdb [OPTIONS]

@@ -1,7 +1,5 @@
 //! Where data is kept: the database, a replication feed, the stage folder and the bucket.
 
-#[cfg(feature = "postgres")]
-pub mod apidb;
 pub mod bucket;
 pub mod feed;
 pub mod memory;

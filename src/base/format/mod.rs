@@ -13,8 +13,6 @@ pub mod number;
 pub mod odd;
 pub mod osm_file;
 pub mod osm_xml;
-#[cfg(feature = "postgres")]
-pub mod osmdbt;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 pub mod pbf;

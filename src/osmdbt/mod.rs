@@ -1,6 +1,10 @@
 //! The osmdbt commands, which make a replication feed from an OSM API database.
 
+#[cfg(feature = "postgres")]
+pub(crate) mod apidb;
 mod diff;
+#[cfg(feature = "postgres")]
+pub(crate) mod format;
 mod journal;
 mod logs;
 mod pid_file;
@@ -9,12 +13,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use self::apidb::ApiDatabase;
 pub use self::diff::DiffOptions;
-use crate::base::format::osmdbt::config::Config;
-use crate::base::format::osmdbt::log;
+use self::format::config::Config;
+use self::format::log;
 use crate::base::sys::AtPath;
 use crate::base::sys::log::note;
-use crate::store::apidb::ApiDatabase;
 
 /// A loaded config, with a method for each command.
 pub struct Osmdbt {

@@ -8,7 +8,7 @@ mod tls;
 use anyhow::{Result, anyhow};
 use postgres::error::SqlState;
 
-use crate::base::format::osmdbt::config::Config;
+use super::format::config::Config;
 
 pub struct ApiDatabase<'a> {
     client: postgres::Client,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::base::format::osmdbt::config::Config;
+use super::format::config::Config;
 use crate::base::format::state::sequence_path;
 use crate::base::sys::input::read_text;
 use crate::base::sys::{AtPath, publish};

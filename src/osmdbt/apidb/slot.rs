@@ -7,8 +7,8 @@ use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{FromSqlOwned, PgLsn, ToSql};
 
 use super::{ApiDatabase, Explain};
-use crate::base::format::osmdbt::log::Lsn;
-use crate::base::format::osmdbt::pgoutput::{Decoder, Message};
+use crate::osmdbt::format::log::Lsn;
+use crate::osmdbt::format::pgoutput::{Decoder, Message};
 
 /// A slot cannot be made or dropped in a transaction, so the publication carries this comment
 /// while it may lack one. A killed run can then be told from a name that is taken.

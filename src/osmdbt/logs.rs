@@ -8,13 +8,13 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::Osmdbt;
+use super::apidb::ApiDatabase;
+use super::format::log::{self, Lsn};
+use super::format::pgoutput::Message;
 use super::pid_file::PidFile;
-use crate::base::format::osmdbt::log::{self, Lsn};
-use crate::base::format::osmdbt::pgoutput::Message;
 use crate::base::model::Time;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::Batch;
-use crate::store::apidb::ApiDatabase;
 
 impl Osmdbt {
     /// Writes what is pending in the slot to a log file; with `catchup`, then moves the slot on.

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rustc_hash::FxHashSet;
 
 use super::Osmdbt;
+use super::format::log::{self, Entry, Lsn};
 use super::journal::{Journal, drafts};
 use super::pid_file::PidFile;
 use crate::base::format::osm_xml::{ChangeWriter, Section};
-use crate::base::format::osmdbt::log::{self, Entry, Lsn};
 use crate::base::format::state::{MAX_STATE_BYTES, State};
 use crate::base::model::{Element, Time};
 use crate::base::sys::input::read_text;

@@ -10,8 +10,8 @@ use postgres::{IsolationLevel, Row, Transaction};
 use rustc_hash::FxHashMap;
 
 use super::{ApiDatabase, Explain};
-use crate::base::format::osmdbt::log::Entry;
 use crate::base::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
+use crate::osmdbt::format::log::Entry;
 
 /// One unchanging state of the tables.
 pub struct History<'a>(Transaction<'a>);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{Explain, tls};
-use crate::base::format::osmdbt::config::Connection;
+use crate::osmdbt::format::config::Connection;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Notices a dead server, which would otherwise keep the pid file for ever.
