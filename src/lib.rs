@@ -7,6 +7,7 @@
 pub mod base;
 pub mod cli;
 pub mod database;
+pub mod feed;
 #[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub mod fuzz;
 pub mod history;

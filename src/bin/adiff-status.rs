@@ -1,7 +1,7 @@
 //! How the pipeline stands.
 
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::fetch::Access;
+use osm_adiff::feed::fetch::Access;
 use osm_adiff::ops::folder::settings::Settings;
 use osm_adiff::ops::folder::status;
 

@@ -1,7 +1,7 @@
 //! The changesets of a change file.
 
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::changesets;
+use osm_adiff::feed::changesets;
 
 const HELP: &str = "\
 Usage: osc-changesets [OSC] [OPTIONS]

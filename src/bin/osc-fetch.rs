@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::fetch::{Access, Fetcher, download_snapshot};
+use osm_adiff::feed::fetch::{Access, Fetcher, download_snapshot};
 
 const HELP: &str = "\
 Usage: osc-fetch FEED (SEQUENCE | --after SEQUENCE | --at TIME) [OPTIONS]

@@ -1,6 +1,5 @@
 //! Where data is kept: the database, a replication feed, the stage folder and the bucket.
 
 pub mod bucket;
-pub mod feed;
 pub mod memory;
 pub mod stage;

@@ -1,10 +1,8 @@
 //! Making adiffs from change files, and reading them.
 
 pub mod augment;
-pub mod changesets;
 pub(crate) mod clip;
 mod copier;
-pub mod fetch;
 pub mod filter;
 pub mod merge;
 pub mod split;

@@ -14,8 +14,8 @@ use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
 use crate::database::osmx::Database;
+use crate::feed::{Access, Feed, Patience};
 use crate::store::bucket::Bucket;
-use crate::store::feed::{Access, Feed, Patience};
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 

@@ -9,7 +9,7 @@ use crate::base::format::changesets::{self, Comment, Listing};
 use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
-use crate::store::feed::{CONNECTIONS, Feed, Replies, Reply, ask_each};
+use crate::feed::{CONNECTIONS, Feed, Replies, Reply, ask_each};
 use crate::store::memory::owed::{Debt, FeedTime, Owed};
 use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;

@@ -12,7 +12,7 @@ use crate::base::model::Time;
 use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
-use crate::store::feed::{Access, Feed};
+use crate::feed::{Access, Feed};
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::{Lock, Stage, Transition};
 

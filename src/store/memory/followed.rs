@@ -8,7 +8,7 @@ use crate::base::format::changesets::{Comment, Listing};
 use crate::base::format::state::State;
 use crate::base::format::summary::Summary;
 use crate::base::model::{Tally, Time};
-use crate::store::feed::Validator;
+use crate::feed::Validator;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Key, Memory, Table, packing};
 use crate::base::format::state::State;
 use crate::base::model::Time;
-use crate::store::feed::{Reply, Validator};
+use crate::feed::{Reply, Validator};
 
 const DAY_SECONDS: i64 = 86_400;
 /// So many attempts follow each other at once. It takes as many to give up.

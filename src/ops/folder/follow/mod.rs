@@ -21,7 +21,7 @@ use self::source::Source;
 use super::settings::Settings;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
-use crate::store::feed::{Access, Feed, Published, is_web};
+use crate::feed::{Access, Feed, Published, is_web};
 use crate::store::memory;
 use crate::store::stage::Transition;
 

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 
 use super::source::Source;
 use crate::base::format::adiff::Withdrawn;
+use crate::feed::Reply;
 use crate::ops::folder::settings::Settings;
 use crate::ops::folder::{purge, withdraw};
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::feed::Reply;
 use crate::store::memory::owed::{Debt, Owed};
 use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;

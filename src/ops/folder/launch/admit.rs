@@ -8,10 +8,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::target::Target;
+use crate::feed::{Access, Feed, Outage, Patience, is_web};
 use crate::ops::folder::settings::{Origin, Settings};
 use crate::ops::folder::{backfill, backup, follow, owner, steps};
 use crate::store::bucket::{Bucket, Failure, Place, Rclone, Survey};
-use crate::store::feed::{Access, Feed, Outage, Patience, is_web};
 use crate::store::stage::{Remembered, Stage, UsedRemote};
 
 /// What the scripts call beside our tools, and where it comes from.

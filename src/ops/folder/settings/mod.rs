@@ -27,12 +27,12 @@ use crate::base::geometry::Zone;
 use crate::base::model::Time;
 use crate::database::import;
 use crate::database::osmx::Database;
+use crate::feed::{Access, Feed};
 use crate::history::replay;
 use crate::ops::adiffs::augment::Context;
 use crate::ops::review::picture::Tiles;
 use crate::ops::review::site;
 use crate::store::bucket::Rclone;
-use crate::store::feed::{Access, Feed};
 use crate::store::stage::Stage;
 
 /// Larger files make a backfill faster, and need more memory.

@@ -8,7 +8,7 @@ use super::paths;
 use super::table::Kind;
 use super::values::{Origin, Values, words};
 use crate::database::osmx::Database;
-use crate::store::feed::{host_of, is_web};
+use crate::feed::{host_of, is_web};
 use crate::store::stage::Remembered;
 
 /// Among the remembered settings: the host that `FETCH_FLAGS` were given for.

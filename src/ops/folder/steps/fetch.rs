@@ -9,8 +9,8 @@ use crate::base::format::state::State;
 use crate::base::sys::output::print;
 use crate::base::sys::parallel::map_in_order_with;
 use crate::base::sys::{AtPath, publish};
+use crate::feed::CONNECTIONS;
 use crate::ops::folder::settings::Settings;
-use crate::store::feed::CONNECTIONS;
 
 const USUAL_BATCH: u32 = 60;
 /// A round of large files ends early, to spare the disk.

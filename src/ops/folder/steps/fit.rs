@@ -7,9 +7,9 @@ use super::zone::{self, Narrowing};
 use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::database::osmx::Database;
+use crate::feed::Feed;
 use crate::ops::folder::settings::Settings;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::feed::Feed;
 use crate::store::stage::Stage;
 
 /// What a database says of itself.

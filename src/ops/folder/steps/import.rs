@@ -11,9 +11,9 @@ use crate::base::sys::log::note;
 use crate::base::sys::publish::{self, Batch};
 use crate::database::import;
 use crate::database::osmx::Database;
+use crate::feed::{download_snapshot, host_of, is_web};
 use crate::ops::folder::backfill;
 use crate::ops::folder::settings::{Origin, Settings};
-use crate::store::feed::{download_snapshot, host_of, is_web};
 
 /// Whether `AREA` has been widened, and comes with a `BASE` from which to make the database again.
 fn has_outgrown(settings: &Settings) -> Result<bool> {

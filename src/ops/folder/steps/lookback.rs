@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
-use crate::store::feed::Feed;
+use crate::feed::Feed;
 
 /// The idle hour, and two more for uploads that commit late.
 pub const OPEN_SECONDS: u32 = 3 * 3600;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::base::sys::log::note;
+use crate::feed::{Access, Patience};
 use crate::ops::folder::settings::Settings;
 use crate::ops::folder::upload::PATIENCE;
 use crate::ops::review::{comments, site};
-use crate::store::feed::{Access, Patience};
 use crate::store::memory;
 use crate::store::stage::Lock;
 

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::Feed;
+pub use super::{Access, download_snapshot};
 use crate::base::model::Time;
 use crate::base::sys::AtPath;
 use crate::base::sys::output::{BLOCK_BYTES, Output, print};
 use crate::base::sys::parallel::map_in_order_with;
-use crate::store::feed::Feed;
-pub use crate::store::feed::{Access, download_snapshot};
 
 const LISTING_CONNECTIONS: usize = 4;
 

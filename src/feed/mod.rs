@@ -1,6 +1,8 @@
 //! A replication feed, on a web server or in a folder.
 
 mod asking;
+pub mod changesets;
+pub mod fetch;
 mod http;
 mod published;
 mod reply;
