@@ -9,7 +9,7 @@ use crate::base::format::{changesets, osm_xml, poly, regions, state, summary};
 use crate::base::geometry::{Shape, assemble};
 use crate::base::model::Action;
 use crate::base::sys::input::{Input, Packing};
-use crate::ops::changes::{Changes, flags};
+use crate::changes::{Changes, flags};
 use crate::osmdbt::format::{log, pgoutput};
 
 fn input(bytes: &[u8]) -> anyhow::Result<Input> {

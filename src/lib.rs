@@ -5,6 +5,7 @@
 //! `docs/tour.md` follows the data through it.
 
 pub mod base;
+pub mod changes;
 pub mod cli;
 pub mod database;
 pub mod feed;

@@ -1,7 +1,7 @@
 //! An adiff to GeoJSON.
 
+use osm_adiff::changes::to_geojson;
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::to_geojson;
 
 const HELP: &str = "\
 Usage: adiff-geojson [ADIFF...] [OPTIONS]

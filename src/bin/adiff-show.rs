@@ -1,7 +1,7 @@
 //! Adiffs to text for a person.
 
+use osm_adiff::changes::show;
 use osm_adiff::cli;
-use osm_adiff::ops::changes::show;
 
 const HELP: &str = "\
 Usage: adiff-show [ADIFF...] [OPTIONS]

@@ -1,7 +1,7 @@
 //! Adiffs to a line of JSON for each changeset.
 
+use osm_adiff::changes::summary;
 use osm_adiff::cli;
-use osm_adiff::ops::review::summary;
 
 const HELP: &str = "\
 Usage: adiff-summary [ADIFF...]

@@ -1,7 +1,7 @@
 //! An adiff to a picture.
 
+use osm_adiff::changes::picture;
 use osm_adiff::cli;
-use osm_adiff::ops::review::picture;
 
 const HELP: &str = "\
 Usage: adiff-svg [ADIFF...] [OPTIONS]

@@ -1,8 +1,7 @@
 //! An adiff to a change file.
 
+use osm_adiff::changes::{revert, to_osc};
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::to_osc;
-use osm_adiff::ops::review::revert;
 
 const HELP: &str = "\
 Usage: adiff-to-osc [ADIFF...] [OPTIONS]

@@ -1,6 +1,5 @@
 //! What the tools do, grouped by what their user is doing.
 
 pub mod adiffs;
-pub mod changes;
 pub mod folder;
 pub mod review;

@@ -18,7 +18,7 @@ use crate::base::sys::parallel::map_in_order_with;
 use crate::base::sys::place::is_same_file;
 use crate::base::sys::publish::{Batch, parent, remove};
 use crate::base::sys::turns::{Turn, in_turns};
-use crate::ops::adiffs::clip::clip_merged;
+use crate::changes::clip::clip_merged;
 use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};

@@ -2,8 +2,5 @@
 
 pub(crate) mod changeset_feed;
 pub mod comments;
-pub mod picture;
 mod priority;
-pub mod revert;
 pub mod site;
-pub mod summary;

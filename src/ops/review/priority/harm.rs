@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use crate::base::format::svg::shorten;
-use crate::ops::changes::Changes;
-use crate::ops::changes::harm::{Damage, Loss};
-use crate::ops::changes::headline::{Identity, short_name, worst_by_thing};
-use crate::ops::changes::nouns::{noun, some};
-use crate::ops::changes::words::counted;
+use crate::changes::Changes;
+use crate::changes::harm::{Damage, Loss};
+use crate::changes::headline::{Identity, short_name, worst_by_thing};
+use crate::changes::nouns::{noun, some};
+use crate::changes::words::counted;
 use crate::store::memory::Signs;
 
 /// This much harm alone makes a changeset one to look at first.

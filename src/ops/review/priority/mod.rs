@@ -13,7 +13,7 @@ use self::harm::TELLING_HOUSES;
 pub use self::signs::signs;
 use crate::base::format::changesets::Comment;
 use crate::base::model::Time;
-use crate::ops::changes::words::counted;
+use crate::changes::words::counted;
 use crate::store::memory::Signs;
 use crate::store::memory::mappers::{ENOUGH_CHANGESETS, Past};
 use crate::store::memory::runs::Run;

@@ -4,10 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::harm;
 use crate::base::model::{Action, Element, Kind};
-use crate::ops::changes::harm::{Damage, Loss};
-use crate::ops::changes::tags::is_bookkeeping;
-use crate::ops::changes::words::moved_metres;
-use crate::ops::changes::{Change, Changes, Did, Thing};
+use crate::changes::harm::{Damage, Loss};
+use crate::changes::tags::is_bookkeeping;
+use crate::changes::words::moved_metres;
+use crate::changes::{Change, Changes, Did, Thing};
 use crate::store::memory::Signs;
 
 const FRESH_SECONDS: i64 = 30 * 86_400;

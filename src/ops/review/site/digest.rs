@@ -14,11 +14,11 @@ use super::page::Body;
 use super::succession::Succession;
 use crate::base::format::summary::Summary;
 use crate::base::model::{Action, Key, Kind};
-use crate::ops::adiffs::filter::Candidate;
-use crate::ops::changes::direction::is_directed;
-use crate::ops::changes::{Changes, Changeset, Did, Place, harm, read_changeset, words};
+use crate::changes::direction::is_directed;
+use crate::changes::filter::Candidate;
+use crate::changes::summary::Tally;
+use crate::changes::{Changes, Changeset, Did, Place, harm, read_changeset, words};
 use crate::ops::review::priority;
-use crate::ops::review::summary::Tally;
 use crate::store::memory::Signs;
 use crate::store::memory::edits::{Edit, Traits};
 

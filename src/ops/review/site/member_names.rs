@@ -12,7 +12,7 @@ use super::Site;
 use super::page::Body;
 use crate::base::format::adiff::Withdrawn;
 use crate::base::model::{Element, Kind};
-use crate::ops::changes::tags::main_tag;
+use crate::changes::tags::main_tag;
 use crate::store::bucket::Entry;
 use crate::store::memory::{Memory, Table};
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::watches::{self, Watch};
 use crate::base::criteria::expression::Filter;
 use crate::base::sys::usage::usage;
-use crate::ops::review::picture::Tiles;
+use crate::changes::picture::Tiles;
 use crate::store::memory::{self, Memory, ReviewState};
 use crate::store::stage::Stage;
 

@@ -10,7 +10,7 @@ use crate::base::format::adiff::{Meta, Writer};
 use crate::base::model::{Action, Body, Key, Kind};
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::Batch;
-use crate::ops::changes::{Changes, Changeset, flags, read_changeset};
+use crate::changes::{Changes, Changeset, flags, read_changeset};
 
 const SMALL_BYTES: u64 = 16 << 10;
 

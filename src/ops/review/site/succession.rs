@@ -11,8 +11,8 @@ use crate::base::model::{
     Action, Author, Body, Element, Kind, Location, Placed, TagsBuilder, Vertex,
 };
 use crate::base::sys::checksum;
-use crate::ops::changes::tags::{MAIN_KEYS, is_main_key, main_tag};
-use crate::ops::changes::{Changes, Did, heirs};
+use crate::changes::tags::{MAIN_KEYS, is_main_key, main_tag};
+use crate::changes::{Changes, Did, heirs};
 use crate::store::memory::heirs::{Link, Links};
 use crate::store::memory::sketches::{Event, Sketch};
 use crate::store::memory::{Memory, seconds};

@@ -12,7 +12,7 @@ use crate::base::geometry::{Region, Zone};
 use crate::base::sys::checksum;
 use crate::base::sys::input::read_text;
 use crate::base::sys::publish::parent;
-use crate::ops::adiffs::filter::Criteria;
+use crate::changes::filter::Criteria;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_NAME_BYTES: usize = 100;

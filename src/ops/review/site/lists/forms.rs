@@ -7,7 +7,7 @@ use askama::Template;
 use super::List;
 use super::item::Item;
 use crate::base::model::Time;
-use crate::ops::changes::flags;
+use crate::changes::flags;
 use crate::ops::review::site::assets::{self, Frame};
 use crate::ops::review::site::options::Settings;
 use crate::ops::review::site::undo::Undo;

@@ -1,6 +1,6 @@
 //! Shows the white space in a tag that would go unseen.
 
-use crate::ops::changes::tables::Row;
+use crate::changes::tables::Row;
 
 impl Row {
     pub fn is_only_white_space(&self) -> bool {

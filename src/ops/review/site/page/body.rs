@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::shapes::{Drawing, Shapes};
 use crate::base::format::summary::Flag;
 use crate::base::model::{Action, Key, Kind, Location, Placed};
-use crate::ops::changes::fold::fold;
-use crate::ops::changes::tables::{Row, Table};
-use crate::ops::changes::{Change, Changes, Did, Place, Thing, tags, words};
-use crate::ops::review::picture::Role;
+use crate::changes::fold::fold;
+use crate::changes::picture::Role;
+use crate::changes::tables::{Row, Table};
+use crate::changes::{Change, Changes, Did, Place, Thing, tags, words};
 
 const MAX_MEMBER_ROWS: usize = 200;
 

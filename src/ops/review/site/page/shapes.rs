@@ -6,9 +6,9 @@ use std::fmt::Write;
 
 use crate::base::geometry::{Extent, is_area_way, middle_and_size};
 use crate::base::model::{Action, Key, Kind, Location, Placed, Vertex};
-use crate::ops::changes::direction::one_way;
-use crate::ops::changes::{Change, Place};
-use crate::ops::review::picture::Role;
+use crate::changes::direction::one_way;
+use crate::changes::picture::Role;
+use crate::changes::{Change, Place};
 
 /// In Web Mercator, with the world this wide. A unit is under a centimetre, so no move is lost.
 const WORLD: f64 = (1u64 << 32) as f64;
