@@ -4,6 +4,7 @@
 //! It serves our own binaries, and is no interface: it may change in any release.
 //! `docs/tour.md` follows the data through it.
 
+pub mod adiffs;
 pub mod base;
 pub mod changes;
 pub mod cli;

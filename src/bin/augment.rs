@@ -1,7 +1,7 @@
 //! A change file to an augmented diff.
 
+use osm_adiff::adiffs::augment;
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::augment;
 
 const HELP: &str = "\
 Usage: augment DB [OSC] [OPTIONS]

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use osm_adiff::adiffs::merge;
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::merge;
 use osm_adiff::ops::folder::merging;
 
 const HELP: &str = "\

@@ -1,7 +1,7 @@
 //! An adiff to one file for each changeset.
 
+use osm_adiff::adiffs::split;
 use osm_adiff::cli;
-use osm_adiff::ops::adiffs::split;
 
 const HELP: &str = "\
 Usage: split-adiff [ADIFF...] DIR [OPTIONS]

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Changeset;
+use crate::adiffs::steps::Steps;
 use crate::base::format::adiff::{Maker, Reader};
 use crate::base::model::{Action, Author, Key, Start};
-use crate::ops::adiffs::steps::Steps;
 
 /// Memory holds each element's first old side and its last new one.
 #[derive(Default)]

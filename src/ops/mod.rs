@@ -1,5 +1,4 @@
 //! What the tools do, grouped by what their user is doing.
 
-pub mod adiffs;
 pub mod folder;
 pub mod review;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use super::{Options, Step, Steps, order};
+use crate::adiffs::augment;
 use crate::base::format::adiff::{Meta, Writer};
 use crate::base::format::osm_xml::{ChangeWriter, JosmWriter, Section};
 use crate::base::model::{Action, Author, Body, Element, Key, Kind};
@@ -12,7 +13,6 @@ use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::Batch;
 use crate::database::osmx::Snapshot;
-use crate::ops::adiffs::augment;
 
 pub fn write(steps: &Steps, snapshot: &Snapshot, comment: &str, options: &Options) -> Result<()> {
     let (keys, circular) = order::of(steps);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::adiffs::merge::{Merged, is_final};
 use crate::base::format::adiff::{Reader, Verbatim};
 use crate::base::format::id_list::sorted;
 use crate::base::geometry::Zone;
@@ -19,7 +20,6 @@ use crate::base::sys::place::is_same_file;
 use crate::base::sys::publish::{Batch, parent, remove};
 use crate::base::sys::turns::{Turn, in_turns};
 use crate::changes::clip::clip_merged;
-use crate::ops::adiffs::merge::{Merged, is_final};
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};
 

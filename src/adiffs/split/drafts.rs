@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::adiffs::merge::Merged;
 use crate::base::format::adiff::{Meta, Partial, Writer};
 use crate::base::model::{Element, Key, Time};
 use crate::base::sys::output::Output;
-use crate::ops::adiffs::merge::Merged;
 
 pub struct Drafts {
     folder: PathBuf,

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Merged;
+use crate::adiffs::steps::Steps;
 use crate::base::format::adiff::attribution::Attribution;
 use crate::base::format::adiff::{ActionText, Item, Reader, Verbatim};
 use crate::base::model::{Author, Key};
 use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
-use crate::ops::adiffs::steps::Steps;
 
 /// Writes `parts` to stdout as one adiff. Each element's actions are put in the order of their
 /// versions, and then of their documents' times.
