@@ -3,7 +3,7 @@
 
 Each history comes with a working folder in which `make backfill SUMMARY=yes` has run over all of it, and with a
 file of labels: lines of a changeset id and `reverted` or `stood`. The weights go to stdout, for
-src/ops/review/priority/weights.txt, and the figures to stderr. stage-review must be on PATH.
+src/review/priority/weights.txt, and the figures to stderr. stage-review must be on PATH.
 """
 
 import argparse
@@ -21,7 +21,7 @@ RIDGE = 1.0
 TOP = 0.2
 STEPS = 12
 
-# As in src/ops/review/priority.
+# As in src/review/priority.
 MARKED_SHARE, COMPARED, PRIOR, IDLE_SECONDS = 0.195, 1000, 10, 3600
 MAX_LIKELY_SCORE, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 1.3, 0.2, 8, 1.5
 

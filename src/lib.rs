@@ -16,6 +16,7 @@ pub mod history;
 pub mod ops;
 #[cfg(feature = "postgres")]
 pub mod osmdbt;
+pub mod review;
 mod store;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,8 @@
 
 use osm_adiff::cli;
 use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::{follow, steps};
+use osm_adiff::ops::folder::steps;
+use osm_adiff::review::follow;
 
 const HELP: &str = "\
 Usage: stage-fetch WORK SEQUENCE

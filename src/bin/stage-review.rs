@@ -23,7 +23,7 @@ fn main() -> std::process::ExitCode {
         let signs = args.flag("--signs");
         let [work] = args.named(["WORK"])?;
         if signs {
-            return osm_adiff::ops::review::site::print_signs(&work);
+            return osm_adiff::review::site::print_signs(&work);
         }
         steps::review(&Settings::of(&work)?, comments, wait)
     })

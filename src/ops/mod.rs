@@ -1,4 +1,3 @@
 //! What the tools do, grouped by what their user is doing.
 
 pub mod folder;
-pub mod review;

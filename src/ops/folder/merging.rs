@@ -281,7 +281,7 @@ fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>) -> Result<()> {
 }
 
 /// Commits a batch that holds the adiffs of `changesets`, and tells the review.
-pub(super) fn commit_changesets(
+pub(crate) fn commit_changesets(
     stage: &Stage,
     lock: &MergeLock,
     bucket: &Bucket,

@@ -2,12 +2,11 @@
 
 pub mod backfill;
 pub mod backup;
-pub mod follow;
 pub mod init;
 pub mod launch;
 pub mod merging;
 mod owner;
-mod purge;
+pub(crate) mod purge;
 pub mod settings;
 pub mod status;
 pub mod steps;

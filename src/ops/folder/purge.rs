@@ -12,14 +12,14 @@ use crate::base::format::adiff::Withdrawn;
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
 use crate::base::sys::parallel::map_in_order;
-use crate::ops::review::site;
+use crate::review::site;
 use crate::store::bucket::{Bucket, Entry};
 use crate::store::stage::{Stage, Transition};
 
 /// What could not be cleaned, and may still show the data.
 #[derive(Default)]
 #[must_use]
-pub(super) struct Left(BTreeSet<String>);
+pub(crate) struct Left(BTreeSet<String>);
 
 impl Left {
     pub fn add(&mut self, error: Error) {
@@ -51,7 +51,7 @@ impl Left {
 }
 
 /// From here on, no step publishes these changesets' data.
-pub(super) fn record(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
+pub(crate) fn record(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
     let (mut batch, mut lock) = (stage.batch("withdrawn")?, stage.merge_lock()?);
     if stage.add_withdrawn(&mut batch, withdrawn)? {
         lock.apply(Transition::Withdrawn);
@@ -62,7 +62,7 @@ pub(super) fn record(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
 
 /// Purges for the last time. Hold the run lock: only then is no step at work that began before
 /// the record.
-pub(super) fn finish(stage: &Stage, withdrawn: &Withdrawn) -> Result<Left> {
+pub(crate) fn finish(stage: &Stage, withdrawn: &Withdrawn) -> Result<Left> {
     let left = purge_of(stage, withdrawn)?;
     stage.drop_loose_drafts()?;
     let mut lock = stage.merge_lock()?;
@@ -72,7 +72,7 @@ pub(super) fn finish(stage: &Stage, withdrawn: &Withdrawn) -> Result<Left> {
     lock.save().map(|()| left)
 }
 
-pub(super) fn purge(stage: &Stage) -> Result<Left> {
+pub(crate) fn purge(stage: &Stage) -> Result<Left> {
     purge_of(stage, &stage.withdrawn()?)
 }
 
@@ -134,7 +134,7 @@ fn purge_of(stage: &Stage, withdrawn: &Withdrawn) -> Result<Left> {
 }
 
 /// Of the `entries` in `folder`, those that are a withdrawn changeset's or show its data.
-pub(super) fn affected(
+pub(crate) fn affected(
     entries: &[Entry],
     folder: &Path,
     withdrawn: &Withdrawn,
@@ -166,7 +166,7 @@ pub(super) fn affected(
     Ok(found)
 }
 
-pub(super) fn located(entries: &[Entry], folder: &Path) -> Vec<(u32, PathBuf)> {
+pub(crate) fn located(entries: &[Entry], folder: &Path) -> Vec<(u32, PathBuf)> {
     entries
         .iter()
         .filter_map(|entry| Some((entry.changeset()?, folder.join(entry.path()))))

@@ -15,8 +15,8 @@ use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
 use crate::database::osmx::Database;
 use crate::feed::{Access, Feed, Patience};
+use crate::review::memory::{self, Memory, Table};
 use crate::store::bucket::Bucket;
-use crate::store::memory::{self, Memory, Table};
 use crate::store::stage::Stage;
 
 /// How to write the status.

@@ -14,7 +14,7 @@ use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
 use crate::base::sys::output::print;
 use crate::base::sys::publish;
-use crate::ops::review::site;
+use crate::review::site;
 use crate::store::bucket::{Bucket, Entry, Failure, Rclone};
 use crate::store::stage::{Lock, Stage};
 
@@ -42,7 +42,7 @@ pub fn run(settings: &Settings) -> Result<()> {
 
 /// The same for all that the stage has recorded, in a run, which holds its lock and then uploads.
 /// A folder that `has_sent` adiffs must find some on its remotes.
-pub(super) fn carry_out_recorded(settings: &Settings, has_sent: bool) -> Result<()> {
+pub(crate) fn carry_out_recorded(settings: &Settings, has_sent: bool) -> Result<()> {
     let changesets = Vec::from_iter(settings.stage()?.withdrawn()?.changesets);
     let Outcome { found, left, remote_adiffs } = carry_out(settings, &changesets, Mode::InRun)?;
     if !found.is_empty() {

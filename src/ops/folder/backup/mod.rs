@@ -168,7 +168,7 @@ fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Res
             continue;
         };
         let beside = if setting == "WATCHES" {
-            crate::ops::review::site::check_watches(path)?
+            crate::review::site::check_watches(path)?
         } else {
             Vec::new()
         };

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::target::Target;
 use crate::feed::{Access, Feed, Outage, Patience, is_web};
 use crate::ops::folder::settings::{Origin, Settings};
-use crate::ops::folder::{backfill, backup, follow, owner, steps};
+use crate::ops::folder::{backfill, backup, owner, steps};
+use crate::review::follow;
 use crate::store::bucket::{Bucket, Failure, Place, Rclone, Survey};
 use crate::store::stage::{Remembered, Stage, UsedRemote};
 

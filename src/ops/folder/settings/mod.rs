@@ -31,7 +31,7 @@ use crate::database::import;
 use crate::database::osmx::Database;
 use crate::feed::{Access, Feed};
 use crate::history::replay;
-use crate::ops::review::site;
+use crate::review::site;
 use crate::store::bucket::Rclone;
 use crate::store::stage::Stage;
 

@@ -7,7 +7,7 @@ use super::table::Life;
 use super::values::{Origin, Value};
 use super::{Settings, paths, secrets};
 use crate::base::sys::log::note;
-use crate::ops::review::site;
+use crate::review::site;
 use crate::store::stage::{Remembered, Stage};
 
 /// Which settings a command leaves to those that follow it.

@@ -18,8 +18,8 @@ use crate::base::sys::{AtPath, publish};
 use crate::database::osmx::Database;
 use crate::ops::folder::purge;
 use crate::ops::folder::settings::Settings;
+use crate::review::memory::mappers;
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::memory::mappers;
 use crate::store::stage::{Remote, Stage, Transition};
 
 /// Prints the sequence after which to apply files, and the one after which to publish them too.

@@ -15,8 +15,8 @@ use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::{AtPath, publish};
 use crate::ops::folder::settings::{Settings, own_variables};
+use crate::review::memory::{self, Memory};
 use crate::store::bucket::{Bucket, Entry};
-use crate::store::memory::{self, Memory};
 use crate::store::stage::Stage;
 
 /// It holds the run's lock, so one that hangs is ended.

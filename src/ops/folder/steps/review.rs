@@ -8,8 +8,7 @@ use crate::base::sys::log::note;
 use crate::feed::{Access, Patience};
 use crate::ops::folder::settings::Settings;
 use crate::ops::folder::upload::PATIENCE;
-use crate::ops::review::{comments, site};
-use crate::store::memory;
+use crate::review::{comments, memory, site};
 use crate::store::stage::Lock;
 
 /// Unless it is to `wait`, it soon leaves the work to a review that is busy.

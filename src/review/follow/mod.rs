@@ -1,0 +1,121 @@
+//! Takes another's published adiffs into the bucket, in place of making them. The changeset feed
+//! says which are wanted. From there on, the review and the upload are the usual ones.
+//!
+//! `scope` says what is wanted, `listings` puts that on the list of what is owed, and `adiffs` and
+//! `withdrawals` get it from the `source`. Each goes on when another fails.
+
+mod adiffs;
+mod intake;
+mod listings;
+mod missing;
+mod position;
+mod scope;
+mod source;
+mod withdrawals;
+
+use anyhow::{Context, Result, ensure};
+
+use self::intake::Health;
+use self::scope::Scope;
+use self::source::Source;
+use super::memory;
+use crate::base::sys::log::note;
+use crate::base::sys::output::print;
+use crate::feed::{Access, Feed, Published, is_web};
+use crate::ops::folder::settings::Settings;
+use crate::store::stage::Transition;
+
+/// Refuses settings with which no round could begin. It changes nothing.
+pub fn check(settings: &Settings) -> Result<()> {
+    let (source, _) = locations(settings)?;
+    ensure!(
+        settings.stage()?.position()?.is_none(),
+        "{}: makes its own adiffs from a database; give ADIFFS a new WORK= folder, or turn it off with ADIFFS=",
+        settings.work.display()
+    );
+    ensure!(
+        settings.area.is_some() || !is_web(source),
+        "ADIFFS without AREA would download every changeset; set AREA="
+    );
+    Published::new(source, &settings.access).map(drop)
+}
+
+/// Of the adiffs, and of the changeset feed.
+fn locations(settings: &Settings) -> Result<(&str, &str)> {
+    let (adiffs, feed) = (settings.adiffs.as_deref(), settings.changeset_feed.as_deref());
+    let remedy = "ADIFFS needs CHANGESET_FEED=, which says where each changeset lies; set it";
+    Ok((adiffs.context("set ADIFFS=")?, feed.context(remedy)?))
+}
+
+/// Does one round, and prints `more` if another must follow. A run asks for each thing once.
+pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
+    let stage = settings.stage()?;
+    stage.upgrade(None)?;
+    let (of_adiffs, of_feed) = locations(settings)?;
+    let published = Published::new(of_adiffs, &settings.access)?;
+    // FETCH_FLAGS may hold the secrets of the adiffs' server.
+    let access = Access { patience: settings.access.patience, ..Access::default() };
+    let feed = Feed::of_changesets(of_feed, &access)?;
+    let mut failures = Vec::new();
+
+    let newest = match feed.newest() {
+        Err(error) if stage.progress()?.follows => {
+            failures.push(error);
+            None
+        }
+        newest => Some(newest?),
+    };
+    let scope = Scope::take(settings, &stage, &published, newest, is_first)?;
+    let read = listings::read(&stage, &feed, newest, &scope, is_first, &mut failures);
+    let has_more_listings = newest.is_some() && matches!(read, Ok(false));
+    let is_read = read.unwrap_or_else(|error| {
+        failures.push(error);
+        false
+    });
+    let position = memory::change(&stage, |memory| Ok(memory.state()?.comments))?;
+    let reached = position.and_then(|position| position.timestamp.known());
+    stage.advance(Transition::Followed {
+        reached,
+        uploads: settings.bucket.is_some(),
+        review: settings.review.is_on(),
+    })?;
+
+    let source = Source::new(&stage, published, &scope)?;
+    let mut is_answered = true;
+    if is_first {
+        let learnt = withdrawals::learn(&stage, &source);
+        is_answered = learnt.is_ok();
+        failures.extend(learnt.err());
+        failures.extend(withdrawals::carry_out(settings, &stage).err());
+    }
+    let fetched = adiffs::fetch(settings, &stage, &source, &scope, !has_more_listings)?;
+    let goes_on = fetched.health != Health::Fails;
+    let is_caught_up = goes_on && is_read && !fetched.has_more;
+    if is_caught_up {
+        stage.advance(Transition::CaughtUp)?;
+    }
+    memory::change(&stage, |memory| {
+        memory.update_following(|following| {
+            source.store(following);
+            if is_caught_up && is_answered && fetched.health != Health::Doubtful {
+                following.fetched = position;
+            }
+        })
+    })?;
+
+    if let Some(newest) = newest.filter(|_| has_more_listings || fetched.published > 0) {
+        note!(
+            "the changesets are read up to {} of {}; {} new adiffs meet the area",
+            reached.unwrap_or(scope.from),
+            newest.timestamp,
+            fetched.published
+        );
+    }
+    if goes_on && (has_more_listings || fetched.has_more) {
+        print("more\n")?;
+    }
+    failures.extend(fetched.failure);
+    let last = failures.pop();
+    failures.iter().for_each(|error| note!("{error:#}"));
+    last.map_or(Ok(()), Err)
+}

@@ -1,0 +1,87 @@
+//! Withdraws what a source of ours has withdrawn, here and on our remotes.
+
+use anyhow::{Context, Result};
+
+use super::source::Source;
+use crate::base::format::adiff::Withdrawn;
+use crate::feed::Reply;
+use crate::ops::folder::settings::Settings;
+use crate::ops::folder::{purge, withdraw};
+use crate::review::memory::owed::{Debt, Owed};
+use crate::review::memory::{self, Memory, Table};
+use crate::store::bucket::{Bucket, Entry};
+use crate::store::stage::Stage;
+
+/// Records what is new in the source's lists. One that fails stays owed.
+pub fn learn(stage: &Stage, source: &Source) -> Result<()> {
+    if learn_list(stage, source, Owed::Withdrawn, &Entry::Withdrawn)? {
+        learn_list(stage, source, Owed::WithdrawnNodes, &Entry::WithdrawnNodes)?;
+    }
+    Ok(())
+}
+
+/// Takes what is recorded out of all that was published. If that fails, it stays owed.
+pub fn carry_out(settings: &Settings, stage: &Stage) -> Result<()> {
+    if memory::change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
+        withdraw::carry_out_recorded(settings, has_sent(stage)?)?;
+        memory::change(stage, |memory| memory.strike(Owed::Withdrawal))?;
+    } else if stage.progress()?.purge_due {
+        purge::finish(stage, &stage.withdrawn()?)?.warn();
+    }
+    Ok(())
+}
+
+/// Whether a published adiff has left for the remote.
+fn has_sent(stage: &Stage) -> Result<bool> {
+    let bucket = Bucket::beside(stage);
+    let has_remote = stage.progress()?.uploads;
+    memory::change(stage, |memory| {
+        for changeset in memory.ids(&Table::Followed.key())? {
+            let is_published = memory.followed(changeset)?.is_some_and(|it| it.is_published());
+            if is_published && !bucket.path(&Entry::Changeset(changeset)).exists() {
+                return Ok(has_remote);
+            }
+        }
+        Ok(false)
+    })
+}
+
+/// Records what is new in one list. Returns whether the source has it: another's has none, and an
+/// object store denies that.
+fn learn_list(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Result<bool> {
+    let mut debt: Debt = memory::change(stage, |memory| memory.debt(owed))?.unwrap_or_default();
+    let (text, validator) = match source.text(entry, debt.validator.as_ref()) {
+        Reply::File(text, validator) => (text, validator),
+        Reply::Unchanged => return Ok(true),
+        Reply::Denied(error) if debt.validator.is_some() => return Err(error),
+        Reply::NotFound | Reply::Denied(_) => return Ok(false),
+        Reply::Useless(error, _) | Reply::Failed(error) => return Err(error),
+    };
+    let listed = parse(&text, &format!("{}/{}", source.address(), entry.path()))?;
+    if stage.withdrawn()?.add(&listed) {
+        memory::change(stage, owe_withdrawal)?;
+        purge::record(stage, &listed)?;
+    }
+    debt.validator = validator;
+    memory::change(stage, |memory| memory.set_debt(owed, &debt)).map(|()| true)
+}
+
+/// A withdrawal cannot be taken back, so a list with any doubtful line is refused whole.
+fn parse(text: &str, place: &str) -> Result<Withdrawn> {
+    let mut listed = Withdrawn::default();
+    let lines = (1..).zip(text.split_inclusive('\n'));
+    for (number, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
+        // Half an id is another changeset's.
+        line.strip_suffix('\n').and_then(|line| listed.add_line(line)).with_context(|| {
+            format!("{place}:{number}: {line:.40?} is cut short or no withdrawal; check ADIFFS=, or try again later")
+        })?;
+    }
+    Ok(listed)
+}
+
+/// A folder that has published nothing has no remote to clean.
+fn owe_withdrawal(memory: &mut Memory) -> Result<()> {
+    let has_begun =
+        !memory.following()?.witnesses.is_empty() || !memory.ids(&Table::Records.key())?.is_empty();
+    if has_begun { memory.owe(Owed::Withdrawal) } else { Ok(()) }
+}

@@ -1,0 +1,262 @@
+//! The lists of changesets: all of them, each watch's and each mapper's. A list has a front page and
+//! an archive of sheets, and all but a mapper's have Atom feeds and data for the search.
+
+mod documents;
+mod forms;
+mod item;
+mod row;
+mod sheets;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use self::documents::Writer;
+pub use self::row::Row;
+use super::{Options, Site};
+use crate::base::model::Time;
+use crate::review::memory::{Expiry, FeedIds, Key, Memory, Table, feed_id, number, seconds};
+use crate::store::bucket::Entry;
+
+/// Bounds the drafts that wait.
+const LISTS_PER_COMMIT: usize = 1000;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum List {
+    All,
+    Watch(String),
+    Mapper(u32),
+}
+
+impl List {
+    /// As it is stored, and as its sheets' names begin.
+    pub fn name(&self) -> String {
+        match self {
+            List::All => String::new(),
+            List::Watch(name) => format!("watch.{name}."),
+            List::Mapper(uid) => format!("mapper.{uid}."),
+        }
+    }
+
+    fn parse(name: &str) -> List {
+        match name.trim_end_matches('.').split_once('.') {
+            Some(("watch", name)) => List::Watch(name.into()),
+            Some((_, uid)) => List::Mapper(uid.parse().unwrap_or(0)),
+            None => List::All,
+        }
+    }
+
+    pub fn front(&self) -> String {
+        match self {
+            List::All => "index.html".into(),
+            List::Watch(name) => format!("watch/{name}.html"),
+            List::Mapper(uid) => format!("mapper/{uid}.html"),
+        }
+    }
+
+    fn feed(&self) -> Option<String> {
+        match self {
+            List::All => Some("feed.atom".into()),
+            List::Watch(name) => Some(format!("watch/{name}.atom")),
+            List::Mapper(_) => None,
+        }
+    }
+
+    /// The page that links to all its days.
+    fn calendar(&self) -> Option<String> {
+        self.feed().map(|_| format!("archive/{}index.html", self.name()))
+    }
+
+    fn key(&self, table: Table) -> Key {
+        table.key().and_bytes(self.name().as_bytes()).and_bytes(&[0])
+    }
+
+    /// Has a mapper's page written again if there is one, since it counts unlisted changesets too.
+    pub fn touch(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
+        if memory.bytes(&self.key(Table::Sheets).and(0))?.is_some() {
+            memory.mark(&self.key(Table::StaleMembers).and(0).and(changeset))?;
+        }
+        Ok(())
+    }
+
+    /// A mapper's changesets are few, and not parted by day.
+    fn day(&self, time: Time) -> u32 {
+        if matches!(self, List::Mapper(_)) { 0 } else { seconds(time) / 86_400 }
+    }
+
+    /// A minute writes the pages of many mappers, so theirs are short.
+    fn rows_per_sheet(&self) -> usize {
+        if matches!(self, List::Mapper(_)) { 40 } else { 200 }
+    }
+
+    /// A day's first sheet needs no changeset in its name.
+    fn sheet_name(&self, day: u32, first: Option<u32>) -> String {
+        let first = first.map(|id| format!(".{id}")).unwrap_or_default();
+        match self {
+            List::Mapper(_) => format!("{}first{first}", self.name()),
+            _ => format!("{}{}{first}", self.name(), date(day)),
+        }
+    }
+}
+
+/// The names of the lists that a changeset is on when nothing is known of its edits.
+pub(crate) fn usual_lists(uid: Option<u32>) -> Vec<String> {
+    [List::All].into_iter().chain(uid.map(List::Mapper)).map(|list| list.name()).collect()
+}
+
+fn date(day: u32) -> jiff::civil::Date {
+    Time::from_unix(i64::from(day) * 86_400).civil().date()
+}
+
+impl Site<'_> {
+    /// A site from before stage format 4 keeps the ids that its last settings gave, and its sheets
+    /// are written again for today's search.
+    pub(super) fn settle_ids(&self, memory: &mut Memory) -> Result<()> {
+        let state = memory.state()?;
+        if state.ids.is_some() {
+            return Ok(());
+        }
+        let (zone, options) = (self.stage.zone_text()?.unwrap_or_default(), self.settings.options);
+        let before = Options::parse(&state.site_options)
+            .or(Options::parse(&state.options))
+            .filter(|before| before.pages);
+        let seed = match (&before, &state.feed_id) {
+            (None, None) => {
+                format!("{zone}{:?}{:?}{:?}", state.origin, options.title, options.map_site)
+            }
+            _ => zone,
+        };
+        let first = before.as_ref().unwrap_or(options);
+        for member in memory.collect(&Table::Members.key(), |key, _| {
+            Some(key.to_vec()).filter(|_| before.is_some())
+        })? {
+            if !member.starts_with(b"mapper.") {
+                memory.mark(&Table::StaleMembers.key().and_bytes(&member))?;
+            }
+        }
+        memory.update_state(|state| {
+            state.feed_id.get_or_insert(feed_id(&format!("{seed}{}", first.filter.trim())));
+            state.ids = Some(FeedIds { address: first.folder_address(), seed });
+        })
+    }
+
+    /// A watch whose line has changed is judged again as far back as the adiffs are kept, and loses the rest.
+    pub(super) fn renew_watches(&self, memory: &mut Memory) -> Result<()> {
+        let state = memory.state()?;
+        for watch in &self.settings.watches {
+            let (list, mark) = (List::Watch(watch.name.clone()), watch.checksum());
+            let known = state.watch_checksums.get(&watch.name).copied();
+            let is_same = known.map_or(
+                state.watch_lines.contains(&watch.line) || !state.watches.contains(&watch.name),
+                |known| known == mark,
+            );
+            if is_same {
+                continue;
+            }
+            for changeset in
+                memory.collect(&list.key(Table::Members), |key, _| Some(number(key, 1)))?
+            {
+                if let Some(mut record) = memory.record(changeset)? {
+                    record.lists.retain(|name| *name != list.name());
+                    memory.put(&Table::Records.of(changeset), &record)?;
+                    memory.mark_stale(changeset)?;
+                }
+            }
+            memory
+                .unexpired(Expiry::Edits)?
+                .into_iter()
+                .try_for_each(|changeset| memory.mark_stale(changeset))?;
+        }
+        let checksums = self
+            .settings
+            .watches
+            .iter()
+            .map(|watch| (watch.name.clone(), watch.checksum()))
+            .collect();
+        memory.update_state(|state| state.watch_checksums = checksums)
+    }
+
+    /// The front page shows the feed's time, and the window of all fronts moves by the hour.
+    pub(super) fn write_lists(
+        &mut self,
+        memory: &mut Memory,
+        now: Time,
+        is_new_time: bool,
+        is_new_hour: bool,
+    ) -> Result<()> {
+        let mut touched = BTreeMap::<List, BTreeMap<u32, BTreeSet<u32>>>::new();
+        let marks = memory.collect(&Table::StaleMembers.key(), |key, _| {
+            let (name, rest) = key.split_at(key.iter().position(|byte| *byte == 0)?);
+            Some((
+                List::parse(&String::from_utf8_lossy(name)),
+                number(&rest[1..], 0),
+                number(&rest[1..], 1),
+            ))
+        })?;
+        for (list, day, changeset) in marks {
+            touched.entry(list).or_default().entry(day).or_default().insert(changeset);
+        }
+        memory.delete_all(&Table::StaleMembers.key())?;
+        let watches = Vec::from_iter(self.settings.watches.iter().map(|watch| watch.name.clone()));
+        if is_new_hour {
+            for list in watches.iter().cloned().map(List::Watch).chain([List::All]) {
+                touched.entry(list).or_default();
+            }
+            self.drop_watches(memory, &watches)?;
+        }
+        touched.retain(|list, _| !matches!(list, List::Watch(name) if !watches.contains(name)));
+        let only_front = is_new_time && !touched.contains_key(&List::All);
+        let mut writer = Writer::new(memory, now)?;
+        for (done, (list, touched)) in touched.iter().enumerate() {
+            let changes = list.cut_again(memory, touched)?;
+            writer.list(self.settings, memory, list, &changes, is_new_hour)?;
+            self.take_files(&mut writer)?;
+            if done % LISTS_PER_COMMIT == LISTS_PER_COMMIT - 1 {
+                self.publish()?;
+            }
+        }
+        if only_front {
+            writer.front(self.settings, memory, &List::All, false)?;
+        }
+        self.take_files(&mut writer)
+    }
+
+    fn take_files(&mut self, writer: &mut Writer) -> Result<()> {
+        for (name, text) in writer.files.drain(..) {
+            match text {
+                Some(text) => self.write(Entry::Site(name), &text)?,
+                None => self.obsolete.push(Entry::Site(name)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the files of the watches that are no longer `wanted`.
+    fn drop_watches(&mut self, memory: &mut Memory, wanted: &[String]) -> Result<()> {
+        for list in memory
+            .state()?
+            .watches
+            .into_iter()
+            .filter(|name| !wanted.contains(name))
+            .map(List::Watch)
+        {
+            let sheets = list.sheets_since(memory, 0)?;
+            let archive = sheets.iter().flat_map(|sheet| documents::files_of(&list, &sheet.name));
+            self.obsolete.extend(
+                archive
+                    .chain([list.front()])
+                    .chain(list.feed())
+                    .chain(
+                        list.calendar()
+                            .into_iter()
+                            .flat_map(|path| [path.replace(".html", ".js"), path]),
+                    )
+                    .map(Entry::Site),
+            );
+            memory.delete_all(&list.key(Table::Sheets))?;
+            memory.delete_all(&list.key(Table::Members))?;
+        }
+        let lines = self.settings.watches.iter().map(|watch| watch.line.clone()).collect();
+        memory.update_state(|state| (state.watches, state.watch_lines) = (wanted.to_vec(), lines))
+    }
+}

@@ -1,0 +1,186 @@
+//! Cuts a list into sheets, so that a new changeset changes one small file and not the whole list.
+//!
+//! A day's changesets are halved by the bits of their ids until each half fits. So the sheets
+//! depend only on which changesets there are, and never on the order in which they came.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::List;
+use crate::base::sys::ledger::Direction;
+use crate::review::memory::{Memory, Table, number};
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sheet {
+    /// Its files' name in the folder `archive`.
+    pub name: String,
+    pub day: u32,
+    pub first: u32,
+    pub last: u32,
+    pub count: usize,
+    pub older: Option<String>,
+    pub newer: Option<String>,
+    /// Of a mapper's: all that is newer is on their front page.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_near_front: bool,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub stale: Vec<Sheet>,
+    /// By name.
+    pub gone: Vec<String>,
+    pub has_other_days: bool,
+}
+
+fn cut(ids: &[u32], max_rows: usize) -> Vec<&[u32]> {
+    match ids {
+        [] => Vec::new(),
+        [first, .., last] if ids.len() > max_rows => {
+            let bit = (first ^ last).ilog2();
+            let (low, high) = ids.split_at(ids.partition_point(|id| id >> bit & 1 == 0));
+            [cut(low, max_rows), cut(high, max_rows)].concat()
+        }
+        _ => vec![ids],
+    }
+}
+
+/// How many of these, from the first on, have no more than `max_rows` together.
+pub fn fitting<'a>(sheets: impl IntoIterator<Item = &'a Sheet>, max_rows: usize) -> usize {
+    let mut rows = 0;
+    let fits = |sheet: &&Sheet| {
+        rows += sheet.count;
+        rows <= max_rows
+    };
+    sheets.into_iter().take_while(fits).count()
+}
+
+impl List {
+    fn sheets_on(&self, memory: &Memory, day: u32) -> Result<Vec<Sheet>> {
+        Ok(memory.get(&self.key(Table::Sheets).and(day))?.unwrap_or_default())
+    }
+
+    /// The nearest day before or after `day` that has sheets.
+    fn next_day(&self, memory: &Memory, day: u32, direction: Direction) -> Result<Option<u32>> {
+        let (prefix, mut found) = (self.key(Table::Sheets), None);
+        memory.scan(
+            &prefix,
+            &prefix.clone().and(day + u32::from(direction == Direction::Up)),
+            direction,
+            |day, _| {
+                found = Some(number(day, 0));
+                false
+            },
+        )?;
+        Ok(found)
+    }
+
+    /// The newest first: those from `first_day` on, and then one more if there is one.
+    pub fn sheets_since(&self, memory: &Memory, first_day: u32) -> Result<Vec<Sheet>> {
+        let (mut sheets, mut day) = (Vec::new(), u32::MAX);
+        while let Some(earlier) = self.next_day(memory, day, Direction::Down)? {
+            let wanted = if earlier < first_day { 1 } else { usize::MAX };
+            sheets.extend(self.sheets_on(memory, earlier)?.into_iter().rev().take(wanted));
+            if earlier < first_day {
+                break;
+            }
+            day = earlier;
+        }
+        Ok(sheets)
+    }
+
+    pub fn members(&self, memory: &Memory, sheet: &Sheet) -> Result<Vec<u32>> {
+        let (prefix, mut ids) = (self.key(Table::Members).and(sheet.day), Vec::new());
+        memory.scan(&prefix, &prefix.clone().and(sheet.first), Direction::Up, |id, _| {
+            ids.push(number(id, 0));
+            ids.len() < sheet.count
+        })?;
+        Ok(ids)
+    }
+
+    /// Cuts each day again on which `touched` changesets have come, changed or gone.
+    pub fn cut_again(
+        &self,
+        memory: &mut Memory,
+        touched: &BTreeMap<u32, BTreeSet<u32>>,
+    ) -> Result<Changes> {
+        let (mut before, mut changes) = (BTreeMap::new(), Changes::default());
+        for &day in touched.keys() {
+            let (ids, old) =
+                (memory.ids(&self.key(Table::Members).and(day))?, self.sheets_on(memory, day)?);
+            let sheet = |(index, ids): (usize, &[u32])| {
+                let name = self.sheet_name(day, (index > 0).then_some(ids[0]));
+                Sheet {
+                    name,
+                    day,
+                    first: ids[0],
+                    last: ids[ids.len() - 1],
+                    count: ids.len(),
+                    older: None,
+                    newer: None,
+                    is_near_front: false,
+                }
+            };
+            let new =
+                Vec::from_iter(cut(&ids, self.rows_per_sheet()).into_iter().enumerate().map(sheet));
+            let names = BTreeSet::from_iter(new.iter().map(|sheet| &sheet.name));
+            changes.gone.extend(
+                old.iter().map(|sheet| sheet.name.clone()).filter(|name| !names.contains(name)),
+            );
+            changes.has_other_days |= old.is_empty() != new.is_empty();
+            let key = self.key(Table::Sheets).and(day);
+            if new.is_empty() {
+                memory.delete(&key)?
+            } else {
+                memory.put(&key, &new)?
+            };
+            before.insert(day, old);
+        }
+        // The days on either side link to these.
+        for &day in touched.keys() {
+            for direction in [Direction::Down, Direction::Up] {
+                if let Some(next) =
+                    self.next_day(memory, day, direction)?.filter(|next| !before.contains_key(next))
+                {
+                    before.insert(next, self.sheets_on(memory, next)?);
+                }
+            }
+        }
+        for (day, old) in before {
+            let mut sheets = self.sheets_on(memory, day)?;
+            let beside = |direction| {
+                anyhow::Ok(match self.next_day(memory, day, direction)? {
+                    Some(next) => self.sheets_on(memory, next)?,
+                    None => Vec::new(),
+                })
+            };
+            let (older, newer) =
+                (beside(Direction::Down)?.pop(), beside(Direction::Up)?.into_iter().next());
+            let names = Vec::from_iter(
+                [older]
+                    .into_iter()
+                    .chain(sheets.iter().cloned().map(Some))
+                    .chain([newer])
+                    .map(|sheet| Some(sheet?.name)),
+            );
+            let old = BTreeMap::from_iter(old.into_iter().map(|sheet| (sheet.first, sheet)));
+            let behind_front = sheets.len() - fitting(sheets.iter().rev(), self.rows_per_sheet());
+            for (index, (sheet, names)) in sheets.iter_mut().zip(names.windows(3)).enumerate() {
+                (sheet.older, sheet.newer) = (names[0].clone(), names[2].clone());
+                sheet.is_near_front = matches!(self, List::Mapper(_)) && index + 1 >= behind_front;
+                let is_touched = touched
+                    .get(&day)
+                    .is_some_and(|ids| ids.range(sheet.first..=sheet.last).next().is_some());
+                if is_touched || old.get(&sheet.first) != Some(sheet) {
+                    changes.stale.push(sheet.clone());
+                }
+            }
+            if !sheets.is_empty() {
+                memory.put(&self.key(Table::Sheets).and(day), &sheets)?;
+            }
+        }
+        Ok(changes)
+    }
+}

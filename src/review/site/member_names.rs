@@ -1,0 +1,103 @@
+//! The names of the members that a page lists and its adiff does not describe, from the database.
+//!
+//! They are in a script beside the page, so that a withdrawal can take them back after the page's
+//! adiff has gone. For that, the memory keeps the version that each came from.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Site;
+use super::page::Body;
+use crate::base::format::adiff::Withdrawn;
+use crate::base::model::{Element, Kind};
+use crate::changes::tags::main_tag;
+use crate::review::memory::{Memory, Table};
+use crate::store::bucket::Entry;
+
+#[derive(Serialize, Deserialize)]
+struct Source {
+    kind: String,
+    id: u64,
+    version: u32,
+    changeset: u32,
+}
+
+impl Source {
+    fn of(member: &Element) -> Source {
+        let (id, version, changeset) = (member.id, member.version, member.author.changeset);
+        Source { kind: member.kind().name().into(), id, version, changeset }
+    }
+
+    fn is_in(&self, withdrawn: &Withdrawn) -> bool {
+        Kind::from_name(&self.kind)
+            .is_some_and(|kind| withdrawn.covers(kind, self.id, self.version, self.changeset))
+    }
+}
+
+/// In the site.
+pub fn path(changeset: u32) -> String {
+    format!("context/members-{changeset}.js")
+}
+
+fn script(names: &BTreeMap<String, String>) -> Result<String> {
+    Ok(format!("addNames({});\n", serde_json::to_string(names)?))
+}
+
+/// As for a member that was edited: its name, or else the tag that says what it is.
+fn describe(member: &Element) -> Option<String> {
+    let kind = || main_tag(member).map(|(key, value)| format!("{key}={value}"));
+    member.tags.get("name").map(String::from).or_else(kind)
+}
+
+impl Site<'_> {
+    /// Comes before the page is written. Without a `body` there is no page, and the names go too.
+    pub(super) fn name_members(
+        &mut self,
+        memory: &mut Memory,
+        changeset: u32,
+        body: Option<&Body>,
+    ) -> Result<()> {
+        let (mut names, mut sources) = (BTreeMap::new(), Vec::new());
+        let wanted = body.map(|body| &body.unknown_members).filter(|keys| !keys.is_empty());
+        if let Some((wanted, database)) = wanted.zip(self.database.as_ref()) {
+            let (snapshot, withdrawn) = (database.snapshot()?, self.stage.withdrawn()?);
+            for kind in Kind::ALL {
+                let ids = wanted.iter().filter(|key| key.kind == kind).map(|key| key.id);
+                for member in snapshot.elements(kind, &Vec::from_iter(ids))? {
+                    let source = Source::of(&member);
+                    if let Some(name) = describe(&member).filter(|_| !source.is_in(&withdrawn)) {
+                        names.insert(format!("{}/{}", source.kind, source.id), name);
+                        sources.push(source);
+                    }
+                }
+            }
+        }
+        let (key, entry) = (Table::MemberNames.of(changeset), Entry::Site(path(changeset)));
+        if !names.is_empty() {
+            memory.put(&key, &sources)?;
+            self.write(entry, &script(&names)?)?;
+        } else if memory.delete(&key)? {
+            self.obsolete.push(entry);
+        }
+        Ok(())
+    }
+
+    /// A page that has a withdrawn name loses all, and gets the others back if its adiff is kept.
+    pub(super) fn withdraw_member_names(&mut self, memory: &mut Memory) -> Result<()> {
+        let withdrawn = self.stage.withdrawn()?;
+        for changeset in memory.ids(&Table::MemberNames.key())? {
+            let key = Table::MemberNames.of(changeset);
+            let sources: Vec<Source> = memory.get(&key)?.unwrap_or_default();
+            if withdrawn.changesets.contains(&changeset) {
+                self.name_members(memory, changeset, None)?;
+            } else if sources.iter().any(|source| source.is_in(&withdrawn)) {
+                self.write(Entry::Site(path(changeset)), &script(&BTreeMap::new())?)?;
+                memory.put(&key, &Vec::<Source>::new())?;
+                memory.mark_stale(changeset)?;
+            }
+        }
+        self.publish()
+    }
+}

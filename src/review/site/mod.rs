@@ -1,0 +1,264 @@
+//! Publishes a summary and a page for each merged changeset, and the lists and feeds that lead to
+//! them. Only what is out of date is written. `docs/review.md` describes the results.
+//!
+//! What must be written is marked in the memory first and unmarked last, so a kill only repeats work.
+
+mod assets;
+mod changesets;
+mod context;
+mod digest;
+mod lists;
+mod member_names;
+mod options;
+mod page;
+mod slim;
+mod succession;
+mod undo;
+mod upgrade;
+mod watches;
+mod withdraw;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+pub(crate) use self::lists::usual_lists;
+pub use self::options::Options;
+use self::options::Settings;
+pub(crate) use self::watches::check as check_watches;
+pub(crate) use self::withdraw::{adopt, may_tell_of, purge};
+use super::memory::{self, Expiry, Memory, Table};
+use super::priority;
+use crate::base::model::Time;
+use crate::base::sys::ledger::Ledger;
+use crate::base::sys::output::print;
+use crate::base::sys::publish::{self, Batch};
+use crate::database::osmx::Database;
+use crate::store::bucket::{Bucket, Entry};
+use crate::store::stage::{Comments, Progress, Stage, Transition};
+
+const DAY_SECONDS: i64 = 86_400;
+/// A bucket with more is looked through only hourly.
+const MANY_ADIFFS: usize = 20_000;
+struct Site<'a> {
+    stage: &'a Stage,
+    bucket: Bucket<'a>,
+    ledger: &'a Ledger,
+    settings: &'a Settings<'a>,
+    batch: Batch,
+    /// To be deleted when the batch is published.
+    obsolete: Vec<Entry>,
+    /// From which the surroundings are drawn, and members are named.
+    database: Option<Database>,
+    /// The folder takes another's adiffs.
+    follows: bool,
+}
+
+/// Brings the bucket up to date. A changeset that fails does not hold up the others.
+/// Until it `has_comments`, it forgets nothing that a page would need to show them.
+pub(crate) fn build(
+    stage: &Stage,
+    ledger: Ledger,
+    options: &Options,
+    has_comments: bool,
+) -> Result<()> {
+    let settings = Settings::new(options)?;
+    stage.advance(Transition::ReviewBegun)?;
+    update(stage, &ledger, settings, has_comments)?;
+    memory::scrub_if_due(ledger)
+}
+
+/// Prints the priority's inputs for each remembered changeset, as lines of JSON.
+pub fn print_signs(work: &Path) -> Result<()> {
+    let ledger = memory::open(&Stage::of_work(work)?)?;
+    let memory = Memory::begin(&ledger)?;
+    memory.ids(&Table::Records.key())?.into_iter().try_for_each(|changeset| {
+        let record = memory.record(changeset)?.unwrap_or_default();
+        let run = memory.run_before(changeset, &record)?.harm;
+        let (inputs, summary) = (priority::inputs(&record.signs, None), record.summary);
+        let row = serde_json::json!({"changeset": changeset, "start": summary.start, "end": summary.end, "harm": record.signs.harm, "run": run, "signs": inputs});
+        print(format!("{row}\n"))
+    })
+}
+
+fn update(stage: &Stage, ledger: &Ledger, settings: Settings, may_expire: bool) -> Result<()> {
+    let (progress, batch) = (stage.progress()?, stage.batch("review")?);
+    let settings = &Settings { is_anonymous: progress.is_anonymous, ..settings };
+    let mut site = Site {
+        stage,
+        bucket: Bucket::beside(stage),
+        ledger,
+        settings,
+        batch,
+        obsolete: Vec::new(),
+        database: None,
+        follows: progress.follows,
+    };
+    site.begin()?;
+    let failed = site.publish_changesets()?;
+    site.finish(&progress, may_expire)?;
+    let has_comments =
+        progress.comments != Comments::Behind || !site.settings.options.follows_comments;
+    stage.advance(Transition::Reviewed { merged: progress.merged, has_comments })?;
+    ensure!(
+        failed == 0,
+        "{failed} changesets could not be reviewed; mend the cause above and run again"
+    );
+    Ok(())
+}
+
+impl Site<'_> {
+    /// Takes in the lists of mappers, and any change of the settings.
+    fn begin(&mut self) -> Result<()> {
+        let (review, options) = (self.stage.review(), self.settings.options);
+        let (mut memory, lists) = (Memory::begin(self.ledger)?, review.mapper_lists()?);
+        lists.iter().try_for_each(|list| memory.meet_all(list))?;
+        self.open_context(&mut memory)?;
+        if self.settings.is_purge {
+            self.withdraw_member_names(&mut memory)?;
+            memory.commit()?;
+            return lists.iter().try_for_each(|list| publish::remove(list));
+        }
+        let state = memory.state()?;
+        let before = Options::parse(&state.options).unwrap_or_default();
+        // A review begins with the changesets that the bucket folder still has.
+        if options.summaries && !before.summaries || options.pages && !before.pages {
+            let lock = self.stage.merge_lock()?;
+            self.bucket
+                .changesets()?
+                .iter()
+                .try_for_each(|(changeset, path)| review.redo(&lock, *changeset, path))?;
+        }
+        self.take_strangers(&mut memory)?;
+        let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
+        if state.checksum != checksum {
+            memory
+                .unexpired(Expiry::Window)?
+                .into_iter()
+                .try_for_each(|changeset| memory.mark_stale(changeset))?;
+            memory
+                .ids(&Table::Tiles.key())?
+                .into_iter()
+                .try_for_each(|tile| memory.mark(&Table::StaleTiles.of(tile)).map(drop))?;
+        }
+        if options.pages {
+            self.settle_ids(&mut memory)?;
+            self.renew_watches(&mut memory)?;
+            self.mend_undo_links(&mut memory)?;
+        }
+        memory.update_state(|state| {
+            state.shown.take_if(|_| state.checksum != checksum || state.options != text);
+            state.has_summaries |= options.summaries;
+            if options.pages {
+                state.site_options = text.clone();
+            }
+            (state.checksum, state.options) = (checksum, text);
+        })?;
+        memory.commit()?;
+        lists.iter().try_for_each(|list| publish::remove(list))
+    }
+
+    /// Has the adiffs reviewed that were put into the bucket, or replaced there, by other hands.
+    fn take_strangers(&self, memory: &mut Memory) -> Result<()> {
+        let state = memory.state()?;
+        if state.looked.is_some_and(|looked| Time::now() < looked.plus(3600)) {
+            return Ok(());
+        }
+        let (adiffs, withdrawn, mut strangers) =
+            (self.bucket.changesets()?, self.stage.withdrawn()?, Vec::new());
+        memory.update_state(|state| state.looked = (adiffs.len() > MANY_ADIFFS).then(Time::now))?;
+        for (changeset, path) in
+            adiffs.into_iter().filter(|adiff| !withdrawn.changesets.contains(&adiff.0))
+        {
+            let size = path.metadata().map_or(0, |file| file.len());
+            let is_known = match memory.bytes(&Table::Sizes.of(changeset))? {
+                Some(known) => known == size.to_be_bytes(),
+                None => memory.is_reviewed(changeset)?,
+            };
+            if !is_known && size > 0 && !self.stage.review().is_new(changeset) {
+                // A damaged one is reported when it is read.
+                let _ = withdrawn.hide_in_draft(&path);
+                strangers.push((changeset, Some(path)));
+            }
+        }
+        let lock = self.stage.merge_lock()?;
+        strangers.retain(|(_, path)| path.as_ref().is_some_and(|path| path.exists()));
+        self.stage.review().enqueue(&lock, strangers.into_iter())
+    }
+
+    /// Writes what depends on many changesets.
+    fn finish(&mut self, progress: &Progress, may_expire: bool) -> Result<()> {
+        let staged = progress.staged.and_then(|state| state.timestamp.known());
+        let mut memory = Memory::begin(self.ledger)?;
+        let state = memory.state()?;
+        let following = state.following.as_ref().filter(|_| progress.follows);
+        let followed =
+            following.map(|it| it.fetched.and_then(|at| at.timestamp.known()).unwrap_or(it.from));
+        let now = staged.or(followed.max(state.newest)).unwrap_or_default().min(Time::now());
+        let hour = |time: Time| time.unix() / 3600;
+        let is_new_hour = state.shown.map(hour) != Some(hour(now));
+        if self.settings.options.pages {
+            if is_new_hour {
+                assets::ALL.iter().try_for_each(|(name, text)| {
+                    self.write(Entry::Site(format!("assets/{name}")), text)
+                })?;
+            }
+            self.draw_context(&mut memory)?;
+            self.write_lists(&mut memory, now, state.shown != Some(now), is_new_hour)?;
+        }
+        // In every run, since an hour's worth at once would hold up a planet's minute.
+        if may_expire {
+            let reached = if staged.is_some() {
+                self.stage.clock()?.now()
+            } else if progress.follows {
+                progress.commented.min(state.feed_time.sure.known())
+            } else {
+                state.newest
+            };
+            reached.map_or(Ok(()), |reached| self.expire(&mut memory, reached))?;
+        }
+        self.publish()?;
+        memory.update_state(|state| state.shown = Some(now))?;
+        memory.commit()
+    }
+
+    /// Published files, records and their comments stay; what is needed only to go on goes.
+    fn expire(&self, memory: &mut Memory, now: Time) -> Result<()> {
+        let (review, options) = (self.stage.review(), self.settings.options);
+        // A changeset stays open for a day, and its comment may take another.
+        let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
+        let (window, mut batch) = (limit(options.days), self.stage.batch("slim")?);
+        for changeset in memory.expired(Expiry::Window, window)? {
+            if let Some(path) = review.adiff(changeset)
+                && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))
+            {
+                let published = self.bucket.path(&Entry::Changeset(changeset));
+                slim::slim(changeset, &path, &published, &mut batch)?;
+            }
+        }
+        batch.commit()?;
+        let remembered = limit(options.memory_days.max(options.days));
+        for changeset in memory.expired(Expiry::Edits, remembered)? {
+            if memory.expire_edits(changeset, remembered)? {
+                review.drop_adiff(changeset)?;
+            }
+        }
+        for changeset in memory.expired(Expiry::Comment, window)? {
+            if memory.record(changeset)?.is_none() {
+                memory.delete(&Table::Comments.of(changeset))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, entry: Entry, text: &str) -> Result<()> {
+        self.batch.write(self.bucket.path(&entry), text.as_bytes())
+    }
+
+    fn publish(&mut self) -> Result<()> {
+        self.batch.sync_drafts()?;
+        let mut lock = self.stage.merge_lock()?;
+        lock.commit(&mut self.batch)?;
+        self.bucket.delete(&lock, self.obsolete.drain(..))
+    }
+}
