@@ -13,10 +13,9 @@ pub mod feed;
 #[cfg(any(fuzzing, all(test, feature = "postgres")))]
 pub mod fuzz;
 pub mod history;
-pub mod ops;
 #[cfg(feature = "postgres")]
 pub mod osmdbt;
 pub mod review;
-mod store;
+pub mod run;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

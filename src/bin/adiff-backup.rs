@@ -1,8 +1,8 @@
 //! A working folder to a backup, and back.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::backup;
-use osm_adiff::ops::folder::settings::Settings;
+use osm_adiff::run::backup;
+use osm_adiff::run::settings::Settings;
 
 const HELP: &str = "\
 Usage: adiff-backup WORK DB BACKUP [OPTIONS]

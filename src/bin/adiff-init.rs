@@ -1,7 +1,7 @@
 //! A working folder. This tool alone holds the make files, and so also starts their scripts.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::{init, launch};
+use osm_adiff::run::{init, launch};
 
 const HELP: &str = "\
 Usage: adiff-init DIR

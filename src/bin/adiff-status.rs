@@ -2,8 +2,8 @@
 
 use osm_adiff::cli;
 use osm_adiff::feed::fetch::Access;
-use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::status;
+use osm_adiff::run::settings::Settings;
+use osm_adiff::run::status;
 
 const HELP: &str = "\
 Usage: adiff-status WORK DB [OPTIONS]

@@ -1,7 +1,7 @@
 //! The changesets in the stage folder.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::merging::{self, Selection};
+use osm_adiff::run::merging::{self, Selection};
 
 const HELP: &str = "\
 Usage: list-staged STAGE [OPTIONS]

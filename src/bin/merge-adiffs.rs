@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use osm_adiff::adiffs::merge;
 use osm_adiff::cli;
-use osm_adiff::ops::folder::merging;
+use osm_adiff::run::merging;
 
 const HELP: &str = "\
 Usage: merge-adiffs [FILE...] [OPTIONS]

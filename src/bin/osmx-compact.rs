@@ -1,7 +1,7 @@
 //! A database without its free pages.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::backup;
+use osm_adiff::run::backup;
 
 const HELP: &str = "\
 Usage: osmx-compact DB [OPTIONS]

@@ -1,8 +1,8 @@
 //! A backfill's own working folder, and its results into the live one.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::backfill;
-use osm_adiff::ops::folder::settings::Settings;
+use osm_adiff::run::backfill;
+use osm_adiff::run::settings::Settings;
 
 const HELP: &str = "\
 Usage: stage-backfill WORK [OPTIONS]

@@ -1,8 +1,8 @@
 //! A change file's adiffs into the stage and the bucket, and its edits into the database.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::steps;
+use osm_adiff::run::settings::Settings;
+use osm_adiff::run::steps;
 
 const HELP: &str = "\
 Usage: stage-commit WORK OSC

@@ -1,9 +1,9 @@
 //! One round of change files into the stage.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::steps;
 use osm_adiff::review::follow;
+use osm_adiff::run::settings::Settings;
+use osm_adiff::run::steps;
 
 const HELP: &str = "\
 Usage: stage-fetch WORK SEQUENCE

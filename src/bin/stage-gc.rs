@@ -1,8 +1,8 @@
 //! Old parts out of the stage.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::steps;
+use osm_adiff::run::settings::Settings;
+use osm_adiff::run::steps;
 
 const HELP: &str = "\
 Usage: stage-gc WORK [OPTIONS]

@@ -1,7 +1,7 @@
 //! The bucket's index.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::steps;
+use osm_adiff::run::steps;
 
 const HELP: &str = "\
 Usage: stage-index WORK

@@ -1,8 +1,8 @@
 //! The bucket to its remote.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::upload;
+use osm_adiff::run::settings::Settings;
+use osm_adiff::run::upload;
 
 const HELP: &str = "\
 Usage: stage-upload WORK [OPTIONS]

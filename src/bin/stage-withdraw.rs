@@ -1,8 +1,8 @@
 //! Redacted changesets out of all that is published.
 
 use osm_adiff::cli;
-use osm_adiff::ops::folder::settings::Settings;
-use osm_adiff::ops::folder::withdraw;
+use osm_adiff::run::settings::Settings;
+use osm_adiff::run::withdraw;
 
 const HELP: &str = "\
 Usage: stage-withdraw WORK

@@ -12,7 +12,7 @@ use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
 use crate::feed::{CONNECTIONS, Feed, Replies, Reply, ask_each};
-use crate::store::stage::Stage;
+use crate::run::stage::Stage;
 
 const FILES_PER_COMMIT: u64 = 120;
 /// A changeset comes again when it closes, so it is enough to start a little before its last edit.

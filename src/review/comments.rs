@@ -14,7 +14,7 @@ use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
 use crate::feed::{Access, Feed};
-use crate::store::stage::{Lock, Stage, Transition};
+use crate::run::stage::{Lock, Stage, Transition};
 
 /// Stores the comments that are new in `location`, for `build`. It waits `patience` for another
 /// process that is doing the same.

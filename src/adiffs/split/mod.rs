@@ -14,7 +14,7 @@ use crate::base::format::adiff::{Document, Item, Reader, Verbatim};
 use crate::base::sys::input::{Input, have_same_content};
 use crate::base::sys::output::print;
 use crate::base::sys::publish::Batch;
-use crate::store::stage::part_name;
+use crate::run::stage::part_name;
 
 /// How to split.
 pub struct Options {

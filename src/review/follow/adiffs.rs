@@ -9,16 +9,16 @@ use super::intake::{Health, Intake, Request, Taken};
 use super::missing;
 use super::scope::Scope;
 use super::source::Source;
-use crate::base::format::adiff::Withdrawn;
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish;
 use crate::changes::clip::Scan;
 use crate::feed::{Reply, ask_each};
-use crate::ops::folder::settings::Settings;
 use crate::review::memory::owed::{FeedTime, Owed};
 use crate::review::memory::{self, Memory};
-use crate::store::stage::Stage;
+use crate::run::settings::Settings;
+use crate::run::stage::Stage;
+use crate::run::withdrawn::Withdrawn;
 
 const CONNECTIONS: usize = 3;
 /// After so long, a round has what it has fetched reviewed.

@@ -12,12 +12,12 @@ use crate::base::model::Tally;
 use crate::base::sys::log::note;
 use crate::base::sys::publish::Batch;
 use crate::feed::{Replies, Reply};
-use crate::ops::folder::merging::commit_changesets;
 use crate::review::memory::Memory;
 use crate::review::memory::followed::{Fetched, Followed};
 use crate::review::memory::owed::{Debt, FeedTime, Owed};
-use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::Stage;
+use crate::run::bucket::{Bucket, Entry};
+use crate::run::merging::commit_changesets;
+use crate::run::stage::Stage;
 
 /// A source that has never given an adiff is taken for a wrong one if it lacks so many.
 const TELLING_MISSES: usize = 6;

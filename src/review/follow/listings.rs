@@ -13,7 +13,7 @@ use crate::review::changeset_feed::{File, Reading};
 use crate::review::memory::followed::Followed;
 use crate::review::memory::owed::Owed;
 use crate::review::memory::{self, Memory};
-use crate::store::stage::Stage;
+use crate::run::stage::Stage;
 
 /// For so long a round reads the feed, before what it has found is fetched and reviewed.
 const ROUND: Duration = Duration::from_secs(12);

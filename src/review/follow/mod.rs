@@ -22,8 +22,8 @@ use super::memory;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::feed::{Access, Feed, Published, is_web};
-use crate::ops::folder::settings::Settings;
-use crate::store::stage::Transition;
+use crate::run::settings::Settings;
+use crate::run::stage::Transition;
 
 /// Refuses settings with which no round could begin. It changes nothing.
 pub fn check(settings: &Settings) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::review::changeset_feed;
 use crate::review::memory::followed::{Followed, ReadingStart};
 use crate::review::memory::owed::Owed;
 use crate::review::memory::{self, Memory, Table};
-use crate::store::stage::Stage;
+use crate::run::stage::Stage;
 
 /// The files from `from` up to the position are read, owed, or noted as `unread`.
 pub fn find(stage: &Stage, feed: &Feed, newest: State, from: Time) -> Result<State> {

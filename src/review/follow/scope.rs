@@ -11,11 +11,11 @@ use crate::base::geometry::{Region, Zone};
 use crate::base::model::Time;
 use crate::base::sys::{checksum, publish};
 use crate::feed::Published;
-use crate::ops::folder::settings::Settings;
 use crate::review::memory::followed::{Followed, Following};
 use crate::review::memory::owed::Owed;
 use crate::review::memory::{self, Memory, Table};
-use crate::store::stage::Stage;
+use crate::run::settings::Settings;
+use crate::run::stage::Stage;
 
 pub struct Scope {
     zone: Option<Zone>,

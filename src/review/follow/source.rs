@@ -12,8 +12,8 @@ use crate::base::model::Time;
 use crate::feed::{Download, Published, Reply, Validator};
 use crate::review::memory;
 use crate::review::memory::followed::Following;
-use crate::store::bucket::Entry;
-use crate::store::stage::Stage;
+use crate::run::bucket::Entry;
+use crate::run::stage::Stage;
 
 /// One may be withdrawn, or dropped for its age.
 const WITNESSES: usize = 3;

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result};
 
 use super::source::Source;
-use crate::base::format::adiff::Withdrawn;
 use crate::feed::Reply;
-use crate::ops::folder::settings::Settings;
-use crate::ops::folder::{purge, withdraw};
 use crate::review::memory::owed::{Debt, Owed};
 use crate::review::memory::{self, Memory, Table};
-use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::Stage;
+use crate::run::bucket::{Bucket, Entry};
+use crate::run::settings::Settings;
+use crate::run::stage::Stage;
+use crate::run::withdrawn::Withdrawn;
+use crate::run::{purge, withdraw};
 
 /// Records what is new in the source's lists. One that fails stays owed.
 pub fn learn(stage: &Stage, source: &Source) -> Result<()> {

@@ -28,7 +28,7 @@ use crate::base::format::state::State;
 use crate::base::format::summary::{self, Summary};
 use crate::base::model::Time;
 use crate::base::sys::ledger::{Direction, Ledger, Pages};
-use crate::store::stage::Stage;
+use crate::run::stage::Stage;
 
 /// The first byte of a key. These numbers are stored. Each says what follows it, and what it holds.
 #[derive(Clone, Copy)]

@@ -16,7 +16,7 @@ use crate::base::format::changesets::Comment;
 use crate::base::format::summary::{Context, Summary};
 use crate::base::model::{Tally, Time};
 use crate::base::sys::ledger::Ledger;
-use crate::store::stage::{Lock, Stage};
+use crate::run::stage::{Lock, Stage};
 
 #[derive(Deserialize)]
 struct OldComment {

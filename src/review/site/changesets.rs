@@ -18,8 +18,8 @@ use crate::base::sys::turns::in_turns;
 use crate::review::memory::runs::Run;
 use crate::review::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
 use crate::review::priority;
-use crate::store::bucket::Entry;
-use crate::store::stage::Stage;
+use crate::run::bucket::Entry;
+use crate::run::stage::Stage;
 
 /// These bound the digests that are held at once, and the work that a kill can lose.
 const CHANGESETS_PER_COMMIT: usize = 512;

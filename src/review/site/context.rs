@@ -9,14 +9,14 @@ use anyhow::Result;
 
 use super::Site;
 use super::page::{Point, project};
-use crate::base::format::adiff::Withdrawn;
 use crate::base::geometry::is_closed;
 use crate::base::model::{Action, Element, Kind, Location, Placed, Vertex};
 use crate::base::sys::checksum;
 use crate::base::sys::parallel::{batches, map_in_order_with, workers};
 use crate::database::osmx::{Database, Snapshot};
 use crate::review::memory::{Memory, Table, number};
-use crate::store::bucket::Entry;
+use crate::run::bucket::Entry;
+use crate::run::withdrawn::Withdrawn;
 
 const MAX_NODES: u64 = 5_000_000;
 /// A tile's width is 2 to this power, in the pages' units.

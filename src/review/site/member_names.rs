@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Site;
 use super::page::Body;
-use crate::base::format::adiff::Withdrawn;
 use crate::base::model::{Element, Kind};
 use crate::changes::tags::main_tag;
 use crate::review::memory::{Memory, Table};
-use crate::store::bucket::Entry;
+use crate::run::bucket::Entry;
+use crate::run::withdrawn::Withdrawn;
 
 #[derive(Serialize, Deserialize)]
 struct Source {

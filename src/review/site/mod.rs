@@ -34,8 +34,8 @@ use crate::base::sys::ledger::Ledger;
 use crate::base::sys::output::print;
 use crate::base::sys::publish::{self, Batch};
 use crate::database::osmx::Database;
-use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::{Comments, Progress, Stage, Transition};
+use crate::run::bucket::{Bucket, Entry};
+use crate::run::stage::{Comments, Progress, Stage, Transition};
 
 const DAY_SECONDS: i64 = 86_400;
 /// A bucket with more is looked through only hourly.

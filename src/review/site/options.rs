@@ -10,7 +10,7 @@ use crate::base::criteria::expression::Filter;
 use crate::base::sys::usage::usage;
 use crate::changes::picture::Tiles;
 use crate::review::memory::{self, Memory, ReviewState};
-use crate::store::stage::Stage;
+use crate::run::stage::Stage;
 
 const OSM: &str = "https://www.openstreetmap.org";
 

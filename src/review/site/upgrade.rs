@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Site;
 use super::undo::OSM_REVERT;
 use crate::review::memory::{Expiry, Memory, Table};
-use crate::store::bucket::Entry;
+use crate::run::bucket::Entry;
 
 impl Site<'_> {
     /// A page is written again while its adiff is kept. An older one is mended in place, or by

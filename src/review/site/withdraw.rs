@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::lists::Row;
 use super::options::{Options, Settings};
-use crate::base::format::adiff::Withdrawn;
 use crate::base::format::changesets::Comment;
 use crate::base::format::summary::Summary;
 use crate::base::sys::AtPath;
 use crate::review::memory::owed::Owed;
 use crate::review::memory::{self, Memory, Table};
-use crate::store::bucket::{Bucket, Entry};
-use crate::store::stage::Stage;
+use crate::run::bucket::{Bucket, Entry};
+use crate::run::stage::Stage;
+use crate::run::withdrawn::Withdrawn;
 
 /// Hides what is withdrawn in the kept adiffs and the memory, and publishes again what showed it,
 /// with the options of the last review.

@@ -3,19 +3,16 @@
 pub(crate) mod attribution;
 mod document;
 mod folder;
-mod hide;
 mod maker;
 mod read;
 mod side;
 mod verbatim;
-mod withdrawn;
 mod write;
 
 pub use document::{Document, GroupId};
 pub use folder::with_folders_listed;
 pub use maker::Maker;
 pub use read::{Item, Reader, Verbatim, for_each_action, is_adiff};
-pub use side::{Extent, Locator, push_line};
+pub use side::{Extent, Locator, push_bounds, push_line};
 pub use verbatim::ActionText;
-pub use withdrawn::Withdrawn;
 pub use write::{Label, Meta, Partial, Writer};

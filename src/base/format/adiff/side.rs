@@ -192,7 +192,7 @@ fn push_location(out: &mut Vec<u8>, location: Location) {
     out.push(b'"');
 }
 
-pub(super) fn push_bounds(out: &mut Vec<u8>, indent: &[u8], bounds: Option<Bounds>) {
+pub fn push_bounds(out: &mut Vec<u8>, indent: &[u8], bounds: Option<Bounds>) {
     let Some(Bounds { min, max }) = bounds else { return };
     out.extend_from_slice(indent);
     for (opening, units) in [

@@ -16,7 +16,7 @@ pub use self::row::Row;
 use super::{Options, Site};
 use crate::base::model::Time;
 use crate::review::memory::{Expiry, FeedIds, Key, Memory, Table, feed_id, number, seconds};
-use crate::store::bucket::Entry;
+use crate::run::bucket::Entry;
 
 /// Bounds the drafts that wait.
 const LISTS_PER_COMMIT: usize = 1000;

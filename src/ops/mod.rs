@@ -1,3 +1,0 @@
-//! What the tools do, grouped by what their user is doing.
-
-pub mod folder;

@@ -1,0 +1,88 @@
+//! The remotes that the folder has uploaded to: a withdrawal must reach them, and a copy of the
+//! folder must not.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Stage;
+use crate::run::bucket::Rclone;
+
+pub(super) const FILE: &str = "remotes";
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UsedRemote {
+    #[serde(flatten)]
+    pub rclone: Rclone,
+    /// The working folder that it belongs to. After an upgrade or a restore, this one has yet to
+    /// claim it.
+    #[serde(default)]
+    pub owner: Option<PathBuf>,
+    /// The sequence that its state files named when it was claimed.
+    #[serde(default)]
+    pub found: Option<u64>,
+    /// It was claimed for adiffs that no area has clipped.
+    #[serde(default)]
+    pub is_whole: bool,
+    /// The last upload went here.
+    #[serde(default)]
+    pub is_latest: bool,
+}
+
+impl UsedRemote {
+    pub fn unclaimed(rclone: Rclone) -> UsedRemote {
+        UsedRemote { rclone, owner: None, found: None, is_whole: false, is_latest: false }
+    }
+}
+
+impl Stage {
+    pub fn remotes(&self) -> Result<Vec<UsedRemote>> {
+        Ok(self.read_json(FILE)?.unwrap_or_default())
+    }
+
+    /// The record of the place that `rclone` leads to.
+    pub fn remote(&self, rclone: &Rclone) -> Result<Option<UsedRemote>> {
+        let all = self.remotes()?;
+        Ok(position(&all, rclone)?.map(|index| all[index].clone()))
+    }
+
+    /// Adds a record, or replaces that of the same place.
+    pub fn set_remote(&self, used: &UsedRemote) -> Result<()> {
+        self.change_private(FILE, |all: Option<Vec<UsedRemote>>| {
+            let mut all = all.unwrap_or_default();
+            all.iter_mut().for_each(|other| other.is_latest &= !used.is_latest);
+            match position(&all, &used.rclone)? {
+                Some(index) => all[index] = used.clone(),
+                None => all.push(used.clone()),
+            }
+            Ok(all)
+        })
+    }
+
+    /// Gives `owner` those that have none.
+    pub fn claim_other_remotes(&self, owner: &Path) -> Result<()> {
+        self.change_private(FILE, |all: Option<Vec<UsedRemote>>| {
+            let mut all = all.unwrap_or_default();
+            all.iter_mut().for_each(|used| _ = used.owner.get_or_insert(owner.to_owned()));
+            Ok(all)
+        })
+    }
+
+    pub fn remotes_path(&self) -> PathBuf {
+        self.path(FILE)
+    }
+}
+
+/// The same spelling comes first, since that needs no call of rclone.
+fn position(all: &[UsedRemote], rclone: &Rclone) -> Result<Option<usize>> {
+    if let Some(index) = all.iter().position(|used| used.rclone.remote == rclone.remote) {
+        return Ok(Some(index));
+    }
+    for (index, used) in all.iter().enumerate() {
+        if used.rclone.is_same_place(rclone)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,32 @@
+//! The withdrawn changesets, in the file `withdrawn`.
+
+use anyhow::{Context, Result};
+
+use super::Stage;
+use crate::base::sys::publish::Batch;
+use crate::run::withdrawn::Withdrawn;
+
+pub(super) const FILE: &str = "withdrawn";
+
+impl Stage {
+    pub fn withdrawn(&self) -> Result<Withdrawn> {
+        let remedy = "is damaged; remove the line, and run `make withdraw` for its changeset again";
+        let mut withdrawn = Withdrawn::default();
+        for (number, line) in (1..).zip(self.text(FILE)?.lines()) {
+            withdrawn
+                .add_line(line)
+                .with_context(|| format!("{}:{number}: {remedy}", self.path(FILE).display()))?;
+        }
+        Ok(withdrawn)
+    }
+
+    /// Enrols the record with `more` added, and returns whether that is news. Hold the merge lock.
+    pub fn add_withdrawn(&self, batch: &mut Batch, more: &Withdrawn) -> Result<bool> {
+        let mut all = self.withdrawn()?;
+        let is_news = all.add(more);
+        if is_news {
+            batch.write(self.path(FILE), all.to_text().as_bytes())?;
+        }
+        Ok(is_news)
+    }
+}
