@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::changeset_feed::{self, File, Reading};
-use super::memory::{self, Memory, Table};
+use super::memory::{self, Memory};
 use crate::base::format::adiff::{Reader, Verbatim};
 use crate::base::format::state::State;
 use crate::base::model::Time;
@@ -96,11 +96,7 @@ fn earliest_time(stage: &Stage) -> Result<Option<Time>> {
     let (ledger, began) =
         (memory::open(stage)?, stage.progress()?.began.or(stage.clock()?.first()));
     let memory = Memory::begin(&ledger)?;
-    let reviewed = memory
-        .ids(&Table::Records.key())?
-        .first()
-        .map(|&first| memory.record(first))
-        .transpose()?;
+    let reviewed = memory.changesets()?.first().map(|&first| memory.record(first)).transpose()?;
     let oldest =
         reviewed.flatten().and_then(|record| record.summary.start).into_iter().chain(waiting).min();
     // A backfill's changesets may be years older than any comment that is worth the wait.

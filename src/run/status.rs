@@ -17,7 +17,7 @@ use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
 use crate::database::osmx::Database;
 use crate::feed::{Access, Feed, Patience};
-use crate::review::memory::{self, Memory, Table};
+use crate::review::memory::{self, Memory};
 
 /// How to write the status.
 #[derive(Clone, Copy, Debug, Default)]
@@ -148,7 +148,7 @@ fn measure(
         None => {
             let ledger = memory::open(&stage)?;
             let memory = Memory::begin(&ledger)?;
-            let missing = memory.ids(&Table::Missing.key())?.len() as u64;
+            let missing = memory.count_missing()? as u64;
             fetched = memory.following()?.fetched;
             owed = Some(memory.count_owed()?);
             (

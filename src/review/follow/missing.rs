@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use crate::review::memory::Memory;
 use crate::review::memory::followed::Followed;
+use crate::review::memory::list::List;
 use crate::review::memory::owed::{Debt, FeedTime};
-use crate::review::memory::{Memory, Record, Table};
-use crate::review::site;
+use crate::review::memory::records::Record;
 
 /// The changeset feed runs ahead of any maker of adiffs. Until it is so old, an adiff is only late.
 const LATE_SECONDS: i64 = 30 * 60;
@@ -44,9 +45,9 @@ pub fn list_if_due(
     }
     let Followed { comment, listing, .. } = followed;
     let summary = followed.summary(changeset);
-    let lists = site::usual_lists(listing.uid);
+    let lists = List::usual(listing.uid);
     let record = Record { summary, lists, is_missing: true, ..Record::default() };
-    if memory.put(&Table::Records.of(changeset), &record)? {
+    if memory.set_record(changeset, &record)? {
         memory.mark_stale(changeset)?;
         if let Some((uid, start)) = listing.uid.zip(comment.created_at) {
             memory.meet(uid, changeset, start)?;
@@ -54,16 +55,16 @@ pub fn list_if_due(
         }
     }
     memory.add_comment(changeset, comment.clone())?;
-    memory.mark(&Table::Missing.of(changeset))
+    memory.set_missing(changeset, true)
 }
 
 /// Takes it off the site, unless its adiff is about to take its place there.
 pub fn unlist(memory: &mut Memory, changeset: u32, followed: &Followed) -> Result<()> {
-    if memory.delete(&Table::Missing.of(changeset))?
+    if memory.set_missing(changeset, false)?
         && !followed.is_published()
         && let Some(record) = memory.record(changeset)?
     {
-        memory.put(&Table::Records.of(changeset), &Record { lists: Vec::new(), ..record })?;
+        memory.set_record(changeset, &Record { lists: Vec::new(), ..record })?;
         memory.mark_stale(changeset)?;
     }
     Ok(())

@@ -11,7 +11,7 @@ use crate::feed::{Feed, Reply};
 use crate::review::changeset_feed;
 use crate::review::memory::followed::{Followed, ReadingStart};
 use crate::review::memory::owed::Owed;
-use crate::review::memory::{self, Memory, Table};
+use crate::review::memory::{self, Memory};
 use crate::run::stage::Stage;
 
 /// The files from `from` up to the position are read, owed, or noted as `unread`.
@@ -99,7 +99,7 @@ fn take_feed(stage: &Stage, feed: &Feed, newest: State) -> Result<()> {
 }
 
 fn forget_listings(memory: &mut Memory) -> Result<()> {
-    for changeset in memory.ids(&Table::Followed.key())? {
+    for changeset in memory.followed_changesets()? {
         let Some(followed) = memory.followed(changeset)? else { continue };
         if followed.is_published() {
             // The next listing must not pass for an older one.
@@ -107,7 +107,7 @@ fn forget_listings(memory: &mut Memory) -> Result<()> {
             memory.set_followed(changeset, &unlisted)?;
         } else {
             missing::unlist(memory, changeset, &followed)?;
-            memory.delete(&Table::Followed.of(changeset))?;
+            memory.drop_followed(changeset)?;
         }
         memory.strike(Owed::Adiff(changeset))?;
     }

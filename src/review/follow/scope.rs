@@ -13,7 +13,7 @@ use crate::base::sys::{checksum, publish};
 use crate::feed::Published;
 use crate::review::memory::followed::{Followed, Following};
 use crate::review::memory::owed::Owed;
-use crate::review::memory::{self, Memory, Table};
+use crate::review::memory::{self, Memory};
 use crate::run::settings::Settings;
 use crate::run::stage::Stage;
 
@@ -110,7 +110,7 @@ impl Scope {
 
     /// For an area that `is_wider`, each adiff must be clipped again.
     fn settle_all(&self, memory: &mut Memory, is_wider: bool) -> Result<()> {
-        for changeset in memory.ids(&Table::Followed.key())? {
+        for changeset in memory.followed_changesets()? {
             let Some(mut followed) = memory.followed(changeset)? else { continue };
             if is_wider {
                 followed.fetched.take_if(|fetched| !fetched.is_published);

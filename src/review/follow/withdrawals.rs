@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::source::Source;
 use crate::feed::Reply;
 use crate::review::memory::owed::{Debt, Owed};
-use crate::review::memory::{self, Memory, Table};
+use crate::review::memory::{self, Memory};
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::settings::Settings;
 use crate::run::stage::Stage;
@@ -36,7 +36,7 @@ fn has_sent(stage: &Stage) -> Result<bool> {
     let bucket = Bucket::beside(stage);
     let has_remote = stage.progress()?.uploads;
     memory::change(stage, |memory| {
-        for changeset in memory.ids(&Table::Followed.key())? {
+        for changeset in memory.followed_changesets()? {
             let is_published = memory.followed(changeset)?.is_some_and(|it| it.is_published());
             if is_published && !bucket.path(&Entry::Changeset(changeset)).exists() {
                 return Ok(has_remote);
@@ -81,7 +81,6 @@ fn parse(text: &str, place: &str) -> Result<Withdrawn> {
 
 /// A folder that has published nothing has no remote to clean.
 fn owe_withdrawal(memory: &mut Memory) -> Result<()> {
-    let has_begun =
-        !memory.following()?.witnesses.is_empty() || !memory.ids(&Table::Records.key())?.is_empty();
+    let has_begun = !memory.following()?.witnesses.is_empty() || !memory.changesets()?.is_empty();
     if has_begun { memory.owe(Owed::Withdrawal) } else { Ok(()) }
 }

@@ -3,7 +3,7 @@
 //! An edit is kept as checksums of what it changed and of what it left. So any two can be compared
 //! in whichever order they come, as they do from backfills side by side.
 
-use super::{numbers, seconds};
+use super::stored::{Stored, seconds};
 use crate::base::geometry::flat_metres;
 use crate::base::model::{self, Action, Element, Location};
 
@@ -51,12 +51,28 @@ pub struct Edit {
     tags: Vec<[u32; 2]>,
 }
 
-/// The type above the id.
-pub(super) type Object = [u8; 8];
+/// An element's key in one number: the type above the id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Object(pub(super) u64);
 
-pub(super) fn object(key: model::Key) -> Object {
-    ((key.kind as u64) << 62 | key.id).to_be_bytes()
+impl Object {
+    pub(super) fn of(key: model::Key) -> Object {
+        Object((key.kind as u64) << 62 | key.id)
+    }
 }
+
+impl Stored for Object {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        self.0.write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Object> {
+        u64::read(bytes).map(Object)
+    }
+}
+
+/// An edit as it is stored, without its object and its changeset.
+pub(super) type EditWords = Vec<u32>;
 
 fn checksum(bytes: &[u8]) -> u32 {
     crate::base::sys::checksum(bytes).max(ABSENT + 1)
@@ -66,7 +82,7 @@ fn body(element: &Element) -> u32 {
     let mut bytes = Vec::from_iter(
         element.location().iter().flat_map(|at| [at.lon, at.lat]).flat_map(i32::to_le_bytes),
     );
-    bytes.extend(element.children().flat_map(object));
+    element.children().for_each(|child| Object::of(child).write(&mut bytes));
     bytes.extend(element.members().iter().flat_map(|member| member.role().bytes().chain([0])));
     checksum(&bytes)
 }
@@ -120,7 +136,7 @@ impl Edit {
         let places = to.into_iter().chain(from).collect();
         let (version, uid, time) = (new.version, new.author.uid, seconds(new.author.timestamp));
         Some(Edit {
-            object: object(new.key()),
+            object: Object::of(new.key()),
             changeset,
             version,
             uid,
@@ -137,7 +153,7 @@ impl Edit {
         })
     }
 
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
+    pub(super) fn to_words(&self) -> EditWords {
         let shape = u32::from(self.is_part) << 31
             | u32::from(self.has_kin) << 30
             | (self.places.len() as u32) << 28
@@ -149,12 +165,10 @@ impl Edit {
         head.into_iter()
             .chain(self.places.iter().flat_map(|at| [at.lon as u32, at.lat as u32]))
             .chain(self.changed.iter().chain(&self.tags).flatten().copied())
-            .flat_map(u32::to_be_bytes)
             .collect()
     }
 
-    pub(super) fn from_bytes(object: Object, changeset: u32, bytes: &[u8]) -> Option<Edit> {
-        let words = Vec::from_iter(numbers(bytes));
+    pub(super) fn from_words(object: Object, changeset: u32, words: &[u32]) -> Option<Edit> {
         let (&[version, uid, time, shape, before, after], pairs) = words.split_first_chunk()?;
         let (places, pairs) = pairs.as_chunks().0.split_at_checked((shape >> 28 & 3) as usize)?;
         let place = |&[lon, lat]: &[u32; 2]| Location { lon: lon as i32, lat: lat as i32 };

@@ -3,27 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::edits::{Edit, Object, Verb, object};
-use super::heirs::Descendant;
-use super::{Memory, Record, Table};
+use super::Memory;
+use super::edits::{Edit, Object, Verb};
+use super::records::{Deleted, Record};
+use super::successors::Descendant;
 use crate::base::format::summary::State;
 use crate::base::model::{Key, Time};
-
-/// How much of what edits made or changed has been deleted, where nothing was put back.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Deleted {
-    Some,
-    All,
-}
-
-impl Deleted {
-    pub fn words(self) -> &'static str {
-        ["partly deleted since", "deleted since"][self as usize]
-    }
-}
 
 /// Of one edit, or of several.
 #[derive(Default)]
@@ -182,7 +168,7 @@ impl Memory<'_> {
     pub fn fate_of(&self, changeset: u32, keys: &[Key]) -> Result<Option<Fate>> {
         let mut all = None::<Fate>;
         for key in keys {
-            if let Some(fate) = self.fate(changeset, object(*key))? {
+            if let Some(fate) = self.fate(changeset, Object::of(*key))? {
                 all.get_or_insert_default().add(fate);
             }
         }
@@ -196,10 +182,10 @@ impl Memory<'_> {
             return Ok(());
         }
         let (mut objects, mut all) = (self.objects(changeset)?, Fate::default());
-        for run in self.runs(changeset)? {
-            if self.creation(run[1])?.is_some_and(|edit| edit.counts()) {
-                let edited = self.edited_in(run)?;
-                if edited.len() as u64 <= u64::from_be_bytes(run[1]) - u64::from_be_bytes(run[0]) {
+        for span in self.spans(changeset)? {
+            if self.creation(span.last)?.is_some_and(|edit| edit.counts()) {
+                let edited = self.edited_in(span)?;
+                if (edited.len() as u64) < span.count() {
                     all.add(Fate::stands());
                 }
                 objects.extend(edited);
@@ -210,7 +196,8 @@ impl Memory<'_> {
             let Some(fate) = self.fate(changeset, object)? else { continue };
             if !fate.is_plain() {
                 let kind = [fate.state() as u8, fate.is_put_back.into()];
-                marks.update(&[&object[..], &kind].concat());
+                marks.update(&object.0.to_be_bytes());
+                marks.update(&kind);
             }
             all.add(fate);
         }
@@ -225,7 +212,7 @@ impl Memory<'_> {
         };
         let news = |it: &Record| (it.state, it.marks, it.deleted_by.clone(), it.mended_by.clone());
         if news(&weighed) != news(&record) {
-            self.put(&Table::Records.of(changeset), &weighed)?;
+            self.set_record(changeset, &weighed)?;
             self.mark_stale(changeset)?;
         }
         Ok(())

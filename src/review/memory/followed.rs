@@ -3,12 +3,17 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Memory, Table};
+use super::Memory;
+use super::stored::Json;
+use super::table::{Table, TableId};
 use crate::base::format::changesets::{Comment, Listing};
 use crate::base::format::state::State;
 use crate::base::format::summary::Summary;
 use crate::base::model::{Tally, Time};
 use crate::feed::Validator;
+
+/// By changeset.
+const FOLLOWED: Table<u32, Json<Followed>> = Table::new(TableId::Followed);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -112,7 +117,16 @@ impl Followed {
 
 impl Memory<'_> {
     pub fn followed(&self, changeset: u32) -> Result<Option<Followed>> {
-        self.get(&Table::Followed.of(changeset))
+        self.get(&FOLLOWED, changeset)
+    }
+
+    pub fn followed_changesets(&self) -> Result<Vec<u32>> {
+        self.keys(&FOLLOWED)
+    }
+
+    /// Returns whether it was there.
+    pub fn drop_followed(&mut self, changeset: u32) -> Result<bool> {
+        self.delete(&FOLLOWED, changeset)
     }
 
     pub fn missing_edits(&self, changeset: u32) -> Result<Option<u32>> {
@@ -124,14 +138,6 @@ impl Memory<'_> {
         if self.missing_edits(changeset)? != followed.missing_edits() {
             self.mark_stale(changeset)?;
         }
-        self.put(&Table::Followed.of(changeset), followed).map(drop)
-    }
-
-    pub fn following(&self) -> Result<Following> {
-        Ok(self.state()?.following.unwrap_or_default())
-    }
-
-    pub fn update_following(&mut self, change: impl FnOnce(&mut Following)) -> Result<()> {
-        self.update_state(|state| change(state.following.get_or_insert_default()))
+        self.put(&FOLLOWED, changeset, followed).map(drop)
     }
 }

@@ -6,9 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use super::{Expiry, Memory, ReviewState, Table, number, seconds};
+use super::records::Past;
+use super::stored::{Seconds, seconds};
+use super::table::{Table, TableId};
+use super::{Expiry, Memory, ReviewState};
 use crate::base::model::{Author, Kind, Time};
 use crate::base::sys::input::Input;
 use crate::base::sys::ledger::Direction;
@@ -16,6 +18,11 @@ use crate::base::sys::output::Output;
 use crate::base::sys::parallel::batches;
 use crate::base::sys::{AtPath, checksum};
 use crate::database::osmx::Snapshot;
+
+/// By uid and changeset: when that began.
+const MAPPERS: Table<(u32, u32), Seconds> = Table::new(TableId::Mappers);
+/// By time: a uid higher than all before it.
+const NEWEST: Table<Seconds, u32> = Table::new(TableId::NewestMappers);
 
 /// More make no difference to the priority, and are not read.
 pub const ENOUGH_CHANGESETS: u32 = 30;
@@ -26,43 +33,42 @@ const MAX_SNAPSHOT_WAYS: u64 = 20_000_000;
 /// OpenStreetMap's uids are far lower. Beside a higher one, all are anonymised and tell no account's age.
 const MAX_REAL_UID: u32 = 100_000_000;
 
-/// A mapper's past, as of the start of one changeset.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Past {
-    pub changesets: u32,
-    /// On how many days they made those.
-    pub days: u32,
-    /// Whether the memory would know of others.
-    pub is_known: bool,
-    /// From when on it knows of all. Zero is from the beginning.
-    pub since: Option<Time>,
-    /// Their uid is in the highest tenth of those given out by then.
-    pub is_recent_account: bool,
-}
-
 impl Memory<'_> {
+    /// Notes that a mapper began a changeset at `start`.
     pub fn meet(&mut self, uid: u32, changeset: u32, start: Time) -> Result<()> {
-        self.put_bytes(&Table::Mappers.of(uid).and(changeset), &seconds(start).to_be_bytes())?;
-        if uid > self.highest_uid(start.plus(1))? {
-            let (table, key) =
-                (Table::NewestMappers.key(), Table::NewestMappers.key().and_time(start));
-            let mut outdone = Vec::new();
-            self.scan(&table, &key, Direction::Up, |time, other| {
-                (number(other, 0) <= uid).then(|| outdone.push(number(time, 0))).is_some()
-            })?;
-            outdone
-                .iter()
-                .try_for_each(|&time| self.delete(&Table::NewestMappers.of(time)).map(drop))?;
-            self.put_bytes(&key, &uid.to_be_bytes())?;
+        self.put(&MAPPERS, (uid, changeset), &seconds(start))?;
+        if uid <= self.highest_uid(start.plus(1))? {
+            return Ok(());
         }
-        Ok(())
+        let mut outdone = Vec::new();
+        self.scan(&NEWEST, seconds(start), Direction::Up, |time, other| {
+            outdone.extend((other <= uid).then_some(time));
+            other <= uid
+        })?;
+        for time in outdone {
+            self.delete(&NEWEST, time)?;
+        }
+        self.put(&NEWEST, seconds(start), &uid).map(drop)
+    }
+
+    pub fn drop_from_mapper(&mut self, uid: u32, changeset: u32) -> Result<()> {
+        self.delete(&MAPPERS, (uid, changeset)).map(drop)
+    }
+
+    /// Shows `visit` the mapper's changesets next to `from`, and when each began, while it returns true.
+    pub(super) fn scan_mapper(
+        &self,
+        uid: u32,
+        from: u32,
+        direction: Direction,
+        visit: impl FnMut(u32, Seconds) -> bool,
+    ) -> Result<()> {
+        self.scan(&MAPPERS.of(uid), from, direction, visit)
     }
 
     /// Marks as stale the mapper's changesets whose past differs when this one comes or goes.
     pub fn mark_later_ones(&mut self, uid: u32, changeset: u32) -> Result<()> {
-        let counted =
-            self.ids(&Table::Mappers.of(uid))?.into_iter().take(ENOUGH_CHANGESETS as usize + 2);
+        let counted = self.keys(&MAPPERS.of(uid))?.into_iter().take(ENOUGH_CHANGESETS as usize + 2);
         counted.filter(|other| *other > changeset).try_for_each(|other| self.mark_stale(other))
     }
 
@@ -79,13 +85,13 @@ impl Memory<'_> {
             state.whole_from = Some(start);
             state.knows_mappers_from = Some(start.plus(LEARNING_SECONDS));
         })?;
-        self.unexpired(Expiry::Window)?.into_iter().try_for_each(|other| self.mark_stale(other))
+        self.mark_unexpired_stale(Expiry::Window)
     }
 
     fn highest_uid(&self, before: Time) -> Result<u32> {
-        let (table, mut highest) = (Table::NewestMappers.key(), 0);
-        self.scan(&table, &table.clone().and_time(before), Direction::Down, |_, uid| {
-            highest = number(uid, 0);
+        let mut highest = 0;
+        self.scan(&NEWEST, seconds(before), Direction::Down, |_, uid| {
+            highest = uid;
             false
         })?;
         Ok(highest)
@@ -93,12 +99,12 @@ impl Memory<'_> {
 
     /// Counts only what was opened before `changeset`, and had begun by its `start`.
     pub fn past(&mut self, uid: u32, changeset: u32, start: Time) -> Result<Past> {
-        let (mapper, mut times) = (Table::Mappers.of(uid), Vec::new());
-        self.scan(&mapper, &mapper, Direction::Up, |other, began| {
-            let is_earlier = number(other, 0) < changeset;
-            times.extend(
-                Some(number(began, 0)).filter(|began| is_earlier && *began <= seconds(start)),
-            );
+        let mut times = Vec::new();
+        self.scan_mapper(uid, 0, Direction::Up, |other, began| {
+            let is_earlier = other < changeset;
+            if is_earlier && began <= seconds(start) {
+                times.push(began);
+            }
             is_earlier && times.len() < ENOUGH_CHANGESETS as usize
         })?;
         let ReviewState { knows_mappers_from: from, whole_from, .. } = self.state()?;
@@ -123,9 +129,9 @@ impl Memory<'_> {
 
     /// The mapper's changesets that have been reviewed, or are listed as not to be had.
     pub fn changesets_of(&self, uid: u32) -> Result<Vec<u32>> {
-        let is_reviewed =
-            |id: &u32| self.bytes(&Table::Records.of(*id)).is_ok_and(|record| record.is_some());
-        Ok(self.ids(&Table::Mappers.of(uid))?.into_iter().filter(is_reviewed).collect())
+        let mut changesets = self.keys(&MAPPERS.of(uid))?;
+        changesets.retain(|&changeset| self.has_record(changeset).unwrap_or(false));
+        Ok(changesets)
     }
 
     /// Takes in a list of `UID CHANGESET TIME` lines. One that begins with `TIME CHECKSUM` is of a
@@ -141,7 +147,7 @@ impl Memory<'_> {
             }
             let [uid, changeset, start] = numbers[..] else { continue };
             any = true;
-            if self.bytes(&Table::Mappers.of(uid).and(changeset))?.is_none() {
+            if !self.has(&MAPPERS, (uid, changeset))? {
                 self.meet(uid, changeset, Time::from_unix(start.into()))?;
             }
         }

@@ -6,10 +6,14 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Memory, Table, packing};
+use super::Memory;
+use super::stored::{Json, Stored};
+use super::table::{Table, TableId};
 use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::feed::{Reply, Validator};
+
+const DEBTS: Table<Owed, Json<Debt>> = Table::new(TableId::Owed);
 
 const DAY_SECONDS: i64 = 86_400;
 /// So many attempts follow each other at once. It takes as many to give up.
@@ -36,10 +40,12 @@ impl Owed {
     pub fn is_of_feed(self) -> bool {
         matches!(self, Owed::FeedFile(_) | Owed::FeedStart)
     }
+}
 
-    /// These numbers are stored.
-    fn key(self) -> Key {
-        let (kind, number) = match self {
+/// Its kind, and its number or zero.
+impl Stored for Owed {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        let key: (u8, u64) = match *self {
             Owed::FeedFile(sequence) => (1, sequence),
             Owed::Adiff(changeset) => (2, changeset.into()),
             Owed::Withdrawn => (3, 0),
@@ -47,12 +53,11 @@ impl Owed {
             Owed::Withdrawal => (5, 0),
             Owed::FeedStart => (6, 0),
         };
-        Table::Owed.key().and_bytes(&[kind]).and_bytes(&number.to_be_bytes())
+        key.write(bytes);
     }
 
-    fn parse(key: &[u8]) -> Option<Owed> {
-        let (kind, number) = key.split_first()?;
-        let number = u64::from_be_bytes(number.try_into().ok()?);
+    fn read(bytes: &mut &[u8]) -> Option<Owed> {
+        let (kind, number) = <(u8, u64)>::read(bytes)?;
         Some(match kind {
             1 => Owed::FeedFile(number),
             2 => Owed::Adiff(number.try_into().ok()?),
@@ -143,13 +148,11 @@ impl FeedTime {
 
 impl Memory<'_> {
     pub fn debt(&self, owed: Owed) -> Result<Option<Debt>> {
-        self.get(&owed.key())
+        self.get(&DEBTS, owed)
     }
 
     pub fn debts(&self) -> Result<Vec<(Owed, Debt)>> {
-        let read = |key: &[u8], debt: &[u8]| Some(Owed::parse(key).zip(packing::unpack(debt)));
-        let all = self.collect(&Table::Owed.key(), read)?;
-        all.into_iter().map(|one| one.ok_or_else(|| self.pages.damaged())).collect()
+        self.entries(&DEBTS)
     }
 
     /// The files of the changeset feed and the adiffs that are still asked for.
@@ -159,7 +162,7 @@ impl Memory<'_> {
     }
 
     pub fn set_debt(&mut self, owed: Owed, debt: &Debt) -> Result<()> {
-        self.put(&owed.key(), debt).map(drop)
+        self.put(&DEBTS, owed, debt).map(drop)
     }
 
     /// Puts it on the list, or has the asking start afresh.
@@ -174,7 +177,7 @@ impl Memory<'_> {
     }
 
     pub fn strike(&mut self, owed: Owed) -> Result<()> {
-        self.delete(&owed.key()).map(drop)
+        self.delete(&DEBTS, owed).map(drop)
     }
 
     /// Of the changeset feed, those up to `last`.

@@ -3,7 +3,9 @@
 
 use anyhow::Result;
 
-use super::{Memory, Record, Signs, Table, number, seconds};
+use super::Memory;
+use super::records::{Record, Signs};
+use super::stored::seconds;
 use crate::base::format::summary::Summary;
 use crate::base::sys::ledger::Direction;
 
@@ -47,10 +49,12 @@ impl Memory<'_> {
         direction: Direction,
     ) -> Result<Vec<(u32, f64)>> {
         let (Some(uid), Some(start)) = (summary.uid, summary.start) else { return Ok(Vec::new()) };
-        let (mapper, mut near) = (Table::Mappers.of(uid), Vec::new());
-        self.scan(&mapper, &mapper.clone().and(changeset), direction, |other, began| {
-            let is_near = number(began, 0).abs_diff(seconds(start)) <= RUN_SECONDS;
-            near.extend(Some(number(other, 0)).filter(|other| is_near && *other != changeset));
+        let mut near = Vec::new();
+        self.scan_mapper(uid, changeset, direction, |other, began| {
+            let is_near = began.abs_diff(seconds(start)) <= RUN_SECONDS;
+            if is_near && other != changeset {
+                near.push(other);
+            }
             is_near && near.len() < MAX_RUN_CHANGESETS
         })?;
         let mut run = Vec::new();

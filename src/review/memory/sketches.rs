@@ -6,8 +6,18 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Key, Memory, Table, number, numbers};
+use super::Memory;
+use super::stored::{Seconds, Stored};
+use super::table::{Table, TableId};
 use crate::base::model::{self, Bounds, Kind, Location};
+
+/// By changeset and `Event`.
+const SKETCHES: Table<(u32, u8), Vec<Sketch>> = Table::new(TableId::Sketches);
+/// By cell, `Event` and changeset: when its first loss or its last arrival was.
+const CELLS: Table<((Cell, u8), u32), Seconds> = Table::new(TableId::SketchCells);
+
+/// A square of the map, and the checksum of a main tag's key.
+type Cell = (u32, u32);
 
 /// A cell's side is 2 to this power, in units of position: about 1.5 km.
 const CELL_BITS: u32 = 17;
@@ -29,9 +39,11 @@ pub struct Sketch {
     pub key: model::Key,
     pub version: u32,
     /// When it came or went.
-    pub time: u32,
+    pub time: Seconds,
     /// Checksums of its main tag's key and value, and of its name. Zero is no name.
-    pub words: [u32; 3],
+    pub tag_key: u32,
+    pub tag_value: u32,
+    pub name: u32,
     pub points: Vec<Location>,
 }
 
@@ -40,55 +52,49 @@ impl Sketch {
         Bounds::around(self.points.iter().copied())
     }
 
-    /// Each with its kind. A loss is also in those that it nearly reaches.
-    fn cells(&self, event: Event) -> impl Iterator<Item = [u32; 2]> {
-        let margin = [MARGIN, 0][event as usize];
+    /// A loss is also in those that it nearly reaches.
+    fn cells(&self, event: Event) -> impl Iterator<Item = Cell> {
+        let margin = match event {
+            Event::Loss => MARGIN,
+            Event::Arrival => 0,
+        };
         let cell = |units: i32, by: i32| (units.saturating_add(by) >> CELL_BITS) as u32 & 0xffff;
         let shifts = [[-margin, -margin], [-margin, margin], [margin, -margin], [margin, margin]];
         self.points.iter().flat_map(move |at| {
-            shifts.map(|[east, north]| {
-                [cell(at.lon, east) << 16 | cell(at.lat, north), self.words[0]]
-            })
+            shifts
+                .map(|[east, north]| (cell(at.lon, east) << 16 | cell(at.lat, north), self.tag_key))
         })
     }
+}
 
-    fn to_numbers(&self) -> impl Iterator<Item = u32> {
-        let model::Key { kind, id } = self.key;
-        let head = [kind as u32, (id >> 32) as u32, id as u32, self.version, self.time];
-        let points = self.points.iter().flat_map(|at| [at.lon as u32, at.lat as u32]);
-        head.into_iter().chain(self.words).chain([self.points.len() as u32]).chain(points)
+impl Stored for Sketch {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        (self.key.kind as u32, self.key.id).write(bytes);
+        (self.version, self.time).write(bytes);
+        (self.tag_key, self.tag_value, self.name).write(bytes);
+        (self.points.len() as u32).write(bytes);
+        self.points.write(bytes);
     }
 
-    fn take(numbers: &mut &[u32]) -> Option<Sketch> {
-        let (&[kind, high, low, version, time, key, value, name, count], rest) =
-            numbers.split_first_chunk()?;
-        let points;
-        (points, *numbers) = rest.split_at_checked(2 * count as usize)?;
-        let point = |&[lon, lat]: &[u32; 2]| Location { lon: lon as i32, lat: lat as i32 };
+    fn read(bytes: &mut &[u8]) -> Option<Sketch> {
         Some(Sketch {
-            key: Kind::ALL.get(kind as usize)?.key(u64::from(high) << 32 | u64::from(low)),
-            version,
-            time,
-            words: [key, value, name],
-            points: points.as_chunks().0.iter().map(point).collect(),
+            key: Kind::ALL.get(u32::read(bytes)? as usize)?.key(u64::read(bytes)?),
+            version: u32::read(bytes)?,
+            time: Seconds::read(bytes)?,
+            tag_key: u32::read(bytes)?,
+            tag_value: u32::read(bytes)?,
+            name: u32::read(bytes)?,
+            points: (0..u32::read(bytes)?).map(|_| Location::read(bytes)).collect::<Option<_>>()?,
         })
     }
 }
 
-fn cell_key(event: Event, [cell, kind]: [u32; 2]) -> Key {
-    Table::SketchCells.of(cell).and(kind).and_bytes(&[event as u8])
-}
-
-fn list_key(event: Event, changeset: u32) -> Key {
-    Table::Sketches.of(changeset).and_bytes(&[event as u8])
-}
-
-fn cells(event: Event, sketches: &[Sketch]) -> BTreeSet<[u32; 2]> {
+fn cells(event: Event, sketches: &[Sketch]) -> BTreeSet<Cell> {
     sketches.iter().flat_map(|sketch| sketch.cells(event)).collect()
 }
 
 /// That of the first loss, or of the last arrival.
-fn time(event: Event, sketches: &[Sketch]) -> u32 {
+fn time(event: Event, sketches: &[Sketch]) -> Seconds {
     let times = sketches.iter().map(|sketch| sketch.time);
     match event {
         Event::Loss => times.min().unwrap_or(0),
@@ -98,26 +104,22 @@ fn time(event: Event, sketches: &[Sketch]) -> u32 {
 
 impl Memory<'_> {
     pub fn sketches(&self, event: Event, changeset: u32) -> Result<Vec<Sketch>> {
-        let bytes = self.bytes(&list_key(event, changeset))?.unwrap_or_default();
-        let numbers = Vec::from_iter(numbers(bytes));
-        let mut rest = &numbers[..];
-        Ok(std::iter::from_fn(|| Sketch::take(&mut rest)).collect())
+        Ok(self.get(&SKETCHES, (changeset, event as u8))?.unwrap_or_default())
     }
 
     /// Returns whether that is a change.
     pub fn set_sketches(&mut self, event: Event, changeset: u32, all: &[Sketch]) -> Result<bool> {
         let old = self.sketches(event, changeset)?;
-        let bytes = all.iter().flat_map(Sketch::to_numbers).flat_map(u32::to_be_bytes);
-        if !self.put_list(&list_key(event, changeset), &Vec::from_iter(bytes))? {
+        if !self.put_list(&SKETCHES, (changeset, event as u8), &all.to_vec())? {
             return Ok(false);
         }
-        let [old, new] = [&old, all].map(|sketches| cells(event, sketches));
-        for &cell in old.difference(&new) {
-            self.delete(&cell_key(event, cell).and(changeset))?;
+        let new_cells = cells(event, all);
+        for &cell in cells(event, &old).difference(&new_cells) {
+            self.delete(&CELLS.of((cell, event as u8)), changeset)?;
         }
-        let time = time(event, all).to_be_bytes();
-        for cell in new {
-            self.put_bytes(&cell_key(event, cell).and(changeset), &time)?;
+        let time = time(event, all);
+        for cell in new_cells {
+            self.put(&CELLS.of((cell, event as u8)), changeset, &time)?;
         }
         Ok(true)
     }
@@ -136,10 +138,9 @@ impl Memory<'_> {
             Event::Arrival => (Event::Loss, 0..=ours),
         };
         for cell in cells(event, sketches) {
-            let read =
-                |changeset: &[u8], time: &[u8]| Some((number(changeset, 0), number(time, 0)));
-            let all = self.collect(&cell_key(other, cell), read)?.into_iter();
-            found.extend(all.filter(|(_, time)| times.contains(time)).map(|it| it.0));
+            for (changeset, time) in self.entries(&CELLS.of((cell, other as u8)))? {
+                found.extend(times.contains(&time).then_some(changeset));
+            }
         }
         Ok(found)
     }

@@ -6,12 +6,15 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::followed::Fetched;
 use super::owed::Owed;
-use super::{Expiry, Memory, Record, Table};
+use super::records::Record;
+use super::stored::Json;
+use super::table::{Table, TableId};
+use super::{Expiry, Memory};
 use crate::base::format::changesets::Comment;
 use crate::base::format::summary::{Context, Summary};
 use crate::base::model::{Tally, Time};
@@ -45,7 +48,7 @@ pub fn open_with(stage: &Stage, lock: fs::File) -> Result<Ledger> {
         let comment = summary.context.as_ref().and_then(Comment::of_summary);
         memory.expire_at(Expiry::Window, summary.end.unwrap_or_default(), changeset)?;
         let record = Record { summary: Summary { context: None, ..summary }, ..Record::default() };
-        memory.put(&Table::Records.of(changeset), &record)?;
+        memory.set_record(changeset, &record)?;
         comment.map_or(Ok(()), |comment| memory.add_comment(changeset, comment))?;
         memory.mark_stale(changeset)?;
     }
@@ -71,8 +74,12 @@ pub fn open_with(stage: &Stage, lock: fs::File) -> Result<Ledger> {
     Ok(ledger)
 }
 
+/// The changesets whose adiffs release 0.3.0 was still to ask for.
+const WANTED: Table<u32, ()> = Table::new(TableId::Wanted);
+const OLD_FOLLOWED: Table<u32, Json<OldFollowed>> = Table::new(TableId::Followed);
+
 /// What release 0.3.0 has in a `Followed` once it has had the adiff.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct OldFollowed {
     condition: Option<(String, String)>,
 }
@@ -92,12 +99,12 @@ impl Memory<'_> {
             return Ok(());
         }
         self.upgrade_feed_files()?;
-        self.delete_all(&Table::Wanted.key())?;
+        self.clear(&WANTED)?;
         if has_withdrawals {
             self.owe(Owed::Withdrawal)?;
         }
-        for changeset in self.ids(&Table::Followed.key())? {
-            let old: Option<OldFollowed> = self.get(&Table::Followed.of(changeset))?;
+        for changeset in self.followed_changesets()? {
+            let old = self.get(&OLD_FOLLOWED, changeset)?;
             let followed = self
                 .followed(changeset)?
                 .filter(|_| old.is_some_and(|old| old.condition.is_some()));

@@ -8,7 +8,7 @@ use crate::changes::harm::{Damage, Loss};
 use crate::changes::headline::{Identity, short_name, worst_by_thing};
 use crate::changes::nouns::{noun, some};
 use crate::changes::words::counted;
-use crate::review::memory::Signs;
+use crate::review::memory::records::Signs;
 
 /// This much harm alone makes a changeset one to look at first.
 pub const TELLING_HOUSES: f64 = 8.0;

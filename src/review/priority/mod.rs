@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 
 use self::harm::TELLING_HOUSES;
 pub use self::signs::signs;
-use super::memory::Signs;
-use super::memory::mappers::{ENOUGH_CHANGESETS, Past};
+use super::memory::mappers::ENOUGH_CHANGESETS;
+use super::memory::records::{Past, Signs};
 use super::memory::runs::Run;
 use crate::base::format::changesets::Comment;
 use crate::base::model::Time;

@@ -8,7 +8,7 @@ use crate::changes::harm::{Damage, Loss};
 use crate::changes::tags::is_bookkeeping;
 use crate::changes::words::moved_metres;
 use crate::changes::{Change, Changes, Did, Thing};
-use crate::review::memory::Signs;
+use crate::review::memory::records::Signs;
 
 const FRESH_SECONDS: i64 = 30 * 86_400;
 

@@ -6,7 +6,6 @@ use std::fs;
 use anyhow::Result;
 
 use super::digest::Digest;
-use super::lists::{List, Row};
 use super::options::Settings;
 use super::{DAY_SECONDS, Site, page, withdraw};
 use crate::base::format::summary::{Context, Summary};
@@ -15,8 +14,10 @@ use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
 use crate::base::sys::parallel::map_in_order_with;
 use crate::base::sys::turns::in_turns;
+use crate::review::memory::listed::Row;
+use crate::review::memory::records::{Record, Signs};
 use crate::review::memory::runs::Run;
-use crate::review::memory::{Expiry, Memory, Record, Signs, StoredComment, Table};
+use crate::review::memory::{Expiry, Memory, StoredComment};
 use crate::review::priority;
 use crate::run::bucket::Entry;
 use crate::run::stage::Stage;
@@ -45,7 +46,7 @@ impl Site<'_> {
         }
         // A changeset makes others stale, which may have been written just before.
         loop {
-            let stale = BTreeSet::from_iter(Memory::begin(self.ledger)?.ids(&Table::Stale.key())?);
+            let stale = BTreeSet::from_iter(Memory::begin(self.ledger)?.stale_changesets()?);
             let due = Vec::from_iter(&(&merged | &stale) - &failed);
             if due.is_empty() {
                 return Ok(failed.len());
@@ -117,7 +118,7 @@ impl Site<'_> {
         rank_again(&mut memory, &ends)?;
         for (changeset, found) in &all {
             self.render(&mut memory, *changeset, found, unlisted.contains(changeset))?;
-            memory.delete(&Table::Stale.of(*changeset))?;
+            memory.mark_written(*changeset)?;
         }
         if self.follows {
             memory.reach_back()?;
@@ -163,7 +164,7 @@ impl Site<'_> {
             if let Some(uid) = summary.uid {
                 memory.meet(uid, changeset, start)?;
                 past = memory.past(uid, changeset, start)?;
-                List::Mapper(uid).touch(memory, changeset)?;
+                memory.mark_mappers_page_stale(uid, changeset)?;
             }
             bar = priority::bar(memory.scores_before(start, priority::COMPARED)?);
         }
@@ -171,11 +172,12 @@ impl Site<'_> {
             memory.mark_rest_of_run(changeset, &summary)?;
         }
         record.signs = Signs { past, bar, ..std::mem::take(&mut digest.signs) };
-        memory.set_score(
-            changeset,
-            [record.summary.end, summary.end],
-            priority::score(&record.signs),
-        )?;
+        if let Some(before) = record.summary.end.filter(|before| Some(*before) != summary.end) {
+            memory.drop_score(changeset, before)?;
+        }
+        if let Some(end) = summary.end {
+            memory.set_score(changeset, end, priority::score(&record.signs))?;
+        }
         if self.settings.is_purge {
             digest.body.take_if(|_| record.lists.is_empty());
         } else if options.pages {
@@ -183,18 +185,15 @@ impl Site<'_> {
         }
         let end = summary.end.unwrap_or_default();
         (record.summary, record.is_missing) = (summary, false);
-        memory.delete(&Table::Missing.of(changeset))?;
-        memory.put(&Table::Records.of(changeset), &record)?;
+        memory.set_missing(changeset, false)?;
+        memory.set_record(changeset, &record)?;
         let neighbour_seconds =
             options.pages.then(|| options.days.saturating_mul(DAY_SECONDS as u32));
         let links = digest.succession.record(memory, changeset)?;
         let unweighed = memory.set_edits(changeset, &digest.edits, &links, neighbour_seconds)?;
         if is_merged {
             let size = self.stage.review().adiff(changeset).and_then(|path| path.metadata().ok());
-            memory.put_bytes(
-                &Table::Sizes.of(changeset),
-                &size.map_or(0, |file| file.len()).to_be_bytes(),
-            )?;
+            memory.set_reviewed_size(changeset, size.map_or(0, |file| file.len()))?;
             // A backfill's changesets count from today, so that its later ones still meet them.
             let counted_from = end.max(staged.unwrap_or_else(Time::now).plus(-DAY_SECONDS));
             memory.expire_at(Expiry::Window, end, changeset)?;
@@ -208,7 +207,7 @@ impl Site<'_> {
     /// Stage format 3 has no states, and may have the edits without the adiff.
     fn outlive(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
         let Some(record) = memory.record(changeset)? else { return Ok(()) };
-        if record.state.is_none() && memory.bytes(&Table::Objects.of(changeset))?.is_some() {
+        if record.state.is_none() && !memory.objects(changeset)?.is_empty() {
             memory.weigh(changeset)?;
         }
         Ok(())
@@ -250,8 +249,8 @@ impl Site<'_> {
             return Ok(());
         }
         let digest = if let Found::Adiff(digest) = found { Some(&**digest) } else { None };
-        Row::new(&summary, &record, said.as_ref(), digest, memory.get(&Table::Rows.of(changeset))?)
-            .store(memory)?;
+        let before = memory.row(changeset)?;
+        memory.set_row(&Row::new(&summary, &record, said.as_ref(), digest, before))?;
         if record.is_missing {
             return self.write(
                 page_entry,
@@ -318,7 +317,7 @@ fn find_all(
 /// Changesets need not be reviewed in the order of their times. Those that follow these `ends` are ranked again.
 fn rank_again(memory: &mut Memory, ends: &[Time]) -> Result<()> {
     let Some((&first, &last)) = ends.iter().min().zip(ends.iter().max()) else { return Ok(()) };
-    for later in memory.compared_with([first, last], priority::COMPARED)? {
+    for later in memory.compared_with(first..=last, priority::COMPARED)? {
         let Some(mut record) = memory.record(later)? else {
             continue;
         };
@@ -326,7 +325,7 @@ fn rank_again(memory: &mut Memory, ends: &[Time]) -> Result<()> {
             memory.scores_before(record.summary.start.unwrap_or_default(), priority::COMPARED)?,
         );
         if std::mem::replace(&mut record.signs.bar, bar) != bar {
-            memory.put(&Table::Records.of(later), &record)?;
+            memory.set_record(later, &record)?;
             memory.mark_stale(later)?;
         }
     }

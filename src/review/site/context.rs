@@ -14,7 +14,8 @@ use crate::base::model::{Action, Element, Kind, Location, Placed, Vertex};
 use crate::base::sys::checksum;
 use crate::base::sys::parallel::{batches, map_in_order_with, workers};
 use crate::database::osmx::{Database, Snapshot};
-use crate::review::memory::{Memory, Table, number};
+use crate::review::memory::Memory;
+use crate::review::memory::tiles::Tile;
 use crate::run::bucket::Entry;
 use crate::run::withdrawn::Withdrawn;
 
@@ -29,9 +30,6 @@ const MAX_TILES_PER_PAGE: usize = 24;
 const MAX_WAYS_PER_TILE: usize = 5000;
 /// A longer segment is a ferry or a mistake.
 const MAX_TILES_PER_SEGMENT: usize = 64;
-
-/// Its column above its row.
-type Tile = u32;
 
 /// In the order of importance. `map.js` has a style for each of these numbers.
 fn class(way: &Element) -> Option<u8> {
@@ -67,10 +65,6 @@ fn tiles_of(way: &Placed) -> BTreeSet<Tile> {
         .collect()
 }
 
-fn way_key(tile: Tile, way: u64) -> crate::review::memory::Key {
-    Table::TileWays.of(tile).and_bytes(&way.to_be_bytes())
-}
-
 /// The tiles that a changeset's ways lie in, or have left.
 #[derive(Default)]
 pub struct Footprint(BTreeSet<(Tile, u64)>);
@@ -89,10 +83,8 @@ impl Footprint {
             return Ok(());
         }
         for &(tile, way) in &self.0 {
-            memory.mark(&way_key(tile, way))?;
-            if memory.bytes(&Table::Tiles.of(tile))?.is_some() {
-                memory.mark(&Table::StaleTiles.of(tile))?;
-            }
+            memory.add_way_to_tile(tile, way)?;
+            memory.mark_tile_stale(tile)?;
         }
         Ok(())
     }
@@ -112,10 +104,7 @@ impl Site<'_> {
                 && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES
             {
                 index_ways(memory, &database)?;
-                memory
-                    .ids(&Table::Tiles.key())?
-                    .into_iter()
-                    .try_for_each(|tile| memory.mark(&Table::StaleTiles.of(tile)).map(drop))?;
+                memory.mark_all_tiles_stale()?;
                 memory.update_state(|state| state.tile_zone = zone)?;
             }
             drop(snapshot);
@@ -144,10 +133,7 @@ impl Site<'_> {
             }
         }
         for &tile in &tiles {
-            if memory.bytes(&Table::Tiles.of(tile))?.is_none() {
-                memory.mark(&Table::Tiles.of(tile))?;
-                memory.mark(&Table::StaleTiles.of(tile))?;
-            }
+            memory.request_tile(tile)?;
         }
         Ok(tiles.into_iter().map(name).collect())
     }
@@ -156,20 +142,17 @@ impl Site<'_> {
         let database = self.database.take().filter(|_| self.settings.options.tiles.is_none());
         let withdrawn = self.stage.withdrawn()?;
         let entry = |tile| Entry::Site(format!("context/{}.js", name(tile)));
-        let stale = memory.ids(&Table::StaleTiles.key())?;
+        let stale = memory.stale_tiles()?;
         let Some(database) = &database else {
             // They may show what is withdrawn, and stay marked for a run that has the database.
             for tile in stale {
-                if memory.put_bytes(&Table::Tiles.of(tile), b"")? {
+                if memory.mark_tile_deleted(tile)? {
                     self.obsolete.push(entry(tile));
                 }
             }
             return Ok(());
         };
-        let way_ids = |tile| {
-            let id = |way: &[u8]| u64::from(number(way, 0)) << 32 | u64::from(number(way, 1));
-            Ok((tile, memory.collect(&Table::TileWays.of(tile), |way, _| Some(id(way)))?))
-        };
+        let way_ids = |tile| Ok((tile, memory.ways_in_tile(tile)?));
         let stale = stale.into_iter().map(way_ids).collect::<Result<Vec<_>>>()?;
         let draw = |snapshot: &mut Snapshot, (tile, ids): (Tile, Vec<u64>)| {
             let mut ways = drawn_ways(snapshot, &ids)?;
@@ -182,10 +165,10 @@ impl Site<'_> {
             stale.into_iter().map(Ok),
             draw,
             |(tile, text)| {
-                if memory.put_bytes(&Table::Tiles.of(tile), &checksum(&text).to_be_bytes())? {
+                if memory.mark_tile_drawn(tile, checksum(&text))? {
                     self.write(entry(tile), &text)?;
                 }
-                memory.delete(&Table::StaleTiles.of(tile)).map(drop)
+                Ok(())
             },
         )
     }
@@ -234,7 +217,7 @@ fn index_ways(memory: &mut Memory, database: &Database) -> Result<()> {
         Ok(())
     })?;
     for (tile, ways) in index {
-        ways.into_iter().try_for_each(|way| memory.mark(&way_key(tile, way)).map(drop))?;
+        ways.into_iter().try_for_each(|way| memory.add_way_to_tile(tile, way))?;
     }
     memory.update_state(|state| state.has_tile_ways = true)
 }

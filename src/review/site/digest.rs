@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assets;
 use super::context::Footprint;
-use super::lists::List;
 use super::options::Settings;
 use super::page::Body;
 use super::succession::Succession;
@@ -18,8 +17,9 @@ use crate::changes::direction::is_directed;
 use crate::changes::filter::Candidate;
 use crate::changes::summary::Tally;
 use crate::changes::{Changes, Changeset, Did, Place, harm, read_changeset, words};
-use crate::review::memory::Signs;
 use crate::review::memory::edits::{Edit, Traits};
+use crate::review::memory::list::List;
+use crate::review::memory::records::Signs;
 use crate::review::priority;
 
 const NAMING_KEYS: [&str; 7] =
@@ -27,6 +27,7 @@ const NAMING_KEYS: [&str; 7] =
 /// How many of the objects that pass a watch its row names.
 const MAX_MATCHES: usize = 3;
 
+#[derive(Default)]
 pub struct Digest {
     pub summary: Summary,
     /// The most telling first.
@@ -34,26 +35,28 @@ pub struct Digest {
     pub signs: Signs,
     pub edits: Vec<Edit>,
     pub succession: Succession,
-    pub lists: Vec<String>,
+    pub lists: Vec<List>,
     /// For each watch's list, what put it there.
-    pub matches: BTreeMap<String, String>,
+    pub matches: BTreeMap<List, String>,
     pub footprint: Footprint,
     /// If it is on a list.
     pub body: Option<Body>,
 }
 
 impl Digest {
-    pub fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
+    pub(super) fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
         let changeset = read_changeset(adiff, id)?;
         let changes = Changes::of(&changeset.actions);
         let losses = harm::losses(&changes);
         let tally = Tally::of(&changeset, &changes, &losses);
-        let (headline, summary) = (tally.headline.text(assets::in_place), tally.summary(id));
-        let (signs, edits) = (priority::signs(&changes, &losses), edits(&changes, id));
-        let succession = Succession::of(&changes);
-        let (names, lists, matches, footprint, body) = Default::default();
-        let mut digest =
-            Digest { summary, names, signs, edits, succession, lists, matches, footprint, body };
+        let headline = tally.headline.text(assets::in_place);
+        let mut digest = Digest {
+            summary: tally.summary(id),
+            signs: priority::signs(&changes, &losses),
+            edits: edits(&changes, id),
+            succession: Succession::of(&changes),
+            ..Digest::default()
+        };
         if settings.options.pages {
             digest.find_lists(&changeset, &changes, settings);
             changeset.actions.iter().for_each(|action| digest.footprint.add(action));
@@ -79,7 +82,7 @@ impl Digest {
 
     fn add_mappers_list(&mut self) {
         let mapper = self.summary.uid.filter(|_| !self.lists.is_empty());
-        self.lists.extend(mapper.map(|uid| List::Mapper(uid).name()));
+        self.lists.extend(mapper.map(List::Mapper));
     }
 
     /// A watch's area is met by where an object's change lies, and not by all of the object.
@@ -123,13 +126,12 @@ impl Digest {
             let mut titles = Vec::from_iter(titles.take(MAX_MATCHES + 1));
             titles.iter_mut().skip(MAX_MATCHES).for_each(|rest| *rest = "…".into());
             if !titles.is_empty() {
-                self.matches.insert(List::Watch(watch.name.clone()).name(), titles.join(", "));
+                self.matches.insert(List::Watch(watch.name.clone()), titles.join(", "));
             }
         }
         let is_listed = candidates.iter().any(|(_, candidate)| candidate.matches(&settings.filter));
-        self.lists.extend(
-            is_listed.then(|| List::All.name()).into_iter().chain(self.matches.keys().cloned()),
-        );
+        self.lists
+            .extend(is_listed.then_some(List::All).into_iter().chain(self.matches.keys().cloned()));
         self.add_mappers_list();
     }
 }

@@ -6,35 +6,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::Site;
 use super::page::Body;
 use crate::base::model::{Element, Kind};
 use crate::changes::tags::main_tag;
-use crate::review::memory::{Memory, Table};
+use crate::review::memory::Memory;
+use crate::review::memory::member_names::NamedMember;
 use crate::run::bucket::Entry;
-use crate::run::withdrawn::Withdrawn;
-
-#[derive(Serialize, Deserialize)]
-struct Source {
-    kind: String,
-    id: u64,
-    version: u32,
-    changeset: u32,
-}
-
-impl Source {
-    fn of(member: &Element) -> Source {
-        let (id, version, changeset) = (member.id, member.version, member.author.changeset);
-        Source { kind: member.kind().name().into(), id, version, changeset }
-    }
-
-    fn is_in(&self, withdrawn: &Withdrawn) -> bool {
-        Kind::from_name(&self.kind)
-            .is_some_and(|kind| withdrawn.covers(kind, self.id, self.version, self.changeset))
-    }
-}
 
 /// In the site.
 pub fn path(changeset: u32) -> String {
@@ -66,19 +45,19 @@ impl Site<'_> {
             for kind in Kind::ALL {
                 let ids = wanted.iter().filter(|key| key.kind == kind).map(|key| key.id);
                 for member in snapshot.elements(kind, &Vec::from_iter(ids))? {
-                    let source = Source::of(&member);
+                    let source = NamedMember::of(&member);
                     if let Some(name) = describe(&member).filter(|_| !source.is_in(&withdrawn)) {
-                        names.insert(format!("{}/{}", source.kind, source.id), name);
+                        names.insert(format!("{}/{}", kind.name(), member.id), name);
                         sources.push(source);
                     }
                 }
             }
         }
-        let (key, entry) = (Table::MemberNames.of(changeset), Entry::Site(path(changeset)));
+        let entry = Entry::Site(path(changeset));
         if !names.is_empty() {
-            memory.put(&key, &sources)?;
+            memory.set_named_members(changeset, sources)?;
             self.write(entry, &script(&names)?)?;
-        } else if memory.delete(&key)? {
+        } else if memory.drop_named_members(changeset)? {
             self.obsolete.push(entry);
         }
         Ok(())
@@ -87,14 +66,13 @@ impl Site<'_> {
     /// A page that has a withdrawn name loses all, and gets the others back if its adiff is kept.
     pub(super) fn withdraw_member_names(&mut self, memory: &mut Memory) -> Result<()> {
         let withdrawn = self.stage.withdrawn()?;
-        for changeset in memory.ids(&Table::MemberNames.key())? {
-            let key = Table::MemberNames.of(changeset);
-            let sources: Vec<Source> = memory.get(&key)?.unwrap_or_default();
+        for changeset in memory.changesets_with_named_members()? {
+            let sources = memory.named_members(changeset)?;
             if withdrawn.changesets.contains(&changeset) {
                 self.name_members(memory, changeset, None)?;
             } else if sources.iter().any(|source| source.is_in(&withdrawn)) {
                 self.write(Entry::Site(path(changeset)), &script(&BTreeMap::new())?)?;
-                memory.put(&key, &Vec::<Source>::new())?;
+                memory.set_named_members(changeset, Vec::new())?;
                 memory.mark_stale(changeset)?;
             }
         }

@@ -22,12 +22,11 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use self::lists::usual_lists;
 pub use self::options::Options;
 use self::options::Settings;
 pub(crate) use self::watches::check as check_watches;
 pub(crate) use self::withdraw::{adopt, may_tell_of, purge};
-use super::memory::{self, Expiry, Memory, Table};
+use super::memory::{self, Expiry, Memory};
 use super::priority;
 use crate::base::model::Time;
 use crate::base::sys::ledger::Ledger;
@@ -72,7 +71,7 @@ pub(crate) fn build(
 pub fn print_signs(work: &Path) -> Result<()> {
     let ledger = memory::open(&Stage::of_work(work)?)?;
     let memory = Memory::begin(&ledger)?;
-    memory.ids(&Table::Records.key())?.into_iter().try_for_each(|changeset| {
+    memory.changesets()?.into_iter().try_for_each(|changeset| {
         let record = memory.record(changeset)?.unwrap_or_default();
         let run = memory.run_before(changeset, &record)?.harm;
         let (inputs, summary) = (priority::inputs(&record.signs, None), record.summary);
@@ -132,14 +131,8 @@ impl Site<'_> {
         self.take_strangers(&mut memory)?;
         let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
         if state.checksum != checksum {
-            memory
-                .unexpired(Expiry::Window)?
-                .into_iter()
-                .try_for_each(|changeset| memory.mark_stale(changeset))?;
-            memory
-                .ids(&Table::Tiles.key())?
-                .into_iter()
-                .try_for_each(|tile| memory.mark(&Table::StaleTiles.of(tile)).map(drop))?;
+            memory.mark_unexpired_stale(Expiry::Window)?;
+            memory.mark_all_tiles_stale()?;
         }
         if options.pages {
             self.settle_ids(&mut memory)?;
@@ -171,8 +164,8 @@ impl Site<'_> {
             adiffs.into_iter().filter(|adiff| !withdrawn.changesets.contains(&adiff.0))
         {
             let size = path.metadata().map_or(0, |file| file.len());
-            let is_known = match memory.bytes(&Table::Sizes.of(changeset))? {
-                Some(known) => known == size.to_be_bytes(),
+            let is_known = match memory.reviewed_size(changeset)? {
+                Some(known) => known == size,
                 None => memory.is_reviewed(changeset)?,
             };
             if !is_known && size > 0 && !self.stage.review().is_new(changeset) {
@@ -228,7 +221,7 @@ impl Site<'_> {
         // A changeset stays open for a day, and its comment may take another.
         let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
         let (window, mut batch) = (limit(options.days), self.stage.batch("slim")?);
-        for changeset in memory.expired(Expiry::Window, window)? {
+        for changeset in memory.take_expired(Expiry::Window, window)? {
             if let Some(path) = review.adiff(changeset)
                 && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))
             {
@@ -238,14 +231,14 @@ impl Site<'_> {
         }
         batch.commit()?;
         let remembered = limit(options.memory_days.max(options.days));
-        for changeset in memory.expired(Expiry::Edits, remembered)? {
+        for changeset in memory.take_expired(Expiry::Edits, remembered)? {
             if memory.expire_edits(changeset, remembered)? {
                 review.drop_adiff(changeset)?;
             }
         }
-        for changeset in memory.expired(Expiry::Comment, window)? {
+        for changeset in memory.take_expired(Expiry::Comment, window)? {
             if memory.record(changeset)?.is_none() {
-                memory.delete(&Table::Comments.of(changeset))?;
+                memory.drop_comment(changeset)?;
             }
         }
         Ok(())

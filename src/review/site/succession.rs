@@ -13,10 +13,12 @@ use crate::base::model::{
 use crate::base::sys::checksum;
 use crate::changes::tags::{MAIN_KEYS, is_main_key, main_tag};
 use crate::changes::{Changes, Did, heirs};
-use crate::review::memory::heirs::{Link, Links};
+use crate::review::memory::Memory;
 use crate::review::memory::sketches::{Event, Sketch};
-use crate::review::memory::{Memory, seconds};
+use crate::review::memory::stored::seconds;
+use crate::review::memory::successors::{Link, Links};
 
+#[derive(Default)]
 pub struct Succession {
     links: Vec<Link>,
     losses: Vec<Sketch>,
@@ -30,24 +32,26 @@ fn sketch(action: &Action, side: &Placed, (key, value): (&str, &str)) -> Option<
         key: new.key(),
         version: new.version,
         time: seconds(new.author.timestamp),
-        words: [checksum(key), checksum(value), name],
+        tag_key: checksum(key),
+        tag_value: checksum(value),
+        name,
         points,
     })
 }
 
 /// It has the kind, or one of the two says only `yes`, and any name that the lost one had.
 fn is_same_thing(lost: &Sketch, found: &Sketch) -> bool {
-    let ([key, value, name], yes) = (lost.words, checksum("yes"));
-    found.words[0] == key
-        && (found.words[1] == value || [found.words[1], value].contains(&yes))
-        && [0, found.words[2]].contains(&name)
+    let is_vague = [lost.tag_value, found.tag_value].contains(&checksum("yes"));
+    found.tag_key == lost.tag_key
+        && (found.tag_value == lost.tag_value || is_vague)
+        && (lost.name == 0 || found.name == lost.name)
 }
 
 /// With checksums for its words, and a node for each position.
 fn placed(sketch: &Sketch) -> Option<Placed> {
-    let [key, value, name] = sketch.words;
+    let Sketch { tag_key, tag_value, name, .. } = *sketch;
     let mut tags = TagsBuilder::default();
-    tags.push(MAIN_KEYS.iter().find(|main| checksum(main) == key)?, &value.to_string());
+    tags.push(MAIN_KEYS.iter().find(|main| checksum(main) == tag_key)?, &tag_value.to_string());
     if name != 0 {
         tags.push("name", &name.to_string());
     }
@@ -69,9 +73,12 @@ impl Succession {
         let (mut links, mut losses, mut arrivals) = (Vec::new(), Vec::new(), Vec::new());
         for thing in changes.things().filter(|thing| !thing.action.has_hidden_side()) {
             let action = thing.action;
-            let party = |action: &Action| (action.key(), action.new.element.version);
-            let link = |heir| Link { origin: party(action), heir };
-            links.extend(thing.heirs.iter().map(|heir| link(party(heir.action))));
+            links.extend(thing.heirs.iter().map(|heir| Link {
+                origin: action.key(),
+                given_with: action.new.element.version,
+                successor: heir.action.key(),
+                taken_with: heir.action.new.element.version,
+            }));
             match action.sides() {
                 (Some(old), None) if thing.did.contains(&Did::Deleted) => {
                     losses.extend(main_tag(&old.element).and_then(|tag| sketch(action, old, tag)));
@@ -96,17 +103,17 @@ impl Succession {
             let nearby = LazyCell::new(|| nearby(&self.arrivals));
             for loser in memory.counterparts(Event::Arrival, &self.arrivals)? {
                 let losses = memory.sketches(Event::Loss, loser)?;
-                links.insert([changeset, loser], redrawings(&losses, &self.arrivals, &nearby));
+                links.insert((changeset, loser), redrawings(&losses, &self.arrivals, &nearby));
             }
         }
         if memory.set_sketches(Event::Loss, changeset, &self.losses)? {
             for mender in memory.counterparts(Event::Loss, &self.losses)? {
                 let arrivals = memory.sketches(Event::Arrival, mender)?;
                 let found = redrawings(&self.losses, &arrivals, &nearby(&arrivals));
-                links.insert([mender, changeset], found);
+                links.insert((mender, changeset), found);
             }
         }
-        links.insert([changeset; 2], std::mem::take(&mut self.links));
+        links.insert((changeset, changeset), std::mem::take(&mut self.links));
         Ok(links)
     }
 }
@@ -136,7 +143,12 @@ fn redrawings(losses: &[Sketch], arrivals: &[Sketch], nearby: &Nearby) -> Vec<Li
         let Some(lost) = old.get(&key).filter(|_| !estate.is_mostly_lost) else { continue };
         let found = estate.heirs.iter().filter_map(|heir| heir.tie.and(new.get(&heir.key)));
         for found in found.filter(|found| is_same_thing(lost, found)) {
-            links.push(Link { origin: (key, lost.version), heir: (found.key, found.version) });
+            links.push(Link {
+                origin: key,
+                given_with: lost.version,
+                successor: found.key,
+                taken_with: found.version,
+            });
         }
     }
     links

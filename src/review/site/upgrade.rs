@@ -8,7 +8,8 @@ use anyhow::Result;
 
 use super::Site;
 use super::undo::OSM_REVERT;
-use crate::review::memory::{Expiry, Memory, Table};
+use crate::review::memory::list::List;
+use crate::review::memory::{Expiry, Memory};
 use crate::run::bucket::Entry;
 
 impl Site<'_> {
@@ -19,7 +20,7 @@ impl Site<'_> {
             return Ok(());
         }
         let kept = BTreeSet::from_iter(memory.unexpired(Expiry::Edits)?);
-        for changeset in memory.ids(&Table::Rows.key())? {
+        for changeset in memory.changesets_with_rows()? {
             let entry = Entry::Page(changeset);
             if kept.contains(&changeset) {
                 memory.mark_stale(changeset)?;
@@ -28,10 +29,7 @@ impl Site<'_> {
                 self.write(entry, &page.replace(&links[0], &links[1]))?;
             }
         }
-        let mappers = Table::Members.key().and_bytes(b"mapper.");
-        for member in memory.collect(&mappers, |rest, _| Some(rest.to_vec()))? {
-            memory.mark(&Table::StaleMembers.key().and_bytes(b"mapper.").and_bytes(&member))?;
-        }
+        memory.mark_lists_stale(List::is_mappers)?;
         self.publish()?;
         memory.update_state(|state| (state.has_undo_links, state.shown) = (true, None))
     }

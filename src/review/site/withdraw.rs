@@ -4,13 +4,12 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::lists::Row;
 use super::options::{Options, Settings};
 use crate::base::format::changesets::Comment;
 use crate::base::format::summary::Summary;
 use crate::base::sys::AtPath;
 use crate::review::memory::owed::Owed;
-use crate::review::memory::{self, Memory, Table};
+use crate::review::memory::{self, Memory};
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::stage::Stage;
 use crate::run::withdrawn::Withdrawn;
@@ -25,7 +24,7 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
     let (ledger, mut batch) = (memory::open(stage)?, stage.batch("purge-review")?);
     let (mut memory, draft) = (Memory::begin(&ledger)?, batch.scratch().join("adiff"));
     let mut is_changed = !review.take()?.is_empty();
-    let had_rows = !memory.ids(&Table::Rows.key())?.is_empty();
+    let had_rows = !memory.changesets_with_rows()?.is_empty();
     for (changeset, path) in review.adiffs()? {
         if withdrawn.changesets.contains(&changeset) {
             fs::remove_file(&path).at(&path)?;
@@ -40,16 +39,13 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         }
     }
     for &changeset in &withdrawn.changesets {
-        is_changed |=
-            memory.record(changeset)?.is_some() | memory.delete(&Table::Comments.of(changeset))?;
-        is_changed |= memory.delete(&Table::Followed.of(changeset))?;
+        is_changed |= memory.record(changeset)?.is_some() | memory.drop_comment(changeset)?;
+        is_changed |= memory.drop_followed(changeset)?;
         memory.strike(Owed::Adiff(changeset))?;
         forget(&mut memory, changeset)?;
     }
     if is_changed {
-        for tile in memory.ids(&Table::Tiles.key())? {
-            memory.mark(&Table::StaleTiles.of(tile))?;
-        }
+        memory.mark_all_tiles_stale()?;
         memory.update_state(|state| (state.scrub_due, state.shown) = (true, None))?;
     }
     let state = memory.state()?;
@@ -90,15 +86,17 @@ pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
         memory.weigh(other)?;
     }
     memory.drop_sketches(changeset)?;
-    memory.set_score(changeset, [record.summary.end, None], 0.0)?;
-    Row::remove(memory, changeset)?;
+    if let Some(end) = record.summary.end {
+        memory.drop_score(changeset, end)?;
+    }
+    memory.drop_row(changeset)?;
     // What was concluded before its edits expired is known only from the records.
     for &other in record.reverts.iter().chain(&record.reverted_by) {
         if let Some(mut linked) = memory.record(other)? {
             linked.reverts.retain(|id| *id != changeset);
             linked.deletes.retain(|id| *id != changeset);
             linked.reverted_by.retain(|id| *id != changeset);
-            memory.put(&Table::Records.of(other), &linked)?;
+            memory.set_record(other, &linked)?;
             memory.mark_stale(other)?;
         }
     }
@@ -109,10 +107,8 @@ pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
     if memory.state()?.following.is_some() {
         memory.mark_later_ones(uid, changeset)?;
     }
-    let mapper = Table::Mappers.of(uid).and(changeset);
-    let own = [Table::Records, Table::Stale, Table::Sizes, Table::Missing]
-        .map(|table| table.of(changeset));
-    own.iter().chain([&mapper]).try_for_each(|key| memory.delete(key).map(drop))
+    memory.drop_from_mapper(uid, changeset)?;
+    memory.drop_record(changeset)
 }
 
 /// Remembers the comments in summaries and pages that are about to be deleted.

@@ -6,13 +6,16 @@ use std::rc::Rc;
 use anyhow::Result;
 use askama::Template;
 
+use super::date;
 use super::forms::{CalendarHtml, FeedAtom, ListHtml, Window, heading};
 use super::item::{Item, Items};
-use super::sheets::{Changes, Sheet, fitting};
-use super::{List, date};
+use super::sheets::{Changes, fitting};
 use crate::base::model::Time;
 use crate::base::sys::checksum;
-use crate::review::memory::{FeedIds, Key, Memory, Table, feed_id, number, seconds};
+use crate::review::memory::list::List;
+use crate::review::memory::listed::{Sheet, Written};
+use crate::review::memory::stored::seconds;
+use crate::review::memory::{FeedIds, Memory, feed_id};
 use crate::review::site::assets::Frame;
 use crate::review::site::options::Settings;
 use crate::review::site::undo::Undo;
@@ -49,7 +52,7 @@ impl Writer {
         is_new_hour: bool,
     ) -> Result<()> {
         for path in changes.gone.iter().flat_map(|sheet| files_of(list, sheet)) {
-            memory.delete(&file_key(&path))?;
+            memory.drop_written(&path)?;
             self.files.push((path, None));
         }
         for sheet in &changes.stale {
@@ -63,11 +66,11 @@ impl Writer {
         if let Some(path) = list.calendar().filter(|_| {
             changes.has_other_days
                 || is_new_hour
-                || memory.ids(&list.key(Table::Sheets)).is_ok_and(|days| days.is_empty())
+                || memory.days_of(list).is_ok_and(|days| days.is_empty())
         }) {
             let days = Vec::from_iter(
                 memory
-                    .ids(&list.key(Table::Sheets))?
+                    .days_of(list)?
                     .into_iter()
                     .map(|day| (date(day), list.sheet_name(day, None))),
             );
@@ -107,7 +110,8 @@ impl Writer {
             // It names the next of its day, since the calendar knows only each day's first.
             let next = newer.filter(|name| name.starts_with(&list.sheet_name(sheet.day, None)));
             texts.push(format!("addRows([\n{rows}\n], {});\n", serde_json::to_string(&next)?));
-            memory.put_bytes(&file_key(&paths[1]), &checksum(&texts[0]).to_be_bytes())?;
+            memory
+                .set_written(&paths[1], Written { checksum: checksum(&texts[0]), updated: None })?;
             texts.push(self.feed(settings, memory, list, [&paths[2], &paths[0]], &items, older)?);
         }
         let (searched, day) = (
@@ -226,12 +230,11 @@ impl Writer {
         ));
         let newest = items.iter().map(|item| item.row.updated).max();
         let mut updated = seconds(newest.unwrap_or(Time::from_unix(self.now.unix() / 3600 * 3600)));
-        if let Some(before) = memory.bytes(&file_key(path))? {
-            updated = updated.max(number(before, 1) + u32::from(number(before, 0) != sum));
+        if let Some(before) = memory.written(path)? {
+            updated = updated.max(before.updated.unwrap_or(0) + u32::from(before.checksum != sum));
         }
         if newest.is_some() {
-            memory
-                .put_bytes(&file_key(path), [sum, updated].map(u32::to_be_bytes).as_flattened())?;
+            memory.set_written(path, Written { checksum: sum, updated: Some(updated) })?;
         }
         let feed = FeedAtom {
             root: address.as_deref().unwrap_or(["", "../"][depth]),
@@ -254,17 +257,14 @@ fn undo_all<'a>(settings: &'a Settings, memory: &Memory, uid: u32) -> Result<Und
     let (mut changesets, mut adiffs) = (memory.changesets_of(uid)?, Vec::new());
     changesets.reverse();
     for &changeset in &changesets {
-        adiffs.extend(memory.bytes(&Table::Missing.of(changeset))?.is_none().then_some(changeset));
+        adiffs.extend((!memory.is_missing(changeset)?).then_some(changeset));
     }
     let what = format!("all their changesets here ({})", changesets.len());
     Ok(Undo { settings, what, changesets, adiffs })
 }
 
-fn file_key(path: &str) -> Key {
-    Table::Files.key().and_bytes(path.as_bytes())
-}
-
+/// The name of a sheet's data, with a query that changes when the data does.
 fn versioned(memory: &Memory, sheet: &Sheet) -> Result<String> {
-    let stored = memory.bytes(&file_key(&format!("archive/{}.js", sheet.name)))?;
-    Ok(format!("{}?{:x}", sheet.name, number(stored.unwrap_or_default(), 0)))
+    let written = memory.written(&format!("archive/{}.js", sheet.name))?.unwrap_or_default();
+    Ok(format!("{}?{:x}", sheet.name, written.checksum))
 }

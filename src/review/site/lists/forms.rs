@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use askama::Template;
 
-use super::List;
 use super::item::Item;
 use crate::base::model::Time;
 use crate::changes::flags;
+use crate::review::memory::list::List;
 use crate::review::site::assets::{self, Frame};
 use crate::review::site::options::Settings;
 use crate::review::site::undo::Undo;

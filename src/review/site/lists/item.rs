@@ -7,11 +7,10 @@ use anyhow::Result;
 use askama::Template;
 use rustc_hash::FxHashMap;
 
-use super::List;
-use super::row::{Row, Shown};
-use super::sheets::Sheet;
 use crate::base::format::odd;
-use crate::review::memory::{FeedIds, Memory, Table};
+use crate::review::memory::list::List;
+use crate::review::memory::listed::{Row, Sheet, Shown};
+use crate::review::memory::{FeedIds, Memory};
 use crate::review::priority::LOOK_FIRST;
 use crate::review::site::assets;
 use crate::review::site::options::Settings;
@@ -69,7 +68,7 @@ impl Item {
 
 /// By changeset, and by the list if that is a watch's, whose rows say what passed.
 #[derive(Default)]
-pub struct Items(FxHashMap<(u32, String), Rc<Item>>);
+pub struct Items(FxHashMap<(u32, Option<List>), Rc<Item>>);
 
 impl Items {
     /// The newest first.
@@ -84,14 +83,14 @@ impl Items {
         if self.0.len() > MAX_CACHED {
             self.0.clear();
         }
-        let (mut items, watch) =
-            (Vec::new(), if let List::Watch(_) = list { list.name() } else { String::new() });
-        for changeset in list.members(memory, sheet)? {
+        let mut items = Vec::new();
+        let watch = matches!(list, List::Watch(_)).then(|| list.clone());
+        for changeset in memory.listed_in(list, sheet)? {
             let key = (changeset, watch.clone());
             if let Some(item) = self.0.get(&key) {
                 items.push(item.clone());
-            } else if let Some(mut row) = memory.get::<Row>(&Table::Rows.of(changeset))? {
-                row.shown.matched = row.matches.remove(&watch).unwrap_or_default();
+            } else if let Some(mut row) = memory.row(changeset)? {
+                row.shown.matched = row.matches.remove(list).unwrap_or_default();
                 items.push(
                     self.0.entry(key).or_insert(Rc::new(Item::new(row, settings, ids)?)).clone(),
                 );

@@ -7,45 +7,20 @@ mod item;
 mod row;
 mod sheets;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use anyhow::Result;
 
 use self::documents::Writer;
-pub use self::row::Row;
 use super::{Options, Site};
 use crate::base::model::Time;
-use crate::review::memory::{Expiry, FeedIds, Key, Memory, Table, feed_id, number, seconds};
+use crate::review::memory::list::List;
+use crate::review::memory::{Expiry, FeedIds, Memory, feed_id};
 use crate::run::bucket::Entry;
 
 /// Bounds the drafts that wait.
 const LISTS_PER_COMMIT: usize = 1000;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum List {
-    All,
-    Watch(String),
-    Mapper(u32),
-}
-
+/// Where a list's files lie in the site.
 impl List {
-    /// As it is stored, and as its sheets' names begin.
-    pub fn name(&self) -> String {
-        match self {
-            List::All => String::new(),
-            List::Watch(name) => format!("watch.{name}."),
-            List::Mapper(uid) => format!("mapper.{uid}."),
-        }
-    }
-
-    fn parse(name: &str) -> List {
-        match name.trim_end_matches('.').split_once('.') {
-            Some(("watch", name)) => List::Watch(name.into()),
-            Some((_, uid)) => List::Mapper(uid.parse().unwrap_or(0)),
-            None => List::All,
-        }
-    }
-
     pub fn front(&self) -> String {
         match self {
             List::All => "index.html".into(),
@@ -67,23 +42,6 @@ impl List {
         self.feed().map(|_| format!("archive/{}index.html", self.name()))
     }
 
-    fn key(&self, table: Table) -> Key {
-        table.key().and_bytes(self.name().as_bytes()).and_bytes(&[0])
-    }
-
-    /// Has a mapper's page written again if there is one, since it counts unlisted changesets too.
-    pub fn touch(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
-        if memory.bytes(&self.key(Table::Sheets).and(0))?.is_some() {
-            memory.mark(&self.key(Table::StaleMembers).and(0).and(changeset))?;
-        }
-        Ok(())
-    }
-
-    /// A mapper's changesets are few, and not parted by day.
-    fn day(&self, time: Time) -> u32 {
-        if matches!(self, List::Mapper(_)) { 0 } else { seconds(time) / 86_400 }
-    }
-
     /// A minute writes the pages of many mappers, so theirs are short.
     fn rows_per_sheet(&self) -> usize {
         if matches!(self, List::Mapper(_)) { 40 } else { 200 }
@@ -97,11 +55,6 @@ impl List {
             _ => format!("{}{}{first}", self.name(), date(day)),
         }
     }
-}
-
-/// The names of the lists that a changeset is on when nothing is known of its edits.
-pub(crate) fn usual_lists(uid: Option<u32>) -> Vec<String> {
-    [List::All].into_iter().chain(uid.map(List::Mapper)).map(|list| list.name()).collect()
 }
 
 fn date(day: u32) -> jiff::civil::Date {
@@ -127,12 +80,8 @@ impl Site<'_> {
             _ => zone,
         };
         let first = before.as_ref().unwrap_or(options);
-        for member in memory.collect(&Table::Members.key(), |key, _| {
-            Some(key.to_vec()).filter(|_| before.is_some())
-        })? {
-            if !member.starts_with(b"mapper.") {
-                memory.mark(&Table::StaleMembers.key().and_bytes(&member))?;
-            }
+        if before.is_some() {
+            memory.mark_lists_stale(|list| !list.is_mappers())?;
         }
         memory.update_state(|state| {
             state.feed_id.get_or_insert(feed_id(&format!("{seed}{}", first.filter.trim())));
@@ -153,19 +102,14 @@ impl Site<'_> {
             if is_same {
                 continue;
             }
-            for changeset in
-                memory.collect(&list.key(Table::Members), |key, _| Some(number(key, 1)))?
-            {
+            for changeset in memory.listed(&list)? {
                 if let Some(mut record) = memory.record(changeset)? {
-                    record.lists.retain(|name| *name != list.name());
-                    memory.put(&Table::Records.of(changeset), &record)?;
+                    record.lists.retain(|other| *other != list);
+                    memory.set_record(changeset, &record)?;
                     memory.mark_stale(changeset)?;
                 }
             }
-            memory
-                .unexpired(Expiry::Edits)?
-                .into_iter()
-                .try_for_each(|changeset| memory.mark_stale(changeset))?;
+            memory.mark_unexpired_stale(Expiry::Edits)?;
         }
         let checksums = self
             .settings
@@ -184,19 +128,7 @@ impl Site<'_> {
         is_new_time: bool,
         is_new_hour: bool,
     ) -> Result<()> {
-        let mut touched = BTreeMap::<List, BTreeMap<u32, BTreeSet<u32>>>::new();
-        let marks = memory.collect(&Table::StaleMembers.key(), |key, _| {
-            let (name, rest) = key.split_at(key.iter().position(|byte| *byte == 0)?);
-            Some((
-                List::parse(&String::from_utf8_lossy(name)),
-                number(&rest[1..], 0),
-                number(&rest[1..], 1),
-            ))
-        })?;
-        for (list, day, changeset) in marks {
-            touched.entry(list).or_default().entry(day).or_default().insert(changeset);
-        }
-        memory.delete_all(&Table::StaleMembers.key())?;
+        let mut touched = memory.take_stale_rows()?;
         let watches = Vec::from_iter(self.settings.watches.iter().map(|watch| watch.name.clone()));
         if is_new_hour {
             for list in watches.iter().cloned().map(List::Watch).chain([List::All]) {
@@ -253,8 +185,7 @@ impl Site<'_> {
                     )
                     .map(Entry::Site),
             );
-            memory.delete_all(&list.key(Table::Sheets))?;
-            memory.delete_all(&list.key(Table::Members))?;
+            memory.drop_list(&list)?;
         }
         let lines = self.settings.watches.iter().map(|watch| watch.line.clone()).collect();
         memory.update_state(|state| (state.watches, state.watch_lines) = (wanted.to_vec(), lines))

@@ -3,15 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
-use super::List;
 use crate::base::format::summary::{State, Summary};
 use crate::base::geometry::middle_and_size;
-use crate::base::model::Time;
-use crate::review::memory::fate::Deleted;
-use crate::review::memory::{Memory, Record, StoredComment, Table};
+use crate::review::memory::StoredComment;
+use crate::review::memory::listed::{Row, Shown};
+use crate::review::memory::records::{Deleted, Record};
 use crate::review::priority::LOOK_FIRST;
 use crate::review::site::assets;
 use crate::review::site::digest::Digest;
@@ -19,56 +15,6 @@ use crate::review::site::digest::Digest;
 const SHOWN_NAMES: usize = 3;
 const SHOWN_KEYS: usize = 3;
 const DETAILS: usize = 5;
-
-/// `sheets.js` describes the same fields.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Shown {
-    pub id: u32,
-    pub end: Time,
-    pub size: String,
-    pub user: String,
-    pub uid: u32,
-    pub comment: String,
-    /// The first names, or else the position.
-    pub place: String,
-    /// What was done. For a record of release 0.3.0, counts and keys.
-    pub what: String,
-    /// All that changed, for the search. None in a row that release 0.3.0 or an earlier one stored.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub keys: Option<Vec<String>>,
-    /// The other names, one to a line.
-    pub words: String,
-    pub hashtags: String,
-    /// On a watch's list: the objects that passed.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub matched: String,
-    pub flags: BTreeMap<String, usize>,
-    /// Zero once it is undone.
-    pub priority: f64,
-    /// Only if it is to be looked at first.
-    pub reasons: Vec<String>,
-    /// Such as `reverted`.
-    pub marks: Vec<String>,
-    /// Only where the marks do not tell it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub state: Option<State>,
-    /// Its adiff could not be had, so it has no state.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_missing: bool,
-}
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Row {
-    pub shown: Shown,
-    pub updated: Time,
-    /// Of the first flags.
-    pub details: Vec<String>,
-    lists: Vec<String>,
-    /// By the name of a watch's list.
-    pub matches: BTreeMap<String, String>,
-}
 
 impl Row {
     /// What only the adiff can tell comes from its `digest`, or else from the row `before`.
@@ -149,34 +95,6 @@ impl Row {
         let is_news = !is_new && shown.news() != before.shown.news();
         let updated = updated.max(before.updated.plus(is_news.into()));
         Row { shown, updated, details, lists: record.lists.clone(), matches }
-    }
-
-    /// Puts it on its lists and off all others, and marks their sheets if that is a change.
-    pub fn store(&self, memory: &mut Memory) -> Result<()> {
-        let key = Table::Rows.of(self.shown.id);
-        if memory.get(&key)?.as_ref() == Some(self) {
-            return Ok(());
-        }
-        Row::remove(memory, self.shown.id)?;
-        if !self.lists.is_empty() {
-            memory.put(&key, self)?;
-        }
-        for list in self.lists.iter().map(|name| List::parse(name)) {
-            for table in [Table::Members, Table::StaleMembers] {
-                memory.mark(&list.key(table).and(list.day(self.shown.end)).and(self.shown.id))?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn remove(memory: &mut Memory, changeset: u32) -> Result<()> {
-        let Some(row) = memory.get::<Row>(&Table::Rows.of(changeset))? else { return Ok(()) };
-        for list in row.lists.iter().map(|name| List::parse(name)) {
-            let key = |table| list.key(table).and(list.day(row.shown.end)).and(changeset);
-            memory.delete(&key(Table::Members))?;
-            memory.mark(&key(Table::StaleMembers))?;
-        }
-        memory.delete(&Table::Rows.of(changeset)).map(drop)
     }
 }
 

@@ -6,26 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::List;
 use crate::base::sys::ledger::Direction;
-use crate::review::memory::{Memory, Table, number};
-
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sheet {
-    /// Its files' name in the folder `archive`.
-    pub name: String,
-    pub day: u32,
-    pub first: u32,
-    pub last: u32,
-    pub count: usize,
-    pub older: Option<String>,
-    pub newer: Option<String>,
-    /// Of a mapper's: all that is newer is on their front page.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_near_front: bool,
-}
+use crate::review::memory::Memory;
+use crate::review::memory::list::List;
+use crate::review::memory::listed::{Sheet, StaleRows};
 
 #[derive(Default)]
 pub struct Changes {
@@ -58,31 +43,12 @@ pub fn fitting<'a>(sheets: impl IntoIterator<Item = &'a Sheet>, max_rows: usize)
 }
 
 impl List {
-    fn sheets_on(&self, memory: &Memory, day: u32) -> Result<Vec<Sheet>> {
-        Ok(memory.get(&self.key(Table::Sheets).and(day))?.unwrap_or_default())
-    }
-
-    /// The nearest day before or after `day` that has sheets.
-    fn next_day(&self, memory: &Memory, day: u32, direction: Direction) -> Result<Option<u32>> {
-        let (prefix, mut found) = (self.key(Table::Sheets), None);
-        memory.scan(
-            &prefix,
-            &prefix.clone().and(day + u32::from(direction == Direction::Up)),
-            direction,
-            |day, _| {
-                found = Some(number(day, 0));
-                false
-            },
-        )?;
-        Ok(found)
-    }
-
     /// The newest first: those from `first_day` on, and then one more if there is one.
     pub fn sheets_since(&self, memory: &Memory, first_day: u32) -> Result<Vec<Sheet>> {
         let (mut sheets, mut day) = (Vec::new(), u32::MAX);
-        while let Some(earlier) = self.next_day(memory, day, Direction::Down)? {
+        while let Some(earlier) = memory.next_day(self, day, Direction::Down)? {
             let wanted = if earlier < first_day { 1 } else { usize::MAX };
-            sheets.extend(self.sheets_on(memory, earlier)?.into_iter().rev().take(wanted));
+            sheets.extend(memory.sheets_on(self, earlier)?.into_iter().rev().take(wanted));
             if earlier < first_day {
                 break;
             }
@@ -91,25 +57,11 @@ impl List {
         Ok(sheets)
     }
 
-    pub fn members(&self, memory: &Memory, sheet: &Sheet) -> Result<Vec<u32>> {
-        let (prefix, mut ids) = (self.key(Table::Members).and(sheet.day), Vec::new());
-        memory.scan(&prefix, &prefix.clone().and(sheet.first), Direction::Up, |id, _| {
-            ids.push(number(id, 0));
-            ids.len() < sheet.count
-        })?;
-        Ok(ids)
-    }
-
     /// Cuts each day again on which `touched` changesets have come, changed or gone.
-    pub fn cut_again(
-        &self,
-        memory: &mut Memory,
-        touched: &BTreeMap<u32, BTreeSet<u32>>,
-    ) -> Result<Changes> {
+    pub fn cut_again(&self, memory: &mut Memory, touched: &StaleRows) -> Result<Changes> {
         let (mut before, mut changes) = (BTreeMap::new(), Changes::default());
         for &day in touched.keys() {
-            let (ids, old) =
-                (memory.ids(&self.key(Table::Members).and(day))?, self.sheets_on(memory, day)?);
+            let (ids, old) = (memory.listed_on(self, day)?, memory.sheets_on(self, day)?);
             let sheet = |(index, ids): (usize, &[u32])| {
                 let name = self.sheet_name(day, (index > 0).then_some(ids[0]));
                 Sheet {
@@ -130,29 +82,24 @@ impl List {
                 old.iter().map(|sheet| sheet.name.clone()).filter(|name| !names.contains(name)),
             );
             changes.has_other_days |= old.is_empty() != new.is_empty();
-            let key = self.key(Table::Sheets).and(day);
-            if new.is_empty() {
-                memory.delete(&key)?
-            } else {
-                memory.put(&key, &new)?
-            };
+            memory.set_sheets(self, day, &new)?;
             before.insert(day, old);
         }
         // The days on either side link to these.
         for &day in touched.keys() {
             for direction in [Direction::Down, Direction::Up] {
                 if let Some(next) =
-                    self.next_day(memory, day, direction)?.filter(|next| !before.contains_key(next))
+                    memory.next_day(self, day, direction)?.filter(|next| !before.contains_key(next))
                 {
-                    before.insert(next, self.sheets_on(memory, next)?);
+                    before.insert(next, memory.sheets_on(self, next)?);
                 }
             }
         }
         for (day, old) in before {
-            let mut sheets = self.sheets_on(memory, day)?;
+            let mut sheets = memory.sheets_on(self, day)?;
             let beside = |direction| {
-                anyhow::Ok(match self.next_day(memory, day, direction)? {
-                    Some(next) => self.sheets_on(memory, next)?,
+                anyhow::Ok(match memory.next_day(self, day, direction)? {
+                    Some(next) => memory.sheets_on(self, next)?,
                     None => Vec::new(),
                 })
             };
@@ -177,9 +124,7 @@ impl List {
                     changes.stale.push(sheet.clone());
                 }
             }
-            if !sheets.is_empty() {
-                memory.put(&self.key(Table::Sheets).and(day), &sheets)?;
-            }
+            memory.set_sheets(self, day, &sheets)?;
         }
         Ok(changes)
     }

@@ -11,7 +11,6 @@ pub use self::body::Body;
 use self::body::{Entry, Group};
 pub use self::shapes::{Point, project};
 use super::assets::{self, Frame, JOSM};
-use super::lists::List;
 use super::member_names;
 use super::options::Settings;
 use super::undo::Undo;
@@ -20,9 +19,10 @@ use crate::base::geometry::middle_and_size;
 use crate::base::model::Time;
 use crate::changes::Changes;
 use crate::changes::picture::Role;
+use crate::review::memory::Memory;
 use crate::review::memory::edits::{MAX_WATCHED_EDITS, NEIGHBOURS};
-use crate::review::memory::fate::Deleted;
-use crate::review::memory::{Memory, Record, Table};
+use crate::review::memory::list::List;
+use crate::review::memory::records::{Deleted, Record};
 use crate::review::priority::LOOK_FIRST;
 
 /// More flags than these are found by their objects.
@@ -85,10 +85,8 @@ pub fn write(
         is_missing: body.is_none(),
         body: body.unwrap_or(&Body::new(&Changes::of(&[]), &[], String::new())),
         tiles,
-        member_names: memory
-            .bytes(&Table::MemberNames.of(id))?
-            .filter(|_| body.is_some())
-            .map(|_| member_names::path(id)),
+        member_names: (body.is_some() && memory.has_named_members(id)?)
+            .then(|| member_names::path(id)),
     }
     .render()?)
 }
