@@ -13,7 +13,7 @@ source "$scripts/update.sh"
 run() {
   local failed=0 upload=(--caught-up) cleaning
   lock_run
-  if [[ -n $HAS_ADIFFS ]]; then
+  if [[ $FOLDER_MODE == following ]]; then
     follow || failed=1
   else
     import
@@ -45,7 +45,7 @@ follow() {
 
 publish_round() {
   local failed=0
-  [[ -n $HAS_ADIFFS ]] || merge --pending || failed=1
+  [[ $FOLDER_MODE == following ]] || merge --pending || failed=1
   hook || failed=1
   [[ -z $HAS_REVIEW ]] || stage-review --no-comments -- "$WORK" || failed=1
   [[ -z $HAS_BUCKET ]] || stage-upload -- "$WORK" || failed=1
@@ -56,7 +56,7 @@ publish_round() {
 backfill() {
   live=$WORK
   WORK=$(stage-backfill -- "$live")
-  DB=$WORK/db.osmx HAS_ONRAMP='' IMPORT_IS_DUE='' is_backfill=yes
+  FOLDER_MODE=backfill DB=$WORK/db.osmx HAS_ONRAMP='' IMPORT_IS_DUE=''
   lock_run
   if [[ -e $WORK/done ]]; then
     say "this range is done; remove $WORK to do it again"

@@ -83,7 +83,7 @@ take_file() {
 stage_file() {
   local which=(--per-file "$drafts/file.adiff") parts
   # A backfill lists its changesets, and has no per-file adiffs.
-  [[ -z ${is_backfill:-} ]] || which=(--only "${url%.osc.gz}.changesets.txt")
+  [[ $FOLDER_MODE != backfill ]] || which=(--only "${url%.osc.gz}.changesets.txt")
   adiff --by changeset --allow-anonymous "${which[@]}" | split-adiff --gzip --overwrite -- "$drafts/parts" >"$drafts/parts.txt" || return
   mapfile parts <"$drafts/parts.txt" && ((unmerged += ${#parts[@]}))
   [[ -z $HAS_ONRAMP ]] || adiff --by version --fill-metadata --gzip --url "$url" >"$drafts/onramp.adiff" || return

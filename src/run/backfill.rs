@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::bucket::{Bucket, Entry};
 use super::merging::commit_changesets;
 use super::settings::{Origin, Settings};
-use super::stage::{Lock, Stage, Transition};
+use super::stage::{Lock, Mode, Stage, Transition};
 use crate::base::format::id_list::read_ids;
 use crate::base::format::state::{State, sequence_path};
 use crate::base::sys::log::note;
@@ -52,10 +52,10 @@ pub fn check(settings: &Settings) -> Result<()> {
 pub fn begin(settings: &Settings) -> Result<()> {
     let folder = settings.work.join(FOLDER).join(range_name(settings)?);
     let stage = Stage::of_work(&folder)?;
-    if stage.live_folder().is_none() {
+    if stage.mode()? != Mode::Backfill {
         let _running = stage.lock(Lock::Run)?;
         // An earlier release synced nothing in here, so its unfinished range begins anew.
-        if stage.live_folder().is_none() {
+        if stage.mode()? != Mode::Backfill {
             SCRATCH
                 .iter()
                 .map(|name| folder.join(name))
@@ -126,6 +126,7 @@ pub(super) fn for_range(live: Settings, folder: &Path) -> Result<Settings> {
     let longest_days = if longest.exists() { read_ids(&longest)?.pop() } else { None };
     Ok(Settings {
         work: folder.to_owned(),
+        mode: Mode::Backfill,
         database: folder.join("db.osmx"),
         base: Some(replay("base.osm.pbf").display().to_string()),
         feed: Some(replay("replication").display().to_string()),

@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 use super::backfill;
 use super::bucket::{Failure, Rclone, Survey};
 use super::settings::Settings;
-use super::stage::{Stage, UsedRemote};
+use super::stage::{Mode, Stage, UsedRemote};
 use crate::base::model::Time;
 use crate::base::sys::log::note;
 use crate::base::sys::place;
@@ -208,7 +208,7 @@ pub(super) fn is_unrecorded(settings: &Settings, rclone: &Rclone) -> Result<bool
 
 /// Whether the folder's adiffs may hold less than their changesets.
 fn is_clipped(settings: &Settings) -> bool {
-    settings.area.is_some() || settings.adiffs.is_some()
+    settings.area.is_some() || settings.mode == Mode::Following
 }
 
 /// The remote that the folder publishes to, if `typed` is another that is only for this command.

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::bucket::Bucket;
 use super::merging::{Selection, select};
 use super::settings::Settings;
-use super::stage::Stage;
+use super::stage::{Mode, Stage};
 use crate::base::model::Time;
 use crate::base::sys::choice::choice;
 use crate::base::sys::log::note;
@@ -50,9 +50,9 @@ pub struct Report {
 }
 
 pub fn run_for(settings: &Settings) -> Result<()> {
-    let feed = match settings.adiffs {
-        Some(_) => settings.changeset_feed.clone(),
-        None => settings.feed_location().ok(),
+    let feed = match settings.mode {
+        Mode::Following => settings.changeset_feed.clone(),
+        Mode::Live | Mode::Backfill => settings.feed_location().ok(),
     };
     run(&settings.work, &settings.database, feed.as_deref(), &settings.access, &settings.status)
 }
@@ -129,12 +129,13 @@ fn measure(
 ) -> Result<Vec<Figure>> {
     let stage = Stage::of_work(work)?;
     let (bucket, progress) = (Bucket::beside(&stage), stage.progress()?);
+    let follows = stage.mode()? == Mode::Following;
     ensure!(
-        database.exists() || progress.follows,
+        database.exists() || follows,
         "{}: no database yet; run `make import BASE=snapshot.osm.pbf`, or set DB=",
         database.display()
     );
-    let opened = (!progress.follows).then(|| Database::open(database)).transpose()?;
+    let opened = (!follows).then(|| Database::open(database)).transpose()?;
     let snapshot = opened.as_ref().map(Database::snapshot).transpose()?;
     // A folder that follows another's adiffs goes by the changeset feed.
     let (mut fetched, mut owed) = (None, None);
@@ -162,7 +163,7 @@ fn measure(
     let impatient =
         Access { patience: Patience { retries: 0, ..access.patience }, ..access.clone() };
     let newest = feed.and_then(|feed| {
-        if progress.follows {
+        if follows {
             Feed::of_changesets(feed, &Access { headers: Vec::new(), ..impatient })
         } else {
             Feed::new(feed, &impatient)
@@ -182,7 +183,7 @@ fn measure(
     };
     let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
     let is_sent = !progress.uploads || count_files(bucket.folder()) == 0;
-    let published = match (progress.follows, progress.uploads) {
+    let published = match (follows, progress.uploads) {
         (true, _) => fetched.filter(|_| is_sent),
         (false, true) => progress.arrived,
         (false, false) => progress.indexed,

@@ -23,7 +23,7 @@ use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::feed::{Access, Feed, Published, is_web};
 use crate::run::settings::Settings;
-use crate::run::stage::Transition;
+use crate::run::stage::{Mode, Transition};
 
 /// Refuses settings with which no round could begin. It changes nothing.
 pub fn check(settings: &Settings) -> Result<()> {
@@ -59,7 +59,7 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
     let mut failures = Vec::new();
 
     let newest = match feed.newest() {
-        Err(error) if stage.progress()?.follows => {
+        Err(error) if stage.mode()? == Mode::Following => {
             failures.push(error);
             None
         }

@@ -20,7 +20,7 @@ use crate::review::memory::runs::Run;
 use crate::review::memory::{Expiry, Memory, StoredComment};
 use crate::review::priority;
 use crate::run::bucket::Entry;
-use crate::run::stage::Stage;
+use crate::run::stage::{Mode, Stage};
 
 /// These bound the digests that are held at once, and the work that a kill can lose.
 const CHANGESETS_PER_COMMIT: usize = 512;
@@ -90,7 +90,12 @@ impl Site<'_> {
             let was_listed =
                 record.as_ref().is_some_and(|it| it.is_missing || !it.lists.is_empty());
             // A part that we had from another may have ended long before the whole.
-            ends.extend(record.as_ref().filter(|_| self.follows).and_then(|it| it.summary.end));
+            ends.extend(
+                record
+                    .as_ref()
+                    .filter(|_| self.mode == Mode::Following)
+                    .and_then(|it| it.summary.end),
+            );
             let is_unlisted = record.is_some_and(|it| it.is_missing && it.lists.is_empty());
             unlisted.extend(was_listed.then_some(changeset));
             match &mut found {
@@ -104,11 +109,13 @@ impl Site<'_> {
                         staged,
                     )?);
                 }
-                Found::Gone => withdraw::forget(&mut memory, changeset)?,
-                Found::Expired if is_unlisted => withdraw::forget(&mut memory, changeset)?,
+                Found::Gone => withdraw::forget(&mut memory, changeset, self.mode)?,
+                Found::Expired if is_unlisted => {
+                    withdraw::forget(&mut memory, changeset, self.mode)?
+                }
                 Found::Expired => self.outlive(&mut memory, changeset)?,
             }
-            if self.follows || merged.contains(&changeset) {
+            if self.mode == Mode::Following || merged.contains(&changeset) {
                 ends.extend(memory.record(changeset)?.and_then(|record| record.summary.end));
             }
             all.push((changeset, found));
@@ -120,7 +127,7 @@ impl Site<'_> {
             self.render(&mut memory, *changeset, found, unlisted.contains(changeset))?;
             memory.mark_written(*changeset)?;
         }
-        if self.follows {
+        if self.mode == Mode::Following {
             memory.reach_back()?;
         }
         // The queue and the marks outlast a kill up to here, and would give the same files again.
@@ -155,8 +162,8 @@ impl Site<'_> {
         // What came before it is settled once, so that a later backfill does not change the priority.
         let is_settled = record.summary.start == summary.start && !record.signs.shares.is_empty();
         // Another's adiffs come in any order, and the site must not depend on that.
-        let is_settled = is_settled && !self.follows;
-        if let Some(uid) = summary.uid.filter(|_| self.follows && is_merged) {
+        let is_settled = is_settled && self.mode != Mode::Following;
+        if let Some(uid) = summary.uid.filter(|_| self.mode == Mode::Following && is_merged) {
             memory.mark_later_ones(uid, changeset)?;
         }
         let Signs { mut past, mut bar, .. } = record.signs;

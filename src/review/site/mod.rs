@@ -34,7 +34,7 @@ use crate::base::sys::output::print;
 use crate::base::sys::publish::{self, Batch};
 use crate::database::osmx::Database;
 use crate::run::bucket::{Bucket, Entry};
-use crate::run::stage::{Comments, Progress, Stage, Transition};
+use crate::run::stage::{Comments, Mode, Progress, Stage, Transition};
 
 const DAY_SECONDS: i64 = 86_400;
 /// A bucket with more is looked through only hourly.
@@ -49,8 +49,7 @@ struct Site<'a> {
     obsolete: Vec<Entry>,
     /// From which the surroundings are drawn, and members are named.
     database: Option<Database>,
-    /// The folder takes another's adiffs.
-    follows: bool,
+    mode: Mode,
 }
 
 /// Brings the bucket up to date. A changeset that fails does not hold up the others.
@@ -91,7 +90,7 @@ fn update(stage: &Stage, ledger: &Ledger, settings: Settings, may_expire: bool) 
         batch,
         obsolete: Vec::new(),
         database: None,
-        follows: progress.follows,
+        mode: stage.mode()?,
     };
     site.begin()?;
     let failed = site.publish_changesets()?;
@@ -184,7 +183,7 @@ impl Site<'_> {
         let staged = progress.staged.and_then(|state| state.timestamp.known());
         let mut memory = Memory::begin(self.ledger)?;
         let state = memory.state()?;
-        let following = state.following.as_ref().filter(|_| progress.follows);
+        let following = state.following.as_ref().filter(|_| self.mode == Mode::Following);
         let followed =
             following.map(|it| it.fetched.and_then(|at| at.timestamp.known()).unwrap_or(it.from));
         let now = staged.or(followed.max(state.newest)).unwrap_or_default().min(Time::now());
@@ -203,7 +202,7 @@ impl Site<'_> {
         if may_expire {
             let reached = if staged.is_some() {
                 self.stage.clock()?.now()
-            } else if progress.follows {
+            } else if self.mode == Mode::Following {
                 progress.commented.min(state.feed_time.sure.known())
             } else {
                 state.newest

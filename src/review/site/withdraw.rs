@@ -11,7 +11,7 @@ use crate::base::sys::AtPath;
 use crate::review::memory::owed::Owed;
 use crate::review::memory::{self, Memory};
 use crate::run::bucket::{Bucket, Entry};
-use crate::run::stage::Stage;
+use crate::run::stage::{Mode, Stage};
 use crate::run::withdrawn::Withdrawn;
 
 /// Hides what is withdrawn in the kept adiffs and the memory, and publishes again what showed it,
@@ -42,7 +42,7 @@ pub(crate) fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         is_changed |= memory.record(changeset)?.is_some() | memory.drop_comment(changeset)?;
         is_changed |= memory.drop_followed(changeset)?;
         memory.strike(Owed::Adiff(changeset))?;
-        forget(&mut memory, changeset)?;
+        forget(&mut memory, changeset, stage.mode()?)?;
     }
     if is_changed {
         memory.mark_all_tiles_stale()?;
@@ -80,7 +80,7 @@ pub(crate) fn may_tell_of(
     entry.path().starts_with("review/context/") || changesets.iter().any(is_named)
 }
 
-pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
+pub(super) fn forget(memory: &mut Memory, changeset: u32, mode: Mode) -> Result<()> {
     let Some(record) = memory.record(changeset)? else { return Ok(()) };
     for other in memory.set_edits(changeset, &[], &memory.no_links(changeset)?, None)? {
         memory.weigh(other)?;
@@ -104,7 +104,7 @@ pub(super) fn forget(memory: &mut Memory, changeset: u32) -> Result<()> {
         memory.mark_rest_of_run(changeset, &record.summary)?;
     }
     let uid = record.summary.uid.unwrap_or(0);
-    if memory.state()?.following.is_some() {
+    if mode == Mode::Following {
         memory.mark_later_ones(uid, changeset)?;
     }
     memory.drop_from_mapper(uid, changeset)?;

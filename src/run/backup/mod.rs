@@ -21,7 +21,7 @@ pub use self::restore::restore;
 use super::bucket::{Bucket, Place, Rclone};
 use super::owner;
 use super::settings::Settings;
-use super::stage::{Lock, Stage};
+use super::stage::{Lock, Mode, Stage};
 use crate::base::sys::copy::{Existing, Links, copy_tree};
 use crate::base::sys::log::note;
 use crate::base::sys::publish::{self, Batch, parent};
@@ -147,9 +147,9 @@ fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Res
     let (work, copy) = (stage.work(), Stage::unchecked(draft));
     publish::create_folder(draft)?;
     // Every backup has this file. It is empty for a folder that follows another's adiffs.
-    match stage.progress()?.follows {
-        true => fs::write(draft.join(DATABASE), "").at(draft)?,
-        false => Database::open(database)?.copy_to(&draft.join(DATABASE))?,
+    match stage.mode()? {
+        Mode::Following => fs::write(draft.join(DATABASE), "").at(draft)?,
+        Mode::Live | Mode::Backfill => Database::open(database)?.copy_to(&draft.join(DATABASE))?,
     }
 
     let locks = lock_all(stage)?;

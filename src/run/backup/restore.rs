@@ -16,7 +16,7 @@ use crate::base::sys::publish::Batch;
 use crate::database::osmx::Database;
 use crate::run::bucket::Bucket;
 use crate::run::settings::{ConfigFile, inherited, remembered};
-use crate::run::stage::{Remembered, Stage};
+use crate::run::stage::{Mode, Remembered, Stage};
 use crate::run::{owner, purge};
 
 /// Replaces the database and the stage. Published files that are newer than the backup's stay.
@@ -88,7 +88,10 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
         if has_bucket && (is_elsewhere || label.work.is_none()) {
             note!("warning: it has the original's BUCKET; stop the original before the first run here, or set another BUCKET=");
         }
-        if saved.progress()?.follows { Ok(()) } else { Database::replace(&database, batch) }
+        match saved.mode()? {
+            Mode::Following => Ok(()),
+            Mode::Live | Mode::Backfill => Database::replace(&database, batch),
+        }
     })?;
     drop(locks);
     if stage.progress()?.purge_due {

@@ -12,7 +12,7 @@ use crate::feed::{Access, Feed, Outage, Patience, is_web};
 use crate::review::follow;
 use crate::run::bucket::{Bucket, Failure, Place, Rclone, Survey};
 use crate::run::settings::{Origin, Settings};
-use crate::run::stage::{Remembered, Stage, UsedRemote};
+use crate::run::stage::{Mode, Remembered, Stage, UsedRemote};
 use crate::run::{backfill, backup, owner, steps};
 
 /// What the scripts call beside our tools, and where it comes from.
@@ -77,9 +77,9 @@ impl Admission<'_> {
             if self.changes(&["HOOK"]) {
                 steps::check_hook(settings)?;
             }
-            match settings.adiffs {
-                Some(_) => self.check_adiffs()?,
-                None => self.check_database()?,
+            match settings.mode {
+                Mode::Following => self.check_adiffs()?,
+                Mode::Live | Mode::Backfill => self.check_database()?,
             }
             self.check_changeset_feed()?;
         }
@@ -95,14 +95,14 @@ impl Admission<'_> {
         match self.target {
             // It looks after itself, since it may spare the database.
             Target::Restore => self.settings.take_over.database,
-            _ if self.settings.adiffs.is_some() => false,
+            _ if self.settings.mode == Mode::Following => false,
             target => target.changes_database() || self.changes(&["DB"]),
         }
     }
 
     pub fn is_import_due(&self) -> bool {
         self.target.imports()
-            && self.settings.adiffs.is_none()
+            && self.settings.mode != Mode::Following
             && steps::is_import_due(self.settings)
     }
 
@@ -187,7 +187,8 @@ impl Admission<'_> {
         let settings = self.settings;
         let has_source = self.has_begun && !settings.values.standing("CHANGESET_FEED").is_empty();
         let location = self.changes.get("CHANGESET_FEED").and(settings.changeset_feed.as_deref());
-        let Some(location) = location.filter(|_| has_source || settings.adiffs.is_some()) else {
+        let Some(location) = location.filter(|_| has_source || settings.mode == Mode::Following)
+        else {
             return Ok(());
         };
         let patience = Patience { retries: 0, ..settings.access.patience };

@@ -123,7 +123,7 @@ fn start(settings: &Settings, script: &Path, target: Target) -> Result<u8> {
         ("WORK", settings.work.display().to_string()),
         ("MAP_SITE", settings.review.map_site.clone().unwrap_or_default()),
         ("HAS_AREA", switch(settings.area.is_some())),
-        ("HAS_ADIFFS", switch(settings.adiffs.is_some())),
+        ("FOLDER_MODE", settings.mode.name().to_owned()),
         ("HAS_HOOK", switch(settings.hook.is_some())),
         ("IMPORT_IS_DUE", switch(target.imports() && steps::is_import_due(settings))),
         ("HAS_BUCKET", switch(settings.bucket.is_some())),

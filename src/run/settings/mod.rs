@@ -20,7 +20,7 @@ pub(crate) use self::remember::{Reach, inherited, remembered};
 pub(crate) use self::secrets::hide_remote;
 pub(crate) use self::values::{Origin, Values};
 use super::bucket::Rclone;
-use super::stage::Stage;
+use super::stage::{Mode, Stage};
 use super::status;
 use crate::adiffs::augment::Context;
 use crate::base::criteria::area::Area;
@@ -42,6 +42,7 @@ const BACKFILL_EDITS_PER_FILE: u64 = 50_000;
 pub struct Settings {
     pub(crate) values: Values,
     pub(crate) work: PathBuf,
+    pub(crate) mode: Mode,
     pub(crate) database: PathBuf,
     pub(crate) base: Option<String>,
     pub(crate) feed: Option<String>,
@@ -121,6 +122,7 @@ impl Settings {
         })?;
         let (changeset_feed, database) =
             (values.parse("CHANGESET_FEED")?, PathBuf::from(values.text("DB")));
+        let mode = if values.text("ADIFFS").is_empty() { Mode::Live } else { Mode::Following };
         let review = site::Options {
             summaries: values.switch("SUMMARY")?,
             pages: values.switch("REVIEW")?,
@@ -139,11 +141,12 @@ impl Settings {
                         .filter(|credit| !credit.is_empty()),
                 )
             }),
-            database: values.text("ADIFFS").is_empty().then(|| database.clone()),
+            database: (mode == Mode::Live).then(|| database.clone()),
             follows_comments: changeset_feed.is_some(),
         };
         Ok(Settings {
             work: work.to_owned(),
+            mode,
             database,
             base: values.parse("BASE")?,
             feed: values.parse("FEED")?,

@@ -9,6 +9,7 @@ mod clock;
 mod coverage;
 mod id_set;
 mod lock;
+mod mode;
 mod parts;
 mod pending;
 mod progress;
@@ -27,6 +28,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 pub use self::checkpoint::Checkpoint;
 pub use self::lock::{Lock, MergeLock};
+pub use self::mode::Mode;
 pub use self::parts::{Part, numbered_entries, part_name};
 pub use self::pending::Pending;
 pub use self::progress::{Comments, Progress, Remote, Transition, Upload};
@@ -45,8 +47,6 @@ const PROGRESS_FILE: &str = "progress";
 const ORIGINAL_FILE: &str = "original-database";
 const ZONE_FILE: &str = "zone.geojson";
 const SENT_FOLDER: &str = "sent";
-/// There in the folder of a backfill's range.
-const BACKFILL_FILE: &str = "backfill";
 /// There while a restore has replaced some files and not yet others.
 const RESTORING_FILE: &str = "restoring";
 
@@ -152,16 +152,6 @@ impl Stage {
             .split_whitespace()
             .map_while(|word| word.parse().ok())
             .collect())
-    }
-
-    /// The working folder that this one backfills a range for.
-    pub fn live_folder(&self) -> Option<&Path> {
-        self.work().ancestors().nth(2).filter(|_| self.path(BACKFILL_FILE).exists())
-    }
-
-    pub fn mark_as_backfill(&self) -> Result<()> {
-        publish::create_folder(&self.tmp())?;
-        publish::write(&self.path(BACKFILL_FILE), b"")
     }
 
     pub fn deletions(&self) -> PathBuf {

@@ -16,8 +16,8 @@ pub struct Progress {
     pub began: Option<Time>,
     /// The last edits named no changesets.
     pub is_anonymous: bool,
-    /// It takes another's adiffs, and has no stage of its own.
-    pub follows: bool,
+    /// Its mode is following.
+    pub(super) follows: bool,
     /// Up to here every changeset is merged, or left out.
     pub merged: Option<u64>,
     /// What the newest `index/state.txt` says.

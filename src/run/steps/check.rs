@@ -20,7 +20,7 @@ use crate::review::memory::mappers;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::purge;
 use crate::run::settings::Settings;
-use crate::run::stage::{Remote, Stage, Transition};
+use crate::run::stage::{Mode, Remote, Stage, Transition};
 
 /// Prints the sequence after which to apply files, and the one after which to publish them too.
 /// It prints nothing while the feed has not reached the time of a snapshot without a sequence.
@@ -91,7 +91,7 @@ fn explain(settings: &Settings, stage: &Stage, header: &Header, fit: &Fit) -> Re
         ),
         (None, _) => {}
     }
-    let is_first_run = stage.position()?.is_none() && stage.live_folder().is_none();
+    let is_first_run = stage.position()?.is_none() && settings.mode == Mode::Live;
     if let Some(began) = header.timestamp.filter(|began| settings.from > Some(*began))
         && is_first_run
         && settings.values.is_typed("FROM")

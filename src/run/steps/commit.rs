@@ -22,7 +22,7 @@ use crate::database::apply;
 use crate::run::backfill;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::settings::Settings;
-use crate::run::stage::{Stage, Transition, numbered_entries, seal};
+use crate::run::stage::{Mode, Stage, Transition, numbered_entries, seal};
 use crate::run::withdrawn::Withdrawn;
 
 struct Staged {
@@ -49,8 +49,8 @@ pub fn commit(settings: &Settings, list: &Path, change: &Path) -> Result<()> {
 /// From here on the file is merged, and never done again.
 fn take_adiffs(settings: &Settings, state: State) -> Result<()> {
     let stage = settings.stage()?;
-    let (round, is_backfill) = (stage.round(), stage.live_folder().is_some());
-    let adiff = (!is_backfill).then(|| round.join("file.adiff"));
+    let round = stage.round();
+    let adiff = (settings.mode == Mode::Live).then(|| round.join("file.adiff"));
     let versions = settings.onramp_gap.map(|_| round.join("onramp.adiff"));
     let drafts = numbered_entries(&round.join("parts"), ".adiff")?;
     let mut drafts =
@@ -71,7 +71,7 @@ fn take_adiffs(settings: &Settings, state: State) -> Result<()> {
         }
         withdrawn.hide_in_draft(draft)?;
     }
-    let whole = if is_backfill && zone.is_none() {
+    let whole = if settings.mode == Mode::Backfill && zone.is_none() {
         backfill::whole_in(settings, state.sequence)?
     } else {
         Vec::new()
@@ -102,9 +102,7 @@ pub fn commit_empty(settings: &Settings, list: &Path) -> Result<()> {
                 Meta { replication_id: Some(state.sequence), replication_url, ..meta.clone() };
             onramp::publish(&stage, write("onramp".into(), meta)?, state, max_gap.into())?;
         }
-        let adiff = stage
-            .live_folder()
-            .is_none()
+        let adiff = (settings.mode == Mode::Live)
             .then(|| write(state.sequence.to_string(), meta))
             .transpose()?;
         files.push(Staged { state, changesets: Vec::new(), adiff, is_anonymous: None });

@@ -11,6 +11,7 @@ use crate::base::sys::parallel::map_in_order_with;
 use crate::base::sys::{AtPath, publish};
 use crate::feed::CONNECTIONS;
 use crate::run::settings::Settings;
+use crate::run::stage::Mode;
 
 const USUAL_BATCH: u32 = 60;
 /// A round of large files ends early, to spare the disk.
@@ -25,7 +26,7 @@ pub fn fetch(settings: &Settings, after: u64) -> Result<()> {
     let download = |_: &mut (), sequence: u64| {
         let state = if sequence == newest.sequence { newest } else { feed.state(sequence)? };
         // A backfill has written its feed itself.
-        let (mut file, changesets) = if stage.live_folder().is_some() {
+        let (mut file, changesets) = if settings.mode == Mode::Backfill {
             (feed.unchecked_change(sequence)?, None)
         } else {
             feed.change_and_changesets(sequence).map(|(file, ids)| (file, Some(ids)))?

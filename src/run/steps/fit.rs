@@ -10,7 +10,7 @@ use crate::database::osmx::Database;
 use crate::feed::Feed;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::settings::Settings;
-use crate::run::stage::Stage;
+use crate::run::stage::{Mode, Stage};
 
 /// What a database says of itself.
 pub(super) struct Header {
@@ -149,7 +149,7 @@ fn start_of_dump(feed: &Feed, dumped: Time, stored: Option<State>) -> Result<(u6
 }
 
 fn check_from(settings: &Settings, stage: &Stage, header: &Header) -> Result<()> {
-    if !settings.values.is_typed("FROM") || stage.live_folder().is_some() {
+    if !settings.values.is_typed("FROM") || settings.mode == Mode::Backfill {
         return Ok(());
     }
     let began = match stage.position()? {

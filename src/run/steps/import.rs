@@ -14,6 +14,7 @@ use crate::database::osmx::Database;
 use crate::feed::{download_snapshot, host_of, is_web};
 use crate::run::backfill;
 use crate::run::settings::{Origin, Settings};
+use crate::run::stage::Mode;
 
 /// Whether `AREA` has been widened, and comes with a `BASE` from which to make the database again.
 fn has_outgrown(settings: &Settings) -> Result<bool> {
@@ -69,7 +70,7 @@ pub fn import(settings: &Settings) -> Result<()> {
 /// A snapshot that is downloaded is kept until the import has worked.
 fn import_to(settings: &Settings, database: &Path) -> Result<()> {
     let (stage, base) = (settings.stage()?, base(settings)?);
-    if stage.live_folder().is_some() {
+    if settings.mode == Mode::Backfill {
         backfill::replay(settings)?;
     }
     let area = settings.area.clone().or(settings.import.area.clone());

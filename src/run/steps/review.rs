@@ -8,15 +8,17 @@ use crate::base::sys::log::note;
 use crate::feed::{Access, Patience};
 use crate::review::{comments, memory, site};
 use crate::run::settings::Settings;
-use crate::run::stage::Lock;
+use crate::run::stage::{Lock, Mode};
 use crate::run::upload::PATIENCE;
 
 /// Unless it is to `wait`, it soon leaves the work to a review that is busy.
 pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()> {
     let stage = settings.stage()?;
     // A folder that follows another's adiffs has read them already.
-    if let Some(feed) =
-        settings.changeset_feed.as_ref().filter(|_| with_comments && settings.adiffs.is_none())
+    if let Some(feed) = settings
+        .changeset_feed
+        .as_ref()
+        .filter(|_| with_comments && settings.mode != Mode::Following)
     {
         fetch_comments(settings, feed, Duration::ZERO);
     }
