@@ -16,8 +16,6 @@ use crate::base::sys::log::{self, note};
 use crate::base::sys::output::{self, StdoutClosed};
 use crate::base::sys::usage::Usage;
 pub use crate::base::sys::usage::usage;
-#[cfg(feature = "postgres")]
-use crate::osmdbt::Osmdbt;
 
 /// The adiffs that some operands stand for: files, the files in folders, or stdin if there is none.
 pub fn adiffs(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
@@ -35,32 +33,7 @@ pub fn run_for_code(help: &'static str, tool: impl FnOnce(Args) -> Result<u8>) -
     run_with_codes(help, 1, 2, |args| tool(args).map(ExitCode::from))
 }
 
-/// Runs one of the osmdbt commands, which keep the original's flags and exit codes: 2 for a
-/// failure and 3 for bad usage. `short_flags` are the letters of the tool's own options that take
-/// no value. `parse` takes its options and returns the work.
-#[cfg(feature = "postgres")]
-pub fn run_osmdbt<W: FnOnce(Osmdbt) -> Result<T>, T: std::process::Termination>(
-    help: &'static str,
-    short_flags: &str,
-    parse: impl FnOnce(&mut Args) -> Result<W>,
-) -> ExitCode {
-    const COMMON_OPTIONS: &str = "Options:
-  -c, --config FILE   The config (default: ./osmdbt-config.yaml, then
-                      /etc/replication/osmdbt-config.yaml)
-  -q, --quiet         No progress messages
-";
-    let help = help.replace("Options:\n", COMMON_OPTIONS).leak();
-    run_with_codes(help, 2, 3, |mut args| {
-        args.part_short_flags(&format!("q{short_flags}"));
-        args.alias("-c", "--config").alias("-q", "--quiet");
-        let (config, quiet) = (args.value::<PathBuf>("--config")?, args.flag("--quiet"));
-        let work = parse(&mut args)?;
-        args.named([])?;
-        work(Osmdbt::new(config.as_deref(), quiet)?).map(T::report)
-    })
-}
-
-fn run_with_codes(
+pub(crate) fn run_with_codes(
     help: &'static str,
     failure_code: u8,
     usage_code: u8,

@@ -3,6 +3,7 @@
 use osm_adiff::cli;
 use osm_adiff::feed::fetch::Access;
 use osm_adiff::run::settings::Settings;
+use osm_adiff::run::settings::status::Report;
 use osm_adiff::run::status;
 
 const HELP: &str = "\
@@ -28,7 +29,7 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let (feed, access) = (args.value::<String>("--feed")?, Access::from_args(&mut args)?);
-        let report = status::Report {
+        let report = Report {
             format: args.value("--format")?.unwrap_or_default(),
             output: args.value("--output")?,
             max_lag_seconds: args.value("--max-lag")?,

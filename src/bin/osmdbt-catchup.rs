@@ -1,7 +1,6 @@
 //! Moves the slot on.
 
-use osm_adiff::cli;
-use osm_adiff::osmdbt::Osmdbt;
+use osm_adiff::osmdbt::{Osmdbt, cli};
 
 const HELP: &str = "\
 Usage: osmdbt-catchup [OPTIONS]
@@ -16,7 +15,7 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run_osmdbt(HELP, "", |args| {
+    cli::run(HELP, "", |args| {
         let lsn: Option<String> = args.alias("-l", "--lsn").value("--lsn")?;
         Ok(move |osmdbt: Osmdbt| osmdbt.catchup(lsn.as_deref()))
     })

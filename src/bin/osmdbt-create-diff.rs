@@ -2,8 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use osm_adiff::cli;
-use osm_adiff::osmdbt::{DiffOptions, Osmdbt};
+use osm_adiff::osmdbt::{DiffOptions, Osmdbt, cli};
 
 const HELP: &str = "\
 Usage: osmdbt-create-diff [OPTIONS]
@@ -27,7 +26,7 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run_osmdbt(HELP, "n", |args| {
+    cli::run(HELP, "n", |args| {
         args.alias("-f", "--log-file").alias("-m", "--max-changes");
         args.alias("-n", "--dry-run").alias("-s", "--sequence-number");
         let options = DiffOptions {

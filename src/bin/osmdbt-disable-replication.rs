@@ -1,7 +1,6 @@
 //! Ends logical replication.
 
-use osm_adiff::cli;
-use osm_adiff::osmdbt::Osmdbt;
+use osm_adiff::osmdbt::{Osmdbt, cli};
 
 const HELP: &str = "\
 Usage: osmdbt-disable-replication [OPTIONS]
@@ -17,5 +16,5 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run_osmdbt(HELP, "", |_| Ok(|osmdbt: Osmdbt| osmdbt.disable_replication()))
+    cli::run(HELP, "", |_| Ok(|osmdbt: Osmdbt| osmdbt.disable_replication()))
 }

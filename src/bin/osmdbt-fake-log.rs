@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use osm_adiff::cli;
-use osm_adiff::osmdbt::Osmdbt;
+use osm_adiff::cli::usage;
+use osm_adiff::osmdbt::{Osmdbt, cli};
 
 const HELP: &str = "\
 Usage: osmdbt-fake-log --timestamp TIME [OPTIONS]
@@ -22,10 +22,10 @@ Example:
 ";
 
 fn main() -> ExitCode {
-    cli::run_osmdbt(HELP, "", |args| {
+    cli::run(HELP, "", |args| {
         args.alias("-t", "--timestamp").alias("-l", "--log");
         let since: String =
-            args.value("--timestamp")?.ok_or_else(|| cli::usage("expected --timestamp TIME"))?;
+            args.value("--timestamp")?.ok_or_else(|| usage("expected --timestamp TIME"))?;
         let known = args.values("--log")?;
         Ok(move |osmdbt: Osmdbt| Ok(ExitCode::from(u8::from(!osmdbt.fake_log(&since, &known)?))))
     })

@@ -2,8 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use osm_adiff::cli;
-use osm_adiff::osmdbt::Osmdbt;
+use osm_adiff::osmdbt::{Osmdbt, cli};
 
 const HELP: &str = "\
 Usage: osmdbt-get-log [OPTIONS]
@@ -23,7 +22,7 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run_osmdbt(HELP, "s", |args| {
+    cli::run(HELP, "s", |args| {
         args.alias("-m", "--max-changes").alias("-s", "--real-state").flag("--real-state");
         let catchup = args.flag("--catchup");
         let max_changes = args.value("--max-changes")?.and_then(NonZeroU32::new);

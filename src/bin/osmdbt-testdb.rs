@@ -1,7 +1,6 @@
 //! A report on the API database.
 
-use osm_adiff::cli;
-use osm_adiff::osmdbt::Osmdbt;
+use osm_adiff::osmdbt::{Osmdbt, cli};
 
 const HELP: &str = "\
 Usage: osmdbt-testdb [OPTIONS]
@@ -15,5 +14,5 @@ Example:
 ";
 
 fn main() -> std::process::ExitCode {
-    cli::run_osmdbt(HELP, "", |_| Ok(|osmdbt: Osmdbt| osmdbt.test_database()))
+    cli::run(HELP, "", |_| Ok(|osmdbt: Osmdbt| osmdbt.test_database()))
 }

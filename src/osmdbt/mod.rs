@@ -2,6 +2,7 @@
 
 #[cfg(feature = "postgres")]
 pub(crate) mod apidb;
+pub mod cli;
 mod diff;
 #[cfg(feature = "postgres")]
 pub(crate) mod format;

@@ -10,19 +10,17 @@ use anyhow::{Context, Result, ensure};
 
 use super::bucket::{Bucket, Entry};
 use super::merging::commit_changesets;
-use super::settings::{Origin, Settings};
+use super::settings::{Origin, REPLAY, Settings};
 use super::stage::{Lock, Mode, Stage, Transition};
 use crate::base::format::id_list::read_ids;
 use crate::base::format::state::{State, sequence_path};
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
-use crate::database::import;
 use crate::history::replay::{self, BASE_SEQUENCE};
 
 /// In the working folder. It holds a folder for each range.
 pub(super) const FOLDER: &str = "backfill";
-const REPLAY: &str = "replay";
 const DONE: &str = "done";
 /// All that a range needs only until it is done.
 const SCRATCH: [&str; 6] = [
@@ -117,38 +115,6 @@ fn range_name(settings: &Settings) -> Result<String> {
             },
         )
         .collect())
-}
-
-/// The settings of a range's `folder`, from those of the live one.
-pub(super) fn for_range(live: Settings, folder: &Path) -> Result<Settings> {
-    let replay = |name: &str| folder.join(REPLAY).join(name);
-    let longest = replay("longest-days.txt");
-    let longest_days = if longest.exists() { read_ids(&longest)?.pop() } else { None };
-    Ok(Settings {
-        work: folder.to_owned(),
-        mode: Mode::Backfill,
-        database: folder.join("db.osmx"),
-        base: Some(replay("base.osm.pbf").display().to_string()),
-        feed: Some(replay("replication").display().to_string()),
-        access: Default::default(),
-        // The packed layout's node metadata makes an adiff the same wherever the range is cut. Of
-        // the live import's options, only the memory is about the machine and not its snapshot.
-        import: import::Options {
-            packed: true,
-            express: false,
-            node_metadata: false,
-            sequence: None,
-            timestamp: None,
-            area: None,
-            ..live.import
-        },
-        batch: live.batch.or(Some(1)),
-        keep_days: longest_days.unwrap_or(0) + 2,
-        onramp_gap: None,
-        bucket: None,
-        review: Default::default(),
-        ..live
-    })
 }
 
 /// Cuts the history, unless that is done.

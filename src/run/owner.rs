@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::backfill;
-use super::bucket::{Failure, Rclone, Survey};
+use super::bucket::{Failure, Rclone, Survey, UsedRemote};
 use super::settings::Settings;
-use super::stage::{Mode, Stage, UsedRemote};
+use super::stage::{Mode, Stage};
 use crate::base::model::Time;
 use crate::base::sys::log::note;
 use crate::base::sys::place;

@@ -1,7 +1,7 @@
 //! How the pipeline stands, for people, programs and Prometheus.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use super::bucket::Bucket;
 use super::merging::{Selection, select};
 use super::settings::Settings;
+use super::settings::status::{Format, Report};
 use super::stage::{Mode, Stage};
 use crate::base::model::Time;
-use crate::base::sys::choice::choice;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
@@ -19,34 +19,10 @@ use crate::database::osmx::Database;
 use crate::feed::{Access, Feed, Patience};
 use crate::review::memory::{self, Memory};
 
-/// How to write the status.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Format {
-    /// For people.
-    #[default]
-    Text,
-    /// One JSON object.
-    Json,
-    /// For node_exporter's textfile collector.
-    Prometheus,
-}
-choice!(Format { "text" => Format::Text, "json" => Format::Json, "prometheus" => Format::Prometheus });
-
 struct Figure {
     name: &'static str,
     meaning: &'static str,
     value: Value,
-}
-
-/// How to report.
-pub struct Report {
-    pub format: Format,
-    /// To be replaced atomically, in place of printing.
-    pub output: Option<PathBuf>,
-    /// Past this age by the clock, the report ends in an error with the reasons.
-    pub max_lag_seconds: Option<u32>,
-    /// Whether that holds for the comments too.
-    pub follows_comments: bool,
 }
 
 pub fn run_for(settings: &Settings) -> Result<()> {

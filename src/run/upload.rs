@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 
-use super::bucket::{Bucket, Entry, Failure, Outbox, Place, Rclone, Survey};
+use super::bucket::{Bucket, Entry, Failure, Outbox, Place, Rclone, Survey, UsedRemote};
 use super::settings::Settings;
-use super::stage::{Lock, MergeLock, Progress, Remote, Stage, Transition, Upload, UsedRemote};
+use super::stage::{Lock, MergeLock, Progress, Remote, Stage, Transition, Upload};
 use super::{owner, purge};
 use crate::base::format::state::State;
 use crate::base::sys::log::note;

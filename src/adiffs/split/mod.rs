@@ -14,7 +14,6 @@ use crate::base::format::adiff::{Document, Item, Reader, Verbatim};
 use crate::base::sys::input::{Input, have_same_content};
 use crate::base::sys::output::print;
 use crate::base::sys::publish::Batch;
-use crate::run::stage::part_name;
 
 /// How to split.
 pub struct Options {
@@ -24,6 +23,11 @@ pub struct Options {
     pub stage: Option<u64>,
     /// Replace files of other content.
     pub overwrite: bool,
+}
+
+/// Where `merge.mk` expects a changeset's part of one change file.
+pub fn part_name(changeset: u32, sequence: u64) -> String {
+    format!("split-adiffs/{changeset}/{sequence}.adiff")
 }
 
 /// Writes `folder/<changeset>.adiff` from some adiffs, oldest first, and prints the paths.

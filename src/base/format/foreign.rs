@@ -1,6 +1,4 @@
-//! Names the files that people give us by mistake, by their first bytes.
-
-use super::pbf::is_pbf;
+//! Tells files by their first bytes, to name those that people give us by mistake.
 
 const TO_GEOJSON: &str = "convert it with `ogr2ogr -t_srs EPSG:4326 area.geojson FILE`";
 const TO_XML: &str = "convert it with `osmium cat FILE -o NEW`, where NEW ends in .osm or .osc";
@@ -40,6 +38,11 @@ pub fn instead_of_xml(start: &[u8], expected: &str) -> Option<String> {
         _ => return container(start),
     };
     Some(format!("this is {what}; {remedy}"))
+}
+
+pub fn is_pbf(start: &[u8]) -> bool {
+    start.starts_with(&[0, 0])
+        && memchr::memmem::find(&start[..start.len().min(32)], b"OSMHeader").is_some()
 }
 
 fn is_xml(head: &str) -> bool {

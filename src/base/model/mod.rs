@@ -4,6 +4,7 @@ mod action;
 mod difference;
 mod element;
 mod history;
+mod key;
 mod line;
 mod location;
 mod member;
@@ -12,8 +13,9 @@ mod time;
 
 pub use action::{Action, Placed};
 pub use difference::{TagChanges, tag_changes};
-pub use element::{Author, Body, Element, Key, Kind, Tags, TagsBuilder, known, moments};
+pub use element::{Author, Body, Element, Tags, TagsBuilder, known, moments};
 pub use history::{History, Junction, LeftNode, Start, Versions};
+pub use key::{Key, Kind};
 pub use line::{Line, Vertex};
 pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;

@@ -7,18 +7,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::Site;
 use super::page::Body;
+use super::{Site, paths};
 use crate::base::model::{Element, Kind};
 use crate::changes::tags::main_tag;
 use crate::review::memory::Memory;
 use crate::review::memory::member_names::NamedMember;
 use crate::run::bucket::Entry;
-
-/// In the site.
-pub fn path(changeset: u32) -> String {
-    format!("context/members-{changeset}.js")
-}
 
 fn script(names: &BTreeMap<String, String>) -> Result<String> {
     Ok(format!("addNames({});\n", serde_json::to_string(names)?))
@@ -53,7 +48,7 @@ impl Site<'_> {
                 }
             }
         }
-        let entry = Entry::Site(path(changeset));
+        let entry = Entry::Site(paths::member_names(changeset));
         if !names.is_empty() {
             memory.set_named_members(changeset, sources)?;
             self.write(entry, &script(&names)?)?;
@@ -71,7 +66,10 @@ impl Site<'_> {
             if withdrawn.changesets.contains(&changeset) {
                 self.name_members(memory, changeset, None)?;
             } else if sources.iter().any(|source| source.is_in(&withdrawn)) {
-                self.write(Entry::Site(path(changeset)), &script(&BTreeMap::new())?)?;
+                self.write(
+                    Entry::Site(paths::member_names(changeset)),
+                    &script(&BTreeMap::new())?,
+                )?;
                 memory.set_named_members(changeset, Vec::new())?;
                 memory.mark_stale(changeset)?;
             }

@@ -11,6 +11,7 @@ mod lists;
 mod member_names;
 mod options;
 mod page;
+mod paths;
 mod slim;
 mod succession;
 mod undo;

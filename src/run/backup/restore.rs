@@ -70,6 +70,7 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
     fs::copy(backup.join(DATABASE), &draft).at(&backup.join(DATABASE))?;
 
     stage.replace(&saved, || {
+        stage.adopt_remotes(&saved)?;
         let own_settings = stage.settings()?.unwrap_or_default();
         let mut files = stage.batch("restore")?;
         let copy = files.scratch().join("bucket");

@@ -8,6 +8,7 @@ mod entry;
 mod outbox;
 mod place;
 mod rclone;
+mod remotes;
 mod sent;
 mod survey;
 
@@ -21,6 +22,7 @@ pub use self::entry::Entry;
 pub use self::outbox::Outbox;
 pub use self::place::Place;
 pub use self::rclone::{Failure, Outcome, Rclone};
+pub use self::remotes::UsedRemote;
 pub use self::survey::Survey;
 use super::stage::{MergeLock, Stage};
 use crate::base::format::state::State;

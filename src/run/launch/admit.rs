@@ -10,9 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::target::Target;
 use crate::feed::{Access, Feed, Outage, Patience, is_web};
 use crate::review::follow;
-use crate::run::bucket::{Bucket, Failure, Place, Rclone, Survey};
+use crate::run::bucket::{Bucket, Failure, Place, Rclone, Survey, UsedRemote};
 use crate::run::settings::{Origin, Settings};
-use crate::run::stage::{Mode, Remembered, Stage, UsedRemote};
+use crate::run::stage::{Mode, Remembered, Stage};
 use crate::run::{backfill, backup, owner, steps};
 
 /// What the scripts call beside our tools, and where it comes from.

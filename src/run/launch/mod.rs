@@ -14,10 +14,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use self::admit::Admission;
 use self::target::Target;
-use super::bucket::Bucket;
+use super::bucket::{Bucket, UsedRemote};
 use super::init::{self, MakeFiles};
 use super::settings::{FOR_SCRIPTS, Reach, Settings, work_from_make};
-use super::stage::{Stage, UsedRemote};
+use super::stage::Stage;
 use super::{owner, steps};
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;

@@ -4,9 +4,11 @@
 mod config_file;
 mod names;
 mod paths;
+mod range;
 mod remember;
 mod secrets;
 mod sources;
+pub mod status;
 pub(crate) mod table;
 mod values;
 
@@ -16,12 +18,12 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 
 pub(crate) use self::config_file::ConfigFile;
 pub(crate) use self::names::{FOR_SCRIPTS, own_variables};
+pub(crate) use self::range::REPLAY;
 pub(crate) use self::remember::{Reach, inherited, remembered};
 pub(crate) use self::secrets::hide_remote;
 pub(crate) use self::values::{Origin, Values};
 use super::bucket::Rclone;
 use super::stage::{Mode, Stage};
-use super::status;
 use crate::adiffs::augment::Context;
 use crate::base::criteria::area::Area;
 use crate::base::criteria::expression::Filter;
@@ -93,7 +95,7 @@ impl Settings {
         // A stage that a restore has left closed is reported by the tool that opens it.
         let stage = Stage::unchecked(work);
         if let Some(live) = stage.live_folder() {
-            return super::backfill::for_range(Settings::of(live)?, work);
+            return range::for_range(Settings::of(live)?, work);
         }
         let remembered = remembered(&stage)?;
         let mut values = Values::read(work, &remembered)?;
@@ -111,7 +113,7 @@ impl Settings {
 
     fn typed(work: &Path, values: Values) -> Result<Settings> {
         values.parse::<Context>("CONTEXT")?;
-        let flags = values.convert("UPLOAD_FLAGS", values::words)?.unwrap_or_default();
+        let flags = values.convert("UPLOAD_FLAGS", table::words)?.unwrap_or_default();
         let remote = |name| values.convert(name, |remote| Rclone::new(remote, flags.clone()));
         let margin_metres = values.number("AREA_MARGIN", 0)?.unwrap_or_default();
         let mut import = values.options("IMPORT_FLAGS", import::Options::from_args)?;
@@ -208,7 +210,7 @@ impl Settings {
     /// The remote that the folder uploads to when no `BUCKET` is typed.
     pub(crate) fn standing_bucket(&self) -> Result<Option<Rclone>> {
         let [remote, flags] = ["BUCKET", "UPLOAD_FLAGS"].map(|name| self.values.standing(name));
-        (!remote.is_empty()).then(|| Rclone::new(remote, values::words(flags)?)).transpose()
+        (!remote.is_empty()).then(|| Rclone::new(remote, table::words(flags)?)).transpose()
     }
 
     pub(crate) fn open_feed(&self) -> Result<Feed> {

@@ -1,8 +1,7 @@
 //! Which parts of a setting may be passwords: logins, queries, a remote's parameters, the
 //! values of options, and a command's arguments.
 
-use super::table::Kind;
-use super::values::words;
+use super::table::{Kind, words};
 use crate::base::sys::log;
 use crate::run::bucket::{Address, Rclone};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::paths;
-use super::table::Kind;
-use super::values::{Origin, Values, words};
+use super::table::{Kind, words};
+use super::values::{Origin, Values};
 use crate::database::osmx::Database;
 use crate::feed::{host_of, is_web};
 use crate::run::stage::Remembered;

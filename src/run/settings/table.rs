@@ -1,5 +1,7 @@
 //! The table of settings, `table.txt`, and the texts that are written from it.
 
+use anyhow::{Context, Result};
+
 use crate::base::sys::choice::choice;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,6 +18,11 @@ pub(super) enum Kind {
     Command,
 }
 choice!(Kind { "text" => Kind::Text, "path" => Kind::Path, "path or URL" => Kind::PathOrUrl, "path or box" => Kind::PathOrBox, "remote" => Kind::Remote, "options" => Kind::Options, "command" => Kind::Command });
+
+/// The words of a `Kind::Options` or a `Kind::Command`. Quotes hold a word together.
+pub(super) fn words(text: &str) -> Result<Vec<String>> {
+    shlex::split(text).context("it has an unmatched quote; close it")
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Life {

@@ -12,7 +12,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::table::{self, Kind, Life, Setting};
+use super::table::{self, Kind, Life, Setting, words};
 use super::{paths, secrets};
 use crate::base::sys::args::Args;
 use crate::run::stage::Remembered;
@@ -197,11 +197,6 @@ fn tidy(kind: Kind, text: &str, work: &Path) -> Result<String> {
     };
     let text = inside('"').or(inside('\'')).unwrap_or(text);
     paths::typed(kind, text, work)
-}
-
-/// Quotes hold a word together.
-pub(super) fn words(text: &str) -> Result<Vec<String>> {
-    shlex::split(text).context("it has an unmatched quote; close it")
 }
 
 /// An address that is printed on public pages.

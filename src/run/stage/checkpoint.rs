@@ -11,8 +11,8 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 use flate2::Crc;
 
-use super::Part;
-use crate::base::sys::publish::{self, parent};
+use super::{Lock, Part, Stage};
+use crate::base::sys::publish::{self, Batch, parent};
 use crate::base::sys::{AtPath, if_present};
 
 const PREFIX: &str = ".merged-";
@@ -40,6 +40,27 @@ impl Checkpoint {
 
     pub fn remove(parts: &[Part]) -> Result<()> {
         stored(parts)?.iter().try_for_each(|old| publish::remove(&old.path))
+    }
+}
+
+impl Stage {
+    /// Puts `draft` in the place of a part, unless that has gone or changed meanwhile.
+    /// A checkpoint may hold the old one, and so goes.
+    pub fn replace_part(
+        &self,
+        batch: &mut Batch,
+        changeset: u32,
+        part: &Part,
+        draft: PathBuf,
+    ) -> Result<()> {
+        let _merging = self.lock(Lock::Merge)?;
+        let parts = self.parts(changeset)?;
+        if parts.contains(part) {
+            Checkpoint::remove(&parts)?;
+            self.remove_stamps(&[changeset])?;
+            batch.add(draft, part.path.clone());
+        }
+        batch.commit()
     }
 }
 

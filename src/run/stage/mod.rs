@@ -13,7 +13,6 @@ mod mode;
 mod parts;
 mod pending;
 mod progress;
-mod remotes;
 mod review;
 mod round;
 mod seal;
@@ -29,10 +28,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 pub use self::checkpoint::Checkpoint;
 pub use self::lock::{Lock, MergeLock};
 pub use self::mode::Mode;
-pub use self::parts::{Part, numbered_entries, part_name};
+pub use self::parts::{Part, numbered_entries};
 pub use self::pending::Pending;
 pub use self::progress::{Comments, Progress, Remote, Transition, Upload};
-pub use self::remotes::UsedRemote;
 pub use self::seal::{is_sealed, seal};
 pub use self::settings::Remembered;
 use crate::base::format::state::State;
@@ -45,6 +43,7 @@ const FORMAT_VERSION: u32 = 4;
 const VERSION_FILE: &str = "version";
 const PROGRESS_FILE: &str = "progress";
 const ORIGINAL_FILE: &str = "original-database";
+pub(in crate::run) const REMOTES_FILE: &str = "remotes";
 const ZONE_FILE: &str = "zone.geojson";
 const SENT_FOLDER: &str = "sent";
 /// There while a restore has replaced some files and not yet others.
@@ -97,7 +96,7 @@ impl Stage {
         publish::parent(&self.0)
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }
 
@@ -247,13 +246,8 @@ impl Stage {
         progress.apply(Transition::Restored { later, has_withdrawals });
         self.write_progress(&mut batch, &progress)?;
         batch.commit()?;
-        for used in saved.remotes()? {
-            if self.remote(&used.rclone)?.is_none() {
-                self.set_remote(&UsedRemote::unclaimed(used.rclone))?;
-            }
-        }
         let outlasts = |path: &&PathBuf| {
-            [PROGRESS_FILE, withdrawn::FILE, remotes::FILE, settings::SETTINGS_FILE, "deletions"]
+            [PROGRESS_FILE, withdrawn::FILE, REMOTES_FILE, settings::SETTINGS_FILE, "deletions"]
                 .iter()
                 .any(|name| path.ends_with(name))
         };

@@ -12,6 +12,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::{Lock, MergeLock, Stage};
+use crate::adiffs::split::part_name;
 use crate::base::sys::publish::{self, Batch};
 use crate::base::sys::{AtPath, if_present};
 
@@ -22,11 +23,6 @@ pub struct Part {
     pub sequence: u64,
     pub path: PathBuf,
     pub modified: SystemTime,
-}
-
-/// A part's path in the stage.
-pub fn part_name(changeset: u32, sequence: u64) -> String {
-    format!("split-adiffs/{changeset}/{sequence}.adiff")
 }
 
 impl Stage {
@@ -93,24 +89,6 @@ impl Stage {
         batch.commit()
     }
 
-    /// Puts `draft` in the place of a part, unless that has gone or changed meanwhile.
-    pub fn replace_part(
-        &self,
-        batch: &mut Batch,
-        changeset: u32,
-        part: &Part,
-        draft: PathBuf,
-    ) -> Result<()> {
-        let _merging = self.lock(Lock::Merge)?;
-        let parts = self.parts(changeset)?;
-        if parts.contains(part) {
-            super::Checkpoint::remove(&parts)?;
-            self.remove_stamps(&[changeset])?;
-            batch.add(draft, part.path.clone());
-        }
-        batch.commit()
-    }
-
     /// Drops those of `changesets` that are still `wanted` once nothing can be merged meanwhile.
     /// Each folder goes in one rename, so no kill leaves a changeset with some of its parts.
     pub fn drop_parts(
@@ -138,7 +116,7 @@ impl Stage {
         if any { publish::sync(&self.path("split-adiffs")) } else { Ok(()) }
     }
 
-    fn remove_stamps(&self, changesets: &[u32]) -> Result<()> {
+    pub(super) fn remove_stamps(&self, changesets: &[u32]) -> Result<()> {
         let mut any = false;
         for &changeset in changesets {
             let path = self.stamp_path(changeset);

@@ -48,7 +48,7 @@ impl Stage {
     }
 
     /// Writes only what is news, since that must wait for the disk and may find it full.
-    pub(super) fn change_private<T: DeserializeOwned + Serialize + Clone + PartialEq>(
+    pub(in crate::run) fn change_private<T: DeserializeOwned + Serialize + Clone + PartialEq>(
         &self,
         name: &str,
         change: impl Fn(Option<T>) -> Result<T>,
@@ -69,7 +69,7 @@ impl Stage {
         batch.commit()
     }
 
-    pub(super) fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+    pub(in crate::run) fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let path = self.path(name);
         let bytes = match if_present(fs::read(&path)) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => bail!(

@@ -7,8 +7,9 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem::{self, Finder};
 
 use super::document::number_in_name;
+use super::meta::Meta;
 use super::verbatim::{self, ActionText, CLOSING, Layout, OPENING, Sides};
-use super::write::{Meta, Partial};
+use super::write::Partial;
 use super::{Document, Maker};
 use crate::base::format::osm_xml::ElementParser;
 use crate::base::format::xml::{self, MEND};

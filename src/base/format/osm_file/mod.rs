@@ -8,6 +8,7 @@ use std::cell::Cell;
 use anyhow::{Context, Result, ensure};
 
 use self::order::{HISTORY_REMEDY, Order};
+use super::foreign::is_pbf;
 use super::header::Header;
 use super::osm_xml::SnapshotReader;
 use super::{odd, pbf};
@@ -42,7 +43,7 @@ impl OsmFile {
     pub fn new(mut input: Input) -> Result<OsmFile> {
         let name = input.name().to_owned();
         let (stored_size, stored_read) = (input.stored_size(), input.stored_read().clone());
-        let (source, header) = if pbf::is_pbf(input.start(32)?) {
+        let (source, header) = if is_pbf(input.start(32)?) {
             let (reader, header) = pbf::BlockReader::new(input)?;
             (Source::Pbf(reader), header)
         } else {

@@ -5,7 +5,7 @@ mod messages;
 mod read;
 mod write;
 
-pub use read::{Block, BlockReader, is_pbf};
+pub use read::{Block, BlockReader};
 pub use write::{Writer, encode_block, encode_header};
 
 const REMEDY: &str = "get the file again";

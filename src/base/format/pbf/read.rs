@@ -17,11 +17,6 @@ use crate::base::sys::input::Input;
 const MAX_HEADER_BYTES: usize = 64 << 10;
 const MAX_BLOB_BYTES: usize = 32 << 20;
 
-pub fn is_pbf(start: &[u8]) -> bool {
-    start.starts_with(&[0, 0])
-        && memchr::memmem::find(&start[..start.len().min(32)], b"OSMHeader").is_some()
-}
-
 pub struct BlockReader(Input);
 
 impl BlockReader {

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use anyhow::Result;
 use askama::Template;
 
-use super::date;
 use super::forms::{CalendarHtml, FeedAtom, ListHtml, Window, heading};
 use super::item::{Item, Items};
 use super::sheets::{Changes, fitting};
@@ -18,6 +17,7 @@ use crate::review::memory::stored::seconds;
 use crate::review::memory::{FeedIds, Memory, feed_id};
 use crate::review::site::assets::Frame;
 use crate::review::site::options::Settings;
+use crate::review::site::paths::date;
 use crate::review::site::undo::Undo;
 
 const MAX_ENTRIES: usize = 500;

@@ -19,48 +19,6 @@ use crate::run::bucket::Entry;
 /// Bounds the drafts that wait.
 const LISTS_PER_COMMIT: usize = 1000;
 
-/// Where a list's files lie in the site.
-impl List {
-    pub fn front(&self) -> String {
-        match self {
-            List::All => "index.html".into(),
-            List::Watch(name) => format!("watch/{name}.html"),
-            List::Mapper(uid) => format!("mapper/{uid}.html"),
-        }
-    }
-
-    fn feed(&self) -> Option<String> {
-        match self {
-            List::All => Some("feed.atom".into()),
-            List::Watch(name) => Some(format!("watch/{name}.atom")),
-            List::Mapper(_) => None,
-        }
-    }
-
-    /// The page that links to all its days.
-    fn calendar(&self) -> Option<String> {
-        self.feed().map(|_| format!("archive/{}index.html", self.name()))
-    }
-
-    /// A minute writes the pages of many mappers, so theirs are short.
-    fn rows_per_sheet(&self) -> usize {
-        if matches!(self, List::Mapper(_)) { 40 } else { 200 }
-    }
-
-    /// A day's first sheet needs no changeset in its name.
-    fn sheet_name(&self, day: u32, first: Option<u32>) -> String {
-        let first = first.map(|id| format!(".{id}")).unwrap_or_default();
-        match self {
-            List::Mapper(_) => format!("{}first{first}", self.name()),
-            _ => format!("{}{}{first}", self.name(), date(day)),
-        }
-    }
-}
-
-fn date(day: u32) -> jiff::civil::Date {
-    Time::from_unix(i64::from(day) * 86_400).civil().date()
-}
-
 impl Site<'_> {
     /// A site from before stage format 4 keeps the ids that its last settings gave, and its sheets
     /// are written again for today's search.

@@ -43,6 +43,11 @@ pub fn fitting<'a>(sheets: impl IntoIterator<Item = &'a Sheet>, max_rows: usize)
 }
 
 impl List {
+    /// A minute writes the pages of many mappers, so theirs are short.
+    pub(super) fn rows_per_sheet(&self) -> usize {
+        if matches!(self, List::Mapper(_)) { 40 } else { 200 }
+    }
+
     /// The newest first: those from `first_day` on, and then one more if there is one.
     pub fn sheets_since(&self, memory: &Memory, first_day: u32) -> Result<Vec<Sheet>> {
         let (mut sheets, mut day) = (Vec::new(), u32::MAX);

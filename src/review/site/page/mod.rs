@@ -11,8 +11,8 @@ pub use self::body::Body;
 use self::body::{Entry, Group};
 pub use self::shapes::{Point, project};
 use super::assets::{self, Frame, JOSM};
-use super::member_names;
 use super::options::Settings;
+use super::paths;
 use super::undo::Undo;
 use crate::base::format::summary::{Context, State, Summary};
 use crate::base::geometry::middle_and_size;
@@ -86,7 +86,7 @@ pub fn write(
         body: body.unwrap_or(&Body::new(&Changes::of(&[]), &[], String::new())),
         tiles,
         member_names: (body.is_some() && memory.has_named_members(id)?)
-            .then(|| member_names::path(id)),
+            .then(|| paths::member_names(id)),
     }
     .render()?)
 }

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Stage;
-use crate::run::bucket::Rclone;
-
-pub(super) const FILE: &str = "remotes";
+use super::Rclone;
+use crate::run::stage::{REMOTES_FILE, Stage};
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UsedRemote {
@@ -38,7 +36,7 @@ impl UsedRemote {
 
 impl Stage {
     pub fn remotes(&self) -> Result<Vec<UsedRemote>> {
-        Ok(self.read_json(FILE)?.unwrap_or_default())
+        Ok(self.read_json(REMOTES_FILE)?.unwrap_or_default())
     }
 
     /// The record of the place that `rclone` leads to.
@@ -49,7 +47,7 @@ impl Stage {
 
     /// Adds a record, or replaces that of the same place.
     pub fn set_remote(&self, used: &UsedRemote) -> Result<()> {
-        self.change_private(FILE, |all: Option<Vec<UsedRemote>>| {
+        self.change_private(REMOTES_FILE, |all: Option<Vec<UsedRemote>>| {
             let mut all = all.unwrap_or_default();
             all.iter_mut().for_each(|other| other.is_latest &= !used.is_latest);
             match position(&all, &used.rclone)? {
@@ -60,9 +58,19 @@ impl Stage {
         })
     }
 
+    /// Adds those of a backup that this folder does not know. It has yet to claim them.
+    pub fn adopt_remotes(&self, saved: &Stage) -> Result<()> {
+        for used in saved.remotes()? {
+            if self.remote(&used.rclone)?.is_none() {
+                self.set_remote(&UsedRemote::unclaimed(used.rclone))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gives `owner` those that have none.
     pub fn claim_other_remotes(&self, owner: &Path) -> Result<()> {
-        self.change_private(FILE, |all: Option<Vec<UsedRemote>>| {
+        self.change_private(REMOTES_FILE, |all: Option<Vec<UsedRemote>>| {
             let mut all = all.unwrap_or_default();
             all.iter_mut().for_each(|used| _ = used.owner.get_or_insert(owner.to_owned()));
             Ok(all)
@@ -70,7 +78,7 @@ impl Stage {
     }
 
     pub fn remotes_path(&self) -> PathBuf {
-        self.path(FILE)
+        self.path(REMOTES_FILE)
     }
 }
 
