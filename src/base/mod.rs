@@ -1,6 +1,6 @@
-//! What all products share: the OSM model, plumbing, geometry, file formats and criteria.
+//! What all products share: the OSM model, plumbing, geometry, file formats and the filter language.
 
-pub mod criteria;
+pub(crate) mod expression;
 pub(crate) mod format;
 pub(crate) mod geometry;
 pub(crate) mod model;

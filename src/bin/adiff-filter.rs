@@ -1,8 +1,8 @@
 //! An adiff to some of its actions.
 
-use osm_adiff::base::criteria::area::Area;
 use osm_adiff::changes::filter;
 use osm_adiff::cli;
+use osm_adiff::database::area::Area;
 
 const HELP: &str = "\
 Usage: adiff-filter [ADIFF...] [OPTIONS]

@@ -1,7 +1,7 @@
 //! A change file to the part that one zone needs.
 
-use osm_adiff::base::criteria::area::Area;
 use osm_adiff::cli;
+use osm_adiff::database::area::Area;
 use osm_adiff::database::trim;
 
 const HELP: &str = "\

@@ -1,7 +1,7 @@
 //! The database to a snapshot.
 
-use osm_adiff::base::criteria::area::Area;
 use osm_adiff::cli;
+use osm_adiff::database::area::Area;
 use osm_adiff::database::dump;
 
 const HELP: &str = "\

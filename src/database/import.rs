@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::area::Area;
 use super::extract::Extract;
 use super::osmx::{Format, Plan, build};
-use crate::base::criteria::area::Area;
 use crate::base::format::osm_file::OsmFile;
 use crate::base::format::zone;
 use crate::base::model::{Element, Time};

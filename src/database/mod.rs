@@ -1,6 +1,7 @@
 //! Making the database, keeping it current, and reading it.
 
 pub mod apply;
+pub mod area;
 pub mod dump;
 pub mod export;
 pub(crate) mod extract;

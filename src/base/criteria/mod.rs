@@ -1,4 +1,2 @@
 //! What the other groups select by: areas and filter expressions.
 
-pub mod area;
-pub(crate) mod expression;

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::base::criteria::expression::{Contribution, Filter, Object};
+use crate::base::expression::{Contribution, Filter, Object};
 use crate::base::geometry::Shape;
 use crate::base::model::{Action, Author, Placed, TagChanges, Time};
 use crate::base::sys::choice::choice;

@@ -15,7 +15,6 @@ use self::marks::{Kept, Marked, Piece, Taken};
 use super::copier::{Copier, next_action};
 use super::flags::{self, FlagName};
 use super::{Changes, Changeset, Groups};
-use crate::base::criteria::area::Area;
 use crate::base::format::adiff::attribution::Attribution;
 use crate::base::format::adiff::{Document, Maker, Reader};
 use crate::base::format::files::{Give, read_each};
@@ -23,6 +22,7 @@ use crate::base::geometry::Region;
 use crate::base::model::{Action, Author, Key};
 use crate::base::sys::input::Input;
 use crate::base::sys::output::Output;
+use crate::database::area::Area;
 
 /// What to keep, and how to write it.
 #[derive(Debug, Default)]

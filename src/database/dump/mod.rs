@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::area::Area;
 use super::osmx::{Database, Snapshot};
 use super::scan::{Stretch, scan};
-use crate::base::criteria::area::Area;
 use crate::base::format::header::Header;
 use crate::base::format::pbf::{encode_block, encode_header};
 use crate::base::model::{Bounds, Kind, Location};

@@ -13,8 +13,8 @@ use anyhow::Result;
 
 use self::nearby::Nearby;
 use self::selection::Selection;
+use super::area::Area;
 use super::osmx::Database;
-use crate::base::criteria::area::Area;
 use crate::base::format::osm_xml::{ChangeWriter, Section, try_scan_change};
 use crate::base::model::{Element, Kind, Time};
 use crate::base::sys::AtPath;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use crate::base::criteria::expression::Metadata;
+use crate::base::expression::Metadata;
 use crate::base::format::comments;
 use crate::base::sys::log::note;
 

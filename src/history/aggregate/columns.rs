@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::group::{Attribute, By, Datum, Grouping};
 use super::item::{Clipped, Item};
 use super::{MAX_ROWS, refuse};
-use crate::base::criteria::expression::{Filter, Object};
+use crate::base::expression::{Filter, Object};
 use crate::base::format::regions::read_regions;
 use crate::base::geometry::{Grid, Region, Regions, Shape};
 

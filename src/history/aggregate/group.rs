@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use compact_str::CompactString;
 
 use super::item::Item;
-use crate::base::criteria::expression::Filter;
+use crate::base::expression::Filter;
 use crate::base::geometry::{Cell, Grid};
 use crate::base::model::{Kind, Time};
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::base::criteria::expression::{Contribution, Filter, Metadata, Object};
+use crate::base::expression::{Contribution, Filter, Metadata, Object};
 use crate::base::geometry::Shape;
 use crate::base::model::{Author, Element, Time};
 

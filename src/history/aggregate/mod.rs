@@ -28,14 +28,14 @@ pub use self::reduce::Reducer;
 use self::tally::{Samples, Tally};
 pub use self::times::Times;
 use self::view::{Batch, Scope, Source};
-use crate::base::criteria::area::Area;
-pub use crate::base::criteria::area::Bbox;
-pub use crate::base::criteria::expression::Filter;
+pub use crate::base::expression::Filter;
 use crate::base::format::geojson::Numbering;
 use crate::base::model::Time;
 use crate::base::sys::choice::choice;
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
+use crate::database::area::Area;
+pub use crate::database::area::Bbox;
 
 const MAX_ROWS: usize = 5_000_000;
 

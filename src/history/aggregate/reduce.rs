@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::group::{Attribute, Datum};
 use super::item::Item;
 use super::quantity::{Amount, Quantity};
-use crate::base::criteria::expression::Filter;
+use crate::base::expression::Filter;
 use crate::base::model::Time;
 
 /// One result column, as `--reduce` names it.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::watches::{self, Watch};
-use crate::base::criteria::expression::Filter;
+use crate::base::expression::Filter;
 use crate::base::sys::usage::usage;
 use crate::changes::picture::Tiles;
 use crate::review::memory::{self, Memory, ReviewState};

@@ -6,13 +6,13 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::base::criteria::area::Area;
 use crate::base::format::zone;
 use crate::base::geometry::{Region, Zone};
 use crate::base::sys::checksum;
 use crate::base::sys::input::read_text;
 use crate::base::sys::publish::parent;
 use crate::changes::filter::Criteria;
+use crate::database::area::Area;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_NAME_BYTES: usize = 100;

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::table::Kind;
-use crate::base::criteria::area::Area;
 use crate::base::sys::{place, publish};
+use crate::database::area::Area;
 use crate::run::bucket::Rclone;
 
 /// Stands for the working folder among remembered options, where `./` may be older and mean another.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::base::criteria::expression::Contribution;
+use crate::base::expression::Contribution;
 use crate::base::format::parquet::{Cells, Change, KeyType, Row, Scalar, Table, Writer};
 use crate::base::sys::output::Output;
 use crate::history::aggregate::columns::Column;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::base::criteria::expression::{Filter, Object};
+use crate::base::expression::{Filter, Object};
 use crate::base::geometry::{Region, Shape};
 use crate::base::model::{Author, Element, Kind, Time};
 use crate::history::aggregate::View;

@@ -6,9 +6,9 @@ mod parse;
 use std::ops::RangeInclusive;
 
 pub use self::object::{Contribution, Metadata, Object};
-use crate::base::geometry::{Class, Shape, is_area_relation, is_closed};
-use crate::base::model::{Author, Element, Kind};
-use crate::base::sys::pattern;
+use super::geometry::{Class, Shape, is_area_relation, is_closed};
+use super::model::{Author, Element, Kind};
+use super::sys::pattern;
 
 /// A parsed filter. The empty one matches everything.
 #[derive(Clone, Debug)]

@@ -6,12 +6,12 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail};
 use geo::Polygon;
 
+use super::osmx::Database;
 use crate::base::format::regions::read_regions;
 use crate::base::format::zone;
 use crate::base::geometry::{Region, Zone};
 use crate::base::sys::args::Args;
 use crate::base::sys::usage::usage;
-use crate::database::osmx::Database;
 
 /// A box in degrees, parsed from `WEST,SOUTH,EAST,NORTH`.
 #[derive(Clone, Copy, Debug)]
