@@ -17,5 +17,7 @@ pub mod history;
 pub mod osmdbt;
 pub mod review;
 pub mod run;
+pub mod upgrade;
+pub mod withdrawal;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

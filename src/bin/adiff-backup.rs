@@ -1,8 +1,8 @@
 //! A working folder to a backup, and back.
 
-use osm_adiff::cli;
-use osm_adiff::run::backup;
+use osm_adiff::run::backup::{self, Job};
 use osm_adiff::run::settings::Settings;
+use osm_adiff::{cli, upgrade, withdrawal};
 
 const HELP: &str = "\
 Usage: adiff-backup WORK DB BACKUP [OPTIONS]
@@ -27,13 +27,26 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let (area, watches) = (args.value("--area")?, args.value("--watches")?);
-        let options = backup::Options { area, watches, rclone_flags: args.values("--rclone")? };
-        let copy = if args.flag("--restore") { backup::restore } else { backup::save };
-        match &args.operands()?[..] {
-            [work] => backup::with_settings(&Settings::of(work)?, copy),
-            [work, database, folder] => copy(work, database, folder, &options),
-            _ => Err(cli::usage("expected WORK DB BACKUP")),
+        let area = args.value("--area")?;
+        let watches = args.value("--watches")?;
+        let rclone_flags = args.values("--rclone")?;
+        let restores = args.flag("--restore");
+        let job = match &args.operands()?[..] {
+            [work] => Job::of(&Settings::of(work, upgrade::inherit)?)?,
+            [work, database, backup] => Job {
+                work: work.clone(),
+                database: database.clone(),
+                backup: backup.clone(),
+                area,
+                watches,
+                rclone_flags,
+            },
+            _ => return Err(cli::usage("expected WORK DB BACKUP")),
+        };
+        if !restores {
+            return backup::save(&job);
         }
+        backup::restore(&job, upgrade::inherit)?;
+        withdrawal::purge_if_due(&job.work)
     })
 }

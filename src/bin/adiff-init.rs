@@ -1,7 +1,7 @@
 //! A working folder. This tool alone holds the make files, and so also starts their scripts.
 
-use osm_adiff::cli;
 use osm_adiff::run::{init, launch};
+use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
 Usage: adiff-init DIR
@@ -33,11 +33,11 @@ fn main() -> std::process::ExitCode {
     cli::run_for_code(HELP, |mut args| {
         // These options are make's.
         if let Some(script) = args.value::<std::path::PathBuf>("--run")? {
-            return launch::run(FILES, &script, &args.operands()?);
+            return launch::run(FILES, &script, &args.operands()?, upgrade::inherit);
         }
         // Release 0.2.0's `make config` calls this, before it has refreshed its scripts.
         if args.flag("--settings") {
-            return launch::config_in_stale_folder(FILES);
+            return launch::config_in_stale_folder(FILES, upgrade::inherit);
         }
         if args.flag("--table") {
             return init::print_settings().map(|()| 0);

@@ -1,10 +1,11 @@
 //! How the pipeline stands.
 
-use osm_adiff::cli;
 use osm_adiff::feed::fetch::Access;
+use osm_adiff::review::follow;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::settings::status::Report;
 use osm_adiff::run::status;
+use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
 Usage: adiff-status WORK DB [OPTIONS]
@@ -36,8 +37,17 @@ fn main() -> std::process::ExitCode {
             follows_comments: args.flag("--comments"),
         };
         match &args.operands()?[..] {
-            [work] => status::run_for(&Settings::of(work)?),
-            [work, database] => status::run(work, database, feed.as_deref(), &access, &report),
+            [work] => {
+                status::run_for(&Settings::of(work, upgrade::inherit)?, follow::status(work)?)
+            }
+            [work, database] => status::run(
+                work,
+                database,
+                feed.as_deref(),
+                &access,
+                follow::status(work)?,
+                &report,
+            ),
             _ => Err(cli::usage("expected WORK DB")),
         }
     })

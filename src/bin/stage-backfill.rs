@@ -1,8 +1,8 @@
 //! A backfill's own working folder, and its results into the live one.
 
-use osm_adiff::cli;
 use osm_adiff::run::backfill;
 use osm_adiff::run::settings::Settings;
+use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
 Usage: stage-backfill WORK [OPTIONS]
@@ -21,9 +21,10 @@ fn main() -> std::process::ExitCode {
         let (hand_over, finished) = (args.flag("--hand-over"), args.flag("--finished"));
         let [work] = args.named(["WORK"])?;
         if hand_over {
-            backfill::hand_over(&work, finished)
+            let live = Settings::of(&backfill::live_folder(&work)?, upgrade::inherit)?;
+            backfill::hand_over(&work, &live, finished)
         } else {
-            backfill::begin(&Settings::of(&work)?)
+            backfill::begin(&Settings::of(&work, upgrade::inherit)?)
         }
     })
 }

@@ -1,8 +1,8 @@
 //! Database, stage and feed against each other.
 
-use osm_adiff::cli;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::steps;
+use osm_adiff::{cli, upgrade, withdrawal};
 
 const HELP: &str = "\
 Usage: stage-check WORK
@@ -19,6 +19,9 @@ It is make's helper, and may change in any release.
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |args| {
         let [work] = args.named(["WORK"])?;
-        steps::check(&Settings::of(&work)?)
+        let settings = Settings::of(&work, upgrade::inherit)?;
+        upgrade::stage(&settings)?;
+        steps::check(&settings)?;
+        withdrawal::finish_if_due(&settings.stage()?)
     })
 }

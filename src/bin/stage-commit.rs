@@ -1,8 +1,8 @@
 //! A change file's adiffs into the stage and the bucket, and its edits into the database.
 
-use osm_adiff::cli;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::steps;
+use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
 Usage: stage-commit WORK OSC
@@ -24,9 +24,9 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         if args.flag("--empty") {
             let [work] = args.named(["WORK"])?;
-            return steps::commit_empty(&Settings::of(&work)?, "-".as_ref());
+            return steps::commit_empty(&Settings::of(&work, upgrade::inherit)?, "-".as_ref());
         }
         let [work, change] = args.named(["WORK", "OSC"])?;
-        steps::commit(&Settings::of(&work)?, "-".as_ref(), &change)
+        steps::commit(&Settings::of(&work, upgrade::inherit)?, "-".as_ref(), &change)
     })
 }

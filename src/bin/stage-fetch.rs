@@ -1,9 +1,9 @@
 //! One round of change files into the stage.
 
-use osm_adiff::cli;
 use osm_adiff::review::follow;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::steps;
+use osm_adiff::{cli, upgrade, withdrawal};
 
 const HELP: &str = "\
 Usage: stage-fetch WORK SEQUENCE
@@ -24,7 +24,12 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let follows = args.flag("--adiffs");
         let [work, after] = args.named(["WORK", "SEQUENCE"])?;
-        let (settings, after) = (Settings::of(&work)?, cli::parse("SEQUENCE", after)?);
-        if follows { follow::round(&settings, after == 0) } else { steps::fetch(&settings, after) }
+        let (settings, after) =
+            (Settings::of(&work, upgrade::inherit)?, cli::parse("SEQUENCE", after)?);
+        if !follows {
+            return steps::fetch(&settings, after);
+        }
+        upgrade::following(&settings)?;
+        follow::round(&settings, after == 0, withdrawal::follow_source)
     })
 }

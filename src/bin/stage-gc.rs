@@ -1,8 +1,8 @@
 //! Old parts out of the stage.
 
-use osm_adiff::cli;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::steps;
+use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
 Usage: stage-gc WORK [OPTIONS]
@@ -20,6 +20,6 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let (hourly, is_under_way) = (args.flag("--hourly"), args.flag("--in-round"));
         let [work] = args.named(["WORK"])?;
-        steps::gc(&Settings::of(&work)?, hourly, is_under_way)
+        steps::gc(&Settings::of(&work, upgrade::inherit)?, hourly, is_under_way)
     })
 }

@@ -1,8 +1,8 @@
 //! Merged changesets to summaries and pages.
 
-use osm_adiff::cli;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::steps;
+use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
 Usage: stage-review WORK [OPTIONS]
@@ -25,6 +25,8 @@ fn main() -> std::process::ExitCode {
         if signs {
             return osm_adiff::review::site::print_signs(&work);
         }
-        steps::review(&Settings::of(&work)?, comments, wait)
+        let settings = Settings::of(&work, upgrade::inherit)?;
+        upgrade::review(&settings)?;
+        steps::review::run(&settings, comments, wait)
     })
 }

@@ -1,8 +1,9 @@
 //! The bucket to its remote.
 
-use osm_adiff::cli;
+use osm_adiff::review::copied_in;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::upload;
+use osm_adiff::{cli, upgrade, withdrawal};
 
 const HELP: &str = "\
 Usage: stage-upload WORK [OPTIONS]
@@ -20,6 +21,8 @@ fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let (is_caught_up, wait) = (args.flag("--caught-up"), args.flag("--wait"));
         let [work] = args.named(["WORK"])?;
-        upload::run(&Settings::of(&work)?, is_caught_up, wait)
+        let settings = Settings::of(&work, upgrade::inherit)?;
+        copied_in::queue_before_upload(&settings.stage()?);
+        upload::run(&settings, is_caught_up, wait, withdrawal::purge_if_due)
     })
 }

@@ -1,8 +1,7 @@
 //! Redacted changesets out of all that is published.
 
-use osm_adiff::cli;
 use osm_adiff::run::settings::Settings;
-use osm_adiff::run::withdraw;
+use osm_adiff::{cli, upgrade, withdrawal};
 
 const HELP: &str = "\
 Usage: stage-withdraw WORK
@@ -16,6 +15,6 @@ It is make's helper, and may change in any release.
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |args| {
         let [work] = args.named(["WORK"])?;
-        withdraw::run(&Settings::of(&work)?)
+        withdrawal::run(&Settings::of(&work, upgrade::inherit)?)
     })
 }

@@ -13,21 +13,27 @@ use crate::base::model::Time;
 use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
-use crate::feed::{Access, Feed};
+use crate::feed::{Access, Feed, Patience};
+use crate::run::settings::Settings;
 use crate::run::stage::{Lock, Stage, Transition};
 
-/// Stores the comments that are new in `location`, for `build`. It waits `patience` for another
-/// process that is doing the same.
-pub fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -> Result<()> {
+/// Stores the comments that are new in `feed`. It waits `patience` for another process
+/// that is doing the same.
+pub fn fetch_or_warn(settings: &Settings, feed: &str, patience: Duration) {
+    // FETCH_FLAGS may hold the other feed's secrets.
+    let access =
+        Access { patience: Patience { retries: 0, ..Patience::default() }, ..Access::default() };
+    fetch(&settings.work, feed, &access, patience)
+        .unwrap_or_else(|error| note!("going on without new comments: {error:#}"));
+}
+
+fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -> Result<()> {
     let (stage, feed) = (Stage::of_work(work)?, Feed::of_changesets(location, access)?);
     let Some(_reading) = stage.try_lock(Lock::Comments, patience)? else { return Ok(()) };
     let newest = feed.newest();
-    let withdrawn = stage.withdrawn()?.changesets;
+    let withdrawn = stage.withdrawn()?;
 
-    let stored = memory::change(&stage, |memory| {
-        memory.upgrade_feed_files()?;
-        Ok(memory.state()?.comments)
-    })?;
+    let stored = memory::change(&stage, |memory| Ok(memory.state()?.comments))?;
     let newest = match newest {
         Err(error) if stored.is_some() => {
             note!("{error:#}");
@@ -56,7 +62,7 @@ pub fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -
     let store = |memory: &mut Memory, File { is_late, changesets }: File| {
         for (changeset, comment, _) in changesets {
             let is_outdated = is_late && memory.comment(changeset)?.is_some();
-            if !withdrawn.contains(&changeset) && !is_outdated {
+            if !withdrawn.contains(changeset) && !is_outdated {
                 memory.add_comment(changeset, comment)?;
             }
         }

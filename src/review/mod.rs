@@ -2,7 +2,9 @@
 
 pub(crate) mod changeset_feed;
 pub mod comments;
+pub mod copied_in;
 pub mod follow;
+pub mod hook_tags;
 pub(crate) mod memory;
 mod priority;
 pub mod site;

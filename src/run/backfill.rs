@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -134,13 +134,19 @@ pub(super) fn whole_in(range: &Settings, sequence: u64) -> Result<Vec<u32>> {
     )
 }
 
-/// Until the range is `finished`, what it has staged may grow.
-pub fn hand_over(range: &Path, finished: bool) -> Result<()> {
-    let source = Stage::of_work(range)?;
-    let work = source.live_folder().with_context(|| {
+/// The working folder that `range` backfills for.
+pub fn live_folder(range: &Path) -> Result<PathBuf> {
+    let live = Stage::of_work(range)?.live_folder().map(Path::to_owned);
+    live.with_context(|| {
         format!("{}: is no backfill's folder; use `make backfill`", range.display())
-    })?;
-    let (live, review) = (Stage::of_work(work)?, Settings::of(work)?.review.is_on());
+    })
+}
+
+/// `settings` are the live folder's. Until the range is `finished`, what it has staged may grow.
+pub fn hand_over(range: &Path, settings: &Settings, finished: bool) -> Result<()> {
+    let source = Stage::of_work(range)?;
+    let live = settings.stage()?;
+    let review = settings.review.is_on();
     let (bucket, mut batch) = (Bucket::beside(&live), live.batch("hand-over")?);
     let open = BTreeSet::from_iter(read_ids(&range.join("replay/open.txt"))?);
     if finished {
@@ -150,14 +156,12 @@ pub fn hand_over(range: &Path, finished: bool) -> Result<()> {
     let (mut withdrawn, mut seen, merged) =
         (live.withdrawn()?, live.seen(), Bucket::beside(&source).changesets()?);
     let before = withdrawn.size();
-    for (_, path) in
-        merged.iter().filter(|(id, _)| withdrawn.changesets.contains(id)).collect::<Vec<_>>()
-    {
+    for (_, path) in merged.iter().filter(|(id, _)| withdrawn.contains(*id)).collect::<Vec<_>>() {
         withdrawn.learn(path)?;
     }
     let known = withdrawn.size();
     if known > before {
-        super::purge::record(&live, &withdrawn)?;
+        live.record_withdrawal(&withdrawn)?;
     }
     let (mut ready, mut unsure) = (Vec::new(), BTreeSet::new());
     for (changeset, path) in merged {
@@ -171,7 +175,7 @@ pub fn hand_over(range: &Path, finished: bool) -> Result<()> {
             && (seen.contains(changeset)?
                 || !live.parts(changeset)?.is_empty()
                 || destination.exists());
-        if is_outdone || withdrawn.changesets.contains(&changeset) {
+        if is_outdone || withdrawn.contains(changeset) {
             publish::remove(&path)?;
             continue;
         }

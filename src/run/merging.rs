@@ -177,7 +177,7 @@ fn may_merge(stage: &Stage) -> Result<bool> {
 }
 
 /// Leaves a changeset out if one of its parts cannot be read, and returns whether it did.
-pub(super) fn give_up_if_damaged(stage: &Stage, changeset: u32) -> Result<bool> {
+pub(crate) fn give_up_if_damaged(stage: &Stage, changeset: u32) -> Result<bool> {
     let read = |part: &Part| {
         let mut reader = Reader::new(Input::open(&part.path)?);
         while reader.next(Verbatim::Always)?.is_some() {}

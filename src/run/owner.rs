@@ -53,7 +53,7 @@ pub(super) fn claim_database(work: &Path, database: &Path) -> Result<()> {
 }
 
 /// The other folder that a remote in this one's record belongs to.
-pub(super) fn other_owner(stage: &Stage, used: &UsedRemote) -> Result<Option<PathBuf>> {
+pub(crate) fn other_owner(stage: &Stage, used: &UsedRemote) -> Result<Option<PathBuf>> {
     let Some(owner) = &used.owner else { return Ok(None) };
     if !is_another_folder(owner, stage.work())? {
         return Ok(None);
@@ -68,7 +68,7 @@ pub(super) fn other_owner(stage: &Stage, used: &UsedRemote) -> Result<Option<Pat
 
 /// Refuses a remote that this folder knows only as a copy of its owner. Returns whether the folder
 /// has claimed it for adiffs like its own. The remote is not asked, so this holds with any credentials.
-pub(super) fn check_record(settings: &Settings, rclone: &Rclone) -> Result<bool> {
+pub(crate) fn check_record(settings: &Settings, rclone: &Rclone) -> Result<bool> {
     if settings.take_over.bucket {
         return Ok(false);
     }
@@ -212,7 +212,7 @@ fn is_clipped(settings: &Settings) -> bool {
 }
 
 /// The remote that the folder publishes to, if `typed` is another that is only for this command.
-pub(super) fn standing_bucket_beside(
+pub(crate) fn standing_bucket_beside(
     settings: &Settings,
     typed: &Rclone,
 ) -> Result<Option<Rclone>> {

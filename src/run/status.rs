@@ -11,13 +11,25 @@ use super::merging::{Selection, select};
 use super::settings::Settings;
 use super::settings::status::{Format, Report};
 use super::stage::{Mode, Stage};
+use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
 use crate::database::osmx::Database;
 use crate::feed::{Access, Feed, Patience};
-use crate::review::memory::{self, Memory};
+
+/// How a folder stands that follows another's adiffs. Only the review's memory can tell.
+pub struct Following {
+    /// The last file that was read of the changeset feed.
+    pub sequence: Option<u64>,
+    /// Up to here in that feed, a working source has been asked for all adiffs.
+    pub fetched: Option<State>,
+    /// The changesets that are listed as not to be had.
+    pub missing: usize,
+    /// The files that are still asked for.
+    pub owed: usize,
+}
 
 struct Figure {
     name: &'static str,
@@ -25,12 +37,19 @@ struct Figure {
     value: Value,
 }
 
-pub fn run_for(settings: &Settings) -> Result<()> {
+pub fn run_for(settings: &Settings, following: Option<Following>) -> Result<()> {
     let feed = match settings.mode {
         Mode::Following => settings.changeset_feed.clone(),
         Mode::Live | Mode::Backfill => settings.feed_location().ok(),
     };
-    run(&settings.work, &settings.database, feed.as_deref(), &settings.access, &settings.status)
+    run(
+        &settings.work,
+        &settings.database,
+        feed.as_deref(),
+        &settings.access,
+        following,
+        &settings.status,
+    )
 }
 
 /// A feed that does not answer is part of the status, not an error.
@@ -39,10 +58,11 @@ pub fn run(
     database: &Path,
     feed: Option<&str>,
     access: &Access,
+    following: Option<Following>,
     report: &Report,
 ) -> Result<()> {
     let (format, output) = (report.format, report.output.as_deref());
-    let figures = measure(work, database, feed, access)?;
+    let figures = measure(work, database, feed, access, following)?;
     let Some(limit) = report.max_lag_seconds else { return write(figures, format, output) };
     let value = |name| {
         figures.iter().find(|figure| figure.name == name).and_then(|figure| figure.value.as_i64())
@@ -102,10 +122,11 @@ fn measure(
     database: &Path,
     feed: Option<&str>,
     access: &Access,
+    following: Option<Following>,
 ) -> Result<Vec<Figure>> {
     let stage = Stage::of_work(work)?;
     let (bucket, progress) = (Bucket::beside(&stage), stage.progress()?);
-    let follows = stage.mode()? == Mode::Following;
+    let follows = following.is_some();
     ensure!(
         database.exists() || follows,
         "{}: no database yet; run `make import BASE=snapshot.osm.pbf`, or set DB=",
@@ -113,29 +134,18 @@ fn measure(
     );
     let opened = (!follows).then(|| Database::open(database)).transpose()?;
     let snapshot = opened.as_ref().map(Database::snapshot).transpose()?;
-    // A folder that follows another's adiffs goes by the changeset feed.
-    let (mut fetched, mut owed) = (None, None);
-    let (sequence, timestamp, left_out, jumps) = match snapshot {
-        Some(now) => (
-            now.sequence()?,
-            now.timestamp()?,
-            stage.left_out().count()?,
-            Some(now.version_jumps()?),
-        ),
-        None => {
-            let ledger = memory::open(&stage)?;
-            let memory = Memory::begin(&ledger)?;
-            let missing = memory.count_missing()? as u64;
-            fetched = memory.following()?.fetched;
-            owed = Some(memory.count_owed()?);
-            (
-                memory.state()?.comments.map(|state| state.sequence),
-                progress.commented,
-                missing,
-                None,
-            )
-        }
+    let mut sequence = following.as_ref().and_then(|following| following.sequence);
+    let mut timestamp = progress.commented;
+    if let Some(snapshot) = &snapshot {
+        sequence = snapshot.sequence()?;
+        timestamp = snapshot.timestamp()?;
+    }
+    let jumps = snapshot.map(|snapshot| snapshot.version_jumps()).transpose()?;
+    let left_out = match &following {
+        Some(following) => following.missing as u64,
+        None => stage.left_out().count()?,
     };
+    let owed = following.as_ref().map(|following| following.owed);
     let impatient =
         Access { patience: Patience { retries: 0, ..access.patience }, ..access.clone() };
     let newest = feed.and_then(|feed| {
@@ -159,10 +169,10 @@ fn measure(
     };
     let behind = feed_sequence.zip(sequence).map(|(feed, ours)| feed.saturating_sub(ours));
     let is_sent = !progress.uploads || count_files(bucket.folder()) == 0;
-    let published = match (follows, progress.uploads) {
-        (true, _) => fetched.filter(|_| is_sent),
-        (false, true) => progress.arrived,
-        (false, false) => progress.indexed,
+    let published = match following {
+        Some(following) => following.fetched.filter(|_| is_sent),
+        None if progress.uploads => progress.arrived,
+        None => progress.indexed,
     };
     let (published_sequence, published_timestamp) =
         published.map(|state| (state.sequence, state.timestamp)).unzip();

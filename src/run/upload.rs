@@ -1,24 +1,26 @@
 //! Moves the bucket to its remote, so that nothing there ever goes back.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 
 use super::bucket::{Bucket, Entry, Failure, Outbox, Place, Rclone, Survey, UsedRemote};
+use super::owner;
 use super::settings::Settings;
 use super::stage::{Lock, MergeLock, Progress, Remote, Stage, Transition, Upload};
-use super::{owner, purge};
 use crate::base::format::state::State;
 use crate::base::sys::log::note;
 
 /// How long a step waits for another of its kind, before it leaves the work to that.
 pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 
+/// Takes what is withdrawn out of a working folder, unless that is done.
+pub type PurgeIfDue = fn(&Path) -> Result<()>;
+
 /// Sends and deletes all that waits. A caller that `is_caught_up` has just taken all of the feed.
-pub fn run(settings: &Settings, is_caught_up: bool, wait: bool) -> Result<()> {
+pub fn run(settings: &Settings, is_caught_up: bool, wait: bool, purge: PurgeIfDue) -> Result<()> {
     let rclone =
         settings.bucket.as_ref().context("set BUCKET= to an rclone remote, such as r2:adiffs")?;
     let stage = settings.stage()?;
@@ -31,11 +33,16 @@ pub fn run(settings: &Settings, is_caught_up: bool, wait: bool) -> Result<()> {
         note!("another upload is busy in {}; leaving", settings.work.display());
         return Ok(());
     };
-    send_all(settings, rclone, is_caught_up)
+    send_all(settings, rclone, is_caught_up, purge)
 }
 
 /// Hold the upload lock.
-pub(super) fn send_all(settings: &Settings, rclone: &Rclone, is_caught_up: bool) -> Result<()> {
+pub(crate) fn send_all(
+    settings: &Settings,
+    rclone: &Rclone,
+    is_caught_up: bool,
+    purge: PurgeIfDue,
+) -> Result<()> {
     let stage = settings.stage()?;
     let bucket = Bucket::beside(&stage);
     let is_change = is_change_of_remote(settings, rclone)?;
@@ -72,12 +79,10 @@ pub(super) fn send_all(settings: &Settings, rclone: &Rclone, is_caught_up: bool)
         return Err(unreachable(&bucket, rclone));
     }
     let used = UsedRemote { is_latest: true, ..owner::check_remote(settings, &survey)? };
-    if !survey.withdrawn.changesets.is_empty() {
-        purge::record(&stage, &survey.withdrawn)?;
+    if !survey.withdrawn.is_empty() {
+        stage.record_withdrawal(&survey.withdrawn)?;
     }
-    if stage.progress()?.purge_due {
-        purge::purge(&stage)?.warn();
-    }
+    purge(&settings.work)?;
     if is_change {
         bucket.change_remote(&stage.merge_lock()?)?;
     }
@@ -105,13 +110,6 @@ fn send(bucket: &Bucket, stage: &Stage, survey: &Survey, remote: Remote) -> Resu
     let is_recorded = lock.save().is_ok();
     let Upload::Go { site, floor } = verdict else { return Ok(()) };
     let progress = lock.progress().clone();
-    // What was copied in by hand has no link in the review yet, and is about to leave.
-    let is_stranger = |(_, path): &(u32, PathBuf)| {
-        path.metadata().is_ok_and(|file| file.nlink() == 1 && file.len() > 0)
-    };
-    let strangers =
-        bucket.changesets()?.into_iter().filter(is_stranger).map(|(id, path)| (id, Some(path)));
-    let _ = stage.review().enqueue(&lock, strangers);
     let outbox = Outbox::take(bucket, lock, |entry| site || !entry.wave().is_site())?;
     let job = Job { bucket, survey, outbox, progress: &progress };
     job.delete()?;

@@ -46,7 +46,7 @@ pub fn fetch(
     let time = memory::change(stage, |memory| Ok(memory.state()?.feed_time))?;
     let withdrawn = stage.withdrawn()?;
     let mut due = memory::change(stage, |memory| due(memory, scope, source, time))?;
-    due.retain(|request| !withdrawn.changesets.contains(&request.changeset));
+    due.retain(|request| !withdrawn.contains(request.changeset));
     due.retain(|request| is_read || !missing::is_wide(&request.followed));
     let total = due.len();
 

@@ -32,9 +32,9 @@ pub fn read(
     let Some(newest) = newest else { return Ok(false) };
     let mut position = position::find(stage, feed, newest, scope.from)?;
 
-    let withdrawn = stage.withdrawn()?.changesets;
+    let withdrawn = stage.withdrawn()?;
     let store = |memory: &mut Memory, file: File| {
-        let mut listed = file.changesets.into_iter().filter(|one| !withdrawn.contains(&one.0));
+        let mut listed = file.changesets.into_iter().filter(|one| !withdrawn.contains(one.0));
         listed.try_for_each(|(id, comment, listing)| take(memory, scope, id, comment, listing))
     };
     let is_wanted = |listing: &Listing| scope.meets(listing);

@@ -13,45 +13,46 @@ mod scope;
 mod source;
 mod withdrawals;
 
-use anyhow::{Context, Result, ensure};
+use std::path::Path;
+
+use anyhow::Result;
 
 use self::intake::Health;
 use self::scope::Scope;
 use self::source::Source;
-use super::memory;
+use super::memory::{self, Memory};
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
-use crate::feed::{Access, Feed, Published, is_web};
+use crate::feed::{Access, Feed, Published};
 use crate::run::settings::Settings;
-use crate::run::stage::{Mode, Transition};
+use crate::run::stage::{Mode, Stage, Transition};
+use crate::run::status::Following;
 
-/// Refuses settings with which no round could begin. It changes nothing.
-pub fn check(settings: &Settings) -> Result<()> {
-    let (source, _) = locations(settings)?;
-    ensure!(
-        settings.stage()?.position()?.is_none(),
-        "{}: makes its own adiffs from a database; give ADIFFS a new WORK= folder, or turn it off with ADIFFS=",
-        settings.work.display()
-    );
-    ensure!(
-        settings.area.is_some() || !is_web(source),
-        "ADIFFS without AREA would download every changeset; set AREA="
-    );
-    Published::new(source, &settings.access).map(drop)
-}
-
-/// Of the adiffs, and of the changeset feed.
-fn locations(settings: &Settings) -> Result<(&str, &str)> {
-    let (adiffs, feed) = (settings.adiffs.as_deref(), settings.changeset_feed.as_deref());
-    let remedy = "ADIFFS needs CHANGESET_FEED=, which says where each changeset lies; set it";
-    Ok((adiffs.context("set ADIFFS=")?, feed.context(remedy)?))
+/// None for a folder that does not follow.
+pub fn status(work: &Path) -> Result<Option<Following>> {
+    let stage = Stage::of_work(work)?;
+    if stage.mode()? != Mode::Following {
+        return Ok(None);
+    }
+    let ledger = memory::open(&stage)?;
+    let memory = Memory::begin(&ledger)?;
+    Ok(Some(Following {
+        sequence: memory.state()?.comments.map(|state| state.sequence),
+        fetched: memory.following()?.fetched,
+        missing: memory.count_missing()?,
+        owed: memory.count_owed()?,
+    }))
 }
 
 /// Does one round, and prints `more` if another must follow. A run asks for each thing once.
-pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
+/// `withdraw` takes what the source has withdrawn out of all that was published.
+pub fn round(
+    settings: &Settings,
+    is_first: bool,
+    withdraw: fn(&Settings) -> Result<()>,
+) -> Result<()> {
     let stage = settings.stage()?;
-    stage.upgrade(None)?;
-    let (of_adiffs, of_feed) = locations(settings)?;
+    let (of_adiffs, of_feed) = settings.followed_locations()?;
     let published = Published::new(of_adiffs, &settings.access)?;
     // FETCH_FLAGS may hold the secrets of the adiffs' server.
     let access = Access { patience: settings.access.patience, ..Access::default() };
@@ -86,7 +87,7 @@ pub fn round(settings: &Settings, is_first: bool) -> Result<()> {
         let learnt = withdrawals::learn(&stage, &source);
         is_answered = learnt.is_ok();
         failures.extend(learnt.err());
-        failures.extend(withdrawals::carry_out(settings, &stage).err());
+        failures.extend(withdraw(settings).err());
     }
     let fetched = adiffs::fetch(settings, &stage, &source, &scope, !has_more_listings)?;
     let goes_on = fetched.health != Health::Fails;

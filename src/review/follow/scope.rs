@@ -40,9 +40,7 @@ impl Scope {
         let is_wider = stage
             .zone()?
             .is_some_and(|before| zone.as_ref().is_none_or(|zone| !before.includes(zone)));
-        let has_withdrawals = !stage.withdrawn()?.changesets.is_empty();
         let scope = memory::change(stage, |memory| {
-            memory.upgrade_following(has_withdrawals)?;
             let known = memory.state()?.following;
             let now = newest.map_or(memory.state()?.feed_time.now(), |newest| newest.timestamp);
             let from = first_time(settings, known.as_ref(), now.min(Time::now()));

@@ -1,4 +1,4 @@
-//! Withdraws what a source of ours has withdrawn, here and on our remotes.
+//! Reads the lists in which a source of ours names what it has withdrawn.
 
 use anyhow::{Context, Result};
 
@@ -6,11 +6,9 @@ use super::source::Source;
 use crate::feed::Reply;
 use crate::review::memory::owed::{Debt, Owed};
 use crate::review::memory::{self, Memory};
-use crate::run::bucket::{Bucket, Entry};
-use crate::run::settings::Settings;
+use crate::run::bucket::Entry;
 use crate::run::stage::Stage;
 use crate::run::withdrawn::Withdrawn;
-use crate::run::{purge, withdraw};
 
 /// Records what is new in the source's lists. One that fails stays owed.
 pub fn learn(stage: &Stage, source: &Source) -> Result<()> {
@@ -18,32 +16,6 @@ pub fn learn(stage: &Stage, source: &Source) -> Result<()> {
         learn_list(stage, source, Owed::WithdrawnNodes, &Entry::WithdrawnNodes)?;
     }
     Ok(())
-}
-
-/// Takes what is recorded out of all that was published. If that fails, it stays owed.
-pub fn carry_out(settings: &Settings, stage: &Stage) -> Result<()> {
-    if memory::change(stage, |memory| memory.debt(Owed::Withdrawal))?.is_some() {
-        withdraw::carry_out_recorded(settings, has_sent(stage)?)?;
-        memory::change(stage, |memory| memory.strike(Owed::Withdrawal))?;
-    } else if stage.progress()?.purge_due {
-        purge::finish(stage, &stage.withdrawn()?)?.warn();
-    }
-    Ok(())
-}
-
-/// Whether a published adiff has left for the remote.
-fn has_sent(stage: &Stage) -> Result<bool> {
-    let bucket = Bucket::beside(stage);
-    let has_remote = stage.progress()?.uploads;
-    memory::change(stage, |memory| {
-        for changeset in memory.followed_changesets()? {
-            let is_published = memory.followed(changeset)?.is_some_and(|it| it.is_published());
-            if is_published && !bucket.path(&Entry::Changeset(changeset)).exists() {
-                return Ok(has_remote);
-            }
-        }
-        Ok(false)
-    })
 }
 
 /// Records what is new in one list. Returns whether the source has it: another's has none, and an
@@ -60,7 +32,7 @@ fn learn_list(stage: &Stage, source: &Source, owed: Owed, entry: &Entry) -> Resu
     let listed = parse(&text, &format!("{}/{}", source.address(), entry.path()))?;
     if stage.withdrawn()?.add(&listed) {
         memory::change(stage, owe_withdrawal)?;
-        purge::record(stage, &listed)?;
+        stage.record_withdrawal(&listed)?;
     }
     debt.validator = validator;
     memory::change(stage, |memory| memory.set_debt(owed, &debt)).map(|()| true)

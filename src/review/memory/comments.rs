@@ -8,6 +8,7 @@ use super::expiries::Expiry;
 use super::stored::Json;
 use super::table::{Table, TableId};
 use crate::base::format::changesets::Comment;
+use crate::base::format::summary::Summary;
 
 /// By changeset.
 const COMMENTS: Table<u32, Json<StoredComment>> = Table::new(TableId::Comments);
@@ -43,5 +44,28 @@ impl Memory<'_> {
     /// Returns whether there was one.
     pub fn drop_comment(&mut self, changeset: u32) -> Result<bool> {
         self.delete(&COMMENTS, changeset)
+    }
+
+    /// Takes the comment out of a `published` summary or page, unless one is known. Stage format 2
+    /// has forgotten those of its older ones.
+    pub fn recover_comment(&mut self, changeset: u32, published: &[u8]) -> Result<()> {
+        let of_summary =
+            || Comment::of_summary(&serde_json::from_slice::<Summary>(published).ok()?.context?);
+        let of_page = || {
+            let text = str::from_utf8(published)
+                .ok()?
+                .split_once("</h1>\n<p dir=\"auto\">")?
+                .1
+                .split_once("</p>")?
+                .0;
+            let text = quick_xml::escape::unescape(text).ok().filter(|text| !text.is_empty())?;
+            Some(Comment { tags: [("comment".into(), text.into())].into(), ..Comment::default() })
+        };
+        match of_summary().or_else(of_page) {
+            Some(comment) if self.comment(changeset)?.is_none() => {
+                self.add_comment(changeset, comment)
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -5,19 +5,15 @@ use std::io::BufRead;
 use std::path::Path;
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
 
 use super::records::Past;
 use super::stored::{Seconds, seconds};
 use super::table::{Table, TableId};
 use super::{Expiry, Memory, ReviewState};
-use crate::base::model::{Author, Kind, Time};
+use crate::base::model::Time;
+use crate::base::sys::AtPath;
 use crate::base::sys::input::Input;
 use crate::base::sys::ledger::Direction;
-use crate::base::sys::output::Output;
-use crate::base::sys::parallel::batches;
-use crate::base::sys::{AtPath, checksum};
-use crate::database::osmx::Snapshot;
 
 /// By uid and changeset: when that began.
 const MAPPERS: Table<(u32, u32), Seconds> = Table::new(TableId::Mappers);
@@ -28,8 +24,6 @@ const NEWEST: Table<Seconds, u32> = Table::new(TableId::NewestMappers);
 pub const ENOUGH_CHANGESETS: u32 = 30;
 /// After so long, the memory has met most of the mappers who come regularly.
 const LEARNING_SECONDS: i64 = 30 * 86_400;
-/// A larger snapshot would take too long to read for its authors.
-const MAX_SNAPSHOT_WAYS: u64 = 20_000_000;
 /// OpenStreetMap's uids are far lower. Beside a higher one, all are anonymised and tell no account's age.
 const MAX_REAL_UID: u32 = 100_000_000;
 
@@ -159,36 +153,4 @@ impl Memory<'_> {
                 .or(Some(whole_from).filter(|time| origin.is_none() || time.known().is_some()));
         })
     }
-}
-
-/// Lists the changesets that a snapshot names. Untagged nodes are left out, since not every layout
-/// knows their authors.
-pub fn write_list(snapshot: &Snapshot, path: &Path) -> Result<()> {
-    let (mut changesets, ways) =
-        (FxHashMap::<u32, (u32, Time)>::default(), snapshot.ids(Kind::Way, false)?.0);
-    for kind in Kind::ALL.into_iter().filter(|_| ways <= MAX_SNAPSHOT_WAYS) {
-        for ids in batches(snapshot.ids(kind, false)?.1, 4096) {
-            let authors = snapshot.elements(kind, &ids?)?.into_iter().map(|element| element.author);
-            for Author { uid, changeset, timestamp, .. } in
-                authors.filter(|author| author.uid != 0 && author.changeset != 0)
-            {
-                let (_, start) = changesets.entry(changeset).or_insert((uid, timestamp));
-                *start = timestamp.min(*start);
-            }
-        }
-    }
-    let mut all = Vec::from_iter(changesets);
-    all.sort_unstable();
-    let (time, nodes) =
-        (seconds(snapshot.timestamp()?.unwrap_or_default()), snapshot.ids(Kind::Node, true)?);
-    let first_node = { nodes.1 }.next().transpose()?;
-    let origin =
-        checksum(format!("{time} {:?} {} {first_node:?} {ways}", snapshot.sequence()?, nodes.0));
-    let (mut output, mut buffer) =
-        (Output::create(path, false)?, format!("{time} {origin}\n").into_bytes());
-    for (changeset, (uid, start)) in all {
-        buffer.extend(format!("{uid} {changeset} {}\n", seconds(start)).bytes());
-        output.drain_if_full(&mut buffer)?;
-    }
-    output.finish(&buffer)
 }

@@ -10,6 +10,7 @@ pub mod edits;
 mod expiries;
 mod fate;
 pub mod followed;
+mod forgetting;
 pub mod list;
 pub mod listed;
 pub mod mappers;
@@ -25,9 +26,10 @@ pub mod successors;
 pub mod table;
 pub mod tiles;
 mod undoing;
-mod upgrade;
+pub(crate) mod upgrade;
 
 use std::cell::RefCell;
+use std::fs::File;
 
 use anyhow::Result;
 
@@ -35,9 +37,8 @@ pub use self::comments::StoredComment;
 pub use self::expiries::Expiry;
 use self::records::RecordCache;
 pub use self::state::{FeedIds, ReviewState, feed_id, scrub_if_due};
-pub use self::upgrade::{open, open_with};
 use crate::base::sys::ledger::{Ledger, Pages};
-use crate::run::stage::Stage;
+use crate::run::stage::{Lock, Stage};
 
 /// One transaction.
 pub struct Memory<'a> {
@@ -53,6 +54,16 @@ impl<'a> Memory<'a> {
     pub fn commit(self) -> Result<()> {
         self.pages.commit()
     }
+}
+
+/// Opens the memory, once its other users are done. Do not hold the merge lock.
+pub fn open(stage: &Stage) -> Result<Ledger> {
+    open_with(stage, stage.lock(Lock::Memory)?)
+}
+
+/// The same for one who has its lock.
+pub fn open_with(stage: &Stage, lock: File) -> Result<Ledger> {
+    Ledger::open(stage.review().path("memory"), lock)
 }
 
 /// One transaction on the memory, which is held no longer, since a review may wait for it.

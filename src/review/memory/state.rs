@@ -80,7 +80,8 @@ pub fn feed_id(choice: &str) -> String {
 
 impl Memory<'_> {
     pub fn state(&self) -> Result<ReviewState> {
-        Ok(self.get(&STATE, ())?.unwrap_or_default())
+        let new = || ReviewState { has_undo_links: true, ..ReviewState::default() };
+        Ok(self.get(&STATE, ())?.unwrap_or_else(new))
     }
 
     pub fn update_state(&mut self, change: impl FnOnce(&mut ReviewState)) -> Result<()> {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::options::Settings;
+use super::options::SiteSettings;
 use crate::base::format::summary::{Context, Summary};
 pub use crate::base::format::svg::isolated;
 use crate::base::model::Time;
@@ -41,7 +41,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(settings: &'a Settings, root: &'static str) -> Frame<'a> {
+    pub fn new(settings: &'a SiteSettings, root: &'static str) -> Frame<'a> {
         let origin = settings.options.tiles.as_ref().and_then(|tiles| tiles.origin());
         let (map, tile_origin) = (settings.map(), origin.unwrap_or_default());
         Frame {

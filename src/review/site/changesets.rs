@@ -6,8 +6,8 @@ use std::fs;
 use anyhow::Result;
 
 use super::digest::Digest;
-use super::options::Settings;
-use super::{DAY_SECONDS, Site, page, withdraw};
+use super::options::SiteSettings;
+use super::{DAY_SECONDS, Site, page};
 use crate::base::format::summary::{Context, Summary};
 use crate::base::model::Time;
 use crate::base::sys::log::note;
@@ -109,10 +109,8 @@ impl Site<'_> {
                         staged,
                     )?);
                 }
-                Found::Gone => withdraw::forget(&mut memory, changeset, self.mode)?,
-                Found::Expired if is_unlisted => {
-                    withdraw::forget(&mut memory, changeset, self.mode)?
-                }
+                Found::Gone => memory.forget(changeset, self.mode)?,
+                Found::Expired if is_unlisted => memory.forget(changeset, self.mode)?,
                 Found::Expired => self.outlive(&mut memory, changeset)?,
             }
             if self.mode == Mode::Following || merged.contains(&changeset) {
@@ -149,9 +147,8 @@ impl Site<'_> {
         let (options, known) = (self.settings.options, memory.record(changeset)?);
         if known.is_none() {
             for entry in [Entry::Summary(changeset), Entry::Page(changeset)] {
-                fs::read(self.bucket.path(&entry)).map_or(Ok(()), |published| {
-                    withdraw::adopt_comment(memory, changeset, &published)
-                })?;
+                fs::read(self.bucket.path(&entry))
+                    .map_or(Ok(()), |published| memory.recover_comment(changeset, &published))?;
             }
         }
         if let Some(followed) = memory.followed(changeset)? {
@@ -301,12 +298,12 @@ fn chunks<'a>(stage: &Stage, due: &'a [u32]) -> Vec<&'a [u32]> {
 
 fn find_all(
     stage: &Stage,
-    settings: &Settings,
+    settings: &SiteSettings,
     chunk: &[u32],
 ) -> Result<Vec<(u32, Result<Found>)>> {
-    let (withdrawn, mut all) = (stage.withdrawn()?.changesets, Vec::new());
+    let (withdrawn, mut all) = (stage.withdrawn()?, Vec::new());
     let find = |changeset| match stage.review().adiff(changeset) {
-        _ if withdrawn.contains(&changeset) => Ok(Found::Gone),
+        _ if withdrawn.contains(changeset) => Ok(Found::Gone),
         None => Ok(Found::Expired),
         Some(path) if path.metadata().is_ok_and(|file| file.len() == 0) => Ok(Found::Gone),
         Some(path) => {

@@ -156,7 +156,7 @@ impl Site<'_> {
         let stale = stale.into_iter().map(way_ids).collect::<Result<Vec<_>>>()?;
         let draw = |snapshot: &mut Snapshot, (tile, ids): (Tile, Vec<u64>)| {
             let mut ways = drawn_ways(snapshot, &ids)?;
-            ways.retain(|way| !withdrawn.changesets.contains(&way.element.author.changeset));
+            ways.retain(|way| !withdrawn.contains(way.element.author.changeset));
             ways.sort_by_cached_key(|way| class(&way.element));
             Ok((tile, script(tile, &ways, &withdrawn)?))
         };

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assets;
 use super::context::Footprint;
-use super::options::Settings;
+use super::options::SiteSettings;
 use super::page::Body;
 use super::succession::Succession;
 use crate::base::format::summary::Summary;
@@ -44,7 +44,7 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub(super) fn read(id: u32, adiff: &Path, settings: &Settings) -> Result<Digest> {
+    pub(super) fn read(id: u32, adiff: &Path, settings: &SiteSettings) -> Result<Digest> {
         let changeset = read_changeset(adiff, id)?;
         let changes = Changes::of(&changeset.actions);
         let losses = harm::losses(&changes);
@@ -86,7 +86,7 @@ impl Digest {
     }
 
     /// A watch's area is met by where an object's change lies, and not by all of the object.
-    fn find_lists(&mut self, changeset: &Changeset, changes: &Changes, settings: &Settings) {
+    fn find_lists(&mut self, changeset: &Changeset, changes: &Changes, settings: &SiteSettings) {
         let mut homes = FxHashMap::<Key, Vec<usize>>::default();
         for (index, change) in
             changes.all.iter().enumerate().filter(|_| !settings.watches.is_empty())

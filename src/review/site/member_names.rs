@@ -63,7 +63,7 @@ impl Site<'_> {
         let withdrawn = self.stage.withdrawn()?;
         for changeset in memory.changesets_with_named_members()? {
             let sources = memory.named_members(changeset)?;
-            if withdrawn.changesets.contains(&changeset) {
+            if withdrawn.contains(changeset) {
                 self.name_members(memory, changeset, None)?;
             } else if sources.iter().any(|source| source.is_in(&withdrawn)) {
                 self.write(

@@ -15,36 +15,32 @@ mod paths;
 mod slim;
 mod succession;
 mod undo;
-mod upgrade;
-mod watches;
-mod withdraw;
+pub(crate) mod upgrade;
+pub(crate) mod watches;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub use self::options::Options;
-use self::options::Settings;
-pub(crate) use self::watches::check as check_watches;
-pub(crate) use self::withdraw::{adopt, may_tell_of, purge};
+use self::options::SiteSettings;
 use super::memory::{self, Expiry, Memory};
-use super::priority;
+use super::{copied_in, priority};
 use crate::base::model::Time;
 use crate::base::sys::ledger::Ledger;
 use crate::base::sys::output::print;
 use crate::base::sys::publish::{self, Batch};
 use crate::database::osmx::Database;
 use crate::run::bucket::{Bucket, Entry};
+use crate::run::settings::ReviewOptions;
 use crate::run::stage::{Comments, Mode, Progress, Stage, Transition};
 
 const DAY_SECONDS: i64 = 86_400;
-/// A bucket with more is looked through only hourly.
-const MANY_ADIFFS: usize = 20_000;
+
 struct Site<'a> {
     stage: &'a Stage,
     bucket: Bucket<'a>,
     ledger: &'a Ledger,
-    settings: &'a Settings<'a>,
+    settings: &'a SiteSettings<'a>,
     batch: Batch,
     /// To be deleted when the batch is published.
     obsolete: Vec<Entry>,
@@ -58,12 +54,29 @@ struct Site<'a> {
 pub(crate) fn build(
     stage: &Stage,
     ledger: Ledger,
-    options: &Options,
+    options: &ReviewOptions,
     has_comments: bool,
 ) -> Result<()> {
-    let settings = Settings::new(options)?;
+    let settings = SiteSettings::new(options)?;
     stage.advance(Transition::ReviewBegun)?;
     update(stage, &ledger, settings, has_comments)?;
+    memory::scrub_if_due(ledger)
+}
+
+/// Publishes again what a purge has marked as stale, with the options of the last review. Stage
+/// format 3 keeps only those, which may have had the pages off although the lists `had_rows`.
+pub(crate) fn rewrite_after_purge(stage: &Stage, ledger: Ledger, had_rows: bool) -> Result<()> {
+    let state = Memory::begin(&ledger)?.state()?;
+    let last = ReviewOptions::parse(&state.options);
+    let summaries = state.has_summaries || last.as_ref().is_some_and(|last| last.summaries);
+    if let Some(last) = ReviewOptions::parse(&state.site_options).or(last) {
+        let pages = last.pages || had_rows || !state.site_options.is_empty();
+        let options = ReviewOptions { summaries, pages, follows_comments: true, ..last };
+        update(stage, &ledger, SiteSettings::for_purge(&options, &state), false)?;
+    } else {
+        let lists = ["index.html", "feed.atom"].map(|name| Entry::Site(name.into()));
+        Bucket::beside(stage).delete(&stage.merge_lock()?, lists)?;
+    }
     memory::scrub_if_due(ledger)
 }
 
@@ -80,9 +93,9 @@ pub fn print_signs(work: &Path) -> Result<()> {
     })
 }
 
-fn update(stage: &Stage, ledger: &Ledger, settings: Settings, may_expire: bool) -> Result<()> {
+fn update(stage: &Stage, ledger: &Ledger, settings: SiteSettings, may_expire: bool) -> Result<()> {
     let (progress, batch) = (stage.progress()?, stage.batch("review")?);
-    let settings = &Settings { is_anonymous: progress.is_anonymous, ..settings };
+    let settings = &SiteSettings { is_anonymous: progress.is_anonymous, ..settings };
     let mut site = Site {
         stage,
         bucket: Bucket::beside(stage),
@@ -119,7 +132,7 @@ impl Site<'_> {
             return lists.iter().try_for_each(|list| publish::remove(list));
         }
         let state = memory.state()?;
-        let before = Options::parse(&state.options).unwrap_or_default();
+        let before = ReviewOptions::parse(&state.options).unwrap_or_default();
         // A review begins with the changesets that the bucket folder still has.
         if options.summaries && !before.summaries || options.pages && !before.pages {
             let lock = self.stage.merge_lock()?;
@@ -128,7 +141,7 @@ impl Site<'_> {
                 .iter()
                 .try_for_each(|(changeset, path)| review.redo(&lock, *changeset, path))?;
         }
-        self.take_strangers(&mut memory)?;
+        copied_in::queue(self.stage, &mut memory)?;
         let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
         if state.checksum != checksum {
             memory.mark_unexpired_stale(Expiry::Window)?;
@@ -137,7 +150,6 @@ impl Site<'_> {
         if options.pages {
             self.settle_ids(&mut memory)?;
             self.renew_watches(&mut memory)?;
-            self.mend_undo_links(&mut memory)?;
         }
         memory.update_state(|state| {
             state.shown.take_if(|_| state.checksum != checksum || state.options != text);
@@ -149,34 +161,6 @@ impl Site<'_> {
         })?;
         memory.commit()?;
         lists.iter().try_for_each(|list| publish::remove(list))
-    }
-
-    /// Has the adiffs reviewed that were put into the bucket, or replaced there, by other hands.
-    fn take_strangers(&self, memory: &mut Memory) -> Result<()> {
-        let state = memory.state()?;
-        if state.looked.is_some_and(|looked| Time::now() < looked.plus(3600)) {
-            return Ok(());
-        }
-        let (adiffs, withdrawn, mut strangers) =
-            (self.bucket.changesets()?, self.stage.withdrawn()?, Vec::new());
-        memory.update_state(|state| state.looked = (adiffs.len() > MANY_ADIFFS).then(Time::now))?;
-        for (changeset, path) in
-            adiffs.into_iter().filter(|adiff| !withdrawn.changesets.contains(&adiff.0))
-        {
-            let size = path.metadata().map_or(0, |file| file.len());
-            let is_known = match memory.reviewed_size(changeset)? {
-                Some(known) => known == size,
-                None => memory.is_reviewed(changeset)?,
-            };
-            if !is_known && size > 0 && !self.stage.review().is_new(changeset) {
-                // A damaged one is reported when it is read.
-                let _ = withdrawn.hide_in_draft(&path);
-                strangers.push((changeset, Some(path)));
-            }
-        }
-        let lock = self.stage.merge_lock()?;
-        strangers.retain(|(_, path)| path.as_ref().is_some_and(|path| path.exists()));
-        self.stage.review().enqueue(&lock, strangers.into_iter())
     }
 
     /// Writes what depends on many changesets.

@@ -17,7 +17,7 @@ use crate::database::area::Area;
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_NAME_BYTES: usize = 100;
 
-pub(super) struct Watch {
+pub(crate) struct Watch {
     pub name: String,
     pub line: String,
     pub tests: Criteria,
@@ -50,7 +50,7 @@ pub(crate) fn check(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(read(path)?.into_iter().filter_map(|watch| watch.beside).collect())
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<Watch>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<Watch>> {
     let (text, mut watches) =
         (read_text(path, MAX_BYTES)?.replace("\r\n", "\n"), Vec::<Watch>::new());
     for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {

@@ -27,6 +27,7 @@ use crate::base::sys::log::note;
 use crate::base::sys::publish::{self, Batch, parent};
 use crate::base::sys::{AtPath, place};
 use crate::database::osmx::Database;
+use crate::review::site::watches;
 
 const DATABASE: &str = "db.osmx";
 const CONFIG: &str = "config.mk";
@@ -34,9 +35,12 @@ const MENDED: &str = "mended";
 /// Copies of the files that settings name, which may lie anywhere.
 const FILES: &str = "files";
 
-/// What a backup needs to know beyond its three paths.
-#[derive(Default)]
-pub struct Options {
+/// A working folder and its backup.
+pub struct Job {
+    pub work: PathBuf,
+    pub database: PathBuf,
+    /// A folder or an rclone remote.
+    pub backup: PathBuf,
     /// The file that `AREA` names.
     pub area: Option<PathBuf>,
     /// The file that `WATCHES` names.
@@ -45,25 +49,25 @@ pub struct Options {
     pub rclone_flags: Vec<String>,
 }
 
-impl Options {
-    fn rclone(&self, backup: &Path) -> Rclone {
-        Rclone { remote: backup.display().to_string(), flags: self.rclone_flags.clone() }
+impl Job {
+    pub fn of(settings: &Settings) -> Result<Job> {
+        let backup = settings
+            .backup
+            .as_ref()
+            .context("set BACKUP= to the backup's folder or rclone remote")?;
+        Ok(Job {
+            work: settings.work.clone(),
+            database: settings.database.clone(),
+            backup: backup.remote.clone().into(),
+            area: settings.area.as_ref().and_then(|area| area.file()).cloned(),
+            watches: settings.review.watches.clone(),
+            rclone_flags: backup.flags.clone(),
+        })
     }
-}
 
-/// Has `copy`, which is `save` or `restore`, do what the settings say.
-pub fn with_settings(
-    settings: &Settings,
-    copy: fn(&Path, &Path, &Path, &Options) -> Result<()>,
-) -> Result<()> {
-    let backup =
-        settings.backup.as_ref().context("set BACKUP= to the backup's folder or rclone remote")?;
-    let options = Options {
-        area: settings.area.as_ref().and_then(|area| area.file()).cloned(),
-        watches: settings.review.watches.clone(),
-        rclone_flags: backup.flags.clone(),
-    };
-    copy(&settings.work, &settings.database, backup.remote.as_ref(), &options)
+    fn rclone(&self) -> Rclone {
+        Rclone { remote: self.backup.display().to_string(), flags: self.rclone_flags.clone() }
+    }
 }
 
 /// An address that begins with no remote that rclone knows is a folder with a colon in its name.
@@ -91,8 +95,9 @@ pub(super) fn keep_apart(backup: &Rclone, bucket: &Rclone) -> Result<()> {
 }
 
 /// Makes `backup`, or replaces an earlier one in one step.
-pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
-    let (stage, rclone) = (Stage::of_work(work)?, options.rclone(backup));
+pub fn save(job: &Job) -> Result<()> {
+    let Job { work, database, backup, .. } = job;
+    let (stage, rclone) = (Stage::of_work(work)?, job.rclone());
     stage
         .remotes()?
         .iter()
@@ -107,9 +112,7 @@ pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> R
         let batch = Batch::beside(&place::resolve(database)?.with_extension("backup"))?;
         let (earlier, label) = (remote.label()?, Label::of(work, database)?);
         check_owner(&stage, &earlier)?;
-        remote.put(batch.scratch(), earlier, label, |draft| {
-            write(&stage, database, draft, options)
-        })?;
+        remote.put(batch.scratch(), earlier, label, |draft| write(&stage, database, draft, job))?;
         note!("{} is backed up on the remote", work.display());
         return Ok(());
     }
@@ -123,7 +126,7 @@ pub fn save(work: &Path, database: &Path, backup: &Path, options: &Options) -> R
     );
     check_owner(&stage, &Label::read(backup)?.unwrap_or_default())?;
     let mut batch = Batch::beside(backup)?;
-    write(&stage, database, &batch.draft(backup.to_owned()), options)?;
+    write(&stage, database, &batch.draft(backup.clone()), job)?;
     batch.commit()?;
     note!("{} is backed up in {}", work.display(), backup.display());
     Ok(())
@@ -143,7 +146,7 @@ fn check_owner(stage: &Stage, earlier: &Label) -> Result<()> {
     Ok(())
 }
 
-fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Result<()> {
+fn write(stage: &Stage, database: &Path, draft: &Path, job: &Job) -> Result<()> {
     let (work, copy) = (stage.work(), Stage::unchecked(draft));
     publish::create_folder(draft)?;
     // Every backup has this file. It is empty for a folder that follows another's adiffs.
@@ -159,7 +162,7 @@ fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Res
         copy_tree(&work.join(name), &draft.join(name), Existing::Keep)?;
     }
     let mut label = Label::of(work, database)?;
-    for (setting, path) in [("AREA", &options.area), ("WATCHES", &options.watches)] {
+    for (setting, path) in [("AREA", &job.area), ("WATCHES", &job.watches)] {
         let Some((path, name)) = path
             .as_ref()
             .filter(|path| path.is_file())
@@ -167,11 +170,7 @@ fn write(stage: &Stage, database: &Path, draft: &Path, options: &Options) -> Res
         else {
             continue;
         };
-        let beside = if setting == "WATCHES" {
-            crate::review::site::check_watches(path)?
-        } else {
-            Vec::new()
-        };
+        let beside = if setting == "WATCHES" { watches::check(path)? } else { Vec::new() };
         for file in beside.iter().map(PathBuf::as_path).chain([Path::new(name)]) {
             copy_tree(&parent(path).join(file), &draft.join(FILES).join(file), Existing::Keep)?;
         }

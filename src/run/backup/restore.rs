@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::label::Label;
 use super::remote::RemoteBackup;
-use super::{CONFIG, DATABASE, FILES, MENDED, Options, copy_data, lock_all};
+use super::{CONFIG, DATABASE, FILES, Job, MENDED, copy_data, lock_all};
 use crate::base::sys::AtPath;
 use crate::base::sys::copy::{Existing, copy_tree};
 use crate::base::sys::log::note;
@@ -15,19 +15,21 @@ use crate::base::sys::place::{self, is_same_file};
 use crate::base::sys::publish::Batch;
 use crate::database::osmx::Database;
 use crate::run::bucket::Bucket;
-use crate::run::settings::{ConfigFile, inherited, remembered};
+use crate::run::owner;
+use crate::run::settings::{ConfigFile, Inherit, remembered};
 use crate::run::stage::{Mode, Remembered, Stage};
-use crate::run::{owner, purge};
 
 /// Replaces the database and the stage. Published files that are newer than the backup's stay.
-pub fn restore(work: &Path, database: &Path, backup: &Path, options: &Options) -> Result<()> {
+/// What has been withdrawn since is then due to be purged again.
+pub fn restore(job: &Job, inherit: Inherit) -> Result<()> {
+    let Job { work, database, backup, .. } = job;
     let has_generations = Label::read(backup)?.is_some_and(|label| label.generation.is_some());
-    let remote = RemoteBackup::configured(options.rclone(backup))?;
-    if let Some(remote) = remote.or(has_generations.then(|| RemoteBackup(options.rclone(backup)))) {
+    let remote = RemoteBackup::configured(job.rclone())?;
+    if let Some(remote) = remote.or(has_generations.then(|| RemoteBackup(job.rclone()))) {
         let batch = Batch::beside(&work.join("download"))?;
-        restore_folder(work, database, &remote.get(batch.scratch())?)?;
+        restore_folder(work, database, &remote.get(batch.scratch())?, inherit)?;
     } else {
-        restore_folder(work, database, backup)?;
+        restore_folder(work, database, backup, inherit)?;
     }
     note!("{} is restored", work.display());
     Ok(())
@@ -44,7 +46,7 @@ pub(in crate::run) fn label_of(backup: &Path, work: &Path) -> Result<Label> {
     })
 }
 
-fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
+fn restore_folder(work: &Path, database: &Path, backup: &Path, inherit: Inherit) -> Result<()> {
     let label = label_of(backup, work)?;
     let (saved, stage) = (Stage::of_work(backup)?, Stage::unchecked(work));
     let (bucket, mut locks) = (Bucket::beside(&stage), lock_all(&stage)?);
@@ -69,6 +71,8 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
     let draft = batch.draft(database.clone());
     fs::copy(backup.join(DATABASE), &draft).at(&backup.join(DATABASE))?;
 
+    let database_elsewhere = (database != own).then_some(&database);
+
     stage.replace(&saved, || {
         stage.adopt_remotes(&saved)?;
         let own_settings = stage.settings()?.unwrap_or_default();
@@ -77,28 +81,29 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path) -> Result<()> {
         copy_data(&saved, &stage, &copy)?;
         let progress = stage.progress()?;
         let is_ahead = progress.bucket_ahead >= progress.staged_sequence();
-        files.add_tree(&copy, bucket.folder(), if is_ahead { Existing::Keep } else { Existing::Replace })?;
+        let existing = if is_ahead { Existing::Keep } else { Existing::Replace };
+        files.add_tree(&copy, bucket.folder(), existing)?;
         stage.set_originals_database(&mut files, spared.map(PathBuf::as_path))?;
-        let config = restore_settings(backup, work, &label, (database != own).then_some(&database), &mut files)?;
+        let config = restore_settings(backup, work, &label, database_elsewhere, &mut files)?;
         files.sync_file_system()?;
         files.commit()?;
         // An older stage's settings are read from its memory. All others still refuse this stage.
         locks.truncate(2);
-        recall_settings(&stage, &saved, own_settings, &label, (database != own).then_some(&database))?;
-        let has_bucket = config.sets("BUCKET") || remembered(&stage)?.get("BUCKET").is_some_and(|bucket| !bucket.is_empty());
+        let saved_settings = saved.settings()?.map_or_else(|| inherit(&stage), Ok)?;
+        recall_settings(&stage, saved_settings, own_settings, &label, database_elsewhere)?;
+        let has_bucket = config.sets("BUCKET")
+            || remembered(&stage, inherit)?.get("BUCKET").is_some_and(|bucket| !bucket.is_empty());
         if has_bucket && (is_elsewhere || label.work.is_none()) {
-            note!("warning: it has the original's BUCKET; stop the original before the first run here, or set another BUCKET=");
+            note!(
+                "warning: it has the original's BUCKET; stop the original before the first run \
+                 here, or set another BUCKET="
+            );
         }
         match saved.mode()? {
             Mode::Following => Ok(()),
             Mode::Live | Mode::Backfill => Database::replace(&database, batch),
         }
-    })?;
-    drop(locks);
-    if stage.progress()?.purge_due {
-        purge::purge(&stage)?.warn();
-    }
-    Ok(())
+    })
 }
 
 /// Settings that the folder has of its own are kept. Returns those in force.
@@ -137,12 +142,12 @@ fn restore_settings(
 /// The same for the settings that are remembered. `own` are this folder's.
 fn recall_settings(
     stage: &Stage,
-    saved: &Stage,
+    saved: Remembered,
     own: Remembered,
     label: &Label,
     database: Option<&PathBuf>,
 ) -> Result<()> {
-    let mut all = saved.settings()?.map_or_else(|| inherited(stage), Ok)?;
+    let mut all = saved;
     all.remove("DB");
     for (setting, name) in &label.files {
         all.entry(setting.clone()).and_modify(|path| *path = format!("./{}", name.display()));

@@ -8,8 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::target::Target;
-use crate::feed::{Access, Feed, Outage, Patience, is_web};
-use crate::review::follow;
+use crate::feed::{Access, Feed, Outage, Patience, Published, is_web};
 use crate::run::bucket::{Bucket, Failure, Place, Rclone, Survey, UsedRemote};
 use crate::run::settings::{Origin, Settings};
 use crate::run::stage::{Mode, Remembered, Stage};
@@ -171,7 +170,7 @@ impl Admission<'_> {
 
     fn check_adiffs(&self) -> Result<()> {
         if self.target == Target::Run || !self.changes.is_empty() {
-            follow::check(self.settings)?;
+            check_following(self.settings)?;
         }
         let source = self.changes.get("ADIFFS").and(self.settings.adiffs.as_deref());
         let Some(folder) = source.filter(|source| !is_web(source)) else { return Ok(()) };
@@ -264,6 +263,21 @@ impl Admission<'_> {
         );
         Ok(None)
     }
+}
+
+/// Refuses settings with which no round of following could begin.
+fn check_following(settings: &Settings) -> Result<()> {
+    let (source, _) = settings.followed_locations()?;
+    ensure!(
+        settings.stage()?.position()?.is_none(),
+        "{}: makes its own adiffs from a database; give ADIFFS a new WORK= folder, or turn it off with ADIFFS=",
+        settings.work.display()
+    );
+    ensure!(
+        settings.area.is_some() || !is_web(source),
+        "ADIFFS without AREA would download every changeset; set AREA="
+    );
+    Published::new(source, &settings.access).map(drop)
 }
 
 fn known_place(name: &str, rclone: &Rclone) -> Result<Place> {

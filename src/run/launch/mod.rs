@@ -16,7 +16,7 @@ use self::admit::Admission;
 use self::target::Target;
 use super::bucket::{Bucket, UsedRemote};
 use super::init::{self, MakeFiles};
-use super::settings::{FOR_SCRIPTS, Reach, Settings, work_from_make};
+use super::settings::{FOR_SCRIPTS, Inherit, Reach, Settings, work_from_make};
 use super::stage::Stage;
 use super::{owner, steps};
 use crate::base::sys::log::note;
@@ -24,7 +24,7 @@ use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, args, family, parallel, publish};
 
 /// Returns the script's exit code. Without an argument, the script's name is the target.
-pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf]) -> Result<u8> {
+pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf], inherit: Inherit) -> Result<u8> {
     let name = arguments.first().map_or(script, PathBuf::as_path).file_stem().unwrap_or_default();
     let home = publish::parent(publish::parent(script));
     if init::refresh(files, home)? {
@@ -34,7 +34,8 @@ pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf]) -> Result<u8>
     }
     let work = work_from_make().context("--run is for make; use its targets")?;
     let work = std::path::absolute(&work).at(&work)?;
-    let (settings, target) = (Settings::of(&work)?, args::parse::<Target>("TARGET", name)?);
+    let (settings, target) =
+        (Settings::of(&work, inherit)?, args::parse::<Target>("TARGET", name)?);
     admit::check_command(&settings, target)?;
     if target == Target::Config {
         return print(format!("WORK = {}\n{}", work.display(), settings.values.listing()))
@@ -90,10 +91,10 @@ pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf]) -> Result<u8>
 }
 
 /// `make config`, for scripts that do not say where they are.
-pub fn config_in_stale_folder(files: MakeFiles) -> Result<u8> {
+pub fn config_in_stale_folder(files: MakeFiles, inherit: Inherit) -> Result<u8> {
     let script = Path::new("./scripts/settings.txt");
     ensure!(script.exists(), "run adiff-init on the working folder, and then `make config`");
-    run(files, script, &["config".into()])
+    run(files, script, &["config".into()], inherit)
 }
 
 fn claim(admission: &Admission, stage: &Stage, remote: Option<UsedRemote>) -> Result<()> {

@@ -6,6 +6,7 @@ mod names;
 mod paths;
 mod range;
 mod remember;
+mod review;
 mod secrets;
 mod sources;
 pub mod status;
@@ -19,7 +20,9 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 pub(crate) use self::config_file::ConfigFile;
 pub(crate) use self::names::{FOR_SCRIPTS, own_variables};
 pub(crate) use self::range::REPLAY;
-pub(crate) use self::remember::{Reach, inherited, remembered};
+pub use self::remember::Inherit;
+pub(crate) use self::remember::{Reach, remembered};
+pub(crate) use self::review::ReviewOptions;
 pub(crate) use self::secrets::hide_remote;
 pub(crate) use self::values::{Origin, Values};
 use super::bucket::Rclone;
@@ -35,7 +38,7 @@ use crate::database::import;
 use crate::database::osmx::Database;
 use crate::feed::{Access, Feed};
 use crate::history::replay;
-use crate::review::site;
+use crate::review::site::watches;
 
 /// Larger files make a backfill faster, and need more memory.
 const BACKFILL_EDITS_PER_FILE: u64 = 50_000;
@@ -45,6 +48,7 @@ pub struct Settings {
     pub(crate) values: Values,
     pub(crate) work: PathBuf,
     pub(crate) mode: Mode,
+    pub(crate) inherit: Inherit,
     pub(crate) database: PathBuf,
     pub(crate) base: Option<String>,
     pub(crate) feed: Option<String>,
@@ -61,7 +65,7 @@ pub struct Settings {
     pub(crate) onramp_gap: Option<u32>,
     pub(crate) bucket: Option<Rclone>,
     pub(crate) backup: Option<Rclone>,
-    pub(crate) review: site::Options,
+    pub(crate) review: ReviewOptions,
     pub(crate) changeset_feed: Option<String>,
     pub(crate) status: status::Report,
     pub(crate) history: Option<PathBuf>,
@@ -86,7 +90,7 @@ pub(crate) fn work_from_make() -> Option<PathBuf> {
 
 impl Settings {
     /// Of a working folder, or of one of its backfill's ranges.
-    pub fn of(work: &Path) -> Result<Settings> {
+    pub fn of(work: &Path, inherit: Inherit) -> Result<Settings> {
         ensure!(
             work_from_make().is_some(),
             "only make can tell the settings of {}; use its targets, which `make help` lists",
@@ -95,9 +99,9 @@ impl Settings {
         // A stage that a restore has left closed is reported by the tool that opens it.
         let stage = Stage::unchecked(work);
         if let Some(live) = stage.live_folder() {
-            return range::for_range(Settings::of(live)?, work);
+            return range::for_range(Settings::of(live, inherit)?, work);
         }
-        let remembered = remembered(&stage)?;
+        let remembered = remembered(&stage, inherit)?;
         let mut values = Values::read(work, &remembered)?;
         let own_database = work.join("db.osmx");
         if values.text("DB").is_empty() {
@@ -108,10 +112,10 @@ impl Settings {
         let fetch_host = sources::bind_fetch_flags(&mut values, &remembered);
         sources::bind_import_flags(&mut values, &remembered, work)?;
         recall_area(&stage, &mut values)?;
-        Ok(Settings { fetch_host, ..Settings::typed(work, values)? })
+        Ok(Settings { fetch_host, ..Settings::typed(work, values, inherit)? })
     }
 
-    fn typed(work: &Path, values: Values) -> Result<Settings> {
+    fn typed(work: &Path, values: Values, inherit: Inherit) -> Result<Settings> {
         values.parse::<Context>("CONTEXT")?;
         let flags = values.convert("UPLOAD_FLAGS", table::words)?.unwrap_or_default();
         let remote = |name| values.convert(name, |remote| Rclone::new(remote, flags.clone()));
@@ -125,7 +129,7 @@ impl Settings {
         let (changeset_feed, database) =
             (values.parse("CHANGESET_FEED")?, PathBuf::from(values.text("DB")));
         let mode = if values.text("ADIFFS").is_empty() { Mode::Live } else { Mode::Following };
-        let review = site::Options {
+        let review = ReviewOptions {
             summaries: values.switch("SUMMARY")?,
             pages: values.switch("REVIEW")?,
             days: values.number("REVIEW_DAYS", 1)?.unwrap_or_default(),
@@ -149,6 +153,7 @@ impl Settings {
         Ok(Settings {
             work: work.to_owned(),
             mode,
+            inherit,
             database,
             base: values.parse("BASE")?,
             feed: values.parse("FEED")?,
@@ -190,7 +195,7 @@ impl Settings {
         })
     }
 
-    pub(crate) fn stage(&self) -> Result<Stage> {
+    pub fn stage(&self) -> Result<Stage> {
         Stage::of_work(&self.work)
     }
 
@@ -207,6 +212,13 @@ impl Settings {
         )
     }
 
+    /// For following: where the adiffs are, and where the changeset feed is.
+    pub(crate) fn followed_locations(&self) -> Result<(&str, &str)> {
+        let adiffs = self.adiffs.as_deref().context("set ADIFFS=")?;
+        let remedy = "ADIFFS needs CHANGESET_FEED=, which says where each changeset lies; set it";
+        Ok((adiffs, self.changeset_feed.as_deref().context(remedy)?))
+    }
+
     /// The remote that the folder uploads to when no `BUCKET` is typed.
     pub(crate) fn standing_bucket(&self) -> Result<Option<Rclone>> {
         let [remote, flags] = ["BUCKET", "UPLOAD_FLAGS"].map(|name| self.values.standing(name));
@@ -220,7 +232,7 @@ impl Settings {
     /// Reads the files that the settings name.
     pub(crate) fn check_files(&self) -> Result<()> {
         self.area.as_ref().map(Area::region).transpose().context("AREA")?;
-        self.review.watches.as_deref().map(site::check_watches).transpose().map(drop)
+        self.review.watches.as_deref().map(watches::check).transpose().map(drop)
     }
 }
 

@@ -7,7 +7,6 @@ use super::table::Life;
 use super::values::{Origin, Value};
 use super::{Settings, paths, secrets};
 use crate::base::sys::log::note;
-use crate::review::site;
 use crate::run::stage::{Remembered, Stage};
 
 /// Which settings a command leaves to those that follow it.
@@ -18,54 +17,19 @@ pub(crate) struct Reach<'a> {
     pub is_pipeline: bool,
 }
 
-/// What the folder remembers.
-pub(crate) fn remembered(stage: &Stage) -> Result<Remembered> {
-    stage.settings()?.map_or_else(|| inherited(stage), Ok)
-}
+/// Finds the settings of a folder from before they were remembered.
+pub type Inherit = fn(&Stage) -> Result<Remembered>;
 
-/// Up to stage format 3, a folder remembers only what its last run has left traces of.
-pub(crate) fn inherited(stage: &Stage) -> Result<Remembered> {
-    let (mut all, progress) = (Vec::new(), stage.progress().unwrap_or_default());
-    all.push(("FEED", stage.feed_of_format_3()?));
-    let is_onramp_current = stage
-        .onramp_ledger()?
-        .first()
-        .is_some_and(|last| Some(*last) >= progress.staged_sequence());
-    all.push(("ONRAMP", is_onramp_current.then(|| "yes".into())));
-    if let Some(last) =
-        progress.review.then(|| site::Options::of_last_review(stage)).transpose()?.flatten()
-    {
-        let (tiles, credit) = last.tiles.map(|tiles| (tiles.template, tiles.credit)).unzip();
-        all.extend([
-            ("SUMMARY", last.summaries.then(|| "yes".into())),
-            ("REVIEW", last.pages.then(|| "yes".into())),
-            ("REVIEW_DAYS", Some(last.days.to_string())),
-            ("MEMORY_DAYS", Some(last.memory_days.to_string())),
-            ("REVIEW_FILTER", Some(last.filter).filter(|filter| !filter.is_empty())),
-            (
-                "WATCHES",
-                last.watches.filter(|path| path.exists()).map(|path| path.display().to_string()),
-            ),
-            ("SITE", last.address),
-            ("SITE_TITLE", last.title),
-            ("TILES", tiles),
-            ("TILES_CREDIT", credit),
-        ]);
-    }
-    // What config.mk said must end when its line is removed.
-    let config = super::ConfigFile::read(&stage.work().join("config.mk"))?;
-    let is_given = |name: &str| name == "FEED" || !config.sets(name);
-    Ok(all
-        .into_iter()
-        .filter(|(name, _)| is_given(name))
-        .filter_map(|(name, text)| Some((name.to_owned(), text?)))
-        .collect())
+/// What the folder remembers.
+pub(crate) fn remembered(stage: &Stage, inherit: Inherit) -> Result<Remembered> {
+    stage.settings()?.map_or_else(|| inherit(stage), Ok)
 }
 
 impl Settings {
     /// The settings of the command line that would last, and are not remembered yet.
     pub(crate) fn changes(&self, reach: Reach) -> Result<Remembered> {
-        let (known, mut changes) = (remembered(&Stage::unchecked(&self.work))?, Remembered::new());
+        let (known, mut changes) =
+            (remembered(&Stage::unchecked(&self.work), self.inherit)?, Remembered::new());
         for Value { setting, text, .. } in self.values.all().filter(|value| value.lasts(reach)) {
             let mut text = paths::lasting(setting.kind, text, &self.work)?;
             if setting.name == "IMPORT_FLAGS" && self.database.exists() {
@@ -84,7 +48,7 @@ impl Settings {
         if changes.is_empty() && !reach.is_pipeline {
             return Ok(());
         }
-        let known = remembered(&stage)?;
+        let known = remembered(&stage, self.inherit)?;
         stage.change_settings(&known, |all| {
             all.extend(changes.clone());
             if reach.is_pipeline

@@ -121,7 +121,7 @@ impl Stage {
     }
 
     /// Of a file that may be missing or torn.
-    pub(super) fn text(&self, name: &str) -> Result<String> {
+    pub(crate) fn text(&self, name: &str) -> Result<String> {
         let path = self.path(name);
         let bytes = if_present(fs::read(&path)).at(&path)?.unwrap_or_default();
         Ok(String::from_utf8_lossy(&bytes).into_owned())

@@ -7,6 +7,7 @@
 mod checkpoint;
 mod clock;
 mod coverage;
+pub(crate) mod earlier;
 mod id_set;
 mod lock;
 mod mode;
@@ -17,7 +18,7 @@ mod review;
 mod round;
 mod seal;
 mod settings;
-mod upgrade;
+pub(crate) mod upgrade;
 mod withdrawn;
 
 use std::fs;
@@ -241,8 +242,7 @@ impl Stage {
         batch.write(mark.clone(), b"")?;
         batch.then();
         self.add_withdrawn(&mut batch, &saved.withdrawn()?)?;
-        let has_withdrawals =
-            !self.withdrawn()?.changesets.is_empty() || !saved.withdrawn()?.changesets.is_empty();
+        let has_withdrawals = !self.withdrawn()?.is_empty() || !saved.withdrawn()?.is_empty();
         progress.apply(Transition::Restored { later, has_withdrawals });
         self.write_progress(&mut batch, &progress)?;
         batch.commit()?;

@@ -1,5 +1,5 @@
-//! `stage-data/review`: what the summaries and pages are made from, since the bucket's own files
-//! leave with the upload.
+//! `stage-data/review`: how the run tells the review what is stale. It holds links to the merged
+//! adiffs, since the bucket's own files leave with the upload.
 //!
 //! A merged changeset's adiff moves from `new` through `taken` to `adiffs`, so that neither a kill
 //! nor a merge in between can lose it. An empty file says that the changeset is no longer published.
@@ -11,26 +11,21 @@ use anyhow::Result;
 
 use super::parts::numbered_entries;
 use super::{Lock, MergeLock, Stage};
-use crate::base::format::state::State;
-use crate::base::sys::ledger::Ledger;
 use crate::base::sys::{AtPath, if_present, publish};
 
 /// The newest first.
 const QUEUE: [&str; 3] = ["new", "taken", "adiffs"];
-/// Stage format 2 has these in place of the memory.
-const FORMAT_2_FILES: [&str; 7] =
-    ["summaries", "comments", "stale", "comments-position", "front", "expired", "settings"];
 
-pub struct Review<'a>(&'a Stage);
+pub struct ReviewQueue<'a>(&'a Stage);
 
 impl Stage {
-    pub fn review(&self) -> Review<'_> {
-        Review(self)
+    pub fn review(&self) -> ReviewQueue<'_> {
+        ReviewQueue(self)
     }
 }
 
-impl Review<'_> {
-    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+impl ReviewQueue<'_> {
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path("review").join(name)
     }
 
@@ -42,11 +37,6 @@ impl Review<'_> {
     /// Whether a review has ever been asked for here.
     pub fn has_begun(&self) -> bool {
         self.path("").is_dir()
-    }
-
-    /// Give it the memory's lock.
-    pub fn ledger(&self, lock: fs::File) -> Result<Ledger> {
-        Ledger::open(self.path("memory"), lock)
     }
 
     /// Files of `UID CHANGESET UNIX_TIME` lines, which wait to be taken into the memory.
@@ -145,38 +135,4 @@ impl Review<'_> {
     pub fn drop_adiff(&self, changeset: u32) -> Result<()> {
         publish::remove(&self.path(format!("adiffs/{changeset}")))
     }
-
-    /// What stage format 2 has left here, if anything.
-    pub fn format_2(&self) -> Result<Option<Format2>> {
-        if FORMAT_2_FILES.iter().all(|name| !self.path(name).exists()) {
-            return Ok(None);
-        }
-        let paths = |folder| {
-            anyhow::Ok(
-                numbered_entries(&self.path(folder), "")?
-                    .iter()
-                    .map(|(_, entry)| entry.path())
-                    .collect(),
-            )
-        };
-        Ok(Some(Format2 {
-            summaries: paths("summaries")?,
-            comments: paths("comments")?,
-            position: State::read(&self.path("comments-position"))?,
-            had_pages: self.0.text("review/settings")?.contains("pages: true"),
-        }))
-    }
-
-    pub fn drop_format_2(&self) -> Result<()> {
-        FORMAT_2_FILES.iter().try_for_each(|name| publish::remove(&self.path(name)))
-    }
-}
-
-pub struct Format2 {
-    /// One summary each, with the field `listed`.
-    pub summaries: Vec<PathBuf>,
-    /// Objects of comments by changeset.
-    pub comments: Vec<PathBuf>,
-    pub position: Option<State>,
-    pub had_pages: bool,
 }

@@ -42,11 +42,6 @@ impl Stage {
         let _ = fs::set_permissions(self.path(SETTINGS_FILE), Permissions::from_mode(0o600));
     }
 
-    /// Up to stage format 3, the feed is all that is remembered.
-    pub fn feed_of_format_3(&self) -> Result<Option<String>> {
-        Ok(self.text("feed")?.lines().next().map(String::from))
-    }
-
     /// Writes only what is news, since that must wait for the disk and may find it full.
     pub(in crate::run) fn change_private<T: DeserializeOwned + Serialize + Clone + PartialEq>(
         &self,

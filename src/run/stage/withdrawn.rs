@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::Stage;
+use super::{Stage, Transition};
 use crate::base::sys::publish::Batch;
 use crate::run::withdrawn::Withdrawn;
 
@@ -20,7 +20,18 @@ impl Stage {
         Ok(withdrawn)
     }
 
-    /// Enrols the record with `more` added, and returns whether that is news. Hold the merge lock.
+    /// From here on, no step publishes these changesets' data, and a purge is due.
+    pub fn record_withdrawal(&self, more: &Withdrawn) -> Result<()> {
+        let mut batch = self.batch("withdrawn")?;
+        let mut lock = self.merge_lock()?;
+        if self.add_withdrawn(&mut batch, more)? {
+            lock.apply(Transition::Withdrawn);
+            lock.save()?;
+        }
+        batch.commit()
+    }
+
+    /// Adds the record with `more` in it to the batch, and returns whether that is news. Hold the merge lock.
     pub fn add_withdrawn(&self, batch: &mut Batch, more: &Withdrawn) -> Result<bool> {
         let mut all = self.withdrawn()?;
         let is_news = all.add(more);

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::authors;
 use super::fit::{Fit, Header, examine};
 use super::lookback::Lookback;
 use crate::base::format::state::State;
@@ -16,9 +17,7 @@ use crate::base::sys::log::note;
 use crate::base::sys::output::print;
 use crate::base::sys::{AtPath, publish};
 use crate::database::osmx::Database;
-use crate::review::memory::mappers;
 use crate::run::bucket::{Bucket, Entry};
-use crate::run::purge;
 use crate::run::settings::Settings;
 use crate::run::stage::{Mode, Remote, Stage, Transition};
 
@@ -29,13 +28,12 @@ pub fn check(settings: &Settings) -> Result<()> {
         (settings.stage()?, &*settings.database, Header::read(settings)?);
     let bucket = Bucket::beside(&stage);
     ensure_one_file_system(&stage, &bucket)?;
-    stage.upgrade(header.state())?;
     let (fit, position) = (examine(settings, &header)?, stage.position()?);
     explain(settings, &stage, &header, &fit)?;
     let Fit { feed, newest, narrowing, is_foreign, dumped, start } = fit;
     let Some((applied, covered)) = start else { return Ok(()) };
     if settings.review.is_on() && !stage.progress()?.knows_authors {
-        list_authors(&stage, database)?;
+        authors::list_for_review(&stage, database)?;
     }
     take_settings(&stage, &bucket, settings, newest)?;
     if let Some(covered) =
@@ -101,14 +99,6 @@ fn explain(settings: &Settings, stage: &Stage, header: &Header, fit: &Fit) -> Re
     Ok(())
 }
 
-/// For the review, before any change file overwrites them.
-fn list_authors(stage: &Stage, database: &Path) -> Result<()> {
-    let mut batch = stage.batch("authors")?;
-    let draft = batch.draft(stage.review().mapper_list("snapshot".as_ref()));
-    mappers::write_list(&Database::open(database)?.snapshot()?, &draft)?;
-    stage.commit(&mut batch, Some(Transition::AuthorsListed))
-}
-
 /// Files move between the two by rename.
 fn ensure_one_file_system(stage: &Stage, bucket: &Bucket) -> Result<()> {
     let changesets = bucket.folder().join("changesets");
@@ -137,12 +127,7 @@ fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: St
         let files = bucket.changesets()?.into_iter().map(|(id, path)| (id, Some(path)));
         stage.review().enqueue(&lock, files)?;
     }
-    lock.save()?;
-    drop(lock);
-    if before.purge_due {
-        purge::finish(stage, &stage.withdrawn()?)?.warn();
-    }
-    Ok(())
+    lock.save()
 }
 
 /// Moves the stage past files that it will never have.

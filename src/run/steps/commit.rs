@@ -117,7 +117,7 @@ fn learn_withdrawn(
     versions: Option<&Path>,
 ) -> Result<Withdrawn> {
     let mut withdrawn = stage.withdrawn()?;
-    let own = Vec::from_iter(drafts.extract_if(.., |(id, _)| withdrawn.changesets.contains(id)));
+    let own = Vec::from_iter(drafts.extract_if(.., |(id, _)| withdrawn.contains(*id)));
     if !own.is_empty() {
         own.iter()
             .map(|(_, draft)| &**draft)

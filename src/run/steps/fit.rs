@@ -13,7 +13,7 @@ use crate::run::settings::Settings;
 use crate::run::stage::{Mode, Stage};
 
 /// What a database says of itself.
-pub(super) struct Header {
+pub(crate) struct Header {
     sequence: Option<u64>,
     pub timestamp: Option<Time>,
     zone: Option<String>,

@@ -19,19 +19,19 @@ pub fn index(work: &Path) -> Result<()> {
     let stage = Stage::of_work(work)?;
     let Some(staged) = stage.position()? else { return Ok(()) };
     let (bucket, mut batch) = (Bucket::beside(&stage), stage.batch("index")?);
-    let (withdrawn, mut lost) = (stage.withdrawn()?.changesets, BTreeSet::new());
+    let (withdrawn, mut lost) = (stage.withdrawn()?, BTreeSet::new());
     let (mut settled, mut merged) = (Vec::new(), staged.sequence);
     for pending in stage.pending()?.into_iter().filter(|file| file.sequence <= staged.sequence) {
         let Some(changesets) = published(&stage, &pending, staged.timestamp, &mut lost)? else {
             merged = pending.sequence.saturating_sub(1);
             break;
         };
-        let shown = changesets.iter().filter(|changeset| !withdrawn.contains(changeset));
+        let shown = changesets.iter().filter(|changeset| !withdrawn.contains(**changeset));
         let lines: String = shown.map(|changeset| format!("{changeset}\n")).collect();
         batch.write(bucket.path(&Entry::Index(pending.sequence)), lines.as_bytes())?;
         settled.push(pending);
     }
-    let lost = &lost - &withdrawn;
+    lost.retain(|&changeset| !withdrawn.contains(changeset));
     stage.give_up(&lost, &lost)?;
     let indexed = settled.iter().rev().find_map(|pending| pending.state);
     if let Some(state) = indexed {

@@ -5,14 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::base::sys::log::note;
-use crate::feed::{Access, Patience};
 use crate::review::{comments, memory, site};
 use crate::run::settings::Settings;
 use crate::run::stage::{Lock, Mode};
 use crate::run::upload::PATIENCE;
 
 /// Unless it is to `wait`, it soon leaves the work to a review that is busy.
-pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()> {
+pub fn run(settings: &Settings, with_comments: bool, wait: bool) -> Result<()> {
     let stage = settings.stage()?;
     // A folder that follows another's adiffs has read them already.
     if let Some(feed) = settings
@@ -20,7 +19,7 @@ pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()
         .as_ref()
         .filter(|_| with_comments && settings.mode != Mode::Following)
     {
-        fetch_comments(settings, feed, Duration::ZERO);
+        comments::fetch_or_warn(settings, feed, Duration::ZERO);
     }
     let Some(lock) = stage.try_lock(Lock::Memory, if wait { Duration::MAX } else { PATIENCE })?
     else {
@@ -33,13 +32,4 @@ pub fn review(settings: &Settings, with_comments: bool, wait: bool) -> Result<()
         &settings.review,
         with_comments || settings.changeset_feed.is_none(),
     )
-}
-
-/// It waits `patience` for another process that is doing the same.
-pub(super) fn fetch_comments(settings: &Settings, feed: &str, patience: Duration) {
-    // FETCH_FLAGS may hold the other feed's secrets.
-    let access =
-        Access { patience: Patience { retries: 0, ..Patience::default() }, ..Access::default() };
-    comments::fetch(&settings.work, feed, &access, patience)
-        .unwrap_or_else(|error| note!("going on without new comments: {error:#}"));
 }

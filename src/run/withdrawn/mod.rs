@@ -23,7 +23,7 @@ enum Trace {
 
 #[derive(Clone, Default)]
 pub struct Withdrawn {
-    pub changesets: BTreeSet<u32>,
+    changesets: BTreeSet<u32>,
     /// By node, with the changeset that left each.
     traces: BTreeMap<(u64, Trace), u32>,
     /// Those that were seen by this process, for corners that name no node. They are never stored.
@@ -37,6 +37,23 @@ fn checksum(Location { lon, lat }: Location) -> Trace {
 }
 
 impl Withdrawn {
+    pub fn contains(&self, changeset: u32) -> bool {
+        self.changesets.contains(&changeset)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changesets.is_empty()
+    }
+
+    /// In order.
+    pub fn changesets(&self) -> Vec<u32> {
+        self.changesets.iter().copied().collect()
+    }
+
+    pub fn add_changesets(&mut self, changesets: &[u32]) {
+        self.changesets.extend(changesets);
+    }
+
     /// None for a line that is none of ours.
     pub fn add_line(&mut self, line: &str) -> Option<()> {
         let mut words = line.split_whitespace();

@@ -16,7 +16,7 @@ use crate::review::memory::listed::{Sheet, Written};
 use crate::review::memory::stored::seconds;
 use crate::review::memory::{FeedIds, Memory, feed_id};
 use crate::review::site::assets::Frame;
-use crate::review::site::options::Settings;
+use crate::review::site::options::SiteSettings;
 use crate::review::site::paths::date;
 use crate::review::site::undo::Undo;
 
@@ -45,7 +45,7 @@ impl Writer {
 
     pub fn list(
         &mut self,
-        settings: &Settings,
+        settings: &SiteSettings,
         memory: &mut Memory,
         list: &List,
         changes: &Changes,
@@ -96,7 +96,7 @@ impl Writer {
 
     fn sheet(
         &mut self,
-        settings: &Settings,
+        settings: &SiteSettings,
         memory: &mut Memory,
         list: &List,
         sheet: &Sheet,
@@ -136,7 +136,7 @@ impl Writer {
 
     pub fn front(
         &mut self,
-        settings: &Settings,
+        settings: &SiteSettings,
         memory: &mut Memory,
         list: &List,
         with_feed: bool,
@@ -204,7 +204,7 @@ impl Writer {
 
     fn feed(
         &self,
-        settings: &Settings,
+        settings: &SiteSettings,
         memory: &mut Memory,
         list: &List,
         [path, page]: [&str; 2],
@@ -253,7 +253,7 @@ impl Writer {
 }
 
 /// Also those that are undone already: to undo one that undid another would bring that back.
-fn undo_all<'a>(settings: &'a Settings, memory: &Memory, uid: u32) -> Result<Undo<'a>> {
+fn undo_all<'a>(settings: &'a SiteSettings, memory: &Memory, uid: u32) -> Result<Undo<'a>> {
     let (mut changesets, mut adiffs) = (memory.changesets_of(uid)?, Vec::new());
     changesets.reverse();
     for &changeset in &changesets {

@@ -9,14 +9,14 @@ use crate::base::model::Time;
 use crate::changes::flags;
 use crate::review::memory::list::List;
 use crate::review::site::assets::{self, Frame};
-use crate::review::site::options::Settings;
+use crate::review::site::options::SiteSettings;
 use crate::review::site::undo::Undo;
 
 #[derive(Template)]
 #[template(path = "list.html")]
 pub struct ListHtml<'a> {
     pub frame: Frame<'a>,
-    pub settings: &'a Settings<'a>,
+    pub settings: &'a SiteSettings<'a>,
     pub list: &'a List,
     pub heading: String,
     pub items: &'a [Rc<Item>],
@@ -72,7 +72,7 @@ pub struct CalendarHtml<'a> {
     pub months: Vec<Vec<(jiff::civil::Date, String)>>,
 }
 
-pub fn heading(settings: &Settings, list: &List, items: &[Rc<Item>]) -> String {
+pub fn heading(settings: &SiteSettings, list: &List, items: &[Rc<Item>]) -> String {
     match list {
         List::All => settings.title().to_owned(),
         List::Watch(name) => format!("Watch: {name}"),
@@ -83,7 +83,7 @@ pub fn heading(settings: &Settings, list: &List, items: &[Rc<Item>]) -> String {
 impl<'a> ListHtml<'a> {
     /// With no links to other sheets, and no search.
     pub fn new(
-        settings: &'a Settings,
+        settings: &'a SiteSettings,
         root: &'static str,
         list: &'a List,
         items: &'a [Rc<Item>],

@@ -13,7 +13,7 @@ use crate::review::memory::listed::{Row, Sheet, Shown};
 use crate::review::memory::{FeedIds, Memory};
 use crate::review::priority::LOOK_FIRST;
 use crate::review::site::assets;
-use crate::review::site::options::Settings;
+use crate::review::site::options::SiteSettings;
 
 const MAX_CACHED: usize = 4000;
 
@@ -43,7 +43,7 @@ struct RowAtom<'a> {
 }
 
 impl Item {
-    fn new(row: Row, settings: &Settings, ids: &FeedIds) -> Result<Item> {
+    fn new(row: Row, settings: &SiteSettings, ids: &FeedIds) -> Result<Item> {
         let (changeset, address, map) =
             (row.shown.id, settings.options.folder_address(), settings.map());
         let html = |root| RowHtml { root, row: &row.shown }.render();
@@ -74,7 +74,7 @@ impl Items {
     /// The newest first.
     pub fn of(
         &mut self,
-        settings: &Settings,
+        settings: &SiteSettings,
         ids: &FeedIds,
         memory: &Memory,
         list: &List,

@@ -10,11 +10,12 @@ mod sheets;
 use anyhow::Result;
 
 use self::documents::Writer;
-use super::{Options, Site};
+use super::Site;
 use crate::base::model::Time;
 use crate::review::memory::list::List;
 use crate::review::memory::{Expiry, FeedIds, Memory, feed_id};
 use crate::run::bucket::Entry;
+use crate::run::settings::ReviewOptions;
 
 /// Bounds the drafts that wait.
 const LISTS_PER_COMMIT: usize = 1000;
@@ -28,8 +29,8 @@ impl Site<'_> {
             return Ok(());
         }
         let (zone, options) = (self.stage.zone_text()?.unwrap_or_default(), self.settings.options);
-        let before = Options::parse(&state.site_options)
-            .or(Options::parse(&state.options))
+        let before = ReviewOptions::parse(&state.site_options)
+            .or(ReviewOptions::parse(&state.options))
             .filter(|before| before.pages);
         let seed = match (&before, &state.feed_id) {
             (None, None) => {

@@ -11,7 +11,7 @@ pub use self::body::Body;
 use self::body::{Entry, Group};
 pub use self::shapes::{Point, project};
 use super::assets::{self, Frame, JOSM};
-use super::options::Settings;
+use super::options::SiteSettings;
 use super::paths;
 use super::undo::Undo;
 use crate::base::format::summary::{Context, State, Summary};
@@ -43,7 +43,7 @@ const FACTS: [(&str, &str); 6] = [
 #[template(path = "changeset.html")]
 struct Page<'a> {
     frame: Frame<'a>,
-    settings: &'a Settings<'a>,
+    settings: &'a SiteSettings<'a>,
     memory: &'a Memory<'a>,
     id: u32,
     record: &'a Record,
@@ -65,7 +65,7 @@ struct Neighbour {
 
 /// Without a `body`, the page says that the adiff could not be had.
 pub fn write(
-    settings: &Settings,
+    settings: &SiteSettings,
     memory: &Memory,
     record: &Record,
     summary: &Summary,

@@ -1,2 +1,0 @@
-//! What the other groups select by: areas and filter expressions.
-
