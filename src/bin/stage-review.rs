@@ -1,7 +1,7 @@
 //! Merged changesets to summaries and pages.
 
+use osm_adiff::review::{site, step};
 use osm_adiff::run::settings::Settings;
-use osm_adiff::run::steps;
 use osm_adiff::{cli, upgrade};
 
 const HELP: &str = "\
@@ -23,10 +23,10 @@ fn main() -> std::process::ExitCode {
         let signs = args.flag("--signs");
         let [work] = args.named(["WORK"])?;
         if signs {
-            return osm_adiff::review::site::print_signs(&work);
+            return site::print_signs(&work);
         }
         let settings = Settings::of(&work, upgrade::inherit)?;
         upgrade::review(&settings)?;
-        steps::review::run(&settings, comments, wait)
+        step::run(&settings, comments, wait)
     })
 }

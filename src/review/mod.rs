@@ -8,3 +8,4 @@ pub mod hook_tags;
 pub(crate) mod memory;
 mod priority;
 pub mod site;
+pub mod step;

@@ -12,4 +12,3 @@ pub(crate) mod stage;
 pub mod status;
 pub mod steps;
 pub mod upload;
-pub(crate) mod withdrawn;

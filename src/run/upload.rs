@@ -14,7 +14,7 @@ use crate::base::format::state::State;
 use crate::base::sys::log::note;
 
 /// How long a step waits for another of its kind, before it leaves the work to that.
-pub(super) const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Takes what is withdrawn out of a working folder, unless that is done.
 pub type PurgeIfDue = fn(&Path) -> Result<()>;

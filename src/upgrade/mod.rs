@@ -2,18 +2,21 @@
 //! again after a kill. Make's helpers call them before the steps that need them.
 
 mod following;
+mod memory;
+mod pages;
 mod settings;
+mod stage;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
+pub use self::memory::memory;
 pub use self::settings::inherit;
-pub use crate::review::memory::upgrade::memory;
+pub use self::stage::stage;
 use crate::review::memory::{Memory, change, open_with};
 use crate::run::settings::Settings;
 use crate::run::stage::Lock;
-pub use crate::run::stage::upgrade::stage;
 
 /// Comes before a round of following.
 pub fn following(settings: &Settings) -> Result<()> {
@@ -34,7 +37,7 @@ pub fn review(settings: &Settings) -> Result<()> {
     let mut memory = Memory::begin(&ledger)?;
     following::owe_feed_files(&mut memory)?;
     if settings.review.pages {
-        crate::review::site::upgrade::mend_undo_links(&stage, &mut memory)?;
+        pages::mend_undo_links(&stage, &mut memory)?;
     }
     memory.commit()
 }

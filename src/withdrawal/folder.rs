@@ -11,8 +11,7 @@ use crate::base::sys::parallel::map_in_order;
 use crate::base::sys::publish::Batch;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::merging::give_up_if_damaged;
-use crate::run::stage::Transition;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::{Transition, Withdrawn};
 
 impl Withdrawal<'_> {
     /// Learns from the parts and the bucket what the changesets did, and finds the files that show it.

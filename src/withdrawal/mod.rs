@@ -1,7 +1,7 @@
 //! Takes the data of changesets out of all that is published, as a redaction demands.
 //!
 //! A withdrawal is first recorded in the stage. From then on, each step hides the data as it writes,
-//! with `run/withdrawn`. What was written before is *purged* here: in the `folder`, in its `review`,
+//! with `run/stage/withdrawn`. What was written before is *purged* here: in the `folder`, in its `review`,
 //! and on each `remote`. That can be done again, and goes on past a damaged file.
 
 mod command;
@@ -20,8 +20,7 @@ pub use self::command::run;
 use self::leftovers::Leftovers;
 pub use self::source::follow_source;
 use crate::run::bucket::Entry;
-use crate::run::stage::Stage;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::{Stage, Withdrawn};
 
 /// One pass over what a working folder has published.
 struct Withdrawal<'a> {

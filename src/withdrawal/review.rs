@@ -12,8 +12,7 @@ use crate::review::memory::owed::Owed;
 use crate::review::memory::{self, Memory};
 use crate::review::site;
 use crate::run::bucket::Entry;
-use crate::run::stage::Stage;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::{Stage, Withdrawn};
 use crate::upgrade;
 
 const ANY_SIZE: u64 = u64::MAX >> 1;

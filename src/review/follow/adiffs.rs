@@ -17,8 +17,7 @@ use crate::feed::{Reply, ask_each};
 use crate::review::memory::owed::{FeedTime, Owed};
 use crate::review::memory::{self, Memory};
 use crate::run::settings::Settings;
-use crate::run::stage::Stage;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::{Stage, Withdrawn};
 
 const CONNECTIONS: usize = 3;
 /// After so long, a round has what it has fetched reviewed.

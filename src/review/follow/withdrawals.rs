@@ -7,8 +7,7 @@ use crate::feed::Reply;
 use crate::review::memory::owed::{Debt, Owed};
 use crate::review::memory::{self, Memory};
 use crate::run::bucket::Entry;
-use crate::run::stage::Stage;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::{Stage, Withdrawn};
 
 /// Records what is new in the source's lists. One that fails stays owed.
 pub fn learn(stage: &Stage, source: &Source) -> Result<()> {

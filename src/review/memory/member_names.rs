@@ -7,7 +7,7 @@ use super::Memory;
 use super::stored::Json;
 use super::table::{Table, TableId};
 use crate::base::model::{Element, Kind};
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::Withdrawn;
 
 /// By the changeset whose page it is.
 const MEMBER_NAMES: Table<u32, Json<Vec<NamedMember>>> = Table::new(TableId::MemberNames);

@@ -26,7 +26,6 @@ pub mod successors;
 pub mod table;
 pub mod tiles;
 mod undoing;
-pub(crate) mod upgrade;
 
 use std::cell::RefCell;
 use std::fs::File;

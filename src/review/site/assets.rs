@@ -5,7 +5,7 @@ use std::fmt;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::options::SiteSettings;
+use super::settings::SiteSettings;
 use crate::base::format::summary::{Context, Summary};
 pub use crate::base::format::svg::isolated;
 use crate::base::model::Time;

@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::digest::Digest;
-use super::options::SiteSettings;
+use super::settings::SiteSettings;
 use super::{DAY_SECONDS, Site, page};
 use crate::base::format::summary::{Context, Summary};
 use crate::base::model::Time;

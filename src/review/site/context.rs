@@ -17,7 +17,7 @@ use crate::database::osmx::{Database, Snapshot};
 use crate::review::memory::Memory;
 use crate::review::memory::tiles::Tile;
 use crate::run::bucket::Entry;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::Withdrawn;
 
 const MAX_NODES: u64 = 5_000_000;
 /// A tile's width is 2 to this power, in the pages' units.

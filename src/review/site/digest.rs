@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assets;
 use super::context::Footprint;
-use super::options::SiteSettings;
 use super::page::Body;
+use super::settings::SiteSettings;
 use super::succession::Succession;
 use crate::base::format::summary::Summary;
 use crate::base::model::{Action, Key, Kind};

@@ -9,20 +9,18 @@ mod context;
 mod digest;
 mod lists;
 mod member_names;
-mod options;
 mod page;
 mod paths;
+mod settings;
 mod slim;
 mod succession;
-mod undo;
-pub(crate) mod upgrade;
-pub(crate) mod watches;
+pub(crate) mod undo;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use self::options::SiteSettings;
+use self::settings::SiteSettings;
 use super::memory::{self, Expiry, Memory};
 use super::{copied_in, priority};
 use crate::base::model::Time;

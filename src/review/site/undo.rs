@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::assets::JOSM;
-use super::options::SiteSettings;
+use super::settings::SiteSettings;
 
 pub const OSM_REVERT: &str = "https://revert.monicz.dev/?changesets=";
 /// The most that osm-revert takes from anyone but a moderator.
@@ -11,7 +11,7 @@ const OSM_REVERT_CHANGESETS: usize = 30;
 
 #[derive(Template)]
 #[template(path = "undo.html")]
-pub struct Undo<'a> {
+pub(super) struct Undo<'a> {
     pub settings: &'a SiteSettings<'a>,
     pub what: String,
     /// The newest first.

@@ -20,14 +20,13 @@ pub(super) use self::restore::label_of;
 pub use self::restore::restore;
 use super::bucket::{Bucket, Place, Rclone};
 use super::owner;
-use super::settings::Settings;
+use super::settings::{Settings, watches};
 use super::stage::{Lock, Mode, Stage};
 use crate::base::sys::copy::{Existing, Links, copy_tree};
 use crate::base::sys::log::note;
 use crate::base::sys::publish::{self, Batch, parent};
 use crate::base::sys::{AtPath, place};
 use crate::database::osmx::Database;
-use crate::review::site::watches;
 
 const DATABASE: &str = "db.osmx";
 const CONFIG: &str = "config.mk";

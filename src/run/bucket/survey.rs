@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Entry, Failure, Outcome, Rclone};
 use crate::base::model::Time;
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::Withdrawn;
 
 pub struct Survey<'a> {
     pub rclone: &'a Rclone,

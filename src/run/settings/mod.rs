@@ -12,6 +12,7 @@ mod sources;
 pub mod status;
 pub(crate) mod table;
 mod values;
+pub(crate) mod watches;
 
 use std::path::{Path, PathBuf};
 
@@ -38,7 +39,6 @@ use crate::database::import;
 use crate::database::osmx::Database;
 use crate::feed::{Access, Feed};
 use crate::history::replay;
-use crate::review::site::watches;
 
 /// Larger files make a backfill faster, and need more memory.
 const BACKFILL_EDITS_PER_FILE: u64 = 50_000;

@@ -62,7 +62,7 @@ impl Stage {
     }
 
     /// A torn line runs into the next, which can make a number far too large.
-    pub(super) fn clock_up_to(&self, last: u64) -> Result<Clock> {
+    pub(crate) fn clock_up_to(&self, last: u64) -> Result<Clock> {
         let reading = |line| State::parse_line(line).map(|state| (state.sequence, state.timestamp));
         let readings: BTreeMap<u64, Time> =
             self.text(CLOCK_FILE)?.lines().filter_map(reading).collect();

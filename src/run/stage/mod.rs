@@ -18,7 +18,6 @@ mod review;
 mod round;
 mod seal;
 mod settings;
-pub(crate) mod upgrade;
 mod withdrawn;
 
 use std::fs;
@@ -34,14 +33,15 @@ pub use self::pending::Pending;
 pub use self::progress::{Comments, Progress, Remote, Transition, Upload};
 pub use self::seal::{is_sealed, seal};
 pub use self::settings::Remembered;
+pub use self::withdrawn::Withdrawn;
 use crate::base::format::state::State;
 use crate::base::format::zone;
 use crate::base::geometry::Zone;
 use crate::base::sys::publish::{self, Batch};
 use crate::base::sys::{AtPath, if_present, place};
 
-const FORMAT_VERSION: u32 = 4;
-const VERSION_FILE: &str = "version";
+pub(crate) const FORMAT_VERSION: u32 = 4;
+pub(crate) const VERSION_FILE: &str = "version";
 const PROGRESS_FILE: &str = "progress";
 const ORIGINAL_FILE: &str = "original-database";
 pub(in crate::run) const REMOTES_FILE: &str = "remotes";
@@ -80,7 +80,7 @@ impl Stage {
         Stage(work.join("stage-data"))
     }
 
-    fn version(&self) -> Result<u32> {
+    pub(crate) fn version(&self) -> Result<u32> {
         let path = self.path(VERSION_FILE);
         let Some(text) = if_present(fs::read_to_string(&path)).at(&path)? else { return Ok(1) };
         text.trim().parse().ok().with_context(|| {
@@ -178,7 +178,7 @@ impl Stage {
             .map_err(|error| anyhow!("{}: {error}; run `make restore`", path.display()))
     }
 
-    fn write_progress(&self, batch: &mut Batch, progress: &Progress) -> Result<()> {
+    pub(crate) fn write_progress(&self, batch: &mut Batch, progress: &Progress) -> Result<()> {
         let text = serde_json::to_string_pretty(progress)? + "\n";
         batch.write(self.path(PROGRESS_FILE), text.as_bytes())
     }

@@ -22,8 +22,7 @@ use crate::database::apply;
 use crate::run::backfill;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::settings::Settings;
-use crate::run::stage::{Mode, Stage, Transition, numbered_entries, seal};
-use crate::run::withdrawn::Withdrawn;
+use crate::run::stage::{Mode, Stage, Transition, Withdrawn, numbered_entries, seal};
 
 struct Staged {
     state: State,

@@ -11,7 +11,6 @@ mod import;
 mod index;
 mod lookback;
 mod onramp;
-pub mod review;
 mod zone;
 
 pub use self::check::check;

@@ -16,8 +16,8 @@ use crate::review::memory::listed::{Sheet, Written};
 use crate::review::memory::stored::seconds;
 use crate::review::memory::{FeedIds, Memory, feed_id};
 use crate::review::site::assets::Frame;
-use crate::review::site::options::SiteSettings;
 use crate::review::site::paths::date;
+use crate::review::site::settings::SiteSettings;
 use crate::review::site::undo::Undo;
 
 const MAX_ENTRIES: usize = 500;

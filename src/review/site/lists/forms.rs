@@ -9,7 +9,7 @@ use crate::base::model::Time;
 use crate::changes::flags;
 use crate::review::memory::list::List;
 use crate::review::site::assets::{self, Frame};
-use crate::review::site::options::SiteSettings;
+use crate::review::site::settings::SiteSettings;
 use crate::review::site::undo::Undo;
 
 #[derive(Template)]

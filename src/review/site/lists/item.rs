@@ -13,7 +13,7 @@ use crate::review::memory::listed::{Row, Sheet, Shown};
 use crate::review::memory::{FeedIds, Memory};
 use crate::review::priority::LOOK_FIRST;
 use crate::review::site::assets;
-use crate::review::site::options::SiteSettings;
+use crate::review::site::settings::SiteSettings;
 
 const MAX_CACHED: usize = 4000;
 

@@ -1,10 +1,13 @@
 //! The withdrawn changesets, in the file `withdrawn`.
 
+mod hide;
+mod traces;
+
 use anyhow::{Context, Result};
 
+pub use self::traces::Withdrawn;
 use super::{Stage, Transition};
 use crate::base::sys::publish::Batch;
-use crate::run::withdrawn::Withdrawn;
 
 pub(super) const FILE: &str = "withdrawn";
 

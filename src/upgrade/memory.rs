@@ -8,13 +8,13 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::records::Record;
-use super::{Expiry, Memory};
 use crate::base::format::changesets::Comment;
 use crate::base::format::state::State;
 use crate::base::format::summary::{Context, Summary};
 use crate::base::model::Time;
 use crate::base::sys::publish;
+use crate::review::memory::records::Record;
+use crate::review::memory::{Expiry, Memory};
 use crate::run::stage::{Stage, numbered_entries};
 
 /// In `stage-data/review`, in place of the memory.
@@ -36,7 +36,7 @@ pub fn memory(stage: &Stage) -> Result<()> {
     if !is_due() {
         return Ok(());
     }
-    let ledger = super::open(stage)?;
+    let ledger = crate::review::memory::open(stage)?;
     // Another process may have done it while this one waited for the lock.
     if !is_due() {
         return Ok(());

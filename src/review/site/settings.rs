@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::watches::{self, Watch};
 use crate::base::expression::Filter;
 use crate::base::sys::usage::usage;
 use crate::review::memory::ReviewState;
 use crate::run::settings::ReviewOptions;
+use crate::run::settings::watches::{self, Watch};
 
 const OSM: &str = "https://www.openstreetmap.org";
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::{comments, memory, site};
 use crate::base::sys::log::note;
-use crate::review::{comments, memory, site};
 use crate::run::settings::Settings;
 use crate::run::stage::{Lock, Mode};
 use crate::run::upload::PATIENCE;

@@ -6,9 +6,9 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::undo::OSM_REVERT;
 use crate::review::memory::list::List;
 use crate::review::memory::{Expiry, Memory};
+use crate::review::site::undo::OSM_REVERT;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::stage::Stage;
 

@@ -5,8 +5,6 @@
 //! position that it gave. The checksum has 16 bits, so it fits a place every few metres and can be
 //! published.
 
-pub(crate) mod hide;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 

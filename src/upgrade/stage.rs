@@ -3,12 +3,12 @@
 
 use anyhow::Result;
 
-use super::earlier::{POSITION_FILE, UPLOADED_FILE};
-use super::{FORMAT_VERSION, Mode, Transition, VERSION_FILE};
 use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::base::sys::publish;
 use crate::run::settings::Settings;
+use crate::run::stage::earlier::{POSITION_FILE, UPLOADED_FILE};
+use crate::run::stage::{FORMAT_VERSION, Mode, Transition, VERSION_FILE};
 use crate::run::steps::Header;
 
 /// Format 1's list of the changesets seen while a dump's overlap was replayed.

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use quick_xml::events::{BytesStart, Event};
 
-use super::Withdrawn;
+use super::traces::Withdrawn;
 use crate::base::format::adiff::push_bounds;
 use crate::base::format::xml::MEND;
 use crate::base::model::{Bounds, Kind, Location};
@@ -25,7 +25,7 @@ struct Frame {
 
 impl Withdrawn {
     pub fn is_shown_in(&self, adiff: &Path) -> Result<bool> {
-        if self.changesets.is_empty() { Ok(false) } else { self.copy(adiff, None) }
+        if self.is_empty() { Ok(false) } else { self.copy(adiff, None) }
     }
 
     /// If `adiff` shows a withdrawn version, writes it to `draft` without, gzipped.
