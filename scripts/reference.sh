@@ -92,10 +92,10 @@ END
     done
   }
   core=(osc-fetch augment split-adiff osmx-apply merge-adiffs) others=()
-  for source in "$(dirname "$0")"/../src/bin/*.rs; do
+  for source in "$(dirname "$0")"/../src/bin/*; do
     tool=$(basename "$source" .rs)
     case $tool in
-      stage-* | list-staged) ;; # Make's helpers are private.
+      adiff-helper | list-staged) ;; # Make's helpers are private.
       *) [[ " ${core[*]} " == *" $tool "* ]] || others+=("$tool") ;;
     esac
   done

@@ -21,9 +21,9 @@ lock_run() {
 
 unlock_run() { exec 9>&-; }
 
-hook() { [[ -z $HAS_HOOK ]] || stage-hook -- "$WORK" 9>&-; }
+hook() { [[ -z $HAS_HOOK ]] || adiff-helper stage-hook -- "$WORK" 9>&-; }
 
-import() { [[ -e $DB && -z $IMPORT_IS_DUE ]] || stage-import -- "$WORK"; }
+import() { [[ -e $DB && -z $IMPORT_IS_DUE ]] || adiff-helper stage-import -- "$WORK"; }
 
 # Past this many changesets, one process for all merges them much faster than one for each. A run
 # that has met such a backlog merges the rest of it so too.
@@ -43,12 +43,12 @@ merge() (
   elif ((${#changesets[@]} > 0)); then
     make --silent --jobs "$CORES" -f merge.mk CANDIDATES="${changesets[*]}" || failed=1
   fi
-  stage-index . && exit "$failed"
+  adiff-helper stage-index . && exit "$failed"
 )
 
 review() {
   local failed=0
-  stage-review -- "$WORK" || failed=1
-  [[ -z $HAS_BUCKET ]] || stage-upload -- "$WORK" || failed=1
+  adiff-helper stage-review -- "$WORK" || failed=1
+  [[ -z $HAS_BUCKET ]] || adiff-helper stage-upload -- "$WORK" || failed=1
   return "$failed"
 }

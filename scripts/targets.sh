@@ -21,8 +21,8 @@ run() {
     merge --pending || failed=1
     hook || failed=1
   fi
-  [[ -z $HAS_BUCKET ]] || stage-upload "${upload[@]}" -- "$WORK" || failed=1
-  stage-gc --hourly -- "$WORK" &
+  [[ -z $HAS_BUCKET ]] || adiff-helper stage-upload "${upload[@]}" -- "$WORK" || failed=1
+  adiff-helper stage-gc --hourly -- "$WORK" &
   cleaning=$!
   # Gc keeps the lock until it ends. Then the next run may begin, while this one waits for comments.
   unlock_run
@@ -35,7 +35,7 @@ run() {
 follow() {
   local round=0 more publishing='' failed=0
   while :; do
-    more=$(stage-fetch --adiffs -- "$WORK" $((round++))) || failed=1
+    more=$(adiff-helper stage-fetch --adiffs -- "$WORK" $((round++))) || failed=1
     [[ -z $publishing ]] || wait "$publishing" || failed=1
     [[ -n $more ]] || return "$failed"
     publish_round &
@@ -47,15 +47,15 @@ publish_round() {
   local failed=0
   [[ $FOLDER_MODE == following ]] || merge --pending || failed=1
   hook || failed=1
-  [[ -z $HAS_REVIEW ]] || stage-review --no-comments -- "$WORK" || failed=1
-  [[ -z $HAS_BUCKET ]] || stage-upload -- "$WORK" || failed=1
+  [[ -z $HAS_REVIEW ]] || adiff-helper stage-review --no-comments -- "$WORK" || failed=1
+  [[ -z $HAS_BUCKET ]] || adiff-helper stage-upload -- "$WORK" || failed=1
   return "$failed"
 }
 
 # A range has a working folder of its own, so ranges can run side by side, and a killed one resumes.
 backfill() {
   live=$WORK
-  WORK=$(stage-backfill -- "$live")
+  WORK=$(adiff-helper stage-backfill -- "$live")
   FOLDER_MODE=backfill DB=$WORK/db.osmx HAS_ONRAMP='' IMPORT_IS_DUE=''
   lock_run
   if [[ -e $WORK/done ]]; then
@@ -68,11 +68,11 @@ backfill() {
   fi
 }
 
-hand_over() { merge --pending && stage-backfill --hand-over "$@" -- "$WORK" && publish_live; }
+hand_over() { merge --pending && adiff-helper stage-backfill --hand-over "$@" -- "$WORK" && publish_live; }
 
 publish_live() {
-  [[ -z $HAS_REVIEW ]] || stage-review --no-comments --wait -- "$live" || return
-  [[ -z $HAS_BUCKET ]] || stage-upload --wait -- "$live"
+  [[ -z $HAS_REVIEW ]] || adiff-helper stage-review --no-comments --wait -- "$live" || return
+  [[ -z $HAS_BUCKET ]] || adiff-helper stage-upload --wait -- "$live"
 }
 
 case $1 in
@@ -82,10 +82,10 @@ case $1 in
   update) lock_run && catch_up : && rm -rf -- "$WORK/stage-data/tmp/update" ;;
   merge) merge --unmerged ;;
   review) review ;;
-  upload) stage-upload -- "$WORK" ;;
-  gc) lock_run && stage-gc -- "$WORK" ;;
+  upload) adiff-helper stage-upload -- "$WORK" ;;
+  gc) lock_run && adiff-helper stage-gc -- "$WORK" ;;
   status) adiff-status -- "$WORK" ;;
-  withdraw) stage-withdraw -- "$WORK" ;;
+  withdraw) adiff-helper stage-withdraw -- "$WORK" ;;
   backup) adiff-backup -- "$WORK" ;;
   restore) adiff-backup --restore -- "$WORK" && { [[ -e $WORK/Makefile ]] || adiff-init -- "$WORK" 2>/dev/null; } ;;
   compact) osmx-compact --work "$WORK" -- "$DB" ;;

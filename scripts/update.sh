@@ -10,7 +10,7 @@ catch_up() {
   local unmerged merging='' merges=yes
   [[ $1 != : ]] || merges=''
   # The files up to $published are in the stage already, or will never be.
-  resume=$(stage-check -- "$WORK") || return
+  resume=$(adiff-helper stage-check -- "$WORK") || return
   [[ -n $resume ]] || return 0
   sequence=${resume% *} published=${resume#* }
   while :; do
@@ -20,7 +20,7 @@ catch_up() {
     [[ -z $publishing ]] || wait "$publishing" || failed=1
     ((later > 0)) || return "$failed"
     say "catching up: $later files to go"
-    [[ $1 == : ]] || stage-gc --hourly -- "$WORK" || return
+    [[ $1 == : ]] || adiff-helper stage-gc --hourly -- "$WORK" || return
     "$1" &
     publishing=$!
   done
@@ -30,7 +30,7 @@ catch_up() {
 # It needs a real pipe: on a busy machine, bash can lose the exit code of a `<(command)`.
 take_round() {
   later=0
-  { echo "$BASHPID" && exec stage-fetch -- "$WORK" "$sequence"; } | take_files
+  { echo "$BASHPID" && exec adiff-helper stage-fetch -- "$WORK" "$sequence"; } | take_files
 }
 
 # Reads the id of the process that fetches, and then its lines.
@@ -55,7 +55,7 @@ merge_beside() {
   end_merge || { failed=1 merges='' && return; }
   unmerged=0
   note_backlog
-  { merge --pending && stage-gc --hourly --in-round -- "$WORK"; } </dev/null &
+  { merge --pending && adiff-helper stage-gc --hourly --in-round -- "$WORK"; } </dev/null &
   merging=$!
 }
 
@@ -87,7 +87,7 @@ stage_file() {
   adiff --by changeset --allow-anonymous "${which[@]}" | split-adiff --gzip --overwrite -- "$drafts/parts" >"$drafts/parts.txt" || return
   mapfile parts <"$drafts/parts.txt" && ((unmerged += ${#parts[@]}))
   [[ -z $HAS_ONRAMP ]] || adiff --by version --fill-metadata --gzip --url "$url" >"$drafts/onramp.adiff" || return
-  stage-commit -- "$WORK" "$osc" <<<"$sequence $timestamp"
+  adiff-helper stage-commit -- "$WORK" "$osc" <<<"$sequence $timestamp"
 }
 
 adiff() {
@@ -99,5 +99,6 @@ adiff() {
 pass_missed() {
   local files=${missed%?}
   missed=''
-  [[ -z $files ]] || { stage-commit --empty -- "$WORK" <<<"$files" && osmx-apply --empty -- "$DB" <<<"$files"; }
+  [[ -n $files ]] || return 0
+  adiff-helper stage-commit --empty -- "$WORK" <<<"$files" && osmx-apply --empty -- "$DB" <<<"$files"
 }

@@ -33,13 +33,35 @@ pub fn run_for_code(help: &'static str, tool: impl FnOnce(Args) -> Result<u8>) -
     run_with_codes(help, 1, 2, |args| tool(args).map(ExitCode::from))
 }
 
+/// The help text of a part of an executable, and its work.
+pub type Helper = (&'static str, fn(Args) -> Result<()>);
+
+/// Runs the helper that the first argument names. Its help starts with `Usage: EXECUTABLE NAME`.
+pub fn run_one_of(help: &'static str, helpers: &[Helper]) -> ExitCode {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    match helpers
+        .iter()
+        .find(|(help, _)| command_in(help).last().is_some_and(|name| first == *name))
+    {
+        Some(&(help, helper)) => run(help, helper),
+        None => run(help, |_| Err(usage("expected the name of a helper first"))),
+    }
+}
+
+/// The words of a usage line that are typed as they stand.
+fn command_in(help: &str) -> Vec<&str> {
+    let words = help.lines().next().unwrap_or_default().split(' ').skip(1);
+    words.take_while(|word| word.starts_with(char::is_lowercase)).collect()
+}
+
 pub(crate) fn run_with_codes(
     help: &'static str,
     failure_code: u8,
     usage_code: u8,
     tool: impl FnOnce(Args) -> Result<ExitCode>,
 ) -> ExitCode {
-    let name = help.split_whitespace().nth(1).unwrap_or_default();
+    let command = command_in(help);
+    let name = command.last().copied().unwrap_or_default();
     log::set_tool(name);
     panic::set_hook(Box::new(move |panic| report_and_exit(panic, failure_code)));
     // SAFETY: ignoring a signal installs no handler. A file size limit then fails the write.
@@ -54,7 +76,7 @@ pub(crate) fn run_with_codes(
         crate::base::sys::family::end_scripts_holding(&work.join("stage-data/run.lock"));
         return failure_code.into();
     }
-    let mut args = Args::new(std::env::args_os().skip(1));
+    let mut args = Args::new(std::env::args_os().skip(command.len()));
     let result = if args.flag("--help") || args.flag("-h") {
         output::print(help).map(|()| ExitCode::SUCCESS)
     } else if args.flag("--version") || args.flag("-V") {
@@ -67,7 +89,7 @@ pub(crate) fn run_with_codes(
         Ok(code) => code,
         Err(error) if error.is::<StdoutClosed>() => ExitCode::SUCCESS,
         Err(error) if error.is::<Usage>() => {
-            note!("{error:#}; see {name} --help");
+            note!("{error:#}; see {} --help", command.join(" "));
             usage_code.into()
         }
         Err(error) => {

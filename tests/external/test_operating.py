@@ -291,11 +291,14 @@ def test_a_kill_at_a_seeded_system_call_of_any_writing_tool_is_healed(layout):
         tool, call = generator.choice([*tools, "merge-adiffs", "stage-index"]), generator.choice(calls)
         spared, nth = generator.randrange(3), generator.randint(1, 4)
         out("rm -rf w bin; mkdir bin")
-        Path("bin", tool).write_text(f"""#!/bin/bash
-            PATH=${{PATH#*:}}; echo >> {Path.cwd()}/bin/calls
-            (($(wc -l < {Path.cwd()}/bin/calls) > {spared})) || exec {tool} "$@"
-            strace -f -o /dev/null -e 'inject=/^{call}:signal=KILL:when={nth}' {tool} "$@" || kill -KILL 0""")
-        Path("bin", tool).chmod(0o755)
+        program = "adiff-helper" if tool.startswith("stage-") else tool
+        Path("bin", program).write_text(f"""#!/bin/bash
+            PATH=${{PATH#*:}}
+            [[ {program} == {tool} || $1 == {tool} ]] || exec {program} "$@"
+            echo >> {Path.cwd()}/bin/calls
+            (($(wc -l < {Path.cwd()}/bin/calls) > {spared})) || exec {program} "$@"
+            strace -f -o /dev/null -e 'inject=/^{call}:signal=KILL:when={nth}' {program} "$@" || kill -KILL 0""")
+        Path("bin", program).chmod(0o755)
         killed = subprocess.run(command(f"{RUN} {settings} BIN=bin"), start_new_session=True, check=False)
         kills += killed.returncode != 0
         out(f"flock w/stage-data/run.lock true; {RUN} {settings}")

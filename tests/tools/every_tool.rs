@@ -10,7 +10,7 @@ fn tools() -> Vec<String> {
 }
 
 fn is_helper(tool: &str) -> bool {
-    tool.starts_with("stage-") || tool == "list-staged"
+    tool == "adiff-helper" || tool == "list-staged"
 }
 
 #[test]
@@ -28,6 +28,21 @@ fn every_tool_has_help_and_a_version_and_refuses_a_mistyped_flag() {
         sandbox.refuses(&format!("{tool} --tpyo"), code, &format!("; see {tool} --help"));
     }
     sandbox.refuses("augment db --by changset", 2, "not one of file, changeset, version");
+}
+
+#[test]
+fn each_helper_that_the_scripts_call_has_its_own_help_and_name() {
+    let sandbox = Sandbox::new();
+    let called =
+        sandbox.ok("grep -oh 'adiff-helper stage-[a-z]*' \"$ROOT\"/scripts/*.sh | sort -u");
+    assert_eq!(called.lines().count(), sandbox.ok("adiff-helper -h").matches("stage-").count());
+    for command in called.lines() {
+        assert!(sandbox.ok(&format!("{command} -h")).starts_with(&format!("Usage: {command} ")));
+        let outcome = sandbox.run(&format!("{command} --tpyo"));
+        let name = command.trim_start_matches("adiff-helper ");
+        assert!(outcome.stderr.starts_with(&format!("{name}: ")), "{}", outcome.stderr);
+        assert!(outcome.stderr.ends_with(&format!("; see {command} --help\n")));
+    }
 }
 
 #[test]

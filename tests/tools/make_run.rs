@@ -195,9 +195,9 @@ fn options_that_only_print_or_record_leave_the_bucket_alone() {
     let sandbox = town();
     sandbox.ok(&format!("{RUN} SUMMARY=yes; rm w/bucket-data/summaries/10.json"));
     let before = sandbox.tree("w/bucket-data");
-    assert!(sandbox.ok("stage-review w --signs").lines().count() >= 3);
+    assert!(sandbox.ok("adiff-helper stage-review w --signs").lines().count() >= 3);
     sandbox.refuses(
-        "mkdir remote; BUCKET=remote stage-upload w",
+        "mkdir remote; BUCKET=remote adiff-helper stage-upload w",
         1,
         "only make can tell the settings",
     );

@@ -36,14 +36,9 @@ fn survive_kills(settings: &str, tools: &[&str], first_point: usize) {
         let trap = format!("echo >> $calls; (( $(wc -l < $calls) != {point} )) || kill -KILL 0");
         let calls = sandbox.path("bin/calls");
         sandbox.ok("rm -rf bin");
-        sandbox.write(
-            &format!("bin/{tool}"),
-            format!(
-                "#!/bin/bash\ncalls='{}'\n{trap}; PATH=${{PATH#*:}} {tool} \"$@\" || exit; {trap}\n",
-                calls.display()
-            ),
-        );
-        let mut command = sandbox.command(&format!("chmod +x bin/*; {run} BIN=bin 2> log"));
+        let calls = calls.display();
+        sandbox.shim(tool, &format!("calls='{calls}'\n{trap}; real \"$@\" || exit; {trap}"));
+        let mut command = sandbox.command(&format!("{run} BIN=bin 2> log"));
         let status = command.process_group(0).status().unwrap();
         let has_failed = status.code().is_some_and(|code| code != 0);
         assert!(!has_failed, "{tool} {point}: the run failed\n{}", sandbox.read("log"));
@@ -86,15 +81,14 @@ fn kills_around_the_files_that_miss_an_area_are_healed() {
 #[test]
 fn a_commit_that_stops_at_the_clock_does_not_delay_gc() {
     let (sandbox, run) = eventful_town();
-    sandbox.write(
-        "bin/stage-commit",
-        r#"#!/bin/bash
-        clock=w/stage-data/clock
+    sandbox.shim(
+"stage-commit",
+r#"clock=w/stage-data/clock
         read -r file
         if [[ $file == '1003 '* ]]; then mv $clock kept; mkdir $clock; trap 'rmdir $clock; mv kept $clock' EXIT; fi
-        PATH=${PATH#*:} stage-commit "$@" <<< $file"#,
+        real "$@" <<< $file"#,
     );
-    assert_ne!(sandbox.run(&format!("chmod +x bin/*; {run} BIN=bin")).code, 0);
+    assert_ne!(sandbox.run(&format!("{run} BIN=bin")).code, 0);
     sandbox.ok(&format!("{run}; make gc WORK=w"));
     assert_eq!(sandbox.ok("list-staged w/stage-data"), "13\n");
 }
@@ -133,7 +127,7 @@ fn a_failure_early_in_a_pipe_stops_the_file_from_being_applied() {
 fn a_good_round_never_fails_on_a_busy_machine() {
     let (sandbox, rounds) = (Sandbox::new(), if is_long() { 3000 } else { 50 });
     let failures = sandbox.ok(&format!(
-        r#"mkdir bin; printf '#!/bin/sh\necho 1 time 7 url\n' > bin/stage-fetch; chmod +x bin/*
+        r#"mkdir bin; printf '#!/bin/sh\necho 1 time 7 url\n' > bin/adiff-helper; chmod +x bin/*
         source "$ROOT/scripts/update.sh"; PATH=bin:$PATH WORK=w sequence=0
         take_file() {{ env true; }}
         rounds() {{ for _ in $(seq {rounds}); do take_round && ((later == 7)) || echo failed; done; }}
@@ -145,12 +139,8 @@ fn a_good_round_never_fails_on_a_busy_machine() {
 #[test]
 fn a_file_that_fails_does_not_wait_for_the_next_download() {
     let sandbox = town();
-    sandbox.write(
-        "bin/stage-fetch",
-        r#"#!/bin/bash
-        PATH=${PATH#*:} stage-fetch "$@"; mkfifo never; exec cat never"#,
-    );
-    sandbox.write("bin/augment", "#!/bin/bash\nexit 1");
+    sandbox.shim("stage-fetch", r#"real "$@"; mkfifo never; exec cat never"#);
+    sandbox.shim("augment", "exit 1");
     let run = RUN.replacen("make", r#"timeout 60 make -f "$ROOT/Makefile""#, 1);
-    assert_eq!(sandbox.run(&format!("chmod +x bin/*; {run} BIN=bin")).code, 2);
+    assert_eq!(sandbox.run(&format!("{run} BIN=bin")).code, 2);
 }

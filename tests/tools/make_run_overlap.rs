@@ -13,9 +13,7 @@ fn busy_town() -> Sandbox {
 }
 
 fn shim(sandbox: &Sandbox, tool: &str, before: &str) {
-    let script = format!("#!/bin/bash\n{before}\nPATH=${{PATH#*:}} exec {tool} \"$@\"\n");
-    sandbox.write(&format!("bin/{tool}"), script);
-    sandbox.ok("chmod +x bin/*");
+    sandbox.shim(tool, &format!("{before}\nreal \"$@\""));
 }
 
 /// No file is augmented before the `last` is downloaded, and that only once the `test` holds.

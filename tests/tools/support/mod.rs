@@ -54,6 +54,19 @@ impl Sandbox {
         self.0.path().join(name)
     }
 
+    /// With `BIN=bin`, the bash `script` runs in place of a tool or helper, which it can call as `real`.
+    pub fn shim(&self, tool: &str, script: &str) {
+        let mut program = tool;
+        let mut others = String::new();
+        if tool.starts_with("stage-") {
+            program = "adiff-helper";
+            others = format!("[[ $1 == {tool} ]] || PATH=${{PATH#*:}} exec {program} \"$@\"");
+        }
+        let real = format!("real() {{ PATH=${{PATH#*:}} {program} \"$@\"; }}");
+        self.write(&format!("bin/{program}"), format!("#!/bin/bash\n{others}\n{real}\n{script}\n"));
+        self.ok("chmod +x bin/*");
+    }
+
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
