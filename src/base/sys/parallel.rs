@@ -1,9 +1,9 @@
 //! Work on several cores with results in input order, so that output never depends on the
 //! thread count. Only so many items are under way at once, which bounds memory.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::collections::BTreeSet;
 use std::sync::mpsc::channel;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -11,6 +11,7 @@ const MAX_WORKERS: usize = 8;
 /// Items under way for each worker.
 const FEW_AHEAD: usize = 2;
 const MANY_AHEAD: usize = 64;
+const LOST: &str = "a worker thread died; please report this with the input";
 
 pub fn workers() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS)
@@ -44,51 +45,110 @@ pub fn map_in_order_with<S: Send, T: Send, U: Send>(
     map(states, FEW_AHEAD, items, work, sink)
 }
 
-/// Results pile up only behind a slow item, and not before a slow `sink`.
+/// Items and results wait in slots, and `schedule` passes only their numbers. So its threads and
+/// channels are compiled once, and not for each type.
 fn map<S: Send, T: Send, U: Send>(
     states: Vec<S>,
     ahead: usize,
-    items: impl Iterator<Item = Result<T>>,
+    mut items: impl Iterator<Item = Result<T>>,
     work: impl Fn(&mut S, T) -> Result<U> + Sync,
     mut sink: impl FnMut(U) -> Result<()>,
 ) -> Result<()> {
-    const LOST: &str = "a worker thread died; please report this with the input";
-    let ((jobs, queue), (replies, results)) = (channel::<(usize, Result<T>)>(), channel());
-    let (queue, work, count) = (&Mutex::new(queue), &work, states.len());
+    let states = Vec::from_iter(states.into_iter().map(Mutex::new));
+    let jobs = Slots::new(ahead * states.len());
+    let results = Slots::new(ahead * states.len());
+    let mut has_failed = false;
+    let mut give = |number| {
+        let item = if has_failed { None } else { items.next() };
+        has_failed = item.as_ref().is_some_and(Result::is_err);
+        item.map(|item| jobs.put(number, item)).is_some()
+    };
+    let run = |worker: usize, number| {
+        let result = jobs.take(number).and_then(|item| work(&mut lock(&states[worker]), item));
+        results.put(number, result);
+    };
+    schedule(states.len(), ahead, &mut give, &run, &mut |number| sink(results.take(number)?))
+}
+
+/// A panic ends the process, so no lock stays poisoned.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A ring with room for all that can be under way at once.
+struct Slots<T>(Vec<Mutex<Option<Result<T>>>>);
+
+impl<T> Slots<T> {
+    fn new(count: usize) -> Slots<T> {
+        Slots((0..count).map(|_| Mutex::new(None)).collect())
+    }
+
+    fn put(&self, number: usize, value: Result<T>) {
+        *lock(&self.0[number % self.0.len()]) = Some(value);
+    }
+
+    fn take(&self, number: usize) -> Result<T> {
+        lock(&self.0[number % self.0.len()]).take().context(LOST)?
+    }
+}
+
+/// Calls `give` with each number until it returns false, `run` with a worker and each number that was
+/// given, and `take` with each that has run, in order. Results pile up only behind a slow item, and
+/// not before a slow `take`.
+fn schedule(
+    workers: usize,
+    ahead: usize,
+    give: &mut dyn FnMut(usize) -> bool,
+    run: &(dyn Fn(usize, usize) + Sync),
+    take: &mut dyn FnMut(usize) -> Result<()>,
+) -> Result<()> {
+    let (jobs, queue) = channel();
+    let (replies, finished) = channel();
+    let queue = &Mutex::new(queue);
     std::thread::scope(move |scope| {
-        for (mut state, replies) in states.into_iter().zip(std::iter::repeat(replies)) {
+        for (worker, replies) in std::iter::repeat_n(replies, workers).enumerate() {
             scope.spawn(move || {
-                let next_job = || queue.lock().ok()?.recv().ok();
-                while let Some((number, item)) = next_job() {
-                    let result = item.and_then(|item| work(&mut state, item));
+                let next_job = || lock(queue).recv().ok();
+                while let Some(number) = next_job() {
+                    run(worker, number);
                     // Nobody listens once an earlier item has failed.
-                    if replies.send((number, result)).is_err() {
+                    if replies.send(number).is_err() {
                         break;
                     }
                 }
             });
         }
-        let (mut items, mut waiting, mut failed) = (items.fuse(), BTreeMap::new(), false);
-        let (mut given, mut taken) = (0, 0);
+        let mut waiting = BTreeSet::new();
+        let mut has_more = true;
+        let mut given = 0;
+        let mut taken = 0;
         loop {
-            let is_due = waiting.contains_key(&taken);
-            let held_up = if is_due { 0 } else { waiting.len() };
-            while !failed && given - taken < (FEW_AHEAD * count + held_up).min(ahead * count) {
-                let Some(item) = items.next() else { break };
-                failed = item.is_err();
-                jobs.send((given, item)).ok().context(LOST)?;
-                given += 1;
-            }
-            match waiting.remove(&taken) {
-                Some(result) => {
-                    sink(result?)?;
-                    taken += 1;
+            let held_up = if waiting.contains(&taken) { 0 } else { waiting.len() };
+            while has_more && given - taken < (FEW_AHEAD * workers + held_up).min(ahead * workers) {
+                has_more = give(given);
+                if has_more {
+                    jobs.send(given).ok().context(LOST)?;
+                    given += 1;
                 }
-                None if given == taken => return Ok(()),
-                None => waiting.extend([results.recv().context(LOST)?]),
+            }
+            if waiting.remove(&taken) {
+                take(taken)?;
+                taken += 1;
+            } else if given == taken {
+                return Ok(());
+            } else {
+                waiting.insert(finished.recv().context(LOST)?);
             }
         }
     })
+}
+
+/// Runs `work` on so many threads at once, of which this is one.
+pub fn on_threads(threads: usize, work: &(dyn Fn() + Sync)) {
+    std::thread::scope(|scope| {
+        (1..threads).for_each(|_| _ = scope.spawn(work));
+        work();
+    });
 }
 
 /// Collects items into lists of `size`, the last of which may be shorter.

@@ -4,12 +4,12 @@
 //! A job that is ahead of its turn holds its results, and waits once they are too many. No thread
 //! is kept for the sink: whoever has the turn calls it.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Error, Result, bail};
 
-use super::parallel::workers;
+use super::parallel::{on_threads, workers};
 
 /// For one job under way, and again for all that have ended ahead of their turn.
 const MAX_HELD_BYTES: usize = 16 << 20;
@@ -23,20 +23,20 @@ pub fn in_turns<Job: Sync, T: Send>(
     work: impl Fn(&Job, &mut Turn<T>) -> Result<()> + Sync,
     mut sink: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    on_threads(workers(), jobs.len(), &|job, turn| work(&jobs[job], turn), &mut sink)
+    take_turns(workers(), jobs.len(), &|job, turn| work(&jobs[job], turn), &mut sink)
 }
 
 type Work<'a, T> = dyn Fn(usize, &mut Turn<T>) -> Result<()> + Sync + 'a;
 type Sink<'a, T> = dyn FnMut(T) -> Result<()> + Send + 'a;
 
-fn on_threads<T: Send>(
+fn take_turns<T: Send>(
     threads: usize,
     jobs: usize,
     work: &Work<T>,
     sink: &mut Sink<T>,
 ) -> Result<()> {
     let state =
-        State { sink, begun: 0, turn: 0, ended: BTreeMap::new(), ended_bytes: 0, failure: None };
+        State { sink, begun: 0, turn: 0, ended: VecDeque::new(), ended_bytes: 0, failure: None };
     let queue = Queue { state: Mutex::new(state), moved: Condvar::new() };
     let take_jobs = || {
         while let Some(job) = queue.begin().filter(|job| *job < jobs) {
@@ -45,10 +45,7 @@ fn on_threads<T: Send>(
             queue.end(job, Ended { results: turn.held, bytes: turn.bytes, outcome });
         }
     };
-    std::thread::scope(|scope| {
-        (1..threads.min(jobs)).for_each(|_| _ = scope.spawn(take_jobs));
-        take_jobs();
-    });
+    on_threads(threads.min(jobs), &take_jobs);
     queue.lock().failure.take().map_or(Ok(()), Err)
 }
 
@@ -94,7 +91,8 @@ struct State<'s, T> {
     begun: usize,
     /// The job whose results come next.
     turn: usize,
-    ended: BTreeMap<usize, Ended<T>>,
+    /// From the job whose turn it is on. None for one that is still at work.
+    ended: VecDeque<Option<Ended<T>>>,
     ended_bytes: usize,
     failure: Option<Error>,
 }
@@ -133,9 +131,13 @@ impl<'s, T> Queue<'s, T> {
     fn end(&self, job: usize, ended: Ended<T>) {
         let state = &mut *self.lock();
         state.ended_bytes += ended.size();
-        state.ended.insert(job, ended);
+        let place = job - state.turn;
+        if state.ended.len() <= place {
+            state.ended.resize_with(place + 1, || None);
+        }
+        state.ended[place] = Some(ended);
         while state.failure.is_none()
-            && let Some(due) = state.ended.remove(&state.turn)
+            && let Some(due) = state.ended.pop_front_if(|first| first.is_some()).flatten()
         {
             state.ended_bytes -= due.size();
             let sunk = due.results.into_iter().try_for_each(&mut state.sink);
@@ -165,7 +167,7 @@ mod tests {
                 results.push(result);
                 Ok(())
             };
-            let failure = on_threads(threads, 400, &work, &mut keep).unwrap_err();
+            let failure = take_turns(threads, 400, &work, &mut keep).unwrap_err();
             assert_eq!((failure.to_string(), results), ("job 300".into(), Vec::from_iter(0..903)));
         }
     }
@@ -189,7 +191,7 @@ mod tests {
                 sunk.fetch_add(1, SeqCst);
                 Ok(())
             };
-            on_threads(2, 200, &work, &mut count).unwrap();
+            take_turns(2, 200, &work, &mut count).unwrap();
             assert_eq!(sunk.into_inner(), 200 * results_of_a_job);
         }
     }
