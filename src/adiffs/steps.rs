@@ -1,6 +1,7 @@
 //! Several actions on one element, which may come in any order, and what they add up to.
 
 use crate::base::model::{Action, History, Start, Time, Versions};
+use crate::base::sys::order::Order;
 
 /// Orders actions whose versions are the same: a time, and a sequence of the feed.
 pub type Moment = (Option<Time>, Option<u64>);
@@ -75,7 +76,7 @@ impl Steps {
     /// Of several changesets, what one of the steps shows does not lie between. And only a
     /// changeset's adiff says what it created.
     pub fn history(&mut self, is_one_changeset: bool) -> History {
-        self.each.sort_by_key(|step| step.ends);
+        self.each.order_by_key(|step| step.ends);
         let (mut all, mut so_far) = (History::default(), None::<Versions>);
         for Step { versions: next, history, .. } in &self.each {
             match so_far {

@@ -10,6 +10,7 @@ use super::kinship::{self, Things};
 use super::tags::is_bare;
 use super::{Change, Changes, Did, Thing, junctions, members, routes};
 use crate::base::model::{Action, Key, Kind};
+use crate::base::sys::order::Order;
 
 impl<'a> Changes<'a> {
     /// `actions` are one changeset's, with at most one for each element.
@@ -19,7 +20,7 @@ impl<'a> Changes<'a> {
         let has_kin = things.values().any(Thing::has_kin);
         let (mut parents, mut idle, mut followers) = (Vec::new(), Vec::new(), Vec::new());
         let mut sorted = Vec::from_iter(actions);
-        sorted.sort_by_key(|action| action.key());
+        sorted.order_by_key(|action| action.key());
         for &action in &sorted {
             let key = action.key();
             let mut thing = things.remove(&key).unwrap_or_else(|| Thing::new(action));
@@ -103,7 +104,7 @@ fn family<'a>(key: Key, things: &mut Things<'a>) -> Vec<Thing<'a>> {
         waiting.extend(thing.origins.iter().chain(&thing.heirs).map(|kin| kin.action.key()));
         found.push(thing);
     }
-    found.sort_by_key(|thing| {
+    found.order_by_key(|thing| {
         (thing.action.old.is_none(), thing.action.side(1).is_none(), thing.action.key())
     });
     found
@@ -149,7 +150,7 @@ fn gather_outlines<'a>(
         change.place.add(outline.place);
     }
     for change in all.values_mut() {
-        change.parts.sort_by_key(|part| part.key());
+        change.parts.order_by_key(|part| part.key());
         change.parts.dedup_by_key(|part| part.key());
     }
 }

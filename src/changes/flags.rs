@@ -9,6 +9,7 @@ use super::harm::{self, Loss};
 use super::{Changes, Did, Thing};
 use crate::base::geometry::between;
 use crate::base::model::{Action, Junction, Key, Kind, Location};
+use crate::base::sys::order::Order;
 
 pub const NAMES: [&str; 15] = [
     "renamed",
@@ -76,7 +77,7 @@ pub fn of_losses(changes: &Changes, losses: &[Loss]) -> Vec<Flag> {
     });
     let flagged = losses.iter().filter(|loss| loss.is_flagged);
     let mut flags = Vec::from_iter(flagged.map(flag).chain(entered));
-    flags.sort_by_key(|flag| flag.key);
+    flags.order_by_key(|flag| flag.key);
     flags
 }
 

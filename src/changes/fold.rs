@@ -7,6 +7,7 @@ use super::tables::{Row, Table};
 use super::tags::{is_bookkeeping, name};
 use super::{Change, Changes, Did};
 use crate::base::model::{Key, Kind};
+use crate::base::sys::order::Order;
 
 /// Changes that are alike are folded from this many on.
 const LEAST_REPEATS: usize = 3;
@@ -83,6 +84,6 @@ pub fn fold<'a>(changes: &'a Changes<'a>, is_flagged: impl Fn(Key) -> bool) -> V
             ));
         }
     }
-    folds.sort_by_key(|(rank, _)| *rank);
+    folds.order_by_key(|(rank, _)| *rank);
     folds.into_iter().map(|(_, fold)| fold).collect()
 }

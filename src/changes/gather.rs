@@ -10,6 +10,7 @@ use super::Changeset;
 use crate::adiffs::steps::Steps;
 use crate::base::format::adiff::{Maker, Reader};
 use crate::base::model::{Action, Author, Key, Start};
+use crate::base::sys::order::Order;
 
 /// Memory holds each element's first old side and its last new one.
 #[derive(Default)]
@@ -133,7 +134,7 @@ impl Gathering {
         if !self.places.is_empty() {
             let all = actions.drain(..).zip(authors.drain(..));
             let mut lasting = Vec::from_iter(all.filter(|(action, _)| !action.is_void()));
-            lasting.sort_by_key(|(action, _)| action.key());
+            lasting.order_by_key(|(action, _)| action.key());
             (*actions, *authors) = lasting.into_iter().unzip();
         }
         self.changeset

@@ -13,6 +13,7 @@ use super::words::line_name;
 use super::{Change, Changes, Did, Thing};
 use crate::base::format::svg::shorten;
 use crate::base::model::{Action, Key};
+use crate::base::sys::order::Order;
 
 const MAX_CLAUSES: usize = 3;
 /// The kinds of thing that one clause names.
@@ -174,7 +175,7 @@ impl Headline {
 /// The loss that tells most of each thing, by their keys.
 pub fn worst_by_thing<'a>(losses: impl Iterator<Item = &'a Loss<'a>>) -> Vec<&'a Loss<'a>> {
     let mut losses = Vec::from_iter(losses);
-    losses.sort_by(|a, b| {
+    losses.order_by(|a, b| {
         a.thing.key().cmp(&b.thing.key()).then(b.finding.cost.total_cmp(&a.finding.cost))
     });
     losses.dedup_by_key(|loss| loss.thing.key());
@@ -182,7 +183,7 @@ pub fn worst_by_thing<'a>(losses: impl Iterator<Item = &'a Loss<'a>>) -> Vec<&'a
 }
 
 fn heaviest_first<T>(list: &mut [(Weight, T)]) {
-    list.sort_by(|(a, _), (b, _)| {
+    list.order_by(|(a, _), (b, _)| {
         b.is_flagged.cmp(&a.is_flagged).then(b.houses.total_cmp(&a.houses))
     });
 }

@@ -2,7 +2,7 @@
 //! are not labelled.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -27,7 +27,7 @@ pub fn read_changeset(adiff: &Path, id: u32) -> Result<Changeset> {
 }
 
 /// All the changesets of some adiffs.
-pub fn read_changesets(adiffs: &[impl AsRef<Path> + Sync]) -> Result<Vec<Changeset>> {
+pub fn read_changesets(adiffs: &[PathBuf]) -> Result<Vec<Changeset>> {
     let mut all = Vec::new();
     let keep = |changeset| {
         all.push(changeset);
@@ -40,7 +40,7 @@ pub fn read_changesets(adiffs: &[impl AsRef<Path> + Sync]) -> Result<Vec<Changes
 /// Calls `work` for each changeset on all cores, and `sink` for the results in order. `work` also
 /// says about how many bytes a result holds. Returns the changesets whose edits cancel out.
 pub fn map_changesets<T: Send>(
-    adiffs: &[impl AsRef<Path> + Sync],
+    adiffs: &[PathBuf],
     work: impl Fn(Changeset) -> (T, usize) + Sync,
     sink: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<Vec<u32>> {

@@ -11,6 +11,7 @@ use super::edits::Edits;
 use super::tags::{have_same_name, is_bookkeeping, main_tag};
 use crate::base::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_closed};
 use crate::base::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
+use crate::base::sys::order::Order;
 
 /// How far a thing may lie from its successor, with the same name and without a name.
 pub(super) const NAMED_METRES: f64 = 100.0;
@@ -126,7 +127,7 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
         let fitting = fitting.into_iter().filter(|(evidence, _)| *evidence == strongest);
         let mut fitting =
             Vec::from_iter(fitting.map(|(_, new)| (flat_metres(old.middle(), new.middle()), new)));
-        fitting.sort_by(|a, b| a.0.total_cmp(&b.0));
+        fitting.order_by(|a, b| a.0.total_cmp(&b.0));
         match fitting[..] {
             [(best, _), (second, _), ..] if second <= 2.0 * best => {}
             [(metres, new), ..] => pairs.push(Pair {
@@ -140,7 +141,7 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
     });
     // One takes the place of one, so that a heap of deletions is not hidden behind it. Only
     // those that had its name can all have been that thing.
-    pairs.sort_by(|a, b| {
+    pairs.order_by(|a, b| {
         a.evidence.cmp(&b.evidence).then(a.metres.total_cmp(&b.metres)).then(a.keys.cmp(&b.keys))
     });
     let mut taken = FxHashSet::default();

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -45,7 +45,7 @@ struct Shown {
 }
 
 /// Writes to stdout.
-pub fn run(adiffs: &[impl AsRef<Path> + Sync], options: &Options) -> Result<()> {
+pub fn run(adiffs: &[PathBuf], options: &Options) -> Result<()> {
     let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let is_coloured = wants_colour && std::io::stdout().is_terminal();
     let mut output = Output::stdout(false)?;

@@ -1,7 +1,7 @@
 //! Sums up each changeset of some adiffs in one JSON object. `docs/review.md` has the fields.
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -18,7 +18,7 @@ const CHANGE_BYTES: usize = 128;
 
 /// Prints one line for each changeset, by id. Memory holds a few changesets for each core, the
 /// summaries, and the id or name of each thing that their lines count.
-pub fn run(adiffs: &[impl AsRef<Path> + Sync]) -> Result<()> {
+pub fn run(adiffs: &[PathBuf]) -> Result<()> {
     let tally = |changeset: Changeset| {
         let changes = Changes::of(&changeset.actions);
         let tally = Tally::of(&changeset, &changes, &harm::losses(&changes));

@@ -8,6 +8,7 @@ use super::words::kind;
 use super::{Did, Kin, Thing, Tie, place};
 use crate::base::format::svg::distance_text;
 use crate::base::model::{Key, Kind, TagChanges, tag_changes};
+use crate::base::sys::order::Order;
 
 /// A tag or a member, before and after.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,7 +93,7 @@ impl<'a> Thing<'a> {
                 values: values.map(|value| value.map(String::from)),
             };
             let mut rows = Vec::from_iter(changes.into_iter().map(row));
-            rows.sort_by_key(|row| (is_bookkeeping(&row.key), row.key != "name"));
+            rows.order_by_key(|row| (is_bookkeeping(&row.key), row.key != "name"));
             Table { against: origin.map(|origin| origin.action.key()), rows }
         };
         self.tag_changes().into_iter().map(table).collect()

@@ -1,7 +1,7 @@
 //! Turns an adiff into GeoJSON features, one for each side of each action.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -17,7 +17,7 @@ use crate::base::sys::input::Input;
 use crate::base::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
-pub fn run(adiffs: &[impl AsRef<Path> + Sync], collection: bool) -> Result<()> {
+pub fn run(adiffs: &[PathBuf], collection: bool) -> Result<()> {
     let mut output = Output::stdout(false)?;
     let (opening, between, closing) = match collection {
         true => ("{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "]}\n"),

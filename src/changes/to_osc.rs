@@ -1,7 +1,7 @@
 //! Turns an adiff back into a change file, forwards or backwards.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -10,11 +10,12 @@ use crate::base::format::files::{Give, read_each};
 use crate::base::format::osm_xml::{ChangeWriter, Section};
 use crate::base::model::{Action, Element};
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 use crate::base::sys::output::Output;
 
 /// Writes the change file that `adiffs` stand for to stdout, or with `reverse` the one that undoes
 /// it. Elements are sorted, and the steps of each are in the order in which to apply them.
-pub fn run(adiffs: &[impl AsRef<Path> + Sync], reverse: bool) -> Result<()> {
+pub fn run(adiffs: &[PathBuf], reverse: bool) -> Result<()> {
     let mut steps = Vec::new();
     let read = |adiff: &Path, give: &mut Give<Step>| {
         for_each_action(adiff, |action| match action.is_parent() {
@@ -38,9 +39,9 @@ pub fn run(adiffs: &[impl AsRef<Path> + Sync], reverse: bool) -> Result<()> {
     // Changesets overlap in time, so only the versions tell the order.
     if reverse {
         steps.reverse();
-        steps.sort_by_key(|step| (step.element.key(), Reverse(step.rank)));
+        steps.order_by_key(|step| (step.element.key(), Reverse(step.rank)));
     } else {
-        steps.sort_by_key(|step| (step.element.key(), step.rank));
+        steps.order_by_key(|step| (step.element.key(), step.rank));
     }
     let mut writer = ChangeWriter::new(Output::stdout(false)?, "adiff-to-osc");
     steps.iter().try_for_each(|step| writer.element(step.section, &step.element))?;

@@ -15,6 +15,7 @@ use crate::base::format::state::{MAX_STATE_BYTES, State};
 use crate::base::model::{Element, Time};
 use crate::base::sys::input::read_text;
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 use crate::base::sys::output::Output;
 use crate::base::sys::parallel::map_in_order_with;
 
@@ -138,7 +139,7 @@ impl Osmdbt {
             }
         }
         let mut entries: Vec<Entry> = logged.into_iter().map(|(_, entry)| entry).collect();
-        entries.sort_unstable();
+        entries.order();
         entries.dedup_by_key(|entry| (entry.key, entry.version));
         Ok(entries)
     }

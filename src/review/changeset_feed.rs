@@ -11,6 +11,7 @@ use crate::base::format::changesets::{self, Comment, Listing};
 use crate::base::format::state::State;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 use crate::feed::{CONNECTIONS, Feed, Replies, Reply, ask_each};
 use crate::run::stage::Stage;
 
@@ -92,7 +93,7 @@ impl<'a> Reading<'a> {
             Owed::FeedFile(sequence) if debt.is_due(time) => Some((sequence, debt)),
             _ => None,
         }));
-        due.sort_by_key(|(_, debt)| debt.run);
+        due.order_by_key(|(_, debt)| debt.run);
         Ok(Reading { stage, feed, newest, is_wanted, store, due, failure: None })
     }
 

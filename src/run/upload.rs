@@ -12,6 +12,7 @@ use super::settings::Settings;
 use super::stage::{Lock, MergeLock, Progress, Remote, Stage, Transition, Upload};
 use crate::base::format::state::State;
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 
 /// How long a step waits for another of its kind, before it leaves the work to that.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
@@ -120,7 +121,7 @@ fn send(bucket: &Bucket, stage: &Stage, survey: &Survey, remote: Remote) -> Resu
         .filter(|_| due.contains(&Entry::IndexState));
     let packs = place.is_some_and(|place| place.keeps_headers());
     let headers = |entry: &Entry| (entry.wave(), packs && entry.is_of_site());
-    due.sort_by_key(headers);
+    due.order_by_key(headers);
     for group in due.chunk_by(|a, b| headers(a) == headers(b)) {
         if !job.outbox.send(rclone, group, packs && group[0].is_of_site())? {
             return Err(unreachable(bucket, rclone));

@@ -11,6 +11,7 @@ use super::leftovers::Leftovers;
 use super::{Withdrawal, review};
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
+use crate::base::sys::order::Order;
 use crate::base::sys::publish;
 use crate::run::bucket::{Entry, Failure, Rclone};
 use crate::run::stage::Lock;
@@ -121,7 +122,7 @@ impl Withdrawal<'_> {
             let hidden = self.withdrawn.hide_in_draft(&remote.copies.join(entry.path()));
             hidden.map_err(|error| leftovers.add(error)).is_ok()
         });
-        adiffs.sort_unstable();
+        adiffs.order();
         if remote.is_current {
             for (changeset, path) in located(&adiffs, remote.copies) {
                 self.stage.review().redo(&self.stage.merge_lock()?, changeset, &path)?;

@@ -4,7 +4,7 @@
 mod drafts;
 mod unlabelled;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -31,7 +31,7 @@ pub fn part_name(changeset: u32, sequence: u64) -> String {
 }
 
 /// Writes `folder/<changeset>.adiff` from some adiffs, oldest first, and prints the paths.
-pub fn run(adiffs: &[impl AsRef<Path>], folder: &Path, options: &Options) -> Result<()> {
+pub fn run(adiffs: &[PathBuf], folder: &Path, options: &Options) -> Result<()> {
     let mut batch = Batch::beside(&folder.join("split-adiff"))?;
     let (mut drafts, mut paths) = (Drafts::new(batch.scratch(), options.gzip), Vec::new());
     adiffs.iter().try_for_each(|adiff| distribute(adiff.as_ref(), batch.scratch(), &mut drafts))?;

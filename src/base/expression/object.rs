@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use crate::base::format::changesets::Comment;
 use crate::base::geometry::Shape;
 use crate::base::model::Element;
+use crate::base::sys::order::Order;
 
 /// An element in one state. Its geometry is built only if something asks for it.
 pub struct Object<'a> {
@@ -50,7 +51,7 @@ pub struct Metadata {
 impl Metadata {
     pub fn of(comment: Comment) -> Metadata {
         let mut hashtags = Vec::from_iter(comment.hashtags().iter().map(|tag| tag.to_lowercase()));
-        hashtags.sort_unstable();
+        hashtags.order();
         hashtags.dedup();
         Metadata { hashtags, comment: Some(comment) }
     }

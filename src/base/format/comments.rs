@@ -9,6 +9,7 @@ use super::changesets::{self, Comment};
 use super::summary::Summary;
 use crate::base::sys::AtPath;
 use crate::base::sys::input::{Input, is_stdin};
+use crate::base::sys::order::Order;
 
 type Wanted = FxHashMap<u32, Option<Comment>>;
 
@@ -26,7 +27,7 @@ fn read(path: &Path, wanted: &mut Wanted) -> Result<()> {
     if !is_stdin(path) && path.is_dir() {
         let entries = std::fs::read_dir(path).at(path)?.map(|entry| Ok(entry?.path()));
         let mut paths: Vec<PathBuf> = entries.collect::<std::io::Result<_>>().at(path)?;
-        paths.sort();
+        paths.order();
         let holds_changesets = |path: &&PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             !name.starts_with('.')

@@ -11,6 +11,7 @@ pub(crate) mod ledger;
 pub mod log;
 pub(crate) mod mapping;
 pub mod meter;
+pub mod order;
 pub mod output;
 pub mod parallel;
 pub mod pattern;

@@ -4,7 +4,7 @@ mod criteria;
 mod marks;
 
 use std::cell::LazyCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,7 +42,7 @@ pub struct Options {
 }
 
 /// Writes the kept actions of all `adiffs` to stdout as one adiff, with the first one's `<meta>`.
-pub fn run(adiffs: &[impl AsRef<Path> + Sync], options: &Options) -> Result<()> {
+pub fn run(adiffs: &[PathBuf], options: &Options) -> Result<()> {
     options.criteria.filter.refuse_metadata()?;
     let picker = Picker { options, region: options.area.as_ref().map(Area::region).transpose()? };
     let mut output = Output::stdout(options.gzip)?;

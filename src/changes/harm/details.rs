@@ -3,6 +3,7 @@
 use super::spelling::Difference;
 use super::{Damage, Finding, Retagging, kinds};
 use crate::base::model::Action;
+use crate::base::sys::order::Order;
 use crate::changes::Thing;
 use crate::changes::direction::{has_direction, is_directed, one_way};
 use crate::changes::tags::{is_coast, is_main_key, is_name_key, is_telling};
@@ -86,7 +87,7 @@ pub fn lost(edit: &Retagging, is_told: impl Fn(&str) -> bool) -> Option<Finding>
         is_detail && !is_free && new.is_none_or(|new| !is_kept(key, old, new)) && !has_moved()
     };
     let mut lost = Vec::from_iter(edit.former_tags().filter(is_lost));
-    lost.sort_by(|a, b| share(b.0).total_cmp(&share(a.0)));
+    lost.order_by(|a, b| share(b.0).total_cmp(&share(a.0)));
     let damage = match edit.new.tags.get(lost.first()?.0) {
         Some(_) => Damage::Overwritten,
         None => Damage::Stripped,

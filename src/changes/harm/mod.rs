@@ -27,6 +27,7 @@ use super::tags::{is_bare, is_telling};
 use super::words::line_name;
 use super::{Changes, Did, Edits, Kin, Thing, Tie};
 use crate::base::model::{Action, Element, Key, Kind};
+use crate::base::sys::order::Order;
 
 /// Mild findings raise their flag once they cost this much together.
 const NOTABLE_HOUSES: f64 = 2.5;
@@ -99,7 +100,7 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
         };
         losses.extend(found.into_iter().map(loss));
     }
-    losses.sort_by_key(|loss| loss.object.key());
+    losses.order_by_key(|loss| loss.object.key());
     weigh_together(&mut losses);
     settle_flags(&mut losses);
     losses
@@ -166,7 +167,7 @@ fn of_thing(thing: &Thing, edits: &Edits, worth: &dyn Fn() -> f64) -> Vec<Findin
 fn deleted(old: &Element, worth: f64) -> Finding {
     let mut real = Vec::from_iter(old.tags.iter().filter(|tag| is_telling(*tag)));
     // What it was comes before where it was.
-    real.sort_by_key(|(key, _)| (*key != "name", key.contains(':')));
+    real.order_by_key(|(key, _)| (*key != "name", key.contains(':')));
     let shown = Vec::from_iter(real.iter().take(3).map(|(key, value)| format!("{key}={value}")));
     let detail = shown.join(", ") + if real.len() > shown.len() { ", …" } else { "" };
     Finding::new(Damage::Deleted, worth, detail)

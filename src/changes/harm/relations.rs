@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Damage, Finding};
 use crate::base::geometry::{flat_metres, is_area_relation};
 use crate::base::model::{Kind, Line, Location, Placed, Vertex};
+use crate::base::sys::order::Order;
 use crate::changes::tags::is_track_role;
 
 /// Bounds the search for a gap.
@@ -59,7 +60,7 @@ fn gap(old: &Placed, new: &Placed) -> Option<Location> {
     let ends =
         new.iter().flat_map(|(way, line)| ends(line).into_iter().flatten().map(|at| (at, *way)));
     let mut ends = Vec::from_iter(ends.filter(|(at, _)| is_loose.contains(at)));
-    ends.sort_by_key(|end| (was_loose.contains(&end.0), *end));
+    ends.order_by_key(|end| (was_loose.contains(&end.0), *end));
     let fresh = ends.iter().filter(|(at, _)| !was_loose.contains(at)).count();
     ends.truncate(if fresh > 0 { fresh } else { ends.len() }.min(MAX_GAP_ENDS));
     let metres = |&(at, way): &(Location, u64)| {

@@ -10,6 +10,7 @@ use super::role::Role;
 use crate::base::format::svg::{FAINT_INK, INK, Svg, distance_text, round_step};
 use crate::base::geometry::{Region, Shape};
 use crate::base::model::{Action, Author, Bounds, Element, Key, Kind, Member, Placed};
+use crate::base::sys::order::Order;
 
 pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &str) -> String {
     let mut svg = Svg::inner(PANEL_WIDTH, PANEL_HEIGHT, attributes);
@@ -23,7 +24,7 @@ pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &
     picture.tiles.inspect(|tiles| tiles.draw(&mut svg, frame));
     let view = Region::new(vec![frame.surroundings().to_polygon()]);
     let mut layers: Vec<&Action> = picture.actions.clone();
-    layers.sort_by_key(|action| (std::cmp::Reverse(action.key().kind), Role::of(action)));
+    layers.order_by_key(|action| (std::cmp::Reverse(action.key().kind), Role::of(action)));
     for action in layers {
         let ((old, new), role) = (action.sides(), Role::of(action));
         if let Some(old) = old

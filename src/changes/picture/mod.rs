@@ -8,7 +8,7 @@ mod role;
 mod sheet;
 mod tiles;
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -20,13 +20,14 @@ pub use self::tiles::Tiles;
 use super::flags::{self, Flag};
 use super::{Changes, read_changesets};
 use crate::base::model::{Action, Key, Location};
+use crate::base::sys::order::Order;
 use crate::base::sys::output::print;
 use crate::changes;
 
 const MAX_VIEWS: usize = 4;
 
 /// Writes a self-contained SVG to stdout. The adiff is held in memory.
-pub fn run(adiffs: &[impl AsRef<Path> + Sync], tiles: Option<&Tiles>) -> Result<()> {
+pub fn run(adiffs: &[PathBuf], tiles: Option<&Tiles>) -> Result<()> {
     let changesets = read_changesets(adiffs)?;
     let changes =
         Vec::from_iter(changesets.iter().map(|changeset| Changes::of(&changeset.actions)));
@@ -74,7 +75,7 @@ impl<'a> Picture<'a> {
         }
         let actions = Vec::from_iter(changes.iter().flat_map(|changes| changes.edits.actions));
         // Deletions can be many, and would bury the rest.
-        flagged.sort_by_key(|(action, _)| !action.new.element.visible);
+        flagged.order_by_key(|(action, _)| !action.new.element.visible);
         let numbers: FxHashMap<_, _> =
             flagged.iter().map(|(action, _)| action.key()).zip(1..).collect();
         let places = places::find(changes, |key| numbers.contains_key(&key));

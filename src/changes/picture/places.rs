@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::base::geometry::METRES_PER_DEGREE;
 use crate::base::model::{Action, Bounds, Key, Kind, Location};
+use crate::base::sys::order::Order;
 use crate::changes::{self, Change, Changes};
 
 /// Edits within this distance share a map, whatever lies between them.
@@ -65,7 +66,7 @@ pub fn find(changes: &[Changes], is_flagged: impl Fn(Key) -> bool) -> Vec<Place>
     let (large, small): (Vec<_>, Vec<_>) =
         spots.into_iter().partition(|spot| metres_across(spot.bounds) > ONE_PLACE_METRES);
     let mut places = [clusters(large, 2.0), clusters(small, 1.0)].concat();
-    places.sort_by_key(|place| Reverse((place.flagged, place.edits)));
+    places.order_by_key(|place| Reverse((place.flagged, place.edits)));
     places
 }
 

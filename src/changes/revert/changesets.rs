@@ -1,7 +1,7 @@
 //! Reads the changesets that are to be undone, and puts them in order.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
@@ -10,7 +10,7 @@ use crate::base::model::Key;
 use crate::changes::{Changeset, Gathering, read_changesets};
 
 /// A file that is named after one of its changesets is all that one's.
-pub fn read(adiffs: &[impl AsRef<Path> + Sync]) -> Result<Vec<Changeset>> {
+pub fn read(adiffs: &[PathBuf]) -> Result<Vec<Changeset>> {
     let mut files = Vec::<Vec<Changeset>>::new();
     for changeset in read_changesets(adiffs)? {
         match files.last_mut().filter(|file| file[0].file == changeset.file) {

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::map::LooseNode;
 use crate::base::geometry::Zone;
 use crate::base::model::{Action, Element, Key, Kind, Placed, Start, Time};
+use crate::base::sys::order::Order;
 use crate::changes::Changeset;
 
 pub struct Knowledge<'a> {
@@ -43,7 +44,7 @@ impl<'a> Knowledge<'a> {
             edits.entry(action.key()).or_default().push(action);
             held.extend(action.old.iter().flat_map(|old| old.element.children()));
         }
-        edits.values_mut().for_each(|edits| edits.sort_by_key(|edit| edit.new.element.rank()));
+        edits.values_mut().for_each(|edits| edits.order_by_key(|edit| edit.new.element.rank()));
         let firsts = FxHashMap::from_iter(changesets.iter().flat_map(|changeset| {
             let start = start_of(changeset);
             changeset.actions.iter().map(move |action| (action.key(), (action, start)))

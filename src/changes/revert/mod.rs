@@ -66,7 +66,7 @@ impl Step {
 }
 
 /// Writes to stdout, and says on stderr what is undone and what is left.
-pub fn run(database: &Path, adiffs: &[impl AsRef<Path> + Sync], options: &Options) -> Result<()> {
+pub fn run(database: &Path, adiffs: &[PathBuf], options: &Options) -> Result<()> {
     let opened = Database::open(database)?;
     let snapshot = opened.snapshot()?;
     let zone = snapshot.zone()?.map(|text| zone::parse(&text)).transpose();

@@ -9,6 +9,7 @@ use super::map::Map;
 use super::stored::is_edited_since;
 use crate::base::geometry::{Shape, between, flat_metres, is_area_way, is_closed};
 use crate::base::model::{Action, Element, Key, Kind, Location, Placed, Time};
+use crate::base::sys::order::Order;
 use crate::changes::ground::{REDRAWN_METRES, Segments};
 use crate::changes::heirs::{self, Heir};
 use crate::changes::tags::main_tag;
@@ -79,7 +80,7 @@ pub fn of(former: &Placed, since: Time, map: &Map) -> Result<Vec<Piece>> {
     }));
     pieces.extend(now.iter().map(own));
     let mut pieces = Vec::from_iter(pieces.into_iter().map(|it| (position(&it, &line), it)));
-    pieces.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+    pieces.order_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
     Ok(pieces.into_iter().map(|(_, piece)| piece).collect())
 }
 

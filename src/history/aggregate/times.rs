@@ -8,6 +8,7 @@ use jiff::Span;
 use super::View;
 use crate::base::model::Time;
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 use crate::base::sys::usage::usage;
 
 const MAX_TIMESTAMPS: usize = 1_000_000;
@@ -57,7 +58,7 @@ pub fn resolve(
             series(start.unwrap_or(first), end.unwrap_or(last), period).map_err(usage)?
         }
     };
-    list.sort_unstable();
+    list.order();
     list.dedup();
     if view == View::Contribution && list.len() < 2 {
         note!("a single timestamp holds no contributions; give --time START/END");

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::{ApiDatabase, Explain};
 use crate::base::model::{Author, Body, Element, Kind, Location, Member, TagsBuilder, Time};
+use crate::base::sys::order::Order;
 use crate::osmdbt::format::log::Entry;
 
 /// One unchanging state of the tables.
@@ -109,7 +110,7 @@ impl History<'_> {
             tags.push((index, text(row, 1)?, text(row, 2)?));
             Ok(())
         })?;
-        tags.sort_unstable();
+        tags.order();
         let mut builder = TagsBuilder::default();
         for own in tags.chunk_by(|a, b| a.0 == b.0) {
             own.iter().for_each(|(_, key, value)| builder.push(key, value));
@@ -139,7 +140,7 @@ impl History<'_> {
                 })?;
             }
         }
-        children.sort_by_key(|child| (child.0, child.1));
+        children.order_by_key(|child| (child.0, child.1));
         for own in children.chunk_by(|a, b| a.0 == b.0) {
             found[own[0].0].0.body = match kind {
                 Kind::Way => Body::Way(own.iter().map(|child| child.2.key().id).collect()),

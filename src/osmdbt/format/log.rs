@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use crate::base::model::{Key, Kind, Time};
 use crate::base::sys::input::read_text;
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 
 const MAX_LOG_BYTES: u64 = 16 << 30;
 
@@ -63,9 +64,7 @@ pub fn lsn_of_name(name: &str) -> Option<Lsn> {
 
 /// By name, but with the LSNs of one second compared as numbers.
 pub fn sort_names(names: &mut [String]) {
-    names.sort_by_cached_key(|name| {
-        (name.split("-lsn-").next().map(str::to_owned), lsn_of_name(name))
-    });
+    names.order_by_key(|name| (name.split("-lsn-").next().map(str::to_owned), lsn_of_name(name)));
 }
 
 /// The new versions in a log, each with its LSN.

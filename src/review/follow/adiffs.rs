@@ -10,6 +10,7 @@ use super::missing;
 use super::scope::Scope;
 use super::source::Source;
 use crate::base::sys::log::note;
+use crate::base::sys::order::Order;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish;
 use crate::changes::clip::Scan;
@@ -93,7 +94,7 @@ fn due(memory: &Memory, scope: &Scope, source: &Source, time: FeedTime) -> Resul
         }
     }
     let turn = |request: &Request| (missing::is_wide(&request.followed), request.debt.run);
-    due.sort_by_key(turn);
+    due.order_by_key(turn);
     if !source.has_worked()
         && let Some(first) = due.chunk_by_mut(|a, b| turn(a) == turn(b)).next()
     {

@@ -13,6 +13,7 @@ use super::stored::Stored;
 use super::table::{Table, TableId};
 use crate::base::model::Key;
 use crate::base::sys::ledger::Direction;
+use crate::base::sys::order::Order;
 
 /// By object and changeset, but for the creations in spans.
 const EDITS: Table<(Object, u32), EditWords> = Table::new(TableId::Edits);
@@ -76,7 +77,7 @@ impl Memory<'_> {
             chain.extend(Edit::from_words(object, changeset, &words));
         }
         chain.extend(self.creation(object)?);
-        chain.sort_by_key(|edit| edit.version);
+        chain.order_by_key(|edit| edit.version);
         Ok(chain)
     }
 

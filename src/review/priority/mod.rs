@@ -16,6 +16,7 @@ use super::memory::records::{Past, Signs};
 use super::memory::runs::Run;
 use crate::base::format::changesets::Comment;
 use crate::base::model::Time;
+use crate::base::sys::order::Order;
 use crate::changes::words::counted;
 
 /// About a fifth of a site's changesets lie above this.
@@ -147,7 +148,7 @@ pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<Str
         reasons.push((if is_telling { f64::MAX } else { lift }, reason));
     }
     reasons.retain(|(effect, _)| *effect >= LEAST_EFFECT);
-    reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
+    reasons.order_by(|a, b| b.0.total_cmp(&a.0));
     if priority >= LOOK_FIRST && reasons.is_empty() {
         reasons.push((0.0, "it is less like ordinary work than most changesets here".into()));
     }

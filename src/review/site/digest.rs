@@ -13,6 +13,7 @@ use super::settings::SiteSettings;
 use super::succession::Succession;
 use crate::base::format::summary::Summary;
 use crate::base::model::{Action, Key, Kind};
+use crate::base::sys::order::Order;
 use crate::changes::direction::is_directed;
 use crate::changes::filter::Candidate;
 use crate::changes::summary::Tally;
@@ -187,6 +188,6 @@ fn names(actions: &[Action], flagged: &FxHashSet<Key>) -> Vec<String> {
         }
     }
     let mut names = Vec::from_iter(ranks);
-    names.sort_by_key(|(_, rank)| *rank);
+    names.order_by_key(|(_, rank)| *rank);
     names.into_iter().map(|(name, _)| name.to_owned()).collect()
 }

@@ -26,6 +26,7 @@ pub use self::remotes::UsedRemote;
 pub use self::survey::Survey;
 use super::stage::{MergeLock, Stage};
 use crate::base::format::state::State;
+use crate::base::sys::order::Order;
 use crate::base::sys::place::lies_in;
 use crate::base::sys::publish::{self, Batch};
 use crate::base::sys::{AtPath, if_present};
@@ -105,7 +106,7 @@ impl<'a> Bucket<'a> {
 
 fn entries_in(root: &Path) -> Result<Vec<Entry>> {
     let mut entries = entries_under(root, "")?;
-    entries.sort_unstable();
+    entries.order();
     Ok(entries)
 }
 

@@ -13,6 +13,7 @@ use anyhow::Result;
 
 use super::{Lock, MergeLock, Stage};
 use crate::adiffs::split::part_name;
+use crate::base::sys::order::Order;
 use crate::base::sys::publish::{self, Batch};
 use crate::base::sys::{AtPath, if_present};
 
@@ -135,6 +136,6 @@ pub fn numbered_entries(folder: &Path, suffix: &str) -> Result<Vec<(u64, fs::Dir
         let number = name.to_str().and_then(|name| name.strip_suffix(suffix)?.parse().ok());
         numbered.extend(number.map(|number| (number, entry)));
     }
-    numbered.sort_unstable_by_key(|(number, _)| *number);
+    numbered.order_by_key(|(number, _)| *number);
     Ok(numbered)
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::model::{Author, Kind, Time};
 use crate::base::sys::checksum;
+use crate::base::sys::order::Order;
 use crate::base::sys::output::Output;
 use crate::base::sys::parallel::batches;
 use crate::database::osmx::{Database, Snapshot};
@@ -41,7 +42,7 @@ fn write_list(snapshot: &Snapshot, path: &Path) -> Result<()> {
         }
     }
     let mut all = Vec::from_iter(changesets);
-    all.sort_unstable();
+    all.order();
     let time = seconds(snapshot.timestamp()?.unwrap_or_default());
     let (nodes, mut node_ids) = snapshot.ids(Kind::Node, true)?;
     let first_node = node_ids.next().transpose()?;

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::base::sys::AtPath;
 use crate::base::sys::input::is_stdin;
+use crate::base::sys::order::Order;
 
 /// `operands`, with each folder replaced by its adiffs in the order of their numbers.
 pub fn with_folders_listed(operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
@@ -56,7 +57,7 @@ fn list(folder: &Path, adiffs: &mut Vec<PathBuf>) -> Result<()> {
             found.push(Entry { number, numbers, path, is_folder });
         }
     }
-    found.sort_unstable();
+    found.order();
     for [first, second] in found.array_windows() {
         // Unnumbered ones sort first, and are as likely to be a copy as a number that is there twice.
         ensure!(

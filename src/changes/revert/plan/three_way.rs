@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::base::model::{Body, Member};
+use crate::base::sys::order::Order;
 use crate::changes::stretches;
 
 /// The API's limit.
@@ -72,7 +73,7 @@ fn list<T: Clone + Ord + Hash>(now: &[T], base: &[T], old: &[T]) -> Option<Vec<T
             .collect()
     }
     let mut all = [hunks(base, now), hunks(base, old)].concat();
-    all.sort_by_key(|(from, to)| (from.start, from.end, *to));
+    all.order_by_key(|(from, to)| (from.start, from.end, *to));
     all.dedup();
     let (mut merged, mut done, mut inserted_at) = (Vec::new(), 0, None);
     for (from, to) in all {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{number, rounded, with_unit};
 use crate::base::format::svg::{FAINT_INK, INK, Svg, round_step, shorten};
 use crate::base::model::Time;
+use crate::base::sys::order::Order;
 use crate::history::aggregate::group::Datum;
 use crate::history::aggregate::tally::Results;
 
@@ -50,7 +51,7 @@ fn series(results: &Results, reducer: usize) -> Vec<Series> {
     let mut all: Vec<Series> = all.into_iter().collect();
     let peak =
         |series: &Series| series.1.iter().fold(0.0, |peak: f64, point| peak.max(point.1.abs()));
-    all.sort_by(|a, b| peak(b).total_cmp(&peak(a)));
+    all.order_by(|a, b| peak(b).total_cmp(&peak(a)));
     all
 }
 

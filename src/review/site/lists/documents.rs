@@ -11,6 +11,7 @@ use super::item::{Item, Items};
 use super::sheets::{Changes, fitting};
 use crate::base::model::Time;
 use crate::base::sys::checksum;
+use crate::base::sys::order::Order;
 use crate::review::memory::list::List;
 use crate::review::memory::listed::{Sheet, Written};
 use crate::review::memory::stored::seconds;
@@ -156,7 +157,7 @@ impl Writer {
             for sheet in &inside[..shown] {
                 items.extend(self.items.of(settings, &self.ids, memory, list, sheet)?);
             }
-            items.sort_by_key(|item| Reverse((item.row.shown.end, item.row.shown.id)));
+            items.order_by_key(|item| Reverse((item.row.shown.end, item.row.shown.id)));
             anyhow::Ok((items, sheets.get(shown).map(|sheet| &*sheet.name)))
         };
         let (items, older) = newest(list.rows_per_sheet())?;

@@ -8,6 +8,7 @@ use askama::Template;
 use rustc_hash::FxHashMap;
 
 use crate::base::format::odd;
+use crate::base::sys::order::Order;
 use crate::review::memory::list::List;
 use crate::review::memory::listed::{Row, Sheet, Shown};
 use crate::review::memory::{FeedIds, Memory};
@@ -96,7 +97,7 @@ impl Items {
                 );
             }
         }
-        items.sort_by_key(|item| Reverse((item.row.shown.end, item.row.shown.id)));
+        items.order_by_key(|item| Reverse((item.row.shown.end, item.row.shown.id)));
         Ok(items)
     }
 }

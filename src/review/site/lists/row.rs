@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::base::format::summary::{State, Summary};
 use crate::base::geometry::middle_and_size;
+use crate::base::sys::order::Order;
 use crate::review::memory::StoredComment;
 use crate::review::memory::listed::{Row, Shown};
 use crate::review::memory::records::{Deleted, Record};
@@ -107,7 +108,7 @@ impl Shown {
 
 fn counts_and_keys(summary: &Summary) -> String {
     let mut keys = Vec::from_iter(&summary.keys);
-    keys.sort_by_key(|(_, count)| Reverse(**count));
+    keys.order_by_key(|(_, count)| Reverse(**count));
     let keys = Vec::from_iter(keys.iter().take(SHOWN_KEYS).map(|(key, _)| key.as_str())).join(", ");
     assets::counts(summary) + if keys.is_empty() { "" } else { " · " } + &keys
 }

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use crate::base::geometry::{Extent, is_area_way, middle_and_size};
 use crate::base::model::{Action, Key, Kind, Location, Placed, Vertex};
+use crate::base::sys::order::Order;
 use crate::changes::direction::one_way;
 use crate::changes::picture::Role;
 use crate::changes::{Change, Place};
@@ -114,7 +115,7 @@ impl Shapes {
         let origin = [project_degrees([lon, 0.0])[0], top.midpoint(bottom)];
         let size = [(width / 360.0 * WORLD).round(), (bottom - top) as f64]
             .map(|size| size.max(LEAST_VIEW));
-        self.all.sort_by_key(|(key, class, _)| (class == "flagged", std::cmp::Reverse(key.kind)));
+        self.all.order_by_key(|(key, class, _)| (class == "flagged", std::cmp::Reverse(key.kind)));
         let paths =
             self.all.into_iter().map(|(key, class, lines)| (key, class, path(&lines, origin)));
         Drawing { paths: paths.collect(), origin, size, bbox }
