@@ -1,5 +1,6 @@
 //! Several actions on one element, which may come in any order, and what they add up to.
 
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, History, Start, Time, Versions};
 use crate::base::sys::order::Order;
 
@@ -46,10 +47,11 @@ impl Steps {
         let has_versions = self.count.and(other.count).is_some();
         let order = |(version, moment): End| (has_versions.then_some(version), moment);
         let takes = [
-            order(other.ends[0]) < order(self.ends[0]),
-            order(other.ends[1]) >= order(self.ends[1]),
+            order(other.ends[Old]) < order(self.ends[Old]),
+            order(other.ends[New]) >= order(self.ends[New]),
         ];
-        self.ends = [0, 1].map(|end| if takes[end] { other.ends[end] } else { self.ends[end] });
+        self.ends =
+            Side::BOTH.map(|side| if takes[side] { other.ends[side] } else { self.ends[side] });
         self.count = self.count.zip(other.count).map(|(ours, theirs)| ours.saturating_add(theirs));
         self.each.extend(other.each);
         takes
@@ -61,7 +63,7 @@ impl Steps {
 
     /// Whether versions are missing between two.
     pub fn has_gap(&self) -> bool {
-        self.count.is_some_and(|count| count < self.ends[1].0.saturating_sub(self.ends[0].0))
+        self.count.is_some_and(|count| count < self.ends[New].0.saturating_sub(self.ends[Old].0))
     }
 
     /// Takes them for the actions of `changeset`, so that a side which another wrote lies between.

@@ -9,6 +9,7 @@ use super::edits::Edits;
 use super::kinship::{self, Things};
 use super::tags::is_bare;
 use super::{Change, Changes, Did, Thing, junctions, members, routes};
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Key, Kind};
 use crate::base::sys::order::Order;
 
@@ -77,13 +78,13 @@ fn is_part(node: &Action, edits: &Edits) -> bool {
     node.key().kind == Kind::Node
         && is_bare(node)
         && has_new_body(node)
-        && (is_on_way(0) || is_on_way(1))
+        && (is_on_way(Old) || is_on_way(New))
 }
 
 fn parts<'a>(way: &Action, edits: &Edits<'a>) -> impl Iterator<Item = &'a Action> {
     // What becomes of a node that it has left to another way belongs to that one.
-    let left = way.nodes(0).iter().filter(|node| edits.ways_on(**node, 1).is_empty());
-    let nodes = left.chain(way.nodes(1));
+    let left = way.nodes(Old).iter().filter(|node| edits.ways_on(**node, New).is_empty());
+    let nodes = left.chain(way.nodes(New));
     nodes.filter_map(|&id| edits.get(Kind::Node.key(id))).filter(|node| is_part(node, edits))
 }
 
@@ -93,7 +94,7 @@ fn is_shaped_by_its_own(way: &Action, edits: &Edits) -> bool {
     let is_edited = |&node: &u64| edits.get(Kind::Node.key(node)).is_some();
     way.key().kind == Kind::Way
         && (parts(way, edits).next().is_some()
-            || way.geometry_changed() && !way.nodes(1).iter().any(is_edited))
+            || way.geometry_changed() && !way.nodes(New).iter().any(is_edited))
 }
 
 /// Takes out the thing of `key`, and all that are tied to it.
@@ -105,7 +106,7 @@ fn family<'a>(key: Key, things: &mut Things<'a>) -> Vec<Thing<'a>> {
         found.push(thing);
     }
     found.order_by_key(|thing| {
-        (thing.action.old.is_none(), thing.action.side(1).is_none(), thing.action.key())
+        (thing.action.old.is_none(), thing.action.side(New).is_none(), thing.action.key())
     });
     found
 }

@@ -8,6 +8,7 @@ use super::direction::has_direction;
 use super::edits::{Edits, is_reversed, vertices};
 use super::{Change, Did, Kin, Place, Thing, Tie, place};
 use crate::base::geometry::{is_area_way, offset};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Kind, Placed, Start, Vertex};
 
 /// OpenStreetMap's feed begins on 2012-09-12. Earlier edits are known only from its history, of
@@ -17,7 +18,7 @@ const FEED_BEGINS: i64 = 1_347_408_000;
 /// Whether the changeset itself changed the position, the nodes or the members.
 pub(super) fn has_new_body(action: &Action) -> bool {
     let body = |side| action.side(side).map(|side| &side.element.body);
-    action.is_edit() && !action.has_hidden_side() && body(0) != body(1)
+    action.is_edit() && !action.has_hidden_side() && body(Old) != body(New)
 }
 
 impl<'a> Thing<'a> {
@@ -78,7 +79,7 @@ impl<'a> Thing<'a> {
 
     /// Of the ground that a way has kept.
     pub fn is_reversed(&self) -> bool {
-        !self.is_id_reused && is_reversed(self.action.nodes(0), self.action.nodes(1))
+        !self.is_id_reused && is_reversed(self.action.nodes(Old), self.action.nodes(New))
     }
 
     /// Those whose ground now runs the other way, where that matters.
@@ -143,21 +144,21 @@ impl<'a> Change<'a> {
         };
         let ways = || self.things.iter().map(|thing| thing.action);
         (self.things.len() > 1 && ways().flat_map(Action::visible_sides).all(is_line))
-            .then(|| [0, 1].map(|side| ways().map(|way| edits.length(way, side)).sum()))
+            .then(|| Side::BOTH.map(|side| ways().map(|way| edits.length(way, side)).sum()))
     }
 
     /// Compares the lines of all its ways together.
     fn add_shape(&mut self) {
         let ways = Vec::from_iter(self.things.iter().filter(|thing| thing.has_comparable_line()));
-        let lines = [0, 1]
+        let lines = Side::BOTH
             .map(|side| Vec::from_iter(ways.iter().map(|way| vertices(way.action.side(side)))));
-        let runs_differently = self.place.add_differences([&lines[0], &lines[1]]);
+        let runs_differently = self.place.add_differences([&lines[Old], &lines[New]]);
         // Ground that came or went with a way is told as that.
         let is_told = self.has(Did::Replaced) || self.has(Did::Created) || self.has(Did::Deleted);
         let is_one_way = self.things.len() == 1;
         if runs_differently && !is_told {
             self.did.insert(if is_shifted(&lines) { Did::Moved } else { Did::Reshaped });
-        } else if is_one_way && !self.has(Did::Reversed) && lines[0] != lines[1] {
+        } else if is_one_way && !self.has(Did::Reversed) && lines[Old] != lines[New] {
             self.did.insert(Did::Nodes);
         }
         if !is_one_way {
@@ -177,7 +178,7 @@ fn add_own_place<'a>(place: &mut Place<'a>, thing: &Thing<'a>) {
         let mut changed = FxHashSet::from_iter(thing.changed_members().into_keys());
         changed.extend(thing.reordered_members());
         changed.extend(thing.side_effects.iter().map(|effect| effect.member()));
-        for side in [0, 1] {
+        for side in Side::BOTH {
             let members = action.side(side).into_iter().flat_map(place::members);
             members
                 .filter(|(key, _)| changed.contains(key))
@@ -188,11 +189,11 @@ fn add_own_place<'a>(place: &mut Place<'a>, thing: &Thing<'a>) {
 
 /// Adds the nodes at which ways end on one side alone.
 fn add_cuts(place: &mut Place, lines: &[Vec<&[Vertex]>; 2]) {
-    let ends = |side: usize| {
+    let ends = |side: Side| {
         lines[side].iter().flat_map(|line| line.first().into_iter().chain(line.last()))
     };
-    for side in [0, 1] {
-        let kept = FxHashSet::from_iter(ends(1 - side).map(|end| end.node));
+    for side in Side::BOTH {
+        let kept = FxHashSet::from_iter(ends(side.other()).map(|end| end.node));
         ends(side)
             .filter(|end| !kept.contains(&end.node))
             .for_each(|end| place.add_line(side, &[*end]));

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tags::is_coast;
 use crate::base::geometry::flat_metres;
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key, Kind, Location, Placed, Vertex};
 
 /// More ways on one node or stretch tell nothing more, and would make the work quadratic.
@@ -32,7 +33,7 @@ pub struct Edits<'a> {
     /// By kind of element.
     lowest_created: [u64; 3],
     /// By way and side. A way is asked for once for each of its pieces.
-    lengths: RefCell<FxHashMap<(Key, usize), f64>>,
+    lengths: RefCell<FxHashMap<(Key, Side), f64>>,
 }
 
 impl<'a> Edits<'a> {
@@ -44,7 +45,7 @@ impl<'a> Edits<'a> {
                 let lowest = &mut lowest_created[action.key().kind as usize];
                 *lowest = action.key().id.min(*lowest);
             }
-            for (side, ways_on) in ways_on.iter_mut().enumerate() {
+            for (side, ways_on) in Side::BOTH.into_iter().zip(&mut ways_on) {
                 for &node in action.nodes(side) {
                     let ways = ways_on.entry(node).or_default();
                     if ways.len() < MAX_SHARERS
@@ -64,29 +65,30 @@ impl<'a> Edits<'a> {
     }
 
     /// In metres.
-    pub(super) fn length(&self, way: &Action, side: usize) -> f64 {
+    pub(super) fn length(&self, way: &Action, side: Side) -> f64 {
         let mut known = self.lengths.borrow_mut();
         *known.entry((way.key(), side)).or_insert_with(|| length(vertices(way.side(side))))
     }
 
     /// Only those that the adiff shows.
-    pub fn ways_on(&self, node: u64, side: usize) -> &[&'a Action] {
+    pub fn ways_on(&self, node: u64, side: Side) -> &[&'a Action] {
         self.ways_on[side].get(&node).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether the changeset made the node (`side` 1) or deleted it (0).
-    pub fn is_only_on(&self, node: u64, side: usize) -> bool {
-        self.get(Kind::Node.key(node)).is_some_and(|action| action.side(1 - side).is_none())
+    /// Whether the changeset made or deleted the node, so that it is on the map on that `side` alone.
+    pub fn is_only_on(&self, node: u64, side: Side) -> bool {
+        self.get(Kind::Node.key(node)).is_some_and(|action| action.side(side.other()).is_none())
     }
 
     /// Of an edited coastline: the edited coastlines that have one of its ends, before or after.
     pub(super) fn coasts_at_ends(&self, way: &Action) -> impl Iterator<Item = &'a Action> {
         let is_edited_coast =
-            |way: &Action| way.is_edit() && (is_coast(way, 0) || is_coast(way, 1));
-        let lines = [0, 1].map(|side| if is_edited_coast(way) { way.nodes(side) } else { &[] });
+            |way: &Action| way.is_edit() && (is_coast(way, Old) || is_coast(way, New));
+        let lines = Side::BOTH.map(|side| if is_edited_coast(way) { way.nodes(side) } else { &[] });
         let ends =
             lines.into_iter().flat_map(|nodes| nodes.first().into_iter().chain(nodes.last()));
-        let others = ends.flat_map(|&end| self.ways_on(end, 0).iter().chain(self.ways_on(end, 1)));
+        let others =
+            ends.flat_map(|&end| self.ways_on(end, Old).iter().chain(self.ways_on(end, New)));
         others.copied().filter(move |other| is_edited_coast(other))
     }
 
@@ -100,7 +102,7 @@ impl<'a> Edits<'a> {
             action.key().kind == Kind::Way
                 && action.is_edit()
                 && !action.has_hidden_side()
-                && action.nodes(0) != action.nodes(1)
+                && action.nodes(Old) != action.nodes(New)
         })
     }
 }

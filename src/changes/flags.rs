@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::harm::{self, Loss};
 use super::{Changes, Did, Thing};
 use crate::base::geometry::between;
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Junction, Key, Kind, Location};
 use crate::base::sys::order::Order;
 
@@ -106,9 +107,10 @@ pub fn objects(changes: &Changes, names: &[FlagName]) -> FxHashSet<Key> {
     let flagged = FxHashSet::from_iter(wanted.map(|flag| flag.key));
     let mut objects = flagged.clone();
     let relations = flagged.iter().filter_map(|key| changes.edits.get(*key));
-    for relation in relations.filter(|it| it.key().kind == Kind::Relation && it.side(1).is_some()) {
+    for relation in relations.filter(|it| it.key().kind == Kind::Relation && it.side(New).is_some())
+    {
         let members = relation.visible_sides().flat_map(|side| side.element.children());
-        let is_redrawn = |way: &Action| way.nodes(0) != way.nodes(1);
+        let is_redrawn = |way: &Action| way.nodes(Old) != way.nodes(New);
         objects.extend(members.filter(|key| changes.edits.get(*key).is_some_and(is_redrawn)));
     }
     for change in &changes.all {

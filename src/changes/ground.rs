@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::edits::{ends, vertices};
 use crate::base::geometry::{Nearby, between, flat_metres, nearest_on_segment, offset};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Bounds, Location, Placed};
 
 /// A shorter length is within the play of a junction, and is not told as ground of its own.
@@ -82,7 +83,7 @@ impl Segments {
     }
 
     /// Of one side of some ways.
-    pub fn of<'a>(ways: impl IntoIterator<Item = &'a Action>, side: usize) -> Segments {
+    pub fn of<'a>(ways: impl IntoIterator<Item = &'a Action>, side: Side) -> Segments {
         Segments::along(ways.into_iter().filter_map(|way| way.side(side)))
     }
 
@@ -111,8 +112,8 @@ impl Segments {
 
 /// About how many metres of a way's old side lie away from where some `others` now run.
 pub fn metres_away<'a>(way: &'a Action, others: impl Iterator<Item = &'a Action>) -> f64 {
-    let now = Segments::of(others, 1);
-    let before = Vec::from_iter(segments(way.side(0)));
+    let now = Segments::of(others, New);
+    let before = Vec::from_iter(segments(way.side(Old)));
     let reach = redrawn_metres(&before);
     spots(&before).iter().filter(|spot| !now.pass(spot.at, reach)).map(|spot| spot.metres).sum()
 }

@@ -9,6 +9,7 @@ use super::lineage::{Ground, Lineage, Link, both_stay};
 use super::redrawn;
 use super::words::moved_metres;
 use crate::base::geometry::{Shape, is_area_way, is_closed, is_counter_clockwise};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Kind, Placed, Vertex};
 
 /// From this share of its length on, a way has gone to others, or come from them.
@@ -59,7 +60,7 @@ pub fn find<'a>(edits: &Edits<'a>) -> (Vec<Handover<'a>>, Vec<Handover<'a>>) {
         };
         Some(Handover { is_redrawn: !handover.goes_on(), ..handover })
     }));
-    let sides = |handover: &Handover| [0, 1].map(|side| (handover.ways[side].key(), side));
+    let sides = |handover: &Handover| Side::BOTH.map(|side| (handover.ways[side].key(), side));
     let cut = FxHashSet::from_iter(real.iter().filter(|it| !it.is_redrawn).flat_map(sides));
     for handover in &mut real {
         handover.is_redrawn &= !sides(handover).iter().any(|side| cut.contains(side));
@@ -90,38 +91,38 @@ fn ground_of(ways: [&Action; 2], link: &Link, by_place: Ground, edits: &Edits) -
 fn doubled_metres([from, to]: [&Action; 2], edits: &Edits) -> f64 {
     let is_kept = |end: &Vertex| {
         let has_it = |side, node| edits.ways_on(node, side).iter().any(|way| way.key() == to.key());
-        end.node.is_some_and(|node| has_it(0, node) && has_it(1, node))
+        end.node.is_some_and(|node| has_it(Old, node) && has_it(New, node))
     };
-    let line = if from.side(1).is_none() { vertices(from.side(0)) } else { &[] };
+    let line = if from.side(New).is_none() { vertices(from.side(Old)) } else { &[] };
     line.windows(2).filter(|pair| pair.iter().all(is_kept)).map(length).sum()
 }
 
 /// Whether a node of the shorter way has moved, so that places may mislead.
 fn have_shifted([from, to]: [&Action; 2], edits: &Edits) -> bool {
-    let shorter = usize::from(to.nodes(1).len() < from.nodes(0).len());
-    let nodes = [from.nodes(0), to.nodes(1)][shorter].iter();
+    let shorter = if to.nodes(New).len() < from.nodes(Old).len() { New } else { Old };
+    let nodes = [from.nodes(Old), to.nodes(New)][shorter].iter();
     let mut moves = nodes.filter_map(|&node| moved_metres(edits.get(Kind::Node.key(node))?));
     moves.any(|metres| metres > SHIFT_METRES)
 }
 
-fn area(way: &Action, side: usize) -> Option<&Placed> {
+fn area(way: &Action, side: Side) -> Option<&Placed> {
     way.side(side).filter(|side| is_area_way(&side.element))
 }
 
-pub fn is_most(metres: f64, way: &Action, side: usize, edits: &Edits) -> bool {
+pub fn is_most(metres: f64, way: &Action, side: Side, edits: &Edits) -> bool {
     metres >= edits.length(way, side) * area(way, side).map_or(MOST, |_| MOST_OF_AN_OUTLINE)
 }
 
 impl Handover<'_> {
-    /// How much of the old way (`side` 0) or of the new one (1) it accounts for.
-    pub fn metres_of(&self, side: usize) -> f64 {
-        self.ground.metres + if side == 0 { self.doubled_metres } else { 0.0 }
+    /// How much of the way on that `side` it accounts for.
+    pub fn metres_of(&self, side: Side) -> f64 {
+        self.ground.metres + if side == Old { self.doubled_metres } else { 0.0 }
     }
 
     /// Whether the way that came or went meets the one that stays end to end, as a piece of it would.
     fn goes_on(&self) -> bool {
         let ends = |nodes: &[u64]| [nodes.first().copied(), nodes.last().copied()];
-        [0, 1].into_iter().any(|side| {
+        Side::BOTH.into_iter().any(|side| {
             let [ours, theirs] = self.ways.map(|way| ends(way.nodes(side)));
             ours.iter().flatten().any(|end| theirs.contains(&Some(*end)))
         })
@@ -129,34 +130,35 @@ impl Handover<'_> {
 
     pub fn is_turned(&self, edits: &Edits) -> bool {
         // The shores of two islands face each other, though both run the same way round.
-        let turning = |side: usize| {
+        let turning = |side: Side| {
             let ring = self.ways[side].side(side).filter(|way| is_closed(&way.element))?;
             Some(is_counter_clockwise(&Vec::from_iter(ring.locations())))
         };
-        if let Some((old, new)) = turning(0).zip(turning(1)) {
+        if let Some((old, new)) = turning(Old).zip(turning(New)) {
             return old != new;
         }
         // A few metres have no direction to speak of, if their nodes were merged or moved.
         let is_slight = self.stretches == 0 && self.ground.metres < REAL_METRES;
-        let is_rebuilt = || self.ways[1].old.is_some() || have_shifted(self.ways, edits);
+        let is_rebuilt = || self.ways[New].old.is_some() || have_shifted(self.ways, edits);
         self.ground.is_turned() && !(is_slight && is_rebuilt())
     }
 
     /// Otherwise a junction slid, or a border between areas moved.
     fn is_real(&self, edits: &Edits) -> bool {
-        let is_much_of = |side: usize| {
+        let is_much_of = |side: Side| {
             let way = self.ways[side];
             let is_most_stretches = 2 * self.stretches >= way.nodes(side).len();
             let metres = self.metres_of(side);
-            way.side(1 - side).is_none() && (is_most(metres, way, side, edits) || is_most_stretches)
+            way.side(side.other()).is_none()
+                && (is_most(metres, way, side, edits) || is_most_stretches)
         };
-        let is_much = is_much_of(0) || is_much_of(1);
+        let is_much = is_much_of(Old) || is_much_of(New);
         // A new roundabout lies along some metres of the road that it meets.
         // And a way that is no longer than it was has only taken the nodes of its double.
         let [_, to] = self.ways;
-        let has_grown = edits.length(to, 1) - edits.length(to, 0) >= self.ground.metres / 2.0;
+        let has_grown = edits.length(to, New) - edits.length(to, Old) >= self.ground.metres / 2.0;
         let is_sure = self.stretches > 0 && has_grown || both_stay(self.ways);
-        match [0, 1].map(|side| area(self.ways[side], side)) {
+        match Side::BOTH.map(|side| area(self.ways[side], side)) {
             [None, None] => is_much || is_sure && self.ground.metres >= REAL_METRES,
             // Neighbours share walls too.
             [Some(old), Some(new)] => is_much && Shape::of(old).overlap(&Shape::of(new)) > MOST,

@@ -12,6 +12,7 @@ use super::tags::{any_name, is_bookkeeping, is_telling, main_tag};
 use super::words::line_name;
 use super::{Change, Changes, Did, Thing};
 use crate::base::format::svg::shorten;
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key};
 use crate::base::sys::order::Order;
 
@@ -93,7 +94,7 @@ impl Headline {
             let weight = Weight { is_flagged: true, houses: loss.finding.cost };
             let group = headline.note(loss.finding.damage.verb(), loss.former, weight);
             if loss.finding.damage == Damage::Renamed && group.things.len() == 1 {
-                group.new_name = short_name(loss.thing, 1)
+                group.new_name = short_name(loss.thing, New)
                     .filter(|new| group.name.as_ref().is_some_and(|old| old != new));
             }
             told.insert(loss.thing.key());
@@ -141,9 +142,9 @@ impl Headline {
 
     /// A thing that was harmed goes by what it was, and any other by what it is.
     fn note(&mut self, verb: &'static str, thing: &Action, weight: Weight) -> &mut Group {
-        let wanted = usize::from(!weight.is_flagged);
+        let wanted = if weight.is_flagged { Old } else { New };
         let tells = |side| thing.side(side).map(|it| it.element.tags.iter().any(is_telling));
-        let side = if tells(wanted) >= tells(1 - wanted) { wanted } else { 1 - wanted };
+        let side = if tells(wanted) >= tells(wanted.other()) { wanted } else { wanted.other() };
         let noun = noun(&thing.side(side).unwrap_or(&thing.new).element);
         let group = self.0.entry(verb).or_default().entry(noun).or_default();
         if group.things.is_empty() {
@@ -213,7 +214,7 @@ fn clause(
 }
 
 /// Cut to fit in a line.
-pub fn short_name(thing: &Action, side: usize) -> Option<String> {
+pub fn short_name(thing: &Action, side: Side) -> Option<String> {
     Some(shorten(any_name(&thing.side(side)?.element)?, MAX_NAME_LETTERS))
 }
 
@@ -232,7 +233,7 @@ fn deed(change: &Change, thing: &Thing, is_harmed: bool) -> (&'static str, f64) 
         _ => change.has(did),
     };
     let was_blank =
-        || thing.action.side(0).is_some_and(|old| !old.element.tags.iter().any(is_telling));
+        || thing.action.side(Old).is_some_and(|old| !old.element.tags.iter().any(is_telling));
     match DEEDS.into_iter().find(|(deed, ..)| did(*deed)) {
         Some((Did::Retagged, ..))
             if was_blank() && main_tag(&thing.action.new.element).is_some() =>

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::edits::Edits;
 use super::replacement::{self, NAMED_METRES, UNNAMED_METRES};
 use super::{Did, Tie, kinship};
+use crate::base::model::Side::{self, Old};
 use crate::base::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
 
 /// No heir lies farther from its thing.
@@ -63,8 +64,8 @@ fn nodes_that_came_or_went(actions: &[Action]) -> Vec<Action> {
     let ways = || actions.iter().filter(|action| action.key().kind == Kind::Way);
     let mut told = FxHashSet::from_iter(actions.iter().map(Action::key));
     let mut nodes = Vec::new();
-    for side in [0, 1] {
-        let others = FxHashSet::from_iter(ways().flat_map(|way| way.nodes(1 - side)));
+    for side in Side::BOTH {
+        let others = FxHashSet::from_iter(ways().flat_map(|way| way.nodes(side.other())));
         for vertex in ways().filter_map(|way| way.side(side)).flat_map(|way| &way.lines).flatten() {
             let is_news = |id: &u64| !others.contains(id) && told.insert(Kind::Node.key(*id));
             let Some(id) = vertex.node.filter(is_news) else { continue };
@@ -72,7 +73,7 @@ fn nodes_that_came_or_went(actions: &[Action]) -> Vec<Action> {
                 (Author::default(), Tags::default(), Body::Node(vertex.location));
             let element = Element { id, version: 0, visible: true, author, tags, body };
             let node = Some(Placed { element, lines: Vec::new() });
-            nodes.extend(if side == 0 {
+            nodes.extend(if side == Old {
                 Action::between(node, None)
             } else {
                 Action::between(None, node)

@@ -8,6 +8,7 @@ use super::ground::REAL_METRES;
 use super::handover::{self, Handover, is_most};
 use super::tags::main_tag;
 use super::{Did, Kin, Thing, Tie, replacement};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key};
 
 pub(super) type Things<'a> = FxHashMap<Key, Thing<'a>>;
@@ -15,11 +16,11 @@ pub(super) type Things<'a> = FxHashMap<Key, Thing<'a>>;
 /// The objects that came from others, passed into them, or only gave or took a few metres.
 pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     let (mut real, slight) = handover::find(edits);
-    real.retain(|handover| !handover.ways[0].history.is_lost);
+    real.retain(|handover| !handover.ways[Old].history.is_lost);
     let shares = Shares::of(&real, edits);
     let mut things = Things::default();
     for handover in &real {
-        let metres = handover.ground.metres.min(edits.length(handover.ways[1], 1));
+        let metres = handover.ground.metres.min(edits.length(handover.ways[New], New));
         let (tie, did) = shares.tie(handover);
         let is_turned = handover.is_turned(edits);
         relate(&mut things, handover.ways, &did, |action| Kin {
@@ -37,7 +38,7 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
     let is_outline = FxHashSet::from_iter(outlines.iter().map(|(way, _)| *way));
     let others = replacement::find(edits, |action, side| {
         let is_settled = action.history.is_lost || is_outline.contains(&action.key());
-        !(side == 0 && is_settled) && is_free(&things, action, side)
+        !(side == Old && is_settled) && is_free(&things, action, side)
     });
     for (from, to) in others.into_iter().chain(outlines) {
         if let Some((from, to)) = edits.get(from).zip(edits.get(to)) {
@@ -76,9 +77,9 @@ fn replace<'a>(things: &mut Things<'a>, from: &'a Action, to: &'a Action) {
             origin.successor = Some(to);
         }
     }
-    let kind = from.side(0).and_then(|old| main_tag(&old.element));
+    let kind = from.side(Old).and_then(|old| main_tag(&old.element));
     let was_there =
-        kind.zip(to.side(0)).is_some_and(|(kind, old)| old.element.tags.get(kind.0).is_some());
+        kind.zip(to.side(Old)).is_some_and(|(kind, old)| old.element.tags.get(kind.0).is_some());
     let tie = if was_there { Tie::Host } else { Tie::Successor };
     let kin = |action| Kin { action, tie, metres: 0.0, is_turned: false, successor: None };
     relate(things, [from, to], &[Did::Replaced], kin);
@@ -87,11 +88,11 @@ fn replace<'a>(things: &mut Things<'a>, from: &'a Action, to: &'a Action) {
 }
 
 /// Whether a side may still be paired with another object: none of its kin is a thing of its kind.
-fn is_free(things: &Things, action: &Action, side: usize) -> bool {
+fn is_free(things: &Things, action: &Action, side: Side) -> bool {
     let Some(thing) = things.get(&action.key()) else { return true };
     let key = action.side(side).and_then(|side| main_tag(&side.element)).map(|tag| tag.0);
     let is_of_its_kind = |kin: &Kin| {
-        let theirs = kin.action.side(1 - side);
+        let theirs = kin.action.side(side.other());
         key.zip(theirs).is_none_or(|(key, theirs)| theirs.element.tags.get(key).is_some())
     };
     let came_or_went = [Did::Deleted, Did::Created][side];
@@ -110,20 +111,20 @@ struct Share {
 
 struct Shares {
     /// By way and side.
-    all: FxHashMap<(Key, usize), Share>,
+    all: FxHashMap<(Key, Side), Share>,
     reused_ids: FxHashSet<Key>,
 }
 
 /// Whether a way that gave `passed` metres to others kept only its id.
 fn is_id_reused(way: &Action, passed: f64, edits: &Edits) -> bool {
-    let kept = edits.length(way, 0) - passed;
+    let kept = edits.length(way, Old) - passed;
     let has_old_stretch = || {
-        let old = FxHashSet::from_iter(stretches(way.nodes(0)));
-        stretches(way.nodes(1)).any(|stretch| old.contains(&stretch))
+        let old = FxHashSet::from_iter(stretches(way.nodes(Old)));
+        stretches(way.nodes(New)).any(|stretch| old.contains(&stretch))
     };
-    way.side(1).is_some()
+    way.side(New).is_some()
         && passed > kept
-        && kept < REAL_METRES.min(edits.length(way, 1) / 4.0)
+        && kept < REAL_METRES.min(edits.length(way, New) / 4.0)
         && !has_old_stretch()
 }
 
@@ -131,35 +132,35 @@ impl Shares {
     fn of(handovers: &[Handover], edits: &Edits) -> Shares {
         let mut all = FxHashMap::<_, Share>::default();
         for handover in handovers {
-            for (side, way) in handover.ways.into_iter().enumerate() {
+            for (side, way) in Side::BOTH.into_iter().zip(handover.ways) {
                 let share = all.entry((way.key(), side)).or_default();
                 share.metres += handover.metres_of(side);
                 share.count += 1;
                 share.is_most = is_most(share.metres, way, side, edits);
             }
         }
-        let is_reused = |&(&(key, side), share): &(&(Key, usize), &Share)| {
-            side == 0 && edits.get(key).is_some_and(|way| is_id_reused(way, share.metres, edits))
+        let is_reused = |&(&(key, side), share): &(&(Key, Side), &Share)| {
+            side == Old && edits.get(key).is_some_and(|way| is_id_reused(way, share.metres, edits))
         };
         let reused_ids = all.iter().filter(is_reused).map(|((key, _), _)| *key).collect();
         Shares { all, reused_ids }
     }
 
-    fn get(&self, way: &Action, side: usize) -> Share {
+    fn get(&self, way: &Action, side: Side) -> Share {
         self.all.get(&(way.key(), side)).copied().unwrap_or_default()
     }
 
     /// Whether this side is made up of ground that other ways have on the other side.
-    fn is_made_of_others(&self, way: &Action, side: usize) -> bool {
+    fn is_made_of_others(&self, way: &Action, side: Side) -> bool {
         self.get(way, side).is_most
-            && (way.side(1 - side).is_none() || self.reused_ids.contains(&way.key()))
+            && (way.side(side.other()).is_none() || self.reused_ids.contains(&way.key()))
     }
 
     fn tie(&self, Handover { ways: [from, to], is_redrawn, .. }: &Handover) -> (Tie, Vec<Did>) {
-        let is_used_up = self.is_made_of_others(from, 0);
-        let is_piece = self.is_made_of_others(to, 1);
-        let has_more_heirs = self.get(from, 0).count > 1;
-        let has_more_origins = self.get(to, 1).count > 1;
+        let is_used_up = self.is_made_of_others(from, Old);
+        let is_piece = self.is_made_of_others(to, New);
+        let has_more_heirs = self.get(from, Old).count > 1;
+        let has_more_origins = self.get(to, New).count > 1;
         let is_split = has_more_heirs && is_used_up || is_piece && !is_used_up;
         let is_join = has_more_origins && is_piece || is_used_up && !is_piece && to.old.is_some();
         match (is_split, is_join) {
@@ -177,7 +178,7 @@ impl Shares {
         let way = thing.action;
         thing.is_id_reused = self.reused_ids.contains(&way.key());
         thing.did.extend(thing.is_id_reused.then_some(Did::Created));
-        for (side, did) in [(0, Did::Deleted), (1, Did::Created)] {
+        for (side, did) in [(Old, Did::Deleted), (New, Did::Created)] {
             if self.get(way, side).is_most {
                 thing.did.remove(&did);
             }

@@ -9,6 +9,7 @@ use super::edits::{Edits, MAX_SHARERS, Stretch, ends, length, stretch_of, stretc
 use super::ground::agreement;
 use super::tags::{is_bare, is_bookkeeping, is_main_key, main_tag};
 use crate::base::geometry::{flat_metres, is_area_way, metres_to_segment};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key, Location, Vertex};
 
 /// Bounds the search for the pieces of one stretch.
@@ -49,13 +50,13 @@ pub struct Link {
 pub type Links = BTreeMap<(Key, Key), Link>;
 
 /// The key of a link, from a way as it is on `side` and one as it is on the other.
-pub fn pair(way: &Action, side: usize, other: &Action) -> (Key, Key) {
-    if side == 0 { (way.key(), other.key()) } else { (other.key(), way.key()) }
+pub fn pair(way: &Action, side: Side, other: &Action) -> (Key, Key) {
+    if side == Old { (way.key(), other.key()) } else { (other.key(), way.key()) }
 }
 
 /// Of the way that lost some ground, and the one that gained it.
 pub fn both_stay([from, to]: [&Action; 2]) -> bool {
-    from.side(1).is_some() && to.side(0).is_some()
+    from.side(New).is_some() && to.side(Old).is_some()
 }
 
 #[derive(Default)]
@@ -77,11 +78,11 @@ struct Piece<'a> {
 impl Lineage {
     pub fn of(edits: &Edits) -> Lineage {
         let mut lineage = Lineage::default();
-        let pieces = [0, 1].map(|side| pieces(edits, side));
+        let pieces = Side::BOTH.map(|side| pieces(edits, side));
         lineage.find_moved(edits, &pieces);
-        for fine in [0, 1] {
-            lineage.find_recut(edits, &pieces, fine);
-            lineage.find_by_ends(edits, fine);
+        for finer in Side::BOTH {
+            lineage.find_recut(edits, &pieces, finer);
+            lineage.find_by_ends(edits, finer);
         }
         lineage
     }
@@ -97,16 +98,19 @@ impl Lineage {
             let gainers = gained.get(stretch).map_or(&[][..], Vec::as_slice);
             for (&loser, &gainer) in losers.iter().flat_map(|it| repeat(it).zip(gainers)) {
                 if !is_outdone([loser, gainer], [losers, gainers]) {
-                    moved.entry(pair(loser.way, 0, gainer.way)).or_default().push([loser, gainer]);
+                    moved
+                        .entry(pair(loser.way, Old, gainer.way))
+                        .or_default()
+                        .push([loser, gainer]);
                 }
             }
         }
         for ((from, to), pieces) in moved {
             let Some((loser, gainer)) = edits.get(from).zip(edits.get(to)) else { continue };
-            let is_all_of = |way: &Action, side: usize| {
-                way.side(1 - side).is_none() && pieces.len() + 1 >= way.nodes(side).len()
+            let is_all_of = |way: &Action, side: Side| {
+                way.side(side.other()).is_none() && pieces.len() + 1 >= way.nodes(side).len()
             };
-            if are_kindred(loser, gainer) || is_all_of(loser, 0) || is_all_of(gainer, 1) {
+            if are_kindred(loser, gainer) || is_all_of(loser, Old) || is_all_of(gainer, New) {
                 let mut link = Link { stretches: pieces.len(), ..Link::default() };
                 for [old, new] in &pieces {
                     let is_turned = old.ends[0].node != new.ends[0].node;
@@ -122,11 +126,11 @@ impl Lineage {
         }
     }
 
-    /// A split at new nodes (`fine` is 1), or a join that removes nodes (0).
-    fn find_recut(&mut self, edits: &Edits, pieces: &[Pieces; 2], fine: usize) {
+    /// A split at new nodes, or a join that removes nodes. `finer` is the side that has those nodes.
+    fn find_recut(&mut self, edits: &Edits, pieces: &[Pieces; 2], finer: Side) {
         let mut steps = Steps::default();
-        for (&[a, b], ways) in &pieces[fine] {
-            if edits.is_only_on(a, fine) || edits.is_only_on(b, fine) {
+        for (&[a, b], ways) in &pieces[finer] {
+            if edits.is_only_on(a, finer) || edits.is_only_on(b, finer) {
                 for (from, to) in [(a, b), (b, a)] {
                     let known = steps.entry(from).or_default();
                     let room = (2 * MAX_SHARERS).saturating_sub(known.len());
@@ -136,21 +140,22 @@ impl Lineage {
         }
         let can_be_cut = |stretch: &Stretch| {
             stretch.iter().all(|node| steps.contains_key(node))
-                && !pieces[fine].contains_key(stretch)
+                && !pieces[finer].contains_key(stretch)
         };
-        for (&stretch, wholes) in pieces[1 - fine].iter().filter(|(stretch, _)| can_be_cut(stretch))
+        for (&stretch, wholes) in
+            pieces[finer.other()].iter().filter(|(stretch, _)| can_be_cut(stretch))
         {
             for whole in wholes {
                 let Some(line) = ends(whole.ends) else { continue };
                 let is_own = |way: &Action| way.key() == whole.way.key();
                 let search = |allows: &dyn Fn(&Action) -> bool| {
-                    path(&steps, stretch, line, allows, |node| edits.is_only_on(node, fine))
+                    path(&steps, stretch, line, allows, |node| edits.is_only_on(node, finer))
                 };
                 let found = search(&is_own)
                     .or_else(|| search(&|way| is_own(way) || are_kindred(way, whole.way)));
                 let Some(found) = found else { continue };
                 let drawn = found.iter().map(|piece| length(piece.ends)).sum::<f64>();
-                if fine == 0 && drawn > MAX_DETOUR * length(whole.ends) {
+                if finer == Old && drawn > MAX_DETOUR * length(whole.ends) {
                     continue;
                 }
                 // Where nodes moved too, the way's own pieces may make up for all of the stretch.
@@ -158,7 +163,7 @@ impl Lineage {
                 let rest = length(whole.ends) - own.map(|piece| length(piece.ends)).sum::<f64>();
                 for piece in found.iter().filter(|piece| !is_own(piece.way)) {
                     let is_turned = ends(piece.ends).is_some_and(|it| agreement(it, line) < 0.0);
-                    let link = self.links.entry(pair(piece.way, fine, whole.way)).or_default();
+                    let link = self.links.entry(pair(piece.way, finer, whole.way)).or_default();
                     link.recut.add(length(piece.ends).min(rest.max(0.0)), is_turned);
                 }
             }
@@ -166,27 +171,27 @@ impl Lineage {
     }
 
     /// A piece that was redrawn too still runs from where its way now ends to where that ended.
-    fn find_by_ends(&mut self, edits: &Edits, fine: usize) {
+    fn find_by_ends(&mut self, edits: &Edits, finer: Side) {
         let mut linked = FxHashMap::<Key, f64>::default();
         for (&(from, to), link) in &self.links {
-            *linked.entry([from, to][fine]).or_default() += link.whole.metres + link.recut.metres;
+            *linked.entry([from, to][finer]).or_default() += link.whole.metres + link.recut.metres;
         }
-        for piece in edits.redrawn_ways().filter(|way| way.side(1 - fine).is_none()) {
-            let &[first, .., last] = piece.nodes(fine) else { continue };
+        for piece in edits.redrawn_ways().filter(|way| way.side(finer.other()).is_none()) {
+            let &[first, .., last] = piece.nodes(finer) else { continue };
             for (far, near) in [(first, last), (last, first)] {
                 let ends_at =
                     |nodes: &[u64], node| [nodes.first(), nodes.last()].contains(&Some(&node));
-                for way in edits.ways_on(far, 1 - fine) {
-                    if ends_at(way.nodes(1 - fine), far)
-                        && ends_at(way.nodes(fine), near)
-                        && !way.nodes(fine).contains(&far)
+                for way in edits.ways_on(far, finer.other()) {
+                    if ends_at(way.nodes(finer.other()), far)
+                        && ends_at(way.nodes(finer), near)
+                        && !way.nodes(finer).contains(&far)
                         && are_kindred(way, piece)
                     {
-                        let is_turned = (far == last) != way.nodes(1 - fine).ends_with(&[far]);
-                        let given_up = edits.length(way, 1 - fine) - edits.length(way, fine);
+                        let is_turned = (far == last) != way.nodes(finer.other()).ends_with(&[far]);
+                        let given_up = edits.length(way, finer.other()) - edits.length(way, finer);
                         let linked = linked.entry(piece.key()).or_default();
-                        let link = self.links.entry(pair(piece, fine, way)).or_default();
-                        let rest = edits.length(piece, fine) - *linked;
+                        let link = self.links.entry(pair(piece, finer, way)).or_default();
+                        let rest = edits.length(piece, finer) - *linked;
                         let metres =
                             rest.min(given_up - link.whole.metres - link.recut.metres).max(0.0);
                         link.recut.add(metres, is_turned);
@@ -201,14 +206,14 @@ impl Lineage {
 type Pieces<'a> = BTreeMap<Stretch, Vec<Piece<'a>>>;
 type Steps<'a> = FxHashMap<u64, Vec<(u64, Piece<'a>)>>;
 
-fn pieces<'a>(edits: &Edits<'a>, side: usize) -> Pieces<'a> {
+fn pieces<'a>(edits: &Edits<'a>, side: Side) -> Pieces<'a> {
     let mut all = Pieces::new();
     // Most changesets only add or only remove, and then nothing has passed between ways.
-    if edits.redrawn_ways().all(|way| way.side(1 - side).is_none()) {
+    if edits.redrawn_ways().all(|way| way.side(side.other()).is_none()) {
         return all;
     }
     for way in edits.redrawn_ways() {
-        let mut known = FxHashSet::from_iter(stretches(way.nodes(1 - side)));
+        let mut known = FxHashSet::from_iter(stretches(way.nodes(side.other())));
         let mut seen = FxHashSet::default();
         let repeated =
             FxHashSet::from_iter(stretches(way.nodes(side)).filter(|it| !seen.insert(*it)));
@@ -230,10 +235,10 @@ fn is_outdone(both: [Piece; 2], rivals: [&[Piece]; 2]) -> bool {
         let old = loser.way.old.iter().flat_map(|old| old.element.tags.iter());
         old.filter(|(key, value)| gainer.way.new.element.tags.get(key) == Some(value)).count()
     };
-    (0..2).filter(|&side| rivals[side].len() > 1).any(|side| {
-        let with = |rival| if side == 0 { [rival, both[1]] } else { [both[0], rival] };
-        let is_double =
-            both[side].way.side(1 - side).is_none() && are_kindred(both[0].way, both[1].way);
+    Side::BOTH.into_iter().filter(|&side| rivals[side].len() > 1).any(|side| {
+        let with = |rival| if side == Old { [rival, both[New]] } else { [both[Old], rival] };
+        let is_double = both[side].way.side(side.other()).is_none()
+            && are_kindred(both[Old].way, both[New].way);
         !is_double && rivals[side].iter().any(|&rival| shared_tags(with(rival)) > shared_tags(both))
     })
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Kin, Thing, Tie};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key, Member};
 
 /// The roles that a member has on each side, sorted.
@@ -15,13 +16,13 @@ pub type Roles<'a> = [Vec<&'a str>; 2];
 /// Past this many members out of place, finding the fewest that moved would take too long.
 const MAX_COMPARED: usize = 2000;
 
-fn members(relation: &Action, side: usize) -> &[Member] {
+fn members(relation: &Action, side: Side) -> &[Member] {
     relation.side(side).map_or(&[], |side| side.element.members())
 }
 
 /// The members of which one side has more in some role. Most of a large relation's are not.
 fn unequal_members(relation: &Action) -> FxHashSet<Key> {
-    let [old, new] = [0, 1].map(|side| members(relation, side));
+    let [old, new] = Side::BOTH.map(|side| members(relation, side));
     let head = old.iter().zip(new).take_while(|(old, new)| old == new).count();
     let (old, new) = (&old[head..], &new[head..]);
     let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
@@ -35,7 +36,7 @@ fn unequal_members(relation: &Action) -> FxHashSet<Key> {
 
 fn roles(relation: &Action, is_wanted: impl Fn(Key) -> bool) -> BTreeMap<Key, Roles<'_>> {
     let mut all = BTreeMap::<Key, Roles>::new();
-    for side in [0, 1] {
+    for side in Side::BOTH {
         for member in members(relation, side).iter().filter(|member| is_wanted(member.key())) {
             all.entry(member.key()).or_default()[side].push(member.role());
         }
@@ -48,19 +49,19 @@ fn roles(relation: &Action, is_wanted: impl Fn(Key) -> bool) -> BTreeMap<Key, Ro
 pub fn followed(relation: &Action, things: &FxHashMap<Key, Thing>) -> FxHashSet<Key> {
     let unequal = unequal_members(relation);
     let changed = unequal.iter().filter_map(|key| things.get(key));
-    let kin = changed.flat_map(|thing| thing.kin(0).iter().chain(thing.kin(1)));
+    let kin = changed.flat_map(|thing| thing.kin(Old).iter().chain(thing.kin(New)));
     let kin = FxHashSet::from_iter(kin.map(|kin| kin.action.key()));
     let roles = roles(relation, |key| unequal.contains(&key) || kin.contains(&key));
     let follows = |key: &Key, own: &Roles| {
         let Some(thing) = things.get(key) else { return false };
-        [0, 1].into_iter().any(|side| {
+        Side::BOTH.into_iter().any(|side| {
             let had_role = |kin: &Kin| {
                 kin.tie != Tie::Passed
                     && roles.get(&kin.action.key()).is_some_and(|theirs| {
-                        own[side].iter().all(|role| theirs[1 - side].contains(role))
+                        own[side].iter().all(|role| theirs[side.other()].contains(role))
                     })
             };
-            own[side].len() > own[1 - side].len() && thing.kin(side).iter().any(had_role)
+            own[side].len() > own[side.other()].len() && thing.kin(side).iter().any(had_role)
         })
     };
     roles.iter().filter(|(key, own)| follows(key, own)).map(|(key, _)| *key).collect()
@@ -82,7 +83,7 @@ impl<'a> Thing<'a> {
     fn kept_places(&self) -> [Vec<(usize, Key)>; 2] {
         let changed = self.changed_members();
         let is_kept = |key: &Key| !changed.contains_key(key) && !self.followed.contains(key);
-        [0, 1].map(|side| {
+        Side::BOTH.map(|side| {
             let all = self.action.side(side).into_iter().flat_map(|side| side.element.children());
             all.enumerate().filter(|(_, key)| is_kept(key)).collect()
         })
@@ -97,9 +98,9 @@ impl<'a> Thing<'a> {
         // A member may be listed twice, and then its first move is from its first place.
         left.reverse();
         let mut origins = FxHashMap::<Key, Vec<usize>>::default();
-        left.into_iter().for_each(|at| origins.entry(old[at]).or_default().push(places[0][at].0));
+        left.into_iter().for_each(|at| origins.entry(old[at]).or_default().push(places[Old][at].0));
         let with_origin = |at: usize| {
-            let (index, key) = places[1][at];
+            let (index, key) = places[New][at];
             Some((key, [origins.get_mut(&key)?.pop()?, index]))
         };
         arrived.into_iter().filter_map(with_origin).collect()
@@ -120,8 +121,8 @@ fn out_of_place(old: &[Key], new: &[Key]) -> [Vec<usize>; 2] {
     for step in capture_diff_slices(Algorithm::Myers, old, new) {
         let (tag, left, arrived) = step.as_tag_tuple();
         if tag != DiffTag::Equal {
-            moved[0].extend(left);
-            moved[1].extend(arrived);
+            moved[Old].extend(left);
+            moved[New].extend(arrived);
         }
     }
     moved

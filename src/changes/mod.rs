@@ -47,6 +47,7 @@ pub(crate) use self::gather::Gathering;
 pub(crate) use self::place::Place;
 pub(crate) use self::read::{Groups, map_changesets, read_changeset, read_changesets};
 pub(crate) use self::routes::SideEffect;
+use crate::base::model::Side::{self, Old};
 use crate::base::model::{Action, Author, Key, Time};
 
 /// What one document shows of one changeset.
@@ -206,8 +207,8 @@ pub struct Changes<'a> {
 
 impl<'a> Thing<'a> {
     /// Those that have on the other side what it has on `side`.
-    pub fn kin(&self, side: usize) -> &[Kin<'a>] {
-        if side == 0 { &self.heirs } else { &self.origins }
+    pub fn kin(&self, side: Side) -> &[Kin<'a>] {
+        if side == Old { &self.heirs } else { &self.origins }
     }
 
     pub fn has_kin(&self) -> bool {
@@ -273,14 +274,14 @@ impl<'a> Changes<'a> {
             .actions
             .iter()
             .filter(|action| action.is_edit())
-            .flat_map(|action| [(action, 0), (action, 1)])
+            .flat_map(|action| Side::BOTH.map(|side| (action, side)))
         {
             let children = action.side(side).into_iter().flat_map(|side| side.element.children());
             for child in children.filter(|child| {
-                self.edits.get(*child).is_some_and(|child| child.side(1 - side).is_none())
+                self.edits.get(*child).is_some_and(|child| child.side(side.other()).is_none())
             }) {
                 needs.entry(action.key()).or_default().push(child);
-                needs.entry(child).or_default().extend((side == 0).then_some(action.key()));
+                needs.entry(child).or_default().extend((side == Old).then_some(action.key()));
             }
         }
         // Without the coast that goes on from it, one would seem to have a loose end.

@@ -12,6 +12,7 @@ use super::routes::SideEffect;
 use super::words::{counted, listed, metres_text, moved_metres};
 use super::{Did, Kin, Thing, Tie};
 use crate::base::geometry::{Shape, flat_metres, is_area_way, is_closed};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Kind, Placed};
 
 /// A smaller difference of length is not told.
@@ -28,10 +29,10 @@ impl Thing<'_> {
         if action.has_hidden_side() {
             return vec!["one of its versions is withdrawn, so the change cannot be shown".into()];
         }
-        let mut notes = self.kin_notes(0, edits);
+        let mut notes = self.kin_notes(Old, edits);
         notes.extend(self.lost_rest(edits));
         notes.extend(self.is_id_reused.then(|| "its id went to another line".into()));
-        notes.extend(self.kin_notes(1, edits));
+        notes.extend(self.kin_notes(New, edits));
         notes.extend(self.size_note());
         notes.extend(self.existence_note());
         notes.extend(moved_metres(action).map(|metres| format!("moved {}", metres_text(metres))));
@@ -67,10 +68,10 @@ impl Thing<'_> {
     fn lost_rest(&self, edits: &Edits) -> Option<String> {
         let is_of_lines =
             !self.heirs.is_empty() && self.heirs.iter().all(|it| it.tie.is_of_lines());
-        if self.action.side(1).is_some() || !is_of_lines || self.is_area() {
+        if self.action.side(New).is_some() || !is_of_lines || self.is_area() {
             return None;
         }
-        let whole = edits.length(self.action, 0);
+        let whole = edits.length(self.action, Old);
         let least = REAL_METRES.max(whole / 10.0);
         let unexplained = whole - self.heirs.iter().map(|heir| heir.metres).sum::<f64>();
         let heirs = self.heirs.iter().map(|heir| heir.action);
@@ -82,9 +83,9 @@ impl Thing<'_> {
     fn size_note(&self) -> Option<String> {
         let [origin] = self.origins[..] else { return None };
         let is_replacement = matches!(origin.tie, Tie::Redrawn | Tie::Successor);
-        let old = origin.action.side(0).filter(|_| is_replacement)?;
+        let old = origin.action.side(Old).filter(|_| is_replacement)?;
         let [before, after] =
-            [old, self.action.side(1)?].map(|side| Shape::exact(side).0.area_m2());
+            [old, self.action.side(New)?].map(|side| Shape::exact(side).0.area_m2());
         let share = after / before;
         (before > 0.0 && after > 0.0 && !ALIKE_AREAS.contains(&share))
             .then(|| format!("it has {:.0}% of the area of {}", 100.0 * share, origin.action.key()))
@@ -108,15 +109,15 @@ impl Thing<'_> {
         })
     }
 
-    /// Of its heirs (`side` 0) or its origins (1), one for each kind of tie.
-    fn kin_notes(&self, side: usize, edits: &Edits) -> Vec<String> {
+    /// Of its heirs for the old side, or of its origins for the new, one for each kind of tie.
+    fn kin_notes(&self, side: Side, edits: &Edits) -> Vec<String> {
         let mut ties = BTreeMap::<Tie, Vec<&Kin>>::new();
         self.kin(side).iter().for_each(|kin| ties.entry(kin.tie).or_default().push(kin));
         let note = |(tie, kin): (Tie, Vec<&Kin>)| {
             let others = listed(kin.iter().map(|kin| kin.action.key()));
             let metres = kin.iter().map(|kin| kin.metres).sum();
             match side {
-                0 => self.heirs_note(tie, metres, &others),
+                Old => self.heirs_note(tie, metres, &others),
                 _ => self.origins_note(tie, metres, &others, &kin, edits),
             }
         };
@@ -125,13 +126,13 @@ impl Thing<'_> {
 
     /// The length of the stretches that a way no longer has.
     fn metres_given_up(&self) -> f64 {
-        let kept = FxHashSet::from_iter(stretches(self.action.nodes(1)));
-        let pairs = vertices(self.action.side(0)).windows(2);
+        let kept = FxHashSet::from_iter(stretches(self.action.nodes(New)));
+        let pairs = vertices(self.action.side(Old)).windows(2);
         pairs.filter(|pair| stretch_of(pair).is_none_or(|it| !kept.contains(&it))).map(length).sum()
     }
 
     fn heirs_note(&self, tie: Tie, metres: f64, others: &str) -> String {
-        let stays = self.action.side(1).is_some() && !self.is_id_reused;
+        let stays = self.action.side(New).is_some() && !self.is_id_reused;
         let is_part = stays || self.did.contains(&Did::Deleted);
         // Heirs that run side by side, as two carriageways do, each count the same ground.
         let is_measured = !self.is_area() && metres <= MOST_EXCESS * self.metres_given_up();
@@ -158,8 +159,8 @@ impl Thing<'_> {
         edits: &Edits,
     ) -> String {
         let was_there = self.action.old.is_some() && !self.is_id_reused;
-        let whole: f64 = kin.iter().map(|kin| edits.length(kin.action, 0)).sum();
-        let metres = metres.min(edits.length(self.action, 1));
+        let whole: f64 = kin.iter().map(|kin| edits.length(kin.action, Old)).sum();
+        let metres = metres.min(edits.length(self.action, New));
         let is_part = whole - metres >= REAL_METRES.max(whole / 4.0) && !self.is_area();
         let part = if is_part { format!("{} of ", metres_text(metres)) } else { String::new() };
         match tie {
@@ -186,7 +187,7 @@ impl Thing<'_> {
         {
             let lists = [old, new].map(|side| side.element.nodes());
             let [before, after] = lists.map(|nodes| nodes.chunk_by(u64::eq).map(|run| run[0]));
-            notes.push(String::from(match self.action.is_edit() && lists[0] != lists[1] {
+            notes.push(String::from(match self.action.is_edit() && lists[Old] != lists[New] {
                 false => "reshaped by its nodes",
                 true if is_closed(&old.element) != is_closed(&new.element) => {
                     if is_closed(&new.element) {
@@ -211,18 +212,18 @@ impl Thing<'_> {
     fn node_notes(&self, edits: &Edits) -> Vec<String> {
         let action = self.action;
         let mut notes = Vec::new();
-        for (side, verb) in [(1, "added"), (0, "removed")] {
+        for (side, verb) in [(New, "added"), (Old, "removed")] {
             let family = self.kin(side).iter().map(|kin| kin.action).chain([action]);
-            let kept = FxHashSet::from_iter(family.flat_map(|way| way.nodes(1 - side)));
+            let kept = FxHashSet::from_iter(family.flat_map(|way| way.nodes(side.other())));
             let count = FxHashSet::from_iter(action.nodes(side)).difference(&kept).count();
             notes.extend(
                 (count > 0 && action.is_edit())
                     .then(|| format!("{} {verb}", counted(count, "node"))),
             );
         }
-        let before = FxHashSet::from_iter(action.nodes(0));
+        let before = FxHashSet::from_iter(action.nodes(Old));
         let kept =
-            FxHashSet::from_iter(action.nodes(1).iter().filter(|node| before.contains(node)));
+            FxHashSet::from_iter(action.nodes(New).iter().filter(|node| before.contains(node)));
         let moves = kept.into_iter().filter_map(|&id| moved_metres(edits.get(Kind::Node.key(id))?));
         let moves = Vec::from_iter(moves);
         if let Some(farthest) = moves.iter().copied().reduce(f64::max) {
@@ -236,13 +237,13 @@ impl Thing<'_> {
     fn length_notes(&self, edits: &Edits) -> Vec<String> {
         let way = self.action;
         let what = if self.is_area() { "its outline is " } else { "" };
-        let difference = length_difference([0, 1].map(|side| edits.length(way, side)));
+        let difference = length_difference(Side::BOTH.map(|side| edits.length(way, side)));
         let mut notes = Vec::from_iter(difference.map(|difference| format!("{what}{difference}")));
         // What it lost at one end and gained at the other would cancel out.
         let ends =
             |side| Some([vertices(way.side(side)).first()?, vertices(way.side(side)).last()?]);
         if let Some((old, mut new)) =
-            ends(0).zip(ends(1)).filter(|(old, _)| old[0] != old[1] && !self.has_kin())
+            ends(Old).zip(ends(New)).filter(|(old, _)| old[0] != old[1] && !self.has_kin())
         {
             if self.is_reversed() {
                 new.reverse();

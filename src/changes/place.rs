@@ -7,7 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edits::{Stretch, ends, stretch_of, vertices};
 use super::ground::Segments;
 use crate::base::geometry::{Extent, Region, between};
-use crate::base::model::{Action, Author, Element, Key, Kind, Line, Location, Placed, Vertex};
+use crate::base::model::{
+    Action, Author, Element, Key, Kind, Line, Location, Placed, Side, Vertex,
+};
 
 /// A node this near to a line was put on it, and does not reshape it.
 const ON_LINE_METRES: f64 = 0.3;
@@ -65,7 +67,7 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub(super) fn add_line(&mut self, side: usize, line: &[Vertex]) {
+    pub(super) fn add_line(&mut self, side: Side, line: &[Vertex]) {
         let known = line.split(|vertex| vertex.location.is_none()).filter(|run| !run.is_empty());
         self.lines[side]
             .extend(known.map(|run| run.iter().filter_map(|vertex| vertex.location).collect()));
@@ -78,8 +80,8 @@ impl<'a> Place<'a> {
     pub(super) fn add_differences(&mut self, sides: [&[&[Vertex]]; 2]) -> bool {
         let drawings = sides.map(Drawing::new);
         let mut runs_differently = false;
-        for side in [0, 1] {
-            let (ours, theirs) = (&drawings[side], &drawings[1 - side]);
+        for side in Side::BOTH {
+            let (ours, theirs) = (&drawings[side], &drawings[side.other()]);
             let their_ground = LazyCell::new(|| {
                 Segments::new(
                     theirs.pairs().filter(|pair| !ours.has(pair)).filter_map(ends).collect(),
@@ -121,7 +123,7 @@ impl<'a> Place<'a> {
     }
 
     /// `goes_on` says that it continues the last line. Returns whether the next can.
-    fn add_stretch(&mut self, side: usize, pair: &[Vertex], goes_on: bool) -> bool {
+    fn add_stretch(&mut self, side: Side, pair: &[Vertex], goes_on: bool) -> bool {
         let drawn = ends(pair);
         match (drawn, self.lines[side].last_mut()) {
             (Some([_, end]), Some(last)) if goes_on => last.push(end),

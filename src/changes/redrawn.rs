@@ -13,6 +13,7 @@ use super::ground::{
 use super::lineage::{Ground, Lineage, Links, pair};
 use super::tags::{have_same_name, main_tag};
 use crate::base::geometry::{flat_metres, is_area_way, is_closed};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Element, Key, Kind, Placed};
 
 /// Two drawings of one line point the same way to within 37 degrees, or the opposite way.
@@ -63,38 +64,39 @@ enum Likeness {
 /// By the way that lost the ground, and the one that gained it.
 pub fn find(edits: &Edits, lineage: &Lineage) -> BTreeMap<(Key, Key), Ground> {
     let mut found = BTreeMap::new();
-    let Some(gone) = Lines::of(edits, lineage, 0) else { return found };
-    let Some(come) = Lines::of(edits, lineage, 1) else { return found };
+    let Some(gone) = Lines::of(edits, lineage, Old) else { return found };
+    let Some(come) = Lines::of(edits, lineage, New) else { return found };
     let sides = [gone, come];
     let shared = shared_ground(&sides);
-    let mut covered = FxHashMap::<(Key, usize), f64>::default();
+    let mut covered = FxHashMap::<(Key, Side), f64>::default();
     for (&(from, to), link) in &lineage.links {
-        *covered.entry((from, 0)).or_default() += link.whole.metres;
-        *covered.entry((to, 1)).or_default() += link.whole.metres;
+        *covered.entry((from, Old)).or_default() += link.whole.metres;
+        *covered.entry((to, New)).or_default() += link.whole.metres;
     }
     for (both, measured) in &shared {
-        for side in [0, 1] {
+        for side in Side::BOTH {
             let way = sides[side].all[both[side]].way;
             *covered.entry((way.key(), side)).or_default() += measured[side].metres;
         }
     }
     for (both, measured) in shared {
-        let lines = [0, 1].map(|side| &sides[side].all[both[side]]);
-        let lengths = [0, 1].map(|side| edits.length(lines[side].way, side));
-        let [old_is_covered, new_is_covered] = [0, 1].map(|side| {
+        let lines = Side::BOTH.map(|side| &sides[side].all[both[side]]);
+        let lengths = Side::BOTH.map(|side| edits.length(lines[side].way, side));
+        let [old_is_covered, new_is_covered] = Side::BOTH.map(|side| {
             lines[side].is_whole && covered[&(lines[side].way.key(), side)] > lengths[side] / 2.0
         });
         // The new line is what a reviewer sees, unless the old one's spots lie much closer.
-        let ground = measured[usize::from(lines[1].spacing() <= 2.0 * lines[0].spacing())];
+        let ground =
+            measured[if lines[New].spacing() <= 2.0 * lines[Old].spacing() { New } else { Old }];
         let turn = if ground.is_turned() { -1.0 } else { 1.0 };
-        let is_opposed = turn * lines[0].direction * lines[1].direction < 0.0;
+        let is_opposed = turn * lines[Old].direction * lines[New].direction < 0.0;
         let has_ring = lines.iter().any(|line| is_closed(line.element));
-        let is_enough = match likeness(lines[0], lines[1], &lineage.links) {
+        let is_enough = match likeness(lines[Old], lines[New], &lineage.links) {
             Some(Likeness::Strong) if !is_opposed && !has_ring => old_is_covered || new_is_covered,
             _ => old_is_covered && new_is_covered,
         };
-        let is_long = ground.metres > (lengths[0].min(lengths[1]) / 2.0).min(2.0 * REAL_METRES);
-        let key = pair(lines[0].way, 0, lines[1].way);
+        let is_long = ground.metres > (lengths[Old].min(lengths[New]) / 2.0).min(2.0 * REAL_METRES);
+        let key = pair(lines[Old].way, Old, lines[New].way);
         if is_enough && is_long || lineage.links.contains_key(&key) {
             found.insert(key, ground);
         }
@@ -105,8 +107,8 @@ pub fn find(edits: &Edits, lineage: &Lineage) -> BTreeMap<(Key, Key), Ground> {
 /// By the old line and the new: what they share, as measured along each.
 fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
     let mut shared = BTreeMap::<[usize; 2], [Ground; 2]>::new();
-    for side in [0, 1] {
-        let [ours, theirs] = [&sides[side], &sides[1 - side]];
+    for side in Side::BOTH {
+        let [ours, theirs] = [&sides[side], &sides[side.other()]];
         for (index, line) in ours.all.iter().enumerate().filter(|(_, line)| line.is_sampled()) {
             let is_clear = |spot: &Spot| !theirs.segments.is_crowded(spot.at, line.reach);
             let spots = spots(&line.segments);
@@ -125,7 +127,7 @@ fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
                 };
                 let is_mutual = || ours.nearest(partner, back).is_some_and(leads_here);
                 if partner.way.key() != line.way.key() && is_mutual() {
-                    let both = if side == 0 { [index, other] } else { [other, index] };
+                    let both = if side == Old { [index, other] } else { [other, index] };
                     let is_turned = agreement(spot.on, passing.segment) < 0.0;
                     shared.entry(both).or_default()[side].add(spot.metres, is_turned);
                 }
@@ -138,7 +140,7 @@ fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
 impl<'a> Line<'a> {
     fn of(
         way: &'a Action,
-        side: usize,
+        side: Side,
         is_linked: bool,
         lineage: &Lineage,
         edits: &Edits,
@@ -150,12 +152,12 @@ impl<'a> Line<'a> {
         }
         let lacks_kind =
             |other: &Placed| kind.is_some_and(|(key, _)| other.element.tags.get(key).is_none());
-        let is_whole = way.side(1 - side).is_none_or(lacks_kind);
-        if !is_whole && way.nodes(0) == way.nodes(1) {
+        let is_whole = way.side(side.other()).is_none_or(lacks_kind);
+        if !is_whole && way.nodes(Old) == way.nodes(New) {
             return None;
         }
         let kept =
-            FxHashSet::from_iter(stretches(if is_whole { &[] } else { way.nodes(1 - side) }));
+            FxHashSet::from_iter(stretches(if is_whole { &[] } else { way.nodes(side.other()) }));
         let is_known = |it| kept.contains(&it) || lineage.traced.contains(&(way.key(), it));
         let pairs = vertices(way.side(side)).windows(2);
         let free = pairs.filter(|pair| !stretch_of(pair).is_some_and(is_known));
@@ -186,7 +188,7 @@ impl<'a> Line<'a> {
 
 impl<'a> Lines<'a> {
     /// None if there are none.
-    fn of(edits: &Edits<'a>, lineage: &'a Lineage, side: usize) -> Option<Lines<'a>> {
+    fn of(edits: &Edits<'a>, lineage: &'a Lineage, side: Side) -> Option<Lines<'a>> {
         let ways = edits
             .actions
             .iter()
@@ -237,7 +239,7 @@ fn likeness(a: &Line, b: &Line, known: &Links) -> Option<Likeness> {
     if a.way.key() == b.way.key() {
         return (!a.is_whole && !b.is_whole).then_some(Likeness::Own);
     }
-    if [0, 1].iter().any(|&side| known.contains_key(&pair(a.way, side, b.way))) {
+    if Side::BOTH.iter().any(|&side| known.contains_key(&pair(a.way, side, b.way))) {
         return Some(Likeness::Strong);
     }
     let ((key, value), (other_key, other_value)) = a.kind.zip(b.kind)?;

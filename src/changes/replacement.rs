@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::edits::Edits;
 use super::tags::{have_same_name, is_bookkeeping, main_tag};
 use crate::base::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_closed};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
 use crate::base::sys::order::Order;
 
@@ -76,18 +77,18 @@ type Lost<'a, 'b> = (&'b Feature<'a>, (&'a str, &'a str), Vec<&'b Feature<'a>>);
 
 fn for_each_lost<'a>(
     edits: &Edits<'a>,
-    is_free: impl Fn(&Action, usize) -> bool,
+    is_free: impl Fn(&Action, Side) -> bool,
     mut visit: impl FnMut(Lost<'a, '_>),
 ) {
     let shown = || edits.actions.iter().filter(|action| !action.has_hidden_side());
-    let lost = |action| Some((lost_tag(action)?, Feature::of(action, 0)?));
-    let gone = shown().filter(|action| action.is_edit() && is_free(action, 0));
+    let lost = |action| Some((lost_tag(action)?, Feature::of(action, Old)?));
+    let gone = shown().filter(|action| action.is_edit() && is_free(action, Old));
     let gone = Vec::from_iter(gone.filter_map(lost));
     if gone.is_empty() {
         return;
     }
-    let present = shown().filter(|action| is_free(action, 1));
-    let present = Vec::from_iter(present.filter_map(|action| Feature::of(action, 1)));
+    let present = shown().filter(|action| is_free(action, New));
+    let present = Vec::from_iter(present.filter_map(|action| Feature::of(action, New)));
     let nearby = Nearby::new(present.iter().map(|new| new.bounds));
     for (tag, old) in &gone {
         // In a dense place, the wider search gives up before it has all that are close.
@@ -105,7 +106,7 @@ pub fn likely(edits: &Edits) -> Vec<(Key, Key)> {
         let is_house = |it: &Feature| !it.is_point() && it.element().tags.get("building").is_some();
         let fits = |new: &&Feature| {
             old.evidence(new, tag) == Some(Evidence::GotTheKind)
-                || old.action.side(1).is_none()
+                || old.action.side(New).is_none()
                     && is_house(old)
                     && is_house(new)
                     && new.has_gained("building")
@@ -118,7 +119,7 @@ pub fn likely(edits: &Edits) -> Vec<(Key, Key)> {
 }
 
 /// Pairs of what went and what stands for it now. `is_free` says whether a side has no other explanation.
-pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key, Key)> {
+pub fn find(edits: &Edits, is_free: impl Fn(&Action, Side) -> bool) -> Vec<(Key, Key)> {
     let mut pairs = Vec::new();
     for_each_lost(edits, is_free, |(old, tag, near)| {
         let fitting = near.into_iter().filter_map(|new| Some((old.evidence(new, tag)?, new)));
@@ -151,7 +152,7 @@ pub fn find(edits: &Edits, is_free: impl Fn(&Action, usize) -> bool) -> Vec<(Key
 
 /// What said which thing the object was, if it has lost that key.
 fn lost_tag(action: &Action) -> Option<(&str, &str)> {
-    let old = &action.side(0)?.element;
+    let old = &action.side(Old)?.element;
     let tag = |key| old.tags.get(key).map(|value| (key, value));
     // For an area, the outline is evidence enough with any tag.
     let any = || {
@@ -159,11 +160,11 @@ fn lost_tag(action: &Action) -> Option<(&str, &str)> {
     };
     let other = tag("name").or_else(any).filter(|_| main_tag(old).is_none());
     let mut telling = main_tag(old).into_iter().chain(tag("addr:housenumber")).chain(other);
-    telling.find(|(key, _)| action.side(1).is_none_or(|new| new.element.tags.get(key).is_none()))
+    telling.find(|(key, _)| action.side(New).is_none_or(|new| new.element.tags.get(key).is_none()))
 }
 
 impl<'a> Feature<'a> {
-    fn of(action: &'a Action, side: usize) -> Option<Feature<'a>> {
+    fn of(action: &'a Action, side: Side) -> Option<Feature<'a>> {
         let side = action.side(side).filter(|side| !side.element.tags.is_empty())?;
         let bounds = Bounds::around(side.locations())?;
         Some(Feature { action, side, bounds, shape: OnceCell::new() })
@@ -176,7 +177,7 @@ impl<'a> Feature<'a> {
     /// Of a new side: whether the changeset gave it this key, or another value for it.
     fn has_gained(&self, key: &str) -> bool {
         let value = self.element().tags.get(key);
-        value.is_some() && self.action.side(0).and_then(|old| old.element.tags.get(key)) != value
+        value.is_some() && self.action.side(Old).and_then(|old| old.element.tags.get(key)) != value
     }
 
     fn is_point(&self) -> bool {
@@ -227,7 +228,7 @@ impl<'a> Feature<'a> {
             new_value.eq_ignore_ascii_case(value) || key == "building" && !new.is_point()
         });
         if !is_same_kind {
-            let is_gone_area = !self.is_point() && self.action.side(1).is_none();
+            let is_gone_area = !self.is_point() && self.action.side(New).is_none();
             let has_got_name =
                 || new.has_gained("name") && !new.is_point() && self.lies_at(new, is_gone_area);
             let is_there = || !is_named_after_others(key) && (has_got_name() || self.lies_in(new));

@@ -9,6 +9,7 @@ use super::edits::Edits;
 use super::ground::REAL_METRES;
 use super::kinship::Things;
 use super::tags::is_track_role;
+use crate::base::model::Side::{self, Old};
 use crate::base::model::{Key, Kind, Placed, Vertex};
 
 pub enum SideEffect {
@@ -36,7 +37,8 @@ fn track(route: &Placed) -> Vec<(Key, &[Vertex])> {
 
 pub(super) fn side_effects(route: &Thing, things: &Things, edits: &Edits) -> Vec<SideEffect> {
     let is_route = |side: &&Placed| side.element.tags.get("type") == Some("route");
-    let [Some(old), Some(new)] = [0, 1].map(|side| route.action.side(side).filter(is_route)) else {
+    let [Some(old), Some(new)] = Side::BOTH.map(|side| route.action.side(side).filter(is_route))
+    else {
         return Vec::new();
     };
     let tracks = [track(old), track(new)];
@@ -46,8 +48,8 @@ pub(super) fn side_effects(route: &Thing, things: &Things, edits: &Edits) -> Vec
     }
     let members = tracks.each_ref().map(|track| FxHashSet::from_iter(track.iter().map(|it| it.0)));
     let mut effects = Vec::new();
-    for side in [0, 1] {
-        let is_on_other_side = |key: Key| members[1 - side].contains(&key);
+    for side in Side::BOTH {
+        let is_on_other_side = |key: Key| members[side.other()].contains(&key);
         let mut seen = FxHashSet::default();
         // A member that was put in or taken out on purpose is told as that.
         let ways = tracks[side].iter().filter(|(key, _)| {
@@ -55,7 +57,7 @@ pub(super) fn side_effects(route: &Thing, things: &Things, edits: &Edits) -> Vec
         });
         for way in ways.filter_map(|(key, _)| things.get(key)) {
             let metres = foreign_metres(way, side, edits, is_on_other_side);
-            let effect = if side == 0 { SideEffect::Shorter } else { SideEffect::Longer };
+            let effect = if side == Old { SideEffect::Shorter } else { SideEffect::Longer };
             effects.extend((metres > 0.0).then(|| effect(way.action.key(), metres)));
         }
     }
@@ -67,17 +69,17 @@ pub(super) fn side_effects(route: &Thing, things: &Things, edits: &Edits) -> Vec
         && after.iter().filter(is_ours).count() > before.iter().filter(is_ours).count()
     {
         let pieces = after.difference(&before).flatten().copied();
-        let piece = pieces.filter(has_kin).min_by_key(|key| members[0].contains(key));
+        let piece = pieces.filter(has_kin).min_by_key(|key| members[Old].contains(key));
         effects.extend(piece.map(SideEffect::OutOfOrder));
     }
     effects
 }
 
 /// How much of a member on `side` belongs on the other side to ways that are no members there.
-fn foreign_metres(way: &Thing, side: usize, edits: &Edits, is_member: impl Fn(Key) -> bool) -> f64 {
+fn foreign_metres(way: &Thing, side: Side, edits: &Edits, is_member: impl Fn(Key) -> bool) -> f64 {
     let kin = way.kin(side).iter().filter(|kin| kin.tie.is_of_lines());
     let of_others = kin.clone().filter(|kin| !is_member(kin.action.key())).map(|kin| kin.metres);
-    let stood_alone = !is_member(way.action.key()) && way.action.side(1 - side).is_some();
+    let stood_alone = !is_member(way.action.key()) && way.action.side(side.other()).is_some();
     let own = edits.length(way.action, side) - kin.map(|kin| kin.metres).sum::<f64>();
     of_others.sum::<f64>() + if stood_alone && own >= REAL_METRES { own } else { 0.0 }
 }

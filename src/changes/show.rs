@@ -16,6 +16,7 @@ use super::headline::Headline;
 use super::tables::{Row, Table};
 use super::{Change, Changes, Changeset, Edits, Thing, map_changesets, tags, words};
 use crate::base::format::comments;
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Key, Kind, Location, known};
 use crate::base::sys::log::note;
 use crate::base::sys::output::Output;
@@ -138,7 +139,8 @@ impl<'a> Flags<'a> {
         let own = LazyCell::new(|| FxHashSet::from_iter(change.own_objects().map(Action::key)));
         let belongs_here = |flag: &&Flag| {
             let ways_on = |side| edits.ways_on(flag.key.id, side).iter().map(|way| way.key());
-            let pulled = Vec::from_iter(ways_on(0).filter(|way| ways_on(1).any(|it| it == *way)));
+            let pulled =
+                Vec::from_iter(ways_on(Old).filter(|way| ways_on(New).any(|it| it == *way)));
             let is_part = flag.key.kind == Kind::Node
                 && change.things.iter().all(|it| it.action.key() != flag.key);
             !is_part || pulled.is_empty() || pulled.iter().any(|way| own.contains(way))

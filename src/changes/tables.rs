@@ -7,6 +7,7 @@ use super::tags::{is_bookkeeping, is_discarded, name};
 use super::words::kind;
 use super::{Did, Kin, Thing, Tie, place};
 use crate::base::format::svg::distance_text;
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Key, Kind, TagChanges, tag_changes};
 use crate::base::sys::order::Order;
 
@@ -32,15 +33,15 @@ impl<'a> Thing<'a> {
         // The tags that a reused id had are those of other ground, and its heirs tell of them.
         let was_there = action.old.is_some() && !self.is_id_reused;
         let is_told_by_kin = !was_there && !self.origins.is_empty()
-            || action.side(1).is_none() && !self.heirs.is_empty();
+            || action.side(New).is_none() && !self.heirs.is_empty();
         let came_or_went = self.did.contains(&Did::Deleted) || self.did.contains(&Did::Created);
         if action.is_edit() && (!is_told_by_kin || came_or_went) {
             let own =
-                if was_there { action.tag_changes() } else { tag_changes(None, action.side(1)) };
+                if was_there { action.tag_changes() } else { tag_changes(None, action.side(New)) };
             all.push((None, own));
         }
         for &origin in &self.origins {
-            let mut changes = tag_changes(origin.action.side(0), action.side(1));
+            let mut changes = tag_changes(origin.action.side(Old), action.side(New));
             // What the origin has kept is not lost, nor what went from an outline to its multipolygon.
             let keeper =
                 if origin.tie.is_of_lines() { origin.successor } else { Some(origin.action) };
@@ -67,18 +68,19 @@ impl<'a> Thing<'a> {
     /// The changes of tags on the ground. Those that went to another object with the thing that
     /// they describe do not count, nor those that editors discard.
     pub fn real_tag_changes(&self) -> Vec<(Option<Kin<'a>>, TagChanges<'a>)> {
-        let has_moved = |key: &str, values: &[Option<&str>; 2], side: usize| {
+        let has_moved = |key: &str, values: &[Option<&str>; 2], side: Side| {
             let holds = |kin: &Kin| {
-                let theirs = kin.action.side(1 - side).and_then(|it| it.element.tags.get(key));
+                let theirs = kin.action.side(side.other()).and_then(|it| it.element.tags.get(key));
                 !matches!(kin.tie, Tie::Piece | Tie::Passed) && theirs.is_some()
             };
-            values[1 - side].is_none() && self.kin(side).iter().any(holds)
+            values[side.other()].is_none() && self.kin(side).iter().any(holds)
         };
         let lasts = self.action.has_both_sides() && !self.is_id_reused;
         let mut all = self.tag_changes();
         for (origin, changes) in &mut all {
             changes.retain(|key, values| {
-                let is_own = || lasts && !has_moved(key, values, 0) && !has_moved(key, values, 1);
+                let is_own =
+                    || lasts && !has_moved(key, values, Old) && !has_moved(key, values, New);
                 !is_discarded(key) && (origin.is_some() || is_own())
             });
         }
@@ -143,13 +145,16 @@ impl<'a> Thing<'a> {
         if moves.is_empty() || is_reversed(self.kept_members()) {
             return Vec::new();
         }
-        let place = |side: usize, index: usize| {
+        let place = |side: Side, index: usize| {
             let members = self.action.side(side)?.element.members();
             Some(match index.checked_sub(1) {
                 Some(before) => format!("no. {}, after {}", index + 1, members[before].key()),
                 None => "no. 1".into(),
             })
         };
-        moves.into_iter().map(|(key, [from, to])| (key, [place(0, from), place(1, to)])).collect()
+        moves
+            .into_iter()
+            .map(|(key, [from, to])| (key, [place(Old, from), place(New, to)]))
+            .collect()
     }
 }

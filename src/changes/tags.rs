@@ -1,6 +1,6 @@
 //! What tags say of a thing.
 
-use crate::base::model::{Action, Element, Kind};
+use crate::base::model::{Action, Element, Kind, Side};
 
 /// The keys that say what kind of thing an object is, the most telling first.
 pub const MAIN_KEYS: [&str; 24] = [
@@ -91,7 +91,7 @@ pub fn is_bare(action: &Action) -> bool {
         && tags.all(|(key, _)| is_discarded(key) || matches!(key, "source" | "tiger:county"))
 }
 
-pub fn is_coast(way: &Action, side: usize) -> bool {
+pub fn is_coast(way: &Action, side: Side) -> bool {
     let natural = way.side(side).and_then(|side| side.element.tags.get("natural"));
     way.key().kind == Kind::Way && natural == Some("coastline")
 }

@@ -6,12 +6,12 @@ use super::Change;
 use super::tags::{main_tag, name};
 use crate::base::format::svg::distance_text;
 use crate::base::geometry::is_area_way;
-use crate::base::model::{Action, Key, Kind};
+use crate::base::model::{Action, Key, Kind, Side};
 
 const MAX_NAMED: usize = 3;
 
 pub fn moved_metres(action: &Action) -> Option<f64> {
-    let [from, to] = [0, 1].map(|side| action.side(side)?.element.location());
+    let [from, to] = Side::BOTH.map(|side| action.side(side)?.element.location());
     let point = |location: crate::base::model::Location| Point::from(location.degrees());
     (from? != to?).then_some(Geodesic.distance(point(from?), point(to?)))
 }

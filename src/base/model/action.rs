@@ -1,6 +1,8 @@
 //! Elements with their geometry, and the before-and-after pair of an augmented diff.
 
-use super::{Author, Body, Element, History, Key, Kind, Line, Location, Start, Versions, Vertex};
+use super::{
+    Author, Body, Element, History, Key, Kind, Line, Location, Side, Start, Versions, Vertex,
+};
 
 /// An element with the positions of everything that it is made of.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,9 +125,12 @@ impl Action {
         Versions { old, new: new.version, visible: new.visible }
     }
 
-    /// The side before (0) or after (1), if it exists on the map.
-    pub fn side(&self, index: usize) -> Option<&Placed> {
-        <[_; 2]>::from(self.sides())[index]
+    /// None where the element is not on the map.
+    pub fn side(&self, side: Side) -> Option<&Placed> {
+        match side {
+            Side::Old => self.old.as_ref(),
+            Side::New => Some(&self.new).filter(|new| new.element.visible),
+        }
     }
 
     /// Whether the element is on the map before and after.
@@ -134,7 +139,7 @@ impl Action {
     }
 
     /// A way's nodes on that side.
-    pub fn nodes(&self, side: usize) -> &[u64] {
+    pub fn nodes(&self, side: Side) -> &[u64] {
         self.side(side).map_or(&[], |side| side.element.nodes())
     }
 
@@ -150,7 +155,7 @@ impl Action {
 
     /// The sides that exist on the map, as (old, new).
     pub fn sides(&self) -> (Option<&Placed>, Option<&Placed>) {
-        (self.old.as_ref(), Some(&self.new).filter(|new| new.element.visible))
+        (self.side(Side::Old), self.side(Side::New))
     }
 
     pub fn visible_sides(&self) -> impl Iterator<Item = &Placed> {

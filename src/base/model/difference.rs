@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Side::{New, Old};
 use super::{Action, Member, Placed};
 
 /// A key's value before and after; None where the side lacks it.
@@ -27,7 +28,7 @@ impl Action {
         if self.has_hidden_side() {
             TagChanges::new()
         } else {
-            tag_changes(self.side(0), self.side(1))
+            tag_changes(self.side(Old), self.side(New))
         }
     }
 
@@ -45,6 +46,6 @@ impl Action {
         fn members(side: Option<&Placed>) -> impl Iterator<Item = &Member> {
             side.into_iter().flat_map(|side| side.element.members())
         }
-        !self.nodes(0).iter().eq(self.nodes(1)) || !members(old).eq(members(new))
+        !self.nodes(Old).iter().eq(self.nodes(New)) || !members(old).eq(members(new))
     }
 }

@@ -8,6 +8,7 @@ mod key;
 mod line;
 mod location;
 mod member;
+mod side;
 mod tally;
 mod time;
 
@@ -19,5 +20,6 @@ pub use key::{Key, Kind};
 pub use line::{Line, Vertex};
 pub use location::{Bounds, Location, rounded_degrees};
 pub use member::Member;
+pub use side::Side;
 pub use tally::Tally;
 pub use time::Time;

@@ -19,6 +19,7 @@ use crate::base::format::adiff::attribution::Attribution;
 use crate::base::format::adiff::{Document, Maker, Reader};
 use crate::base::format::files::{Give, read_each};
 use crate::base::geometry::Region;
+use crate::base::model::Side::New;
 use crate::base::model::{Action, Author, Key};
 use crate::base::sys::input::Input;
 use crate::base::sys::output::Output;
@@ -143,7 +144,7 @@ impl Picker<'_> {
                     cuts.get(&one.action.key()).copied().into_iter().collect();
             }
             // Of two that might be its successor, the one that is kept would pass for it.
-            if drops_some && one.action.side(1).is_none() {
+            if drops_some && one.action.side(New).is_none() {
                 one.action.history.is_lost = lost.contains(&one.action.key());
             }
             keep(one, &document, owner, give)?;

@@ -3,6 +3,7 @@
 use super::spelling::Difference;
 use super::{Damage, Finding, Retagging, kinds};
 use crate::base::model::Action;
+use crate::base::model::Side::{New, Old};
 use crate::base::sys::order::Order;
 use crate::changes::Thing;
 use crate::changes::direction::{has_direction, is_directed, one_way};
@@ -114,8 +115,8 @@ fn words(edit: &Retagging, lost: &[(&str, &str)]) -> String {
 /// Of a way whose direction says something, as a river's does. One-way roads and coasts have
 /// findings of their own.
 pub fn reversed(way: &Action, worth: f64) -> Option<Finding> {
-    let (old, new) = (&way.side(0)?.element, &way.side(1)?.element);
-    let is_told = one_way(old).is_some() || is_coast(way, 0);
+    let (old, new) = (&way.side(Old)?.element, &way.side(New)?.element);
+    let is_told = one_way(old).is_some() || is_coast(way, Old);
     let mut directed = old.tags.iter().filter(|tag| is_directed(*tag));
     let (key, value) = directed.find(|(key, value)| new.tags.get(key) == Some(value))?;
     (has_direction(old) && !is_told).then(|| {
@@ -126,8 +127,8 @@ pub fn reversed(way: &Action, worth: f64) -> Option<Finding> {
 
 /// Of a relation that is left with far fewer members, or with other roles for them.
 pub fn lost_members(thing: &Thing, worth: f64) -> Option<Finding> {
-    let had = thing.action.side(0)?.element.members().len();
-    let has = thing.action.side(1)?.element.members().len();
+    let had = thing.action.side(Old)?.element.members().len();
+    let has = thing.action.side(New)?.element.members().len();
     let changed = thing.changed_members();
     let gone = changed.values().filter(|[_, new]| new.is_empty()).count();
     let is_recast = |[old, new]: &&[Vec<&str>; 2]| matches!((&old[..], &new[..]), ([old], [new]) if !old.is_empty() && old != new);

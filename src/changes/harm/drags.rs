@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Damage, Finding, worth};
 use crate::base::format::svg::distance_text;
 use crate::base::geometry::flat_metres;
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Element, Key, Location, Vertex};
 use crate::changes::Edits;
 use crate::changes::edits::vertices;
@@ -33,31 +34,31 @@ fn play_metres(point: &Element) -> f64 {
 
 /// The lines of ways, by way and side. Many nodes of one may have moved.
 #[derive(Default)]
-pub struct Lines(FxHashMap<(Key, usize), Segments>);
+pub struct Lines(FxHashMap<(Key, Side), Segments>);
 
 impl Lines {
     /// Whether each side of the way passes the place that a node has on the other side.
     fn is_along(&mut self, way: &Action, places: [Location; 2], metres: f64) -> bool {
-        [0, 1].into_iter().all(|side| {
+        Side::BOTH.into_iter().all(|side| {
             let line = self.0.entry((way.key(), side)).or_insert_with(|| Segments::of([way], side));
-            line.pass(places[1 - side], ALONG_SHARE * metres)
+            line.pass(places[side.other()], ALONG_SHARE * metres)
         })
     }
 }
 
 pub fn moved(node: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding> {
-    let (old, new) = (&node.side(0)?.element, &node.side(1)?.element);
+    let (old, new) = (&node.side(Old)?.element, &node.side(New)?.element);
     let places = [old.location()?, new.location()?];
-    if places[0] == places[1] {
+    if places[Old] == places[New] {
         return None;
     }
     let play = if is_bare(node) { DRAGGED_METRES } else { play_metres(old) };
     // The exact distance costs far more, and few nodes come near the limit.
-    if flat_metres(places[0], places[1]) < 0.9 * play.min(DRAGGED_METRES) {
+    if flat_metres(places[Old], places[New]) < 0.9 * play.min(DRAGGED_METRES) {
         return None;
     }
     let metres = moved_metres(node).filter(|&metres| metres > play.min(DRAGGED_METRES))?;
-    let ways = edits.ways_on(node.key().id, 1);
+    let ways = edits.ways_on(node.key().id, New);
     let has_slid = !ways.is_empty() && ways.iter().all(|way| lines.is_along(way, places, metres));
     let share = match is_bare(node) {
         true if has_slid => 0.0,
@@ -73,11 +74,11 @@ pub fn moved(node: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding>
 /// Of a way in which a far node that was there before stands in place of one of its own. An editor
 /// merges the two when one is dropped on the other, so neither has moved.
 pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding> {
-    if way.nodes(0) == way.nodes(1) {
+    if way.nodes(Old) == way.nodes(New) {
         return None;
     }
-    let [old, new] = [0, 1].map(|side| vertices(way.side(side)));
-    let [had, has] = [0, 1].map(|side| FxHashSet::from_iter(way.nodes(side)));
+    let [old, new] = Side::BOTH.map(|side| vertices(way.side(side)));
+    let [had, has] = Side::BOTH.map(|side| FxHashSet::from_iter(way.nodes(side)));
     let neighbours = |line: &[Vertex], index: usize| {
         [index.wrapping_sub(1), index + 1].map(|index| line.get(index).and_then(|it| it.node))
     };
@@ -85,13 +86,13 @@ pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding>
     let gone = old.iter().enumerate().filter(is_gone);
     let gone = FxHashMap::from_iter(gone.map(|(index, vertex)| (neighbours(old, index), vertex)));
     new.iter().enumerate().find_map(|(index, vertex)| {
-        let node = vertex.node.filter(|id| !had.contains(id) && !edits.is_only_on(*id, 1))?;
+        let node = vertex.node.filter(|id| !had.contains(id) && !edits.is_only_on(*id, New))?;
         let beside = neighbours(new, index);
         let former = gone.get(&beside)?;
         let (former, places) = (former.node?, [former.location?, vertex.location?]);
-        let metres = flat_metres(places[0], places[1]);
+        let metres = flat_metres(places[Old], places[New]);
         // An end that is left standing was only taken off the way.
-        let is_merged = !beside.contains(&None) || edits.is_only_on(former, 0);
+        let is_merged = !beside.contains(&None) || edits.is_only_on(former, Old);
         (metres > DRAGGED_METRES && is_merged && !lines.is_along(way, places, metres)).then(|| {
             let apart = distance_text(metres);
             let detail = format!("its node {former} gave way to node {node}, {apart} away");

@@ -26,6 +26,7 @@ pub use self::roads::cut_off;
 use super::tags::{is_bare, is_telling};
 use super::words::line_name;
 use super::{Changes, Did, Edits, Kin, Thing, Tie};
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind};
 use crate::base::sys::order::Order;
 
@@ -60,7 +61,7 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
     let thing_of = |object: &'a Action| {
         let mut thing = object;
         if is_bare(thing) && thing.key().kind == Kind::Node {
-            thing = worthiest(edits.ways_on(thing.key().id, 1).iter().copied()).unwrap_or(thing);
+            thing = worthiest(edits.ways_on(thing.key().id, New).iter().copied()).unwrap_or(thing);
         }
         let is_outline = is_bare(thing) && thing.has_both_sides();
         is_outline.then(|| holders.get(&thing.key()).copied()).flatten().unwrap_or(thing)
@@ -113,7 +114,7 @@ fn has_traded_ground(thing: &Thing) -> bool {
 
 /// Of its old side.
 fn worth_of(action: &Action) -> f64 {
-    let Some(old) = action.side(0).filter(|_| !is_bare(action)) else { return BARE_HOUSES };
+    let Some(old) = action.side(Old).filter(|_| !is_bare(action)) else { return BARE_HOUSES };
     let (made, edited) = (&old.element.author, &action.new.element.author);
     let is_draft = action.is_edit()
         && old.element.version == 1
@@ -133,7 +134,7 @@ fn holders<'a>(edits: &Edits<'a>) -> FxHashMap<Key, &'a Action> {
     let mut relations = Vec::from_iter(edits.actions.iter().filter(is_relation));
     relations.sort_by_cached_key(|relation| worth_of(relation) as u32);
     let members = |relation: &'a Action| {
-        let members = relation.side(0).into_iter().flat_map(|old| old.element.children());
+        let members = relation.side(Old).into_iter().flat_map(|old| old.element.children());
         members.filter(|key| edits.get(*key).is_some_and(is_bare)).map(move |key| (key, relation))
     };
     relations.into_iter().flat_map(members).collect()
@@ -142,7 +143,7 @@ fn holders<'a>(edits: &Edits<'a>) -> FxHashMap<Key, &'a Action> {
 /// All but its shape and its place.
 fn of_thing(thing: &Thing, edits: &Edits, worth: &dyn Fn() -> f64) -> Vec<Finding> {
     let (mut found, has) = (Vec::new(), |did| thing.did.contains(&did));
-    if let Some(old) = thing.action.side(0).filter(|_| has(Did::Deleted)) {
+    if let Some(old) = thing.action.side(Old).filter(|_| has(Did::Deleted)) {
         found.push(deleted(&old.element, worth()));
     }
     let turned = roads::reversed_oneway(thing, edits);
@@ -178,10 +179,10 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
     let mut found = Vec::<Finding>::new();
     for (origin, changes) in thing.real_tag_changes() {
         let former = origin.map_or(thing.action, |origin| origin.action);
-        let (Some(old), Some(new)) = (former.side(0), thing.action.side(1)) else { continue };
+        let (Some(old), Some(new)) = (former.side(Old), thing.action.side(New)) else { continue };
         let share = match origin {
             Some(Kin { tie: Tie::Piece | Tie::Passed | Tie::Redrawn, metres, .. }) => {
-                (metres / edits.length(former, 0).clamp(1.0, WHOLE_METRES)).min(1.0)
+                (metres / edits.length(former, Old).clamp(1.0, WHOLE_METRES)).min(1.0)
             }
             _ => 1.0,
         };

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Damage, Finding};
 use crate::base::geometry::{Shape, flat_metres, is_area_way, is_closed, self_crossings};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Location, Placed};
 use crate::changes::edits::{length, vertices};
 use crate::changes::ground::{Segment, Segments, agreement, redrawn_metres, spots};
@@ -48,7 +49,7 @@ fn segments(line: &[Location]) -> Vec<Segment> {
 
 /// Of an area drawn as one way, whose ends no longer meet.
 pub fn opened(way: &Action) -> Option<Finding> {
-    let (old, new) = (&way.side(0)?.element, way.side(1)?);
+    let (old, new) = (&way.side(Old)?.element, way.side(New)?);
     let has_same_tags = || old.tags.iter().any(|(key, it)| new.element.tags.get(key) == Some(it));
     let is_ring = is_area_way(old) || is_closed(old) && old.tags.get("junction").is_some();
     (is_ring && !is_closed(&new.element) && has_same_tags()).then(|| {
@@ -60,7 +61,7 @@ pub fn opened(way: &Action) -> Option<Finding> {
 
 /// The worst that is wrong with a way's new shape.
 pub fn distorted(way: &Action) -> Option<Finding> {
-    let sides = [way.side(0)?, way.side(1)?];
+    let sides = [way.side(Old)?, way.side(New)?];
     let [old, new] = sides.map(|side| {
         let mut line =
             Option::<Vec<_>>::from_iter(vertices(Some(side)).iter().map(|it| it.location))?;
@@ -68,10 +69,10 @@ pub fn distorted(way: &Action) -> Option<Finding> {
         Some(line).filter(|line| !line.is_empty())
     });
     let lines = [old?, new?];
-    if lines[0] == lines[1] {
+    if lines[Old] == lines[New] {
         return None;
     }
-    let play_metres = redrawn_metres(&segments(&lines[0]));
+    let play_metres = redrawn_metres(&segments(&lines[Old]));
     let way = Reshaping { sides, lines, grounds: Default::default(), play_metres };
     let findings = [way.crossing(), way.spike(), way.size(), way.crookedness(), way.departure()];
     findings.into_iter().flatten().rev().max_by(|a, b| a.cost.total_cmp(&b.cost))
@@ -86,18 +87,18 @@ impl Reshaping<'_> {
         self.is_area() && self.sides.iter().all(|side| side.element.tags.get("building").is_some())
     }
 
-    fn ground(&self, side: usize) -> &Segments {
+    fn ground(&self, side: Side) -> &Segments {
         self.grounds[side].get_or_init(|| Segments::new(segments(&self.lines[side])))
     }
 
-    fn metres(&self, side: usize) -> f64 {
+    fn metres(&self, side: Side) -> f64 {
         length(vertices(Some(self.sides[side])))
     }
 
     fn crossing(&self) -> Option<Finding> {
-        let crossings = self_crossings(&self.lines[1]);
+        let crossings = self_crossings(&self.lines[New]);
         let at = *crossings.first()?;
-        if !self_crossings(&self.lines[0]).is_empty() {
+        if !self_crossings(&self.lines[Old]).is_empty() {
             return None;
         }
         // An area that crosses itself cannot be drawn.
@@ -106,28 +107,28 @@ impl Reshaping<'_> {
     }
 
     fn spike(&self) -> Option<Finding> {
-        let (before, now) = (sharp_corners(&self.lines[0]), sharp_corners(&self.lines[1]));
+        let (before, now) = (sharp_corners(&self.lines[Old]), sharp_corners(&self.lines[New]));
         if now.len() <= before.len() {
             return None;
         }
         let known = FxHashSet::from_iter(before.iter().map(|(at, _)| *at));
         let least = self.play_metres;
-        let is_tangled = self.metres(1) > TANGLED_FACTOR * self.metres(0);
+        let is_tangled = self.metres(New) > TANGLED_FACTOR * self.metres(Old);
         let is_new = |(at, metres): &&(Location, f64)| {
             *metres > least
                 && !known.contains(at)
-                && (is_tangled || !self.ground(0).pass(*at, least))
+                && (is_tangled || !self.ground(Old).pass(*at, least))
         };
         let new = Vec::from_iter(now.iter().filter(is_new));
         let &&(tip, metres) = new.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
         // A hairpin bend that is drawn in more detail has short legs, and one that is added makes
         // the way go on elsewhere.
         let has_same_ends = [<[_]>::first, <[_]>::last].iter().all(|end| {
-            let ends = end(&self.lines[0]).zip(end(&self.lines[1]));
+            let ends = end(&self.lines[Old]).zip(end(&self.lines[New]));
             ends.is_some_and(|(old, new)| flat_metres(*old, *new) < least)
         });
-        let is_refined = self.lines[1].len() > self.lines[0].len() + 2 * new.len();
-        let is_detour = self.metres(1) - self.metres(0) > metres / 2.0;
+        let is_refined = self.lines[New].len() > self.lines[Old].len() + 2 * new.len();
+        let is_detour = self.metres(New) - self.metres(Old) > metres / 2.0;
         (is_detour && !is_refined).then(|| {
             let share = FLAW_SHARE * new.len() as f64 + metres / LONG_SPIKE_METRES;
             let detail =
@@ -154,12 +155,16 @@ impl Reshaping<'_> {
 
     fn crookedness(&self) -> Option<Finding> {
         let [had, has] = self.lines.each_ref().map(Vec::len);
-        let squareness = |side: usize| Shape::of(self.sides[side]).squareness();
-        if !self.is_building() || has > had || squareness(1) >= CROOKED || squareness(0) <= SQUARE {
+        let squareness = |side: Side| Shape::of(self.sides[side]).squareness();
+        if !self.is_building()
+            || has > had
+            || squareness(New) >= CROOKED
+            || squareness(Old) <= SQUARE
+        {
             return None;
         }
         let stray =
-            self.lines[1].iter().copied().find(|&at| !self.ground(0).pass(at, NUDGE_METRES));
+            self.lines[New].iter().copied().find(|&at| !self.ground(Old).pass(at, NUDGE_METRES));
         let finding = Finding::new(Damage::Distorted, SHARE, "it lost its right angles".into());
         (stray.is_some() || has < had).then(|| finding.at(stray))
     }
@@ -167,19 +172,20 @@ impl Reshaping<'_> {
     /// A way that is drawn with more nodes than before is taken to be drawn better.
     fn departure(&self) -> Option<Finding> {
         let reach = self.play_metres * if self.is_building() { 1.0 } else { LANDSCAPE_PLAYS };
-        let mut pairs = self.lines[0].iter().zip(&self.lines[1]);
-        let is_nudged = self.lines[1].len() == self.lines[0].len()
+        let mut pairs = self.lines[Old].iter().zip(&self.lines[New]);
+        let is_nudged = self.lines[New].len() == self.lines[Old].len()
             && pairs.all(|(old, new)| flat_metres(*old, *new) <= reach);
-        if is_nudged || self.lines[1].len() > self.lines[0].len() {
+        if is_nudged || self.lines[New].len() > self.lines[Old].len() {
             return None;
         }
-        let mut away = spots(&segments(&self.lines[0]));
-        away.retain(|spot| !self.ground(1).pass(spot.at, reach));
-        let (metres, whole) = (away.iter().map(|spot| spot.metres).sum::<f64>(), self.metres(0));
+        let mut away = spots(&segments(&self.lines[Old]));
+        away.retain(|spot| !self.ground(New).pass(spot.at, reach));
+        let (metres, whole) = (away.iter().map(|spot| spot.metres).sum::<f64>(), self.metres(Old));
         (metres > AWAY_SHARE * whole).then(|| {
             let (part, all) = (metres_text(metres), metres_text(whole));
-            let has_stayed = self.lines[1].iter().all(|&at| self.ground(0).pass(at, NUDGE_METRES));
-            let (damage, detail) = match has_stayed && self.metres(1) < whole - metres / 2.0 {
+            let has_stayed =
+                self.lines[New].iter().all(|&at| self.ground(Old).pass(at, NUDGE_METRES));
+            let (damage, detail) = match has_stayed && self.metres(New) < whole - metres / 2.0 {
                 true => (
                     Damage::Shortened,
                     format!("about {part} of its {all} are no longer part of it"),

@@ -1,6 +1,7 @@
 //! Whether a way can still be travelled as before, as far as tags tell.
 
 use super::{Damage, Finding, Retagging, worth};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Element};
 use crate::changes::Edits;
 use crate::changes::direction::one_way;
@@ -121,7 +122,7 @@ pub fn restricted(edit: &Retagging) -> Option<Finding> {
 /// Of a node that is now a barrier on a way that was there before. The adiff shows that way only
 /// if it changed too; but a node that had no tags was a way's.
 pub fn barred(node: &Action, edits: &Edits) -> Option<Finding> {
-    let bar = |side: usize| {
+    let bar = |side: Side| {
         let element = &node.side(side)?.element;
         let barrier = element.tags.get("barrier").filter(|_| element.location().is_some())?;
         let share = match barrier {
@@ -135,12 +136,12 @@ pub fn barred(node: &Action, edits: &Edits) -> Option<Finding> {
         };
         Some((share, barrier))
     };
-    let (share, barrier) = bar(1).filter(|_| bar(0).is_none())?;
-    let ways = edits.ways_on(node.key().id, 1);
-    let roads = ways.iter().filter_map(|way| Some(&way.side(0)?.element));
+    let (share, barrier) = bar(New).filter(|_| bar(Old).is_none())?;
+    let ways = edits.ways_on(node.key().id, New);
+    let roads = ways.iter().filter_map(|way| Some(&way.side(Old)?.element));
     let roads =
         roads.filter(|road| travellers(road).first().is_some_and(|it| it.name == CARS.name));
-    let was_bare = node.side(0).is_some_and(|old| old.element.tags.is_empty());
+    let was_bare = node.side(Old).is_some_and(|old| old.element.tags.is_empty());
     let worth = roads
         .map(worth::of)
         .reduce(f64::max)

@@ -7,6 +7,7 @@ use super::frame::{PANEL_HEIGHT, PANEL_WIDTH};
 use super::role::Role;
 use crate::base::format::svg::{FAINT_INK, INK, Svg, isolated, shorten};
 use crate::base::model::Action;
+use crate::base::model::Side::{New, Old};
 use crate::changes::fold::fold;
 use crate::changes::words::{listed, title};
 use crate::changes::{Changes, Did, Thing, tables};
@@ -100,7 +101,7 @@ fn thing_lines(thing: &Thing, changes: &Changes) -> Vec<(Role, String)> {
     }
     if thing.did.contains(&Did::Members) {
         let members = thing.changed_members();
-        for (side, role, verb) in [(1, Role::Deleted, "removed"), (0, Role::Created, "added")] {
+        for (side, role, verb) in [(New, Role::Deleted, "removed"), (Old, Role::Created, "added")] {
             let keys = Vec::from_iter(
                 members.iter().filter(|(_, roles)| roles[side].is_empty()).map(|(key, _)| *key),
             );

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::map::LooseNode;
 use crate::base::geometry::Zone;
+use crate::base::model::Side::New;
 use crate::base::model::{Action, Element, Key, Kind, Placed, Start, Time};
 use crate::base::sys::order::Order;
 use crate::changes::Changeset;
@@ -95,7 +96,7 @@ impl<'a> Knowledge<'a> {
         let nodes = self.edits.iter().filter(|(key, _)| key.kind == Kind::Node);
         let loose = nodes.filter_map(|(key, edits)| {
             let is_created = edits[0].old.is_none() && !self.may_have_entered(edits[0]);
-            let was_deleted = self.held.contains(key) && edits[edits.len() - 1].side(1).is_none();
+            let was_deleted = self.held.contains(key) && edits[edits.len() - 1].side(New).is_none();
             (is_created || was_deleted).then_some(LooseNode { id: key.id, is_created })
         });
         loose.collect()

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Key, Kind};
 use crate::changes::tags::is_bare;
 use crate::changes::{Changes, Did};
@@ -40,8 +41,8 @@ impl Only {
         }
         let is_reshaped = |action: &Action| {
             action
-                .side(0)
-                .zip(action.side(1))
+                .side(Old)
+                .zip(action.side(New))
                 .is_some_and(|it| it.0.element.body != it.1.element.body)
         };
         let nodes = edits.actions.iter().filter(|action| action.key().kind == Kind::Node);
@@ -54,7 +55,7 @@ impl Only {
                     continue;
                 }
                 found.objects.insert(way.key());
-                let nodes = way.nodes(0).iter().chain(way.nodes(1));
+                let nodes = way.nodes(Old).iter().chain(way.nodes(New));
                 let nodes = nodes.filter_map(|&node| edits.get(Kind::Node.key(node)));
                 let came_or_went = Vec::from_iter(nodes.filter(|node| !node.has_both_sides()));
                 if thing.has_kin()

@@ -11,6 +11,7 @@ use super::{MAX_ROWS, refuse};
 use crate::base::expression::{Filter, Object};
 use crate::base::format::regions::read_regions;
 use crate::base::geometry::{Grid, Region, Regions, Shape};
+use crate::base::model::Side;
 
 pub enum Column {
     Timestamp,
@@ -160,21 +161,21 @@ fn for_each_piece(
 ) -> Result<()> {
     let (sides, mut places) =
         ([item.before, item.after], BTreeMap::<Datum, [Option<Shape>; 2]>::new());
-    for (index, side) in sides.into_iter().enumerate() {
-        for (place, piece) in side.map_or(Ok(Vec::new()), |side| cut(side.shape()))? {
-            places.entry(place).or_default()[index] = Some(piece);
+    for side in Side::BOTH {
+        for (place, piece) in sides[side].map_or(Ok(Vec::new()), |object| cut(object.shape()))? {
+            places.entry(place).or_default()[side] = Some(piece);
         }
     }
     for (place, mut pieces) in places {
-        let insides = [0, 1].map(|index| {
-            let side = sides[index]?;
+        let insides = Side::BOTH.map(|side| {
+            let object = sides[side]?;
             Some(Object::built(
-                side.element(),
-                pieces[index].take().unwrap_or(Shape::empty(side.shape().class)),
+                object.element(),
+                pieces[side].take().unwrap_or(Shape::empty(object.shape().class)),
             ))
         });
-        let [before, after] = [0, 1].map(|index| {
-            Some(Clipped { whole: sides[index]?.whole, inside: insides[index].as_ref()? })
+        let [before, after] = Side::BOTH.map(|side| {
+            Some(Clipped { whole: sides[side]?.whole, inside: insides[side].as_ref()? })
         });
         let latest = after.or(before).unwrap_or(item.latest);
         visit(Some(place), &Item { before, after, latest, ..item.clone() })?;

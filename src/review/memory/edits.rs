@@ -5,6 +5,7 @@
 
 use super::stored::{Stored, seconds};
 use crate::base::geometry::flat_metres;
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{self, Action, Element, Location};
 
 const UNDO_SECONDS: u32 = 90 * 86_400;
@@ -120,15 +121,15 @@ impl Edit {
                 let changes =
                     action.tag_changes().into_iter().filter(|(key, _)| *key != "created_by");
                 changed.extend(changes.map(|(key, [old, _])| pair(key, old)));
-                bodies[0] = body(&old.element);
-                if changed.is_empty() && bodies[0] == bodies[1] {
+                bodies[Old] = body(&old.element);
+                if changed.is_empty() && bodies[Old] == bodies[New] {
                     Verb::Idle
                 } else {
                     Verb::Modified
                 }
             }
         };
-        let [from, to] = [0, 1].map(|side| action.side(side)?.element.location());
+        let [from, to] = Side::BOTH.map(|side| action.side(side)?.element.location());
         let from =
             from.filter(|from| to.is_some_and(|to| flat_metres(*from, to) >= DRAGGED_METRES));
         // Version 2 has no move to put back.
@@ -161,7 +162,7 @@ impl Edit {
             | u32::from(self.has_directed_tag) << 26
             | (self.changed.len() as u32) << 2
             | self.verb as u32;
-        let head = [self.version, self.uid, self.time, shape, self.bodies[0], self.bodies[1]];
+        let head = [self.version, self.uid, self.time, shape, self.bodies[Old], self.bodies[New]];
         head.into_iter()
             .chain(self.places.iter().flat_map(|at| [at.lon as u32, at.lat as u32]))
             .chain(self.changed.iter().chain(&self.tags).flatten().copied())
@@ -203,11 +204,11 @@ impl Edit {
     }
 
     pub(super) fn reshapes(&self) -> bool {
-        self.bodies[0] != self.bodies[1]
+        self.bodies[Old] != self.bodies[New]
     }
 
     pub(super) fn is_shape_put_back(&self, later: &Edit) -> bool {
-        later.bodies[1] == self.bodies[0]
+        later.bodies[New] == self.bodies[Old]
     }
 
     /// Whether it dragged a node, which `later` has about where it was.

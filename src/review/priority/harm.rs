@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::base::format::svg::shorten;
+use crate::base::model::Side::{self, New, Old};
 use crate::changes::Changes;
 use crate::changes::harm::{Damage, Loss};
 use crate::changes::headline::{Identity, short_name, worst_by_thing};
@@ -40,11 +41,11 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
 
 /// Such as `renamed Harbour Street to Nonsense Avenue`. A thing goes by its former name.
 fn words(Loss { thing, finding, former, .. }: &Loss) -> String {
-    let name = |side: usize| short_name([former, thing][side], side);
+    let name = |side: Side| short_name([former, thing][side], side);
     let first = former.visible_sides().next().unwrap_or(&former.new);
-    let title = name(0).or(name(1)).unwrap_or_else(|| some(1, &noun(&first.element)));
+    let title = name(Old).or(name(New)).unwrap_or_else(|| some(1, &noun(&first.element)));
     let verb = finding.damage.verb();
-    match (finding.damage, name(0).zip(name(1))) {
+    match (finding.damage, name(Old).zip(name(New))) {
         (Damage::Deleted, _) => format!("{verb} {title}"),
         (Damage::Renamed, Some((old, new))) if old != new => format!("{verb} {old} to {new}"),
         _ => format!("{verb} {title} ({})", shorten(&finding.detail, MAX_DETAIL_LETTERS)),

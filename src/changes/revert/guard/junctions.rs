@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Harm, Outcome};
 use crate::base::geometry::{is_area_way, is_closed};
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Kind};
 use crate::changes::ground::REAL_METRES;
 use crate::changes::revert::pieces;
@@ -18,9 +19,9 @@ const MAX_ISLAND_WAYS: usize = 50;
 /// Each way that leaves a node, and leaves on it only ways that came there later.
 pub fn cut(outcome: &Outcome) -> Result<Vec<Harm>> {
     let mut left = Vec::new();
-    for way in outcome.changes.edits.actions.iter().filter(|way| way.nodes(0) != way.nodes(1)) {
-        let kept = FxHashSet::from_iter(way.nodes(1));
-        left.extend(way.nodes(0).iter().filter(|it| !kept.contains(it)).map(|&node| (way, node)));
+    for way in outcome.changes.edits.actions.iter().filter(|way| way.nodes(Old) != way.nodes(New)) {
+        let kept = FxHashSet::from_iter(way.nodes(New));
+        left.extend(way.nodes(Old).iter().filter(|it| !kept.contains(it)).map(|&node| (way, node)));
     }
     outcome.map.stored.load_users(left.iter().map(|(_, node)| Kind::Node.key(*node)))?;
     let mut harms = Vec::new();
@@ -38,7 +39,7 @@ pub fn pulled(outcome: &Outcome) -> Result<Vec<Harm>> {
     let Outcome { changes, map, knowledge } = outcome;
     let (mut later, actions) = (Vec::new(), changes.edits.actions.iter());
     for node in actions.filter(|node| moved_metres(node) > Some(REAL_METRES)).map(Action::key) {
-        let ways = changes.edits.ways_on(node.id, 1).iter().map(|way| way.key());
+        let ways = changes.edits.ways_on(node.id, New).iter().map(|way| way.key());
         for way in ways.filter(|way| !knowledge.shows(*way)) {
             if map.stored.age(way, knowledge.since(node))? == Age::Newer {
                 later.push((node, way));
@@ -48,7 +49,7 @@ pub fn pulled(outcome: &Outcome) -> Result<Vec<Harm>> {
     // The pieces of the ways that had the node go back with it.
     let nodes = FxHashSet::from_iter(later.iter().map(|(node, _)| node.id));
     let mut known = FxHashSet::default();
-    for way in knowledge.shown().filter(|way| way.nodes(1).iter().any(|it| nodes.contains(it))) {
+    for way in knowledge.shown().filter(|way| way.nodes(New).iter().any(|it| nodes.contains(it))) {
         let pieces = pieces::of(&way.new, knowledge.since(way.key()), map)?;
         known.extend(pieces.iter().map(pieces::Piece::key));
     }
@@ -74,9 +75,9 @@ impl Outcome<'_> {
     }
 
     fn stranded(&self, way: &Action, node: u64) -> Result<Option<Element>> {
-        let (key, is_deleted) = (Kind::Node.key(node), way.side(1).is_none());
+        let (key, is_deleted) = (Kind::Node.key(node), way.side(New).is_none());
         let mut others = self.ways_on(node)?;
-        let kind = way.side(0).and_then(|old| kind_of_line(&old.element));
+        let kind = way.side(Old).and_then(|old| kind_of_line(&old.element));
         let is_new_node = self.knowledge.shows(key) && self.knowledge.before(key).is_none();
         // Whatever was attached to a new node of a way that stays was drawn to meet that way.
         if is_deleted || !is_new_node {
@@ -99,7 +100,7 @@ impl Outcome<'_> {
 
     /// Whether a way that is to be deleted meets another, apart from at this `node`.
     fn leads_on(&self, way: &Action, node: u64) -> Result<bool> {
-        for &other in way.nodes(0).iter().filter(|other| **other != node) {
+        for &other in way.nodes(Old).iter().filter(|other| **other != node) {
             let users = self.map.stored.users(Kind::Node.key(other))?;
             if users.iter().any(|user| user.kind == Kind::Way && *user != way.key()) {
                 return Ok(true);

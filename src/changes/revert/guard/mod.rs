@@ -17,6 +17,7 @@ use super::knowledge::Knowledge;
 use super::map::Map;
 use super::{Steps, order};
 use crate::base::geometry::self_crossings;
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind, Placed};
 use crate::changes::flags::{self, Flag};
 use crate::changes::harm::Faults;
@@ -114,7 +115,7 @@ impl Guard {
             let rank = match key.kind {
                 _ if !step.reshapes() || self.vetoes.contains_key(&key) => Likelihood::Tags,
                 _ if key == harmed.key() => Likelihood::Itself,
-                Kind::Way if sides[0].map(ends) != sides[1].map(ends) => Likelihood::Itself,
+                Kind::Way if sides[Old].map(ends) != sides[New].map(ends) => Likelihood::Itself,
                 Kind::Way => Likelihood::Member,
                 _ => Likelihood::Node,
             };
@@ -144,7 +145,7 @@ impl Outcome<'_> {
 
     /// A relation that has come further apart, or a way that crosses itself.
     fn broken(&self, action: &Action) -> Option<Harm> {
-        let (key, after) = (action.key(), action.side(1)?);
+        let (key, after) = (action.key(), action.side(New)?);
         let why = if key.kind == Kind::Relation {
             let Faults { count, detail } = Faults::of(after)?;
             let is_better = |other| Faults::of(other).is_some_and(|other| other.count < count);
@@ -183,7 +184,7 @@ impl Outcome<'_> {
                     true => self.knowledge.before(action.key()),
                     false => action.old.as_ref(),
                 };
-                Action::between(before.cloned(), action.side(1).cloned())
+                Action::between(before.cloned(), action.side(New).cloned())
             });
             let again = flags::of(&Changes::of(&Vec::from_iter(from_before)));
             let again = FxHashSet::from_iter(again.iter().map(|flag| (flag.key, flag.name)));

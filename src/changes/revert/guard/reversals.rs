@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Harm, Outcome};
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind, Placed};
 use crate::changes::direction::{is_directed, opposite, turned};
 use crate::changes::is_reversed;
@@ -12,7 +13,7 @@ use crate::changes::revert::stored::is_edited_since;
 pub fn misleading(outcome: &Outcome) -> Result<Vec<Harm>> {
     let mut harms = Vec::new();
     for way in outcome.changes.edits.actions {
-        if is_reversed(way.nodes(0), way.nodes(1)) {
+        if is_reversed(way.nodes(Old), way.nodes(New)) {
             let (key, tag) = (way.key(), outcome.misleading_tag(way));
             let what = tag.or(outcome.misleading_role(key)?).or(outcome.misleading_node(way)?);
             let why = |what| format!("{what} would point the wrong way on {key}");
@@ -60,7 +61,7 @@ impl Outcome<'_> {
     /// Such as a stop sign for one direction.
     fn misleading_node(&self, way: &Action) -> Result<Option<String>> {
         let since = self.knowledge.since(way.key());
-        let keys = || way.nodes(1).iter().map(|&node| Kind::Node.key(node));
+        let keys = || way.nodes(New).iter().map(|&node| Kind::Node.key(node));
         self.map.stored.load(keys())?;
         for key in keys() {
             let node = self.map.get(key)?.filter(|node| is_edited_since(node, since));

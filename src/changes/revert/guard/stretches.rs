@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Harm, Outcome};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key};
 use crate::changes::{Stretch, stretches};
 
 /// For each stretch of a way, whether it came (1), went (-1) or stayed (0).
 fn gains(way: &Action) -> impl Iterator<Item = (Stretch, i32)> {
-    let [old, new] = [0, 1].map(|side| FxHashSet::from_iter(stretches(way.nodes(side))));
+    let [old, new] = Side::BOTH.map(|side| FxHashSet::from_iter(stretches(way.nodes(side))));
     let all = Vec::from_iter(old.union(&new).copied());
     all.into_iter().map(move |it| (it, i32::from(new.contains(&it)) - i32::from(old.contains(&it))))
 }
 
 pub fn doubled_or_lost(outcome: &Outcome) -> Vec<Harm> {
     let mut effects = BTreeMap::<Stretch, (i32, Vec<Key>)>::new();
-    for way in outcome.changes.edits.actions.iter().filter(|way| way.nodes(0) != way.nodes(1)) {
+    for way in outcome.changes.edits.actions.iter().filter(|way| way.nodes(Old) != way.nodes(New)) {
         for (stretch, gain) in gains(way).filter(|(_, gain)| *gain != 0) {
             let (sum, ways) = effects.entry(stretch).or_default();
             *sum += gain;

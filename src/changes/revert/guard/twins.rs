@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::surroundings::edited_near;
 use super::{Harm, Outcome};
 use crate::base::geometry::{is_closed, widened};
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Bounds, Element, Key, Kind, Placed};
 use crate::changes::ground::REAL_METRES;
 use crate::changes::revert::map::is_same;
@@ -26,9 +27,9 @@ pub struct Twins {
 
 /// The step from what would come back to what there is of it now, if something does come back.
 fn comeback(action: &Action) -> Option<Action> {
-    let after = action.side(1).filter(|after| !after.element.tags.is_empty())?;
+    let after = action.side(New).filter(|after| !after.element.tags.is_empty())?;
     let from_nothing = || Action::between(Some(after.clone()), None);
-    let Some(now) = action.side(0) else { return from_nothing() };
+    let Some(now) = action.side(Old) else { return from_nothing() };
     let is_line = is_line(&after.element);
     if !is_line && action.key().kind != Kind::Relation && has_left_its_place(now, after) {
         return from_nothing();
@@ -36,8 +37,8 @@ fn comeback(action: &Action) -> Option<Action> {
     let gains_kind =
         action.tag_changes().iter().any(|(key, [now, _])| now.is_none() && is_main_key(key));
     let gains_ground = || {
-        let known = FxHashSet::from_iter(stretches(action.nodes(0)));
-        stretches(action.nodes(1)).any(|stretch| !known.contains(&stretch))
+        let known = FxHashSet::from_iter(stretches(action.nodes(Old)));
+        stretches(action.nodes(New)).any(|stretch| !known.contains(&stretch))
     };
     (gains_kind || is_line && gains_ground())
         .then(|| Action::between(Some(after.clone()), Some(now.clone())))?

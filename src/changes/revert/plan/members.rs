@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Body, Element, Key, Kind, Member, Placed, Time, Vertex};
 use crate::changes::Edits;
 use crate::changes::direction::opposite;
@@ -28,7 +29,7 @@ fn way_of(member: &Member, line: &[Vertex]) -> Option<Placed> {
 }
 
 /// One side of the relation.
-struct Side<'a> {
+struct Listed<'a> {
     relation: &'a Placed,
     /// For each member.
     ways: Vec<Option<Placed>>,
@@ -38,8 +39,8 @@ struct Side<'a> {
     gates: FxHashSet<u64>,
 }
 
-impl Side<'_> {
-    fn of(relation: &Placed) -> Side<'_> {
+impl Listed<'_> {
+    fn of(relation: &Placed) -> Listed<'_> {
         let (mut ways, mut on_nodes, mut gates) =
             <(Vec<_>, FxHashMap<_, Vec<_>>, FxHashSet<_>)>::default();
         for (index, (member, line)) in
@@ -54,7 +55,7 @@ impl Side<'_> {
                     .extend(line.first().into_iter().chain(line.last()).filter_map(|end| end.node));
             }
         }
-        Side { relation, ways, on_nodes, gates }
+        Listed { relation, ways, on_nodes, gates }
     }
 
     /// The member at `index`, and the others that meet `way`.
@@ -71,20 +72,21 @@ impl Members<'_> {
     pub fn today(&self, now: Option<&Element>) -> Result<Result<[Body; 2], String>> {
         let present = FxHashSet::from_iter(now.into_iter().flat_map(Element::children));
         let mut lists = [Vec::new(), Vec::new()];
-        for (side, list) in lists.iter_mut().enumerate() {
+        for (side, list) in Side::BOTH.into_iter().zip(&mut lists) {
             let Some(relation) = self.relation.side(side) else { continue };
-            let others = self.relation.side(1 - side).map_or(&[][..], |it| it.element.members());
+            let others =
+                self.relation.side(side.other()).map_or(&[][..], |it| it.element.members());
             let kept = FxHashSet::from_iter(others.iter().map(|it| (it.key(), it.role())));
-            let shown = Side::of(relation);
+            let shown = Listed::of(relation);
             let mut last = None;
             for (index, member) in relation.element.members().iter().enumerate() {
                 let is_changed = !kept.contains(&(member.key(), member.role()));
                 let mut found = match self.pieces(&shown, index, is_changed)? {
                     Ok(Some(pieces)) => in_order(pieces, &shown, index),
-                    Err(why) if side == 0 => return Ok(Err(why)),
+                    Err(why) if side == Old => return Ok(Err(why)),
                     _ => vec![member.clone()],
                 };
-                if side == 1 && found.iter().any(|it| present.contains(&it.key())) {
+                if side == New && found.iter().any(|it| present.contains(&it.key())) {
                     found.retain(|piece| present.contains(&piece.key()));
                 }
                 // Two members that have been joined since are one.
@@ -99,7 +101,7 @@ impl Members<'_> {
     /// None if the member stands for itself. What the changeset did to a way is undone with that.
     fn pieces(
         &self,
-        side: &Side,
+        side: &Listed,
         index: usize,
         is_changed: bool,
     ) -> Result<Result<Option<Vec<Piece>>, String>> {
@@ -108,7 +110,7 @@ impl Members<'_> {
         };
         let key = way.element.key();
         let now = self.map.get(key)?;
-        if self.edits.get(key).is_some_and(|way| way.nodes(0) != way.nodes(1))
+        if self.edits.get(key).is_some_and(|way| way.nodes(Old) != way.nodes(New))
             || now.as_ref().is_some_and(|now| now.body == way.element.body)
         {
             return Ok(Ok(None));
@@ -140,8 +142,8 @@ impl Members<'_> {
 }
 
 /// The members that stand for the one at `index`.
-fn in_order(mut pieces: Vec<Piece>, side: &Side, index: usize) -> Vec<Member> {
-    let Side { relation, gates, .. } = side;
+fn in_order(mut pieces: Vec<Piece>, side: &Listed, index: usize) -> Vec<Member> {
+    let Listed { relation, gates, .. } = side;
     let (members, line) = (relation.element.members(), &relation.lines[index]);
     let role = members[index].role();
     let meets_via = |piece: &Piece| piece.way.element.nodes().iter().any(|it| gates.contains(it));

@@ -15,6 +15,7 @@ use super::guard::Vetoes;
 use super::knowledge::{Knowledge, start_of};
 use super::map::{Map, is_same};
 use super::{Only, Step, Steps, pieces};
+use crate::base::model::Side::{self, New};
 use crate::base::model::{Action, Body, Element, Key, Kind, Time};
 use crate::changes::words::listed;
 use crate::changes::{Changes, Changeset};
@@ -89,7 +90,7 @@ impl<'a> Plan<'a> {
     /// Finds what can go back of one edit, and its step if it is `with_shape`.
     fn take(&mut self, action: &'a Action, with_shape: bool) -> Result<()> {
         let key = action.key();
-        let [old, new] = [0, 1].map(|side| action.side(side).map(|side| &side.element));
+        let [old, new] = Side::BOTH.map(|side| action.side(side).map(|side| &side.element));
         if is_same(old, new) && !action.has_hidden_side() {
             return Ok(());
         }
@@ -127,7 +128,7 @@ impl<'a> Plan<'a> {
             || knowledge.newest(key).is_some_and(|newest| !newest.visible);
         let then = match (&action.old, now) {
             // A node that was only nudged goes with its way.
-            (None, Some(now)) if now.tags.is_empty() && self.is_on_way(key, 1) => Ok(None),
+            (None, Some(now)) if now.tags.is_empty() && self.is_on_way(key, New) => Ok(None),
             (None, Some(now))
                 if is_same(Some(now), Some(new)) && !knowledge.may_be_put_back(new, now) =>
             {
@@ -205,7 +206,7 @@ impl<'a> Plan<'a> {
             || is_moved && self.kept_shapes.contains(&action.key())
     }
 
-    fn is_on_way(&self, key: Key, side: usize) -> bool {
+    fn is_on_way(&self, key: Key, side: Side) -> bool {
         key.kind == Kind::Node && !self.changes.edits.ways_on(key.id, side).is_empty()
     }
 

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Plan;
 use crate::base::geometry::Zone;
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind};
 use crate::changes::revert::{Step, order};
 use crate::changes::tags::is_bare;
@@ -170,7 +171,7 @@ impl Plan<'_> {
         let users = self.users()?;
         let is_used = |(key, step): &(&Key, &Step)| step.then.is_none() && users.contains_key(key);
         let is_bare_node =
-            |key: Key| self.is_on_way(key, 1) && self.changes.edits.get(key).is_some_and(is_bare);
+            |key: Key| self.is_on_way(key, New) && self.changes.edits.get(key).is_some_and(is_bare);
         let used = self
             .steps
             .iter()
@@ -189,7 +190,7 @@ impl Plan<'_> {
         for (&key, step) in self.steps.iter().filter(|(key, _)| key.kind == Kind::Node) {
             let has_tags = step.then.as_ref().is_some_and(|then| !then.tags.is_empty());
             let needs_user =
-                self.is_on_way(key, 0) || !has_tags && self.knowledge.held.contains(&key);
+                self.is_on_way(key, Old) || !has_tags && self.knowledge.held.contains(&key);
             match (&step.now, &step.then, users.contains_key(&key)) {
                 (_, None, true) => stranded.push((key, None)),
                 (None, _, false) if needs_user => {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Plan;
 use crate::base::geometry::{is_area_way, is_closed};
+use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind, Placed, TagChanges, TagsBuilder};
 use crate::changes::direction::{is_directed, turned};
 use crate::changes::revert::Step;
@@ -77,7 +78,7 @@ impl<'a> Plan<'a> {
             let why = if !self.only.takes_tag(tag) {
                 return false;
             } else if all.len() < grounds
-                || all.iter().any(|other| other[0] != values[0])
+                || all.iter().any(|other| other[Old] != values[Old])
                 || thing.did.contains(&Did::Created)
             {
                 "its ground had more than one value"
@@ -116,7 +117,7 @@ impl<'a> Plan<'a> {
     fn way_that_may_have_turned(&self, node: Key) -> Result<Option<Key>> {
         for key in self.map.users(node)?.into_iter().filter(|user| user.kind == Kind::Way) {
             let may_have_turned = |way: Element| match self.changes.edits.get(key) {
-                Some(shown) => is_reversed(shown.nodes(0), way.nodes()),
+                Some(shown) => is_reversed(shown.nodes(Old), way.nodes()),
                 None => is_edited_since(&way, self.since),
             };
             if self.outcome_of(key)?.is_some_and(may_have_turned) {
@@ -135,8 +136,8 @@ impl<'a> Plan<'a> {
             let mut changes = retagged[&key].clone();
             let element = &piece.way.element;
             for (tag, values) in &retagged[&key] {
-                let may_have_it = piece.is_turned || element.tags.get(tag) == values[1];
-                let doubt = match may_have_it && element.tags.get(tag) != values[0] {
+                let may_have_it = piece.is_turned || element.tags.get(tag) == values[New];
+                let doubt = match may_have_it && element.tags.get(tag) != values[Old] {
                     true => self.doubt(&piece, way, (tag, values), retagged)?,
                     false => None,
                 };
@@ -150,9 +151,9 @@ impl<'a> Plan<'a> {
             }
             // The old tags go by the old order of the nodes, which may come back with them.
             let is_turned = match self.steps.get(&key).and_then(|step| step.then.as_ref()) {
-                Some(then) if piece.key() == key => is_reversed(way.nodes(0), then.nodes()),
+                Some(then) if piece.key() == key => is_reversed(way.nodes(Old), then.nodes()),
                 _ if self.is_shape_undone(way) => {
-                    piece.is_turned != is_reversed(way.nodes(0), way.nodes(1))
+                    piece.is_turned != is_reversed(way.nodes(Old), way.nodes(New))
                 }
                 _ => piece.is_turned,
             };
@@ -187,7 +188,7 @@ impl<'a> Plan<'a> {
             return Ok(Some("which had tags of its own"));
         }
         let nodes = piece.way.element.nodes().iter();
-        let met = nodes.flat_map(|&node| self.changes.edits.ways_on(node, 1)).copied();
+        let met = nodes.flat_map(|&node| self.changes.edits.ways_on(node, New)).copied();
         let alike = met.chain([way]).filter(is_alike).map(|way| (way.key(), &way.new));
         let ground: Vec<&Placed> = BTreeMap::from_iter(alike).into_values().collect();
         let is_joined = pieces::has_other_ground(&piece.way, &ground, self.map)?;

@@ -5,6 +5,7 @@ use std::f64::consts::PI;
 use std::fmt::Write;
 
 use crate::base::geometry::{Extent, is_area_way, middle_and_size};
+use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Key, Kind, Location, Placed, Vertex};
 use crate::base::sys::order::Order;
 use crate::changes::direction::one_way;
@@ -35,8 +36,10 @@ fn project_degrees([lon, lat]: [f64; 2]) -> Point {
 pub struct Shapes {
     /// Each with its object and its classes.
     all: Vec<(Key, String, Lines)>,
-    /// Around the changes and the flags, and around the rest.
-    extents: [Extent; 2],
+    /// Around the changes and the flags.
+    main: Extent,
+    /// Around the rest.
+    rest: Extent,
 }
 
 pub struct Drawing {
@@ -56,8 +59,8 @@ impl Shapes {
         match action.sides() {
             (Some(old), Some(new)) if key.kind == Kind::Relation => {
                 self.push(key, role, "same", new, if is_whole { outline(new) } else { Vec::new() });
-                self.push(key, role, "old", old, place.lines[0].clone());
-                self.push(key, role, "new", new, place.lines[1].clone());
+                self.push(key, role, "old", old, place.lines[Old].clone());
+                self.push(key, role, "new", new, place.lines[New].clone());
             }
             (Some(old), Some(new))
                 if !action.geometry_changed() && one_way(&old.element) == one_way(&new.element) =>
@@ -74,13 +77,13 @@ impl Shapes {
     /// Of a flag. The first view holds it.
     pub fn add_ring(&mut self, key: Key, spot: Location) {
         self.all.push((key, "flagged".into(), vec![vec![spot]]));
-        self.extents[0].extend([spot]);
+        self.main.extend([spot]);
     }
 
     /// A way's own shapes show the nodes that came and went, but not where each has moved.
     pub fn add_parts(&mut self, change: &Change) {
         let ends = |part: &&Action| {
-            [0, 1].map(|side| part.side(side)?.element.location()).into_iter().collect()
+            Side::BOTH.map(|side| part.side(side)?.element.location()).into_iter().collect()
         };
         let moves: Lines = change.parts.iter().filter_map(ends).collect();
         self.all
@@ -89,7 +92,8 @@ impl Shapes {
 
     /// Widens the first view.
     pub fn frame(&mut self, place: &Place, is_main: bool) {
-        self.extents[usize::from(!is_main)].extend(place.locations());
+        let extent = if is_main { &mut self.main } else { &mut self.rest };
+        extent.extend(place.locations());
     }
 
     fn push(&mut self, key: Key, role: Role, side: &str, placed: &Placed, lines: Lines) {
@@ -108,7 +112,7 @@ impl Shapes {
     }
 
     pub fn finish(mut self) -> Drawing {
-        let bbox = self.extents[0].degrees().or(self.extents[1].degrees());
+        let bbox = self.main.degrees().or(self.rest.degrees());
         let [west, south, _, north] = bbox.unwrap_or_default();
         let ([lon, _], [width, _]) = middle_and_size(bbox.unwrap_or_default());
         let [top, bottom] = [north, south].map(|lat| project_degrees([west, lat])[1]);

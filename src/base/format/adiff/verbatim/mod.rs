@@ -86,7 +86,7 @@ struct MemberText<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
+enum SideKind {
     Created,
     Old,
     /// The old side of a deletion.
@@ -129,12 +129,12 @@ impl<'a> Recogniser<'a> {
         let visible = verb != b"delete\"";
         let (key, old, new);
         if verb == b"create\"" {
-            ((key, new), old) = (side(self, Side::Created)?, None);
+            ((key, new), old) = (side(self, SideKind::Created)?, None);
         } else {
             self.scan.expect(b"    <old>\n")?;
-            let before = side(self, if visible { Side::Old } else { Side::Last })?;
+            let before = side(self, if visible { SideKind::Old } else { SideKind::Last })?;
             self.scan.expect(b"    </old>\n    <new>\n")?;
-            (key, new) = side(self, if visible { Side::New } else { Side::Deleted })?;
+            (key, new) = side(self, if visible { SideKind::New } else { SideKind::Deleted })?;
             self.scan.expect(b"    </new>\n")?;
             old = Some((before.0 == key).then_some(before.1)?);
         }
@@ -142,10 +142,10 @@ impl<'a> Recogniser<'a> {
         Some(Layout { key, changeset, step, visible, old, new, len: self.scan.since(start).len() })
     }
 
-    fn element(&mut self, side: Side) -> Option<Key> {
-        let depth = if side == Side::Created { 2 } else { 3 };
+    fn element(&mut self, side: SideKind) -> Option<Key> {
+        let depth = if side == SideKind::Created { 2 } else { 3 };
         eat_line_start(&mut self.scan, depth, b"<").then_some(())?;
-        let element = head(&mut self.scan, side != Side::Deleted, self.order)?;
+        let element = head(&mut self.scan, side != SideKind::Deleted, self.order)?;
         let key = element.key();
         if !self.scan.eat(b"/>\n") {
             (element.visible && self.scan.eat(b">\n")).then_some(())?;
@@ -157,7 +157,7 @@ impl<'a> Recogniser<'a> {
         Some(key)
     }
 
-    fn children(&mut self, kind: Kind, side: Side, depth: usize) -> Option<()> {
+    fn children(&mut self, kind: Kind, side: SideKind, depth: usize) -> Option<()> {
         let scan = &mut self.scan;
         if eat_line_start(scan, depth, b"<bounds") {
             scan.degrees(b" minlat=\"", 90)?;
@@ -183,9 +183,9 @@ impl<'a> Recogniser<'a> {
         self.tags(side, depth, &mut left)
     }
 
-    fn tags(&mut self, side: Side, depth: usize, left: &mut Allowance) -> Option<()> {
+    fn tags(&mut self, side: SideKind, depth: usize, left: &mut Allowance) -> Option<()> {
         let (start, scan) = (self.scan, &mut self.scan);
-        if side == Side::New && !self.old_tags.is_empty() && scan.eat(self.old_tags) {
+        if side == SideKind::New && !self.old_tags.is_empty() && scan.eat(self.old_tags) {
             self.sides.iter_mut().for_each(|sides| sides.old_tags());
         }
         while eat_line_start(scan, depth, b"<tag k=\"") {
@@ -197,9 +197,9 @@ impl<'a> Recogniser<'a> {
         spend(&mut left.text_bytes, self.old_tags.len())
     }
 
-    fn members(&mut self, side: Side, depth: usize, left: &mut Allowance) -> Option<()> {
+    fn members(&mut self, side: SideKind, depth: usize, left: &mut Allowance) -> Option<()> {
         // The old member that is likely to come next.
-        let mut next = if side == Side::New { 0 } else { usize::MAX };
+        let mut next = if side == SideKind::New { 0 } else { usize::MAX };
         loop {
             let start = self.scan;
             let member = match self.old_members.get(next) {
@@ -219,7 +219,7 @@ impl<'a> Recogniser<'a> {
             spend(&mut left.children, 1)?;
             spend(&mut left.points, member.points)?;
             spend(&mut left.text_bytes, member.role_bytes)?;
-            if side == Side::Old {
+            if side == SideKind::Old {
                 self.old_members.push(member);
             }
         }
@@ -228,7 +228,7 @@ impl<'a> Recogniser<'a> {
     fn rest_of_member(
         &mut self,
         start: Scanner<'a>,
-        side: Side,
+        side: SideKind,
         depth: usize,
     ) -> Option<MemberText<'a>> {
         let scan = &mut self.scan;
@@ -238,7 +238,7 @@ impl<'a> Recogniser<'a> {
             points = skip_line(scan, depth + 1, self.order);
             let text = scan.since(line);
             eat_line_start(scan, depth, b"</member>\n").then_some(())?;
-            Geometry::Line { text, points, may_recur: side == Side::Old }
+            Geometry::Line { text, points, may_recur: side == SideKind::Old }
         } else {
             let point = if key.kind == Kind::Node { Some(scan.location()?) } else { None };
             scan.expect(b"/>\n")?;
