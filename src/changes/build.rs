@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::deeds::has_new_body;
+use super::did::has_new_body;
 use super::edits::Edits;
 use super::kinship::{self, Things};
 use super::tags::is_bare;
@@ -102,7 +102,7 @@ fn family<'a>(key: Key, things: &mut Things<'a>) -> Vec<Thing<'a>> {
     let (mut found, mut waiting) = (Vec::new(), vec![key]);
     while let Some(key) = waiting.pop() {
         let Some(thing) = things.remove(&key) else { continue };
-        waiting.extend(thing.origins.iter().chain(&thing.heirs).map(|kin| kin.action.key()));
+        waiting.extend(thing.origins.iter().chain(&thing.successors).map(|kin| kin.action.key()));
         found.push(thing);
     }
     found.order_by_key(|thing| {

@@ -23,7 +23,7 @@ const MAX_NAME_LETTERS: usize = 40;
 
 /// For a change that lost nothing: the first of these that it did, with its words, and the share
 /// of the thing's worth by which it is ranked.
-const DEEDS: [(Did, &str, f64); 16] = [
+const VERBS: [(Did, &str, f64); 16] = [
     (Did::Created, "added", 1.0),
     (Did::Added, "added", 1.0),
     (Did::Restored, "restored", 1.0),
@@ -105,7 +105,7 @@ impl Headline {
             let is_harmed = change.things.iter().any(|thing| told.contains(&thing.action.key()));
             for thing in change.things.iter().skip(1).filter(is_new).chain([first]) {
                 if !told.contains(&thing.action.key()) {
-                    let (verb, share) = deed(change, thing, is_harmed);
+                    let (verb, share) = verb_for(change, thing, is_harmed);
                     let worth = thing.action.visible_sides().map(|side| worth::of(&side.element));
                     let houses = share * worth.fold(0.0, f64::max);
                     headline.note(verb, thing.action, Weight { is_flagged: false, houses });
@@ -220,7 +220,7 @@ pub fn short_name(thing: &Action, side: Side) -> Option<String> {
 
 /// That something came or went is told of each thing, and all else of the change's first. Where one
 /// of them `is_harmed`, that has told of the tags.
-fn deed(change: &Change, thing: &Thing, is_harmed: bool) -> (&'static str, f64) {
+fn verb_for(change: &Change, thing: &Thing, is_harmed: bool) -> (&'static str, f64) {
     let changes = LazyCell::new(|| {
         let all = change.things.iter().flat_map(Thing::real_tag_changes).flat_map(|it| it.1);
         Vec::from_iter(all.filter(|(key, _)| !is_bookkeeping(key)))
@@ -234,7 +234,7 @@ fn deed(change: &Change, thing: &Thing, is_harmed: bool) -> (&'static str, f64) 
     };
     let was_blank =
         || thing.action.side(Old).is_some_and(|old| !old.element.tags.iter().any(is_telling));
-    match DEEDS.into_iter().find(|(deed, ..)| did(*deed)) {
+    match VERBS.into_iter().find(|(what, ..)| did(*what)) {
         Some((Did::Retagged, ..))
             if was_blank() && main_tag(&thing.action.new.element).is_some() =>
         {

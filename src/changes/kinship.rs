@@ -28,7 +28,7 @@ pub(super) fn find<'a>(edits: &Edits<'a>) -> Things<'a> {
             tie,
             metres,
             is_turned,
-            successor: None,
+            replacement: None,
         });
     }
     for thing in things.values_mut() {
@@ -62,26 +62,26 @@ fn relate<'a>(
     did: &[Did],
     kin: impl Fn(&'a Action) -> Kin<'a>,
 ) {
-    thing(things, from).heirs.push(kin(to));
+    thing(things, from).successors.push(kin(to));
     thing(things, from).did.extend(did);
     thing(things, to).origins.push(kin(from));
     thing(things, to).did.extend(did);
 }
 
 fn replace<'a>(things: &mut Things<'a>, from: &'a Action, to: &'a Action) {
-    thing(things, from).heirs.retain(|heir| heir.action.key() != to.key());
+    thing(things, from).successors.retain(|successor| successor.action.key() != to.key());
     thing(things, to).origins.retain(|origin| origin.action.key() != from.key());
-    for piece in thing(things, from).heirs.clone() {
+    for piece in thing(things, from).successors.clone() {
         let origins = thing(things, piece.action).origins.iter_mut();
         for origin in origins.filter(|origin| origin.action.key() == from.key()) {
-            origin.successor = Some(to);
+            origin.replacement = Some(to);
         }
     }
     let kind = from.side(Old).and_then(|old| main_tag(&old.element));
     let was_there =
         kind.zip(to.side(Old)).is_some_and(|(kind, old)| old.element.tags.get(kind.0).is_some());
-    let tie = if was_there { Tie::Host } else { Tie::Successor };
-    let kin = |action| Kin { action, tie, metres: 0.0, is_turned: false, successor: None };
+    let tie = if was_there { Tie::Host } else { Tie::Replacement };
+    let kin = |action| Kin { action, tie, metres: 0.0, is_turned: false, replacement: None };
     relate(things, [from, to], &[Did::Replaced], kin);
     thing(things, from).did.remove(&Did::Deleted);
     thing(things, to).did.remove(&Did::Created);
@@ -159,9 +159,9 @@ impl Shares {
     fn tie(&self, Handover { ways: [from, to], is_redrawn, .. }: &Handover) -> (Tie, Vec<Did>) {
         let is_used_up = self.is_made_of_others(from, Old);
         let is_piece = self.is_made_of_others(to, New);
-        let has_more_heirs = self.get(from, Old).count > 1;
+        let has_more_successors = self.get(from, Old).count > 1;
         let has_more_origins = self.get(to, New).count > 1;
-        let is_split = has_more_heirs && is_used_up || is_piece && !is_used_up;
+        let is_split = has_more_successors && is_used_up || is_piece && !is_used_up;
         let is_join = has_more_origins && is_piece || is_used_up && !is_piece && to.old.is_some();
         match (is_split, is_join) {
             _ if *is_redrawn => (Tie::Redrawn, vec![Did::Replaced]),

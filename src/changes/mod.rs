@@ -4,7 +4,7 @@
 mod build;
 pub(crate) mod clip;
 pub(crate) mod copier;
-mod deeds;
+mod did;
 pub(crate) mod direction;
 mod edits;
 pub mod filter;
@@ -15,7 +15,6 @@ pub(crate) mod ground;
 mod handover;
 pub(crate) mod harm;
 pub(crate) mod headline;
-pub(crate) mod heirs;
 mod junctions;
 mod kinship;
 mod lineage;
@@ -30,6 +29,7 @@ mod replacement;
 pub mod revert;
 mod routes;
 pub mod show;
+pub(crate) mod successors;
 pub mod summary;
 pub(crate) mod tables;
 pub(crate) mod tags;
@@ -133,7 +133,7 @@ pub enum Tie {
     /// One line runs where the other ran.
     Redrawn,
     /// A point or an area stands for the other.
-    Successor,
+    Replacement,
     /// The same, where it was a thing of that kind already.
     Host,
 }
@@ -141,7 +141,7 @@ pub enum Tie {
 impl Tie {
     /// Otherwise only tags went from one to the other.
     pub fn is_of_lines(self) -> bool {
-        !matches!(self, Tie::Successor | Tie::Host)
+        !matches!(self, Tie::Replacement | Tie::Host)
     }
 }
 
@@ -155,7 +155,7 @@ pub struct Kin<'a> {
     /// That ground now runs the other way.
     pub is_turned: bool,
     /// Of an origin: the point or area that now stands for it.
-    pub successor: Option<&'a Action>,
+    pub replacement: Option<&'a Action>,
 }
 
 /// An object that a person would name.
@@ -165,10 +165,10 @@ pub struct Thing<'a> {
     /// The other things of which it took ground or tags.
     pub origins: Vec<Kin<'a>>,
     /// Those that took some of it.
-    pub heirs: Vec<Kin<'a>>,
+    pub successors: Vec<Kin<'a>>,
     /// The ways with which it only traded a few metres. Neither can be undone without the other.
     pub neighbours: Vec<&'a Action>,
-    /// Its line went to its heirs, so its two sides are of different ground.
+    /// Its line went to its successors, so its two sides are of different ground.
     pub is_id_reused: bool,
     /// The ways that a way now meets, or the nodes where the adiff does not show them.
     pub attached: Vec<Key>,
@@ -208,11 +208,11 @@ pub struct Changes<'a> {
 impl<'a> Thing<'a> {
     /// Those that have on the other side what it has on `side`.
     pub fn kin(&self, side: Side) -> &[Kin<'a>] {
-        if side == Old { &self.heirs } else { &self.origins }
+        if side == Old { &self.successors } else { &self.origins }
     }
 
     pub fn has_kin(&self) -> bool {
-        !self.origins.is_empty() || !self.heirs.is_empty()
+        !self.origins.is_empty() || !self.successors.is_empty()
     }
 }
 
@@ -246,7 +246,8 @@ impl<'a> Changes<'a> {
 
     /// The things that were deleted with nothing in their place.
     pub fn lost(&self) -> impl Iterator<Item = Key> {
-        let is_lost = |thing: &&Thing| thing.did.contains(&Did::Deleted) && thing.heirs.is_empty();
+        let is_lost =
+            |thing: &&Thing| thing.did.contains(&Did::Deleted) && thing.successors.is_empty();
         self.things().filter(is_lost).map(|thing| thing.action.key())
     }
 

@@ -67,22 +67,23 @@ impl Thing<'_> {
     /// Of a deleted way: what did not go on in others.
     fn lost_rest(&self, edits: &Edits) -> Option<String> {
         let is_of_lines =
-            !self.heirs.is_empty() && self.heirs.iter().all(|it| it.tie.is_of_lines());
+            !self.successors.is_empty() && self.successors.iter().all(|it| it.tie.is_of_lines());
         if self.action.side(New).is_some() || !is_of_lines || self.is_area() {
             return None;
         }
         let whole = edits.length(self.action, Old);
         let least = REAL_METRES.max(whole / 10.0);
-        let unexplained = whole - self.heirs.iter().map(|heir| heir.metres).sum::<f64>();
-        let heirs = self.heirs.iter().map(|heir| heir.action);
-        let rest = if unexplained >= least { metres_away(self.action, heirs) } else { 0.0 };
+        let unexplained =
+            whole - self.successors.iter().map(|successor| successor.metres).sum::<f64>();
+        let successors = self.successors.iter().map(|successor| successor.action);
+        let rest = if unexplained >= least { metres_away(self.action, successors) } else { 0.0 };
         (rest >= least).then(|| format!("about {} of it are in none of these", metres_text(rest)))
     }
 
     /// Of an area that took the place of one other, and is much larger or smaller.
     fn size_note(&self) -> Option<String> {
         let [origin] = self.origins[..] else { return None };
-        let is_replacement = matches!(origin.tie, Tie::Redrawn | Tie::Successor);
+        let is_replacement = matches!(origin.tie, Tie::Redrawn | Tie::Replacement);
         let old = origin.action.side(Old).filter(|_| is_replacement)?;
         let [before, after] =
             [old, self.action.side(New)?].map(|side| Shape::exact(side).0.area_m2());
@@ -100,7 +101,7 @@ impl Thing<'_> {
         self.did.iter().find_map(|did| match did {
             Did::Entered => Some(format!("entered the area or was restored, at version {version}")),
             Did::Created if !self.origins.is_empty() => Some("most of it is new".into()),
-            Did::Deleted if !self.heirs.is_empty() => Some("most of it was deleted".into()),
+            Did::Deleted if !self.successors.is_empty() => Some("most of it was deleted".into()),
             Did::Restored => Some(format!("first shown at version {version}")),
             Did::Added => Some(format!(
                 "first shown at version {version}; the adiff does not say what it was before"
@@ -109,7 +110,7 @@ impl Thing<'_> {
         })
     }
 
-    /// Of its heirs for the old side, or of its origins for the new, one for each kind of tie.
+    /// Of its successors for the old side, or of its origins for the new, one for each kind of tie.
     fn kin_notes(&self, side: Side, edits: &Edits) -> Vec<String> {
         let mut ties = BTreeMap::<Tie, Vec<&Kin>>::new();
         self.kin(side).iter().for_each(|kin| ties.entry(kin.tie).or_default().push(kin));
@@ -117,7 +118,7 @@ impl Thing<'_> {
             let others = listed(kin.iter().map(|kin| kin.action.key()));
             let metres = kin.iter().map(|kin| kin.metres).sum();
             match side {
-                Old => self.heirs_note(tie, metres, &others),
+                Old => self.successors_note(tie, metres, &others),
                 _ => self.origins_note(tie, metres, &others, &kin, edits),
             }
         };
@@ -131,7 +132,7 @@ impl Thing<'_> {
         pairs.filter(|pair| stretch_of(pair).is_none_or(|it| !kept.contains(&it))).map(length).sum()
     }
 
-    fn heirs_note(&self, tie: Tie, metres: f64, others: &str) -> String {
+    fn successors_note(&self, tie: Tie, metres: f64, others: &str) -> String {
         let stays = self.action.side(New).is_some() && !self.is_id_reused;
         let is_part = stays || self.did.contains(&Did::Deleted);
         // Heirs that run side by side, as two carriageways do, each count the same ground.
@@ -140,13 +141,15 @@ impl Thing<'_> {
         match tie {
             Tie::Piece | Tie::Redrawn if self.is_id_reused => format!("its line is now {others}"),
             Tie::Piece if is_part => format!("{metres} split off to {others}"),
-            Tie::Piece if self.heirs.len() > 1 => format!("split into {others}, and so deleted"),
+            Tie::Piece if self.successors.len() > 1 => {
+                format!("split into {others}, and so deleted")
+            }
             Tie::Piece => format!("joined into {others}, and so deleted"),
             Tie::Passed => format!("{metres} passed to {others}"),
             Tie::Redrawn if is_part => format!("{metres} drawn again as {others}"),
-            Tie::Successor | Tie::Host if stays => format!("its tags went to {others}"),
+            Tie::Replacement | Tie::Host if stays => format!("its tags went to {others}"),
             Tie::Host => format!("merged into {others}, which was there already"),
-            Tie::Redrawn | Tie::Successor => format!("replaced by {others}"),
+            Tie::Redrawn | Tie::Replacement => format!("replaced by {others}"),
         }
     }
 
@@ -170,7 +173,7 @@ impl Thing<'_> {
             Tie::Piece => format!("split off {others}"),
             Tie::Passed => format!("{} passed from {others}", metres_text(metres)),
             Tie::Redrawn => format!("took the place of {part}{others}"),
-            Tie::Successor => format!("took the place of {others}"),
+            Tie::Replacement => format!("took the place of {others}"),
             Tie::Host => format!("now stands for {others} too"),
         }
     }

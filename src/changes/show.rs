@@ -235,7 +235,7 @@ impl Text {
             self.line(None, "");
             self.line(
                 Some(BOLD),
-                &format!("{}: {}", change.deeds(), heading(change.things[0].action)),
+                &format!("{}: {}", change.did_in_words(), heading(change.things[0].action)),
             );
             for Flag { name, key, detail, .. } in flags.in_change(change, &changes.edits) {
                 let of = if *key == change.key() { String::new() } else { format!(" ({key})") };

@@ -30,10 +30,10 @@ impl<'a> Thing<'a> {
     pub fn tag_changes(&self) -> Vec<(Option<Kin<'a>>, TagChanges<'a>)> {
         let action = self.action;
         let mut all = Vec::new();
-        // The tags that a reused id had are those of other ground, and its heirs tell of them.
+        // The tags that a reused id had are those of other ground, and its successors tell of them.
         let was_there = action.old.is_some() && !self.is_id_reused;
         let is_told_by_kin = !was_there && !self.origins.is_empty()
-            || action.side(New).is_none() && !self.heirs.is_empty();
+            || action.side(New).is_none() && !self.successors.is_empty();
         let came_or_went = self.did.contains(&Did::Deleted) || self.did.contains(&Did::Created);
         if action.is_edit() && (!is_told_by_kin || came_or_went) {
             let own =
@@ -44,7 +44,7 @@ impl<'a> Thing<'a> {
             let mut changes = tag_changes(origin.action.side(Old), action.side(New));
             // What the origin has kept is not lost, nor what went from an outline to its multipolygon.
             let keeper =
-                if origin.tie.is_of_lines() { origin.successor } else { Some(origin.action) };
+                if origin.tie.is_of_lines() { origin.replacement } else { Some(origin.action) };
             if let Some(keeper) = keeper {
                 changes.retain(|key, [old, new]| {
                     old.take_if(|old| keeper.new.element.tags.get(key) == Some(old));

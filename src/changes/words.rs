@@ -59,7 +59,7 @@ pub fn kind(action: &Action) -> Option<String> {
 
 impl Change<'_> {
     /// Such as `split, retagged`.
-    pub fn deeds(&self) -> String {
+    pub fn did_in_words(&self) -> String {
         let names = Vec::from_iter(self.did.iter().map(|did| did.name()));
         if names.is_empty() { "withdrawn".into() } else { names.join(", ") }
     }

@@ -67,7 +67,7 @@ pub fn has_restarted(memory: &mut Memory, newest: State) -> Result<bool> {
 }
 
 pub fn forget_files(memory: &mut Memory) -> Result<()> {
-    memory.strike_feed_files(u64::MAX)?;
+    memory.settle_feed_files(u64::MAX)?;
     memory.update_state(|state| {
         state.comments = None;
         state.feed_time = FeedTime::default();
@@ -227,7 +227,7 @@ impl<'a> Reading<'a> {
         for ((sequence, mut debt), reply) in replies.all {
             if let Reply::File(changesets, _) = reply {
                 (self.store)(memory, File { is_late, changesets })?;
-                memory.strike(Owed::FeedFile(sequence))?;
+                memory.settle_debt(Owed::FeedFile(sequence))?;
                 continue;
             }
             let is_news = memory.debt(Owed::FeedFile(sequence))?.is_none();

@@ -150,7 +150,7 @@ impl Job<'_> {
     fn delete(&self) -> Result<()> {
         let (rclone, is_write_only) = (self.survey.rclone, self.progress.denied);
         let mut doomed = self.outbox.deletions();
-        if self.survey.is_picky && !is_write_only {
+        if self.survey.denies_missing_files && !is_write_only {
             doomed = self.present(&doomed)?;
         }
         match if doomed.is_empty() { Ok(()) } else { rclone.delete(&doomed)?.map(drop) } {

@@ -30,7 +30,7 @@ pub fn purge(stage: &Stage, withdrawn: &Withdrawn) -> Result<()> {
         is_changed |= memory.has_record(changeset)?;
         is_changed |= memory.drop_comment(changeset)?;
         is_changed |= memory.drop_followed(changeset)?;
-        memory.strike(Owed::Adiff(changeset))?;
+        memory.settle_debt(Owed::Adiff(changeset))?;
         memory.forget(changeset, stage.mode()?)?;
     }
     if is_changed {

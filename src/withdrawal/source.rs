@@ -32,7 +32,7 @@ pub fn follow_source(settings: &Settings) -> Result<()> {
         !has_sent || listed_adiffs > 0,
         "the remote has none of the adiffs that were sent, so a withdrawal cannot reach them; mount it or check BUCKET=, and run again"
     );
-    memory::change(&stage, |memory| memory.strike(Owed::Withdrawal))
+    memory::change(&stage, |memory| memory.settle_debt(Owed::Withdrawal))
 }
 
 /// Whether a published adiff has left for the remote.

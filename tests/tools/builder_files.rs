@@ -5,7 +5,7 @@ use crate::support::following::{by, create, delete, listed, modify, node};
 use crate::support::summary::heads;
 
 /// What `adiff-show` says was done to each thing.
-fn deeds(sandbox: &Sandbox, line: &str) -> Vec<String> {
+fn what_was_done(sandbox: &Sandbox, line: &str) -> Vec<String> {
     let deed = |line: &str| {
         let change: serde_json::Value = line.parse().unwrap();
         format!("{} {} {}", change["changeset"], change["objects"][0], change["did"])
@@ -48,7 +48,7 @@ fn every_reader_of_changesets_sees_all_minutes_in_any_order() {
         sandbox.ok("absent incomplete t/bucket-data/review/10.html");
         for file in ["src/changesets/10.adiff", "t/bucket-data/changesets/10.adiff"] {
             for line in ["cat", "adiff-filter --whole", "merge-adiffs"] {
-                let deeds = deeds(&sandbox, &format!("{line} {file}"));
+                let deeds = what_was_done(&sandbox, &format!("{line} {file}"));
                 assert_eq!(deeds, ["10 node/1 [deleted]", "10 node/2 [retagged]"], "{line} {file}");
             }
             let summary = sandbox.ok(&format!("adiff-summary {file}"));
@@ -93,7 +93,7 @@ fn what_first_shows_at_a_later_version_is_called_restored_only_if_it_was() {
     follow(&sandbox, 9);
     for file in ["src/changesets/10.adiff", "t/bucket-data/changesets/10.adiff"] {
         assert_eq!(
-            deeds(&sandbox, &format!("cat {file}")),
+            what_was_done(&sandbox, &format!("cat {file}")),
             [
                 "10 node/20 [restored]",
                 "10 node/50 [retagged]",
@@ -143,7 +143,7 @@ fn the_builders_older_files_are_read() {
         ],
     );
     follow(&sandbox, 5);
-    assert_eq!(deeds(&sandbox, "cat src/changesets/10.adiff"), ["10 node/5 [created]"]);
+    assert_eq!(what_was_done(&sandbox, "cat src/changesets/10.adiff"), ["10 node/5 [created]"]);
     sandbox.ok("absent incomplete t/bucket-data/review/10.html; absent withdrawn t/bucket-data/review/10.html");
 }
 

@@ -108,7 +108,7 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
 }
 
 fn has_traded_ground(thing: &Thing) -> bool {
-    let mut kin = thing.origins.iter().chain(&thing.heirs);
+    let mut kin = thing.origins.iter().chain(&thing.successors);
     kin.any(|kin| kin.tie.is_of_lines()) || !thing.neighbours.is_empty()
 }
 

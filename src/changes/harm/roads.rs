@@ -27,7 +27,7 @@ pub fn on_ground(thing: &Thing, origin: Option<Kin>, edits: &Edits) -> String {
             format!(", on {} of {}", metres_text(origin.metres), origin.action.key())
         }
         Some(origin) => format!(", in place of {}", origin.action.key()),
-        None if !is_area(thing.action) && thing.heirs.iter().any(is_line) => {
+        None if !is_area(thing.action) && thing.successors.iter().any(is_line) => {
             format!(", on the {} that it now has", metres_text(edits.length(thing.action, New)))
         }
         None => String::new(),
@@ -70,8 +70,8 @@ pub fn cut_off(thing: &Thing, edits: &Edits) -> Option<Junction> {
     {
         return None;
     }
-    let heirs = thing.heirs.iter().map(|heir| heir.action);
-    let family = Vec::from_iter(heirs.chain(thing.neighbours.iter().copied()).chain([road]));
+    let successors = thing.successors.iter().map(|successor| successor.action);
+    let family = Vec::from_iter(successors.chain(thing.neighbours.iter().copied()).chain([road]));
     let kept = FxHashSet::from_iter(family.iter().flat_map(|way| way.nodes(New)).copied());
     let is_other_road = |way: &&&Action| way.key() != road.key() && is_road(way, New);
     let other_roads = |node: u64| edits.ways_on(node, New).iter().filter(is_other_road);

@@ -11,7 +11,7 @@ use crate::base::geometry::{Shape, between, flat_metres, is_area_way, is_closed}
 use crate::base::model::{Action, Element, Key, Kind, Location, Placed, Time};
 use crate::base::sys::order::Order;
 use crate::changes::ground::{REDRAWN_METRES, Segments};
-use crate::changes::heirs::{self, Heir};
+use crate::changes::successors::{self, Successor};
 use crate::changes::tags::main_tag;
 use crate::changes::{Tie, is_reversed};
 
@@ -65,19 +65,20 @@ pub fn of(former: &Placed, since: Time, map: &Map) -> Result<Vec<Piece>> {
     let others = ways_along(&former, now.as_ref(), &line, since, map)?;
     let new = others.values().filter_map(|way| Action::between(None, Some(way.clone())));
     let actions = Action::between(Some(former.clone()), now.clone()).into_iter().chain(new);
-    let heirs = heirs::find(actions.collect()).remove(&key).map(|estate| estate.heirs);
+    let successors = successors::find(actions.collect()).remove(&key).map(|found| found.all);
     let known = FxHashSet::from_iter(nodes);
     // A field may have come to share a few metres with it.
-    let may_be_piece = |heir: &Heir| {
-        let [ours, theirs] = [&former, &others[&heir.key]].map(|way| main_tag(&way.element));
-        heir.tie.is_some() || ours.map(|tag| tag.0) == theirs.map(|tag| tag.0)
+    let may_be_piece = |successor: &Successor| {
+        let [ours, theirs] = [&former, &others[&successor.key]].map(|way| main_tag(&way.element));
+        successor.tie.is_some() || ours.map(|tag| tag.0) == theirs.map(|tag| tag.0)
     };
-    let mut pieces = Vec::from_iter(heirs.into_iter().flatten().filter(may_be_piece).map(|heir| {
-        let way = others[&heir.key].clone();
-        let shared = way.element.nodes().iter().filter(|node| known.contains(node)).count();
-        let is_descendant = heir.tie.is_some_and(|tie| tie != Tie::Redrawn || shared > 1);
-        Piece { way, is_turned: heir.is_turned, is_descendant }
-    }));
+    let mut pieces =
+        Vec::from_iter(successors.into_iter().flatten().filter(may_be_piece).map(|successor| {
+            let way = others[&successor.key].clone();
+            let shared = way.element.nodes().iter().filter(|node| known.contains(node)).count();
+            let is_descendant = successor.tie.is_some_and(|tie| tie != Tie::Redrawn || shared > 1);
+            Piece { way, is_turned: successor.is_turned, is_descendant }
+        }));
     pieces.extend(now.iter().map(own));
     let mut pieces = Vec::from_iter(pieces.into_iter().map(|it| (position(&it, &line), it)));
     pieces.order_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));

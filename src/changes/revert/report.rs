@@ -56,7 +56,7 @@ impl Report {
             let outcome = if is_left { 3 - usize::from(is_undone) } else { usize::from(is_undone) };
             let mut text = title(change.things[0].action);
             if !self.is_narrowed {
-                text += &format!(" ({})", change.deeds());
+                text += &format!(" ({})", change.did_in_words());
             }
             if !pieces.is_empty() {
                 text += &format!(", also on {}", listed(pieces.into_iter()));

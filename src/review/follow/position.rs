@@ -42,7 +42,7 @@ pub fn find(stage: &Stage, feed: &Feed, newest: State, from: Time) -> Result<Sta
     let sequence = known.map_or(found, |known| known.sequence.min(found));
     memory::change(stage, |memory| {
         if reaches_back {
-            memory.strike(Owed::FeedStart)?;
+            memory.settle_debt(Owed::FeedStart)?;
         } else {
             let mut debt = debt.unwrap_or_default();
             debt.note(&Reply::<()>::NotFound, is_sound, state.feed_time);
@@ -64,7 +64,7 @@ fn move_start(memory: &mut Memory, start: ReadingStart, newest: State) -> Result
     let after = if sequence < before { sequence } else { after.max(sequence) };
     let last = last.max(before).min(position.sequence);
 
-    memory.strike_feed_files(sequence)?;
+    memory.settle_feed_files(sequence)?;
     memory.update_state(|state| state.comments = Some(position))?;
     memory.update_following(|following| {
         following.start = Some(start);
@@ -109,7 +109,7 @@ fn forget_listings(memory: &mut Memory) -> Result<()> {
             missing::unlist(memory, changeset, &followed)?;
             memory.drop_followed(changeset)?;
         }
-        memory.strike(Owed::Adiff(changeset))?;
+        memory.settle_debt(Owed::Adiff(changeset))?;
     }
     Ok(())
 }

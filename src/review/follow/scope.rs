@@ -100,7 +100,7 @@ impl Scope {
         }
         let owed = Owed::Adiff(changeset);
         match memory.debt(owed)? {
-            _ if !is_wanted || followed.is_whole(self.source) => memory.strike(owed),
+            _ if !is_wanted || followed.is_whole(self.source) => memory.settle_debt(owed),
             Some(_) => Ok(()),
             None => memory.owe(owed),
         }

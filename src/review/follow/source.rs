@@ -16,7 +16,7 @@ use crate::run::bucket::Entry;
 use crate::run::stage::Stage;
 
 /// One may be withdrawn, or dropped for its age.
-const WITNESSES: usize = 3;
+const REMEMBERED_ADIFFS: usize = 3;
 
 pub struct Source {
     published: Published,
@@ -28,28 +28,28 @@ pub struct Source {
 /// What its replies have shown.
 struct Seen {
     /// The last adiffs that it has given, the newest last.
-    witnesses: Vec<Witness>,
+    last_given: Vec<GivenAdiff>,
     /// As in `Following`.
     says_not_found: bool,
     /// In this round.
     has_denied_list: bool,
 }
 
-type Witness = (u32, Option<Validator>);
+type GivenAdiff = (u32, Option<Validator>);
 
 impl Source {
     pub fn new(stage: &Stage, published: Published, scope: &Scope) -> Result<Source> {
         memory::change(stage, |memory| {
             let following = memory.following()?;
-            let mut witnesses = Vec::new();
-            for &changeset in &following.witnesses {
+            let mut last_given = Vec::new();
+            for &changeset in &following.last_given {
                 if let Some(followed) = memory.followed(changeset)? {
-                    witnesses.push((changeset, followed.validator(scope.source).cloned()));
+                    last_given.push((changeset, followed.validator(scope.source).cloned()));
                 }
             }
             let quiet_until = following.quiet_until.filter(|time| *time > Time::now());
             let says_not_found = following.says_not_found;
-            let seen = Mutex::new(Seen { witnesses, says_not_found, has_denied_list: false });
+            let seen = Mutex::new(Seen { last_given, says_not_found, has_denied_list: false });
             Ok(Source { published, quiet_until, seen })
         })
     }
@@ -63,7 +63,7 @@ impl Source {
         following.quiet_until = self.quiet_until.or(self.published.quiet_until());
         let seen = self.seen();
         following.says_not_found = seen.says_not_found;
-        following.witnesses = seen.witnesses.iter().map(|(changeset, _)| *changeset).collect();
+        following.last_given = seen.last_given.iter().map(|(changeset, _)| *changeset).collect();
     }
 
     pub fn adiff(&self, changeset: u32, known: Option<&Validator>) -> Reply<Download> {
@@ -103,31 +103,31 @@ impl Source {
         let mut seen = self.seen();
         // One that gives new adiffs has shut nobody out, so it has come to deny what it lacks.
         seen.says_not_found &= !seen.has_denied_list;
-        seen.witnesses.retain(|(known, _)| *known != changeset);
-        seen.witnesses.push((changeset, validator));
-        if seen.witnesses.len() > WITNESSES {
-            seen.witnesses.remove(0);
+        seen.last_given.retain(|(known, _)| *known != changeset);
+        seen.last_given.push((changeset, validator));
+        if seen.last_given.len() > REMEMBERED_ADIFFS {
+            seen.last_given.remove(0);
         }
     }
 
     /// Whether any source has ever given this folder an adiff.
     pub fn has_worked(&self) -> bool {
-        !self.seen().witnesses.is_empty()
+        !self.seen().last_given.is_empty()
     }
 
     /// Whether it still gives an adiff that it has given. Before it has given any, a source of
     /// ours is known by its index.
     pub fn works(&self) -> bool {
         let is_adiff = |file: Download| Reader::new(file.open()?).next_action();
-        let is_there = |(changeset, validator): &Witness| {
+        let is_there = |(changeset, validator): &GivenAdiff| {
             self.adiff(*changeset, validator.as_ref()).read(is_adiff).is_good()
         };
         let has_index =
             || self.text(&Entry::IndexState, None).read(|text| State::parse(&text)).is_good();
-        let witnesses = self.seen().witnesses.clone();
-        self.published.lists_any_adiff().is_some_and(|any| any || witnesses.is_empty())
-            || witnesses.iter().rev().any(is_there)
-            || witnesses.is_empty() && has_index()
+        let last_given = self.seen().last_given.clone();
+        self.published.lists_any_adiff().is_some_and(|any| any || last_given.is_empty())
+            || last_given.iter().rev().any(is_there)
+            || last_given.is_empty() && has_index()
     }
 
     /// The error for one that does not work, and gives no other cause.

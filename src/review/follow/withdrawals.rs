@@ -52,6 +52,6 @@ fn parse(text: &str, place: &str) -> Result<Withdrawn> {
 
 /// A folder that has published nothing has no remote to clean.
 fn owe_withdrawal(memory: &mut Memory) -> Result<()> {
-    let has_begun = !memory.following()?.witnesses.is_empty() || !memory.changesets()?.is_empty();
+    let has_begun = !memory.following()?.last_given.is_empty() || !memory.changesets()?.is_empty();
     if has_begun { memory.owe(Owed::Withdrawal) } else { Ok(()) }
 }

@@ -100,13 +100,15 @@ impl Fate {
             return Fate::put_back(newest);
         }
         let is_later = |it: &&Descendant| it.redrawn_by.is_none() && it.left_with > edit.version;
-        let heirs = Vec::from_iter(descendants.iter().filter(is_later));
+        let successors = Vec::from_iter(descendants.iter().filter(is_later));
         let mut fate = Fate::on(edit, chain, true);
         // It lives on in a thing of which nothing is remembered.
-        if is_gone && newest.has_kin && (heirs.is_empty() || edit.reshapes()) {
+        if is_gone && newest.has_kin && (successors.is_empty() || edit.reshapes()) {
             fate.add(Fate::stands());
         }
-        heirs.into_iter().for_each(|heir| fate.add(Fate::on(edit, &heir.chain, false)));
+        successors
+            .into_iter()
+            .for_each(|successor| fate.add(Fate::on(edit, &successor.chain, false)));
         fate
     }
 

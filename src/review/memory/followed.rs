@@ -36,7 +36,8 @@ pub struct Following {
     /// Up to here in the feed, a working source has been asked for all adiffs.
     pub fetched: Option<State>,
     /// The last adiffs that were had. While the source has one of them, it works.
-    pub witnesses: Vec<u32>,
+    #[serde(rename = "witnesses")]
+    pub last_given: Vec<u32>,
     /// The source answers 404 for a file that it lacks. An object store may answer 403 instead.
     pub says_not_found: bool,
     /// By the clock: until when the source has asked to be left alone.

@@ -176,15 +176,15 @@ impl Memory<'_> {
         all.try_for_each(|owed| self.owe(owed))
     }
 
-    pub fn strike(&mut self, owed: Owed) -> Result<()> {
+    pub fn settle_debt(&mut self, owed: Owed) -> Result<()> {
         self.delete(&DEBTS, owed).map(drop)
     }
 
     /// Of the changeset feed, those up to `last`.
-    pub fn strike_feed_files(&mut self, last: u64) -> Result<()> {
+    pub fn settle_feed_files(&mut self, last: u64) -> Result<()> {
         for (owed, _) in self.debts()? {
             if matches!(owed, Owed::FeedFile(sequence) if sequence <= last) {
-                self.strike(owed)?;
+                self.settle_debt(owed)?;
             }
         }
         Ok(())

@@ -21,7 +21,7 @@ type Cell = (u32, u32);
 
 /// A cell's side is 2 to this power, in units of position: about 1.5 km.
 const CELL_BITS: u32 = 17;
-/// About 100 m, as far as a thing's heir may lie.
+/// About 100 m, as far as a thing's successor may lie.
 const MARGIN: i32 = 10_000;
 
 /// These numbers are stored.

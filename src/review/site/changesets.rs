@@ -111,7 +111,7 @@ impl Site<'_> {
                 }
                 Found::Gone => memory.forget(changeset, self.mode)?,
                 Found::Expired if is_unlisted => memory.forget(changeset, self.mode)?,
-                Found::Expired => self.outlive(&mut memory, changeset)?,
+                Found::Expired => self.weigh_without_adiff(&mut memory, changeset)?,
             }
             if self.mode == Mode::Following || merged.contains(&changeset) {
                 ends.extend(memory.record(changeset)?.and_then(|record| record.summary.end));
@@ -209,7 +209,7 @@ impl Site<'_> {
     }
 
     /// Stage format 3 has no states, and may have the edits without the adiff.
-    fn outlive(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
+    fn weigh_without_adiff(&self, memory: &mut Memory, changeset: u32) -> Result<()> {
         let Some(record) = memory.record(changeset)? else { return Ok(()) };
         if record.state.is_none() && !memory.objects(changeset)?.is_empty() {
             memory.weigh(changeset)?;

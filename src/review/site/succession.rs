@@ -12,7 +12,7 @@ use crate::base::model::{
 };
 use crate::base::sys::checksum;
 use crate::changes::tags::{MAIN_KEYS, is_main_key, main_tag};
-use crate::changes::{Changes, Did, heirs};
+use crate::changes::{Changes, Did, successors};
 use crate::review::memory::Memory;
 use crate::review::memory::sketches::{Event, Sketch};
 use crate::review::memory::stored::seconds;
@@ -73,11 +73,11 @@ impl Succession {
         let (mut links, mut losses, mut arrivals) = (Vec::new(), Vec::new(), Vec::new());
         for thing in changes.things().filter(|thing| !thing.action.has_hidden_side()) {
             let action = thing.action;
-            links.extend(thing.heirs.iter().map(|heir| Link {
+            links.extend(thing.successors.iter().map(|successor| Link {
                 origin: action.key(),
                 given_with: action.new.element.version,
-                successor: heir.action.key(),
-                taken_with: heir.action.new.element.version,
+                successor: successor.action.key(),
+                taken_with: successor.action.new.element.version,
             }));
             match action.sides() {
                 (Some(old), None) if thing.did.contains(&Did::Deleted) => {
@@ -127,7 +127,7 @@ fn redrawings(losses: &[Sketch], arrivals: &[Sketch], nearby: &Nearby) -> Vec<Li
     let (mut old, mut new) = (BTreeMap::new(), BTreeMap::new());
     for lost in losses {
         let near =
-            lost.bounds().into_iter().flat_map(|it| nearby.around(it, heirs::FARTHEST_METRES));
+            lost.bounds().into_iter().flat_map(|it| nearby.around(it, successors::FARTHEST_METRES));
         for found in near.map(|index| &arrivals[index]) {
             if is_same_thing(lost, found) && found.time >= lost.time && found.key != lost.key {
                 old.insert(lost.key, lost);
@@ -139,9 +139,12 @@ fn redrawings(losses: &[Sketch], arrivals: &[Sketch], nearby: &Nearby) -> Vec<Li
     let gone = old.values().filter_map(|it| Action::between(placed(it), None));
     let come = new.values().filter_map(|it| Action::between(None, placed(it)));
     let mut links = Vec::new();
-    for (key, estate) in heirs::find(gone.chain(come).collect()) {
-        let Some(lost) = old.get(&key).filter(|_| !estate.is_mostly_lost) else { continue };
-        let found = estate.heirs.iter().filter_map(|heir| heir.tie.and(new.get(&heir.key)));
+    for (key, successors) in successors::find(gone.chain(come).collect()) {
+        let Some(lost) = old.get(&key).filter(|_| !successors.is_mostly_lost) else { continue };
+        let found = successors
+            .all
+            .iter()
+            .filter_map(|successor| successor.tie.and(new.get(&successor.key)));
         for found in found.filter(|found| is_same_thing(lost, found)) {
             links.push(Link {
                 origin: key,

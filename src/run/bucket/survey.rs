@@ -14,21 +14,27 @@ pub struct Survey<'a> {
     pub withdrawn: Withdrawn,
     /// Without the right to list, S3 denies the read of a file that is not there. So once one read
     /// is denied, each file is asked for by itself.
-    pub is_picky: bool,
+    pub denies_missing_files: bool,
 }
 
 impl<'a> Survey<'a> {
     /// In place of one that is not needed.
     pub fn blank(rclone: &'a Rclone) -> Survey<'a> {
         let withdrawn = Withdrawn::default();
-        Survey { rclone, sequence: Ok(None), timestamp: None, withdrawn, is_picky: false }
+        Survey {
+            rclone,
+            sequence: Ok(None),
+            timestamp: None,
+            withdrawn,
+            denies_missing_files: false,
+        }
     }
 
     pub fn of(rclone: &'a Rclone) -> Result<Survey<'a>> {
         let files = [Entry::IndexState, Entry::AdiffState, Entry::Withdrawn, Entry::WithdrawnNodes];
         let (mut survey, mut read) = (Survey::blank(rclone), rclone.read(&files)?);
         if read == Err(Failure::Denied) {
-            survey.is_picky = true;
+            survey.denies_missing_files = true;
             let each = survey.each(&files)?;
             read = each.map(|found| found.into_iter().map(|(_, text)| text + "\n").collect());
         }
@@ -39,7 +45,7 @@ impl<'a> Survey<'a> {
         let times = values("timestamp=").filter_map(|time| time.replace('\\', "").parse().ok());
         survey.timestamp = times.max();
         survey.sequence = match read {
-            Ok(_) if survey.is_picky && newest.is_none() => Err(Failure::Denied),
+            Ok(_) if survey.denies_missing_files && newest.is_none() => Err(Failure::Denied),
             read => read.map(|_| newest),
         };
         Ok(survey)
@@ -47,7 +53,7 @@ impl<'a> Survey<'a> {
 
     /// Those of the files that are there.
     pub fn present(&self, entries: &[Entry]) -> Outcome<Vec<Entry>> {
-        Ok(match (entries, self.is_picky) {
+        Ok(match (entries, self.denies_missing_files) {
             ([], _) => Ok(Vec::new()),
             (_, true) => self.each(entries)?.map(|all| all.into_iter().map(|one| one.0).collect()),
             (_, false) => self.rclone.list(Some(entries))?,

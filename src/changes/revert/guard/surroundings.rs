@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use crate::base::geometry::{Nearby, widened};
 use crate::base::model::{Bounds, Element, Key, Kind, Placed, Time};
 use crate::base::sys::parallel::batches;
-use crate::changes::heirs::reach_metres;
 use crate::changes::revert::stored::{Stored, is_edited_since};
+use crate::changes::successors::reach_metres;
 
 /// In a larger database without an index by place, only the nodes that were made since are read.
 const MAX_SCANNED_NODES: u64 = 5_000_000;

@@ -15,7 +15,7 @@ use crate::changes::ground::REAL_METRES;
 use crate::changes::revert::map::is_same;
 use crate::changes::revert::stored::{Age, is_edited_since};
 use crate::changes::tags::{have_same_name, is_main_key, main_tag};
-use crate::changes::{heirs, stretches};
+use crate::changes::{stretches, successors};
 
 /// Keeps what it has found from one round to the next.
 #[derive(Default)]
@@ -67,10 +67,10 @@ fn are_alike(a: &Element, b: &Element) -> bool {
 /// Of each of the `actions`' old sides, what may stand for it among their new ones, and whether
 /// that has only a part of it.
 fn rivals(actions: Vec<Action>) -> Vec<(Key, Key, bool)> {
-    let likely = heirs::likely(&actions).into_iter().map(|(key, other)| (key, other, false));
-    let certain = heirs::find(actions).into_iter().flat_map(|(key, estate)| {
-        let kin = estate.heirs.into_iter().filter(|heir| heir.tie.is_some());
-        kin.map(move |heir| (key, heir.key, estate.is_mostly_lost))
+    let likely = successors::likely(&actions).into_iter().map(|(key, other)| (key, other, false));
+    let certain = successors::find(actions).into_iter().flat_map(|(key, successors)| {
+        let kin = successors.all.into_iter().filter(|successor| successor.tie.is_some());
+        kin.map(move |successor| (key, successor.key, successors.is_mostly_lost))
     });
     certain.chain(likely).collect()
 }

@@ -19,7 +19,7 @@ pub struct Entry {
     pub key: Key,
     pub role: Role,
     /// What was done to it, in a word or two.
-    pub deeds: String,
+    pub did: String,
     pub name: Option<String>,
     /// The tag that says what it is.
     pub kind: Option<String>,
@@ -101,7 +101,9 @@ impl Body {
                 .flat_map(|change| builder.change(change, &fold.shared))
                 .collect();
             groups.push(match fold.changes[..] {
-                [only] => Group::Change((only.things.len() > 1).then(|| only.deeds()), entries),
+                [only] => {
+                    Group::Change((only.things.len() > 1).then(|| only.did_in_words()), entries)
+                }
                 ref all => {
                     let farthest =
                         all.iter().map(|change| change.moved_metres()).fold(0.0, f64::max);
@@ -113,7 +115,7 @@ impl Body {
                     let heading = format!(
                         "The same on {}: {}{moves}",
                         words::counted(all.len(), all[0].key().kind.name()),
-                        all[0].deeds()
+                        all[0].did_in_words()
                     );
                     Group::Folded(heading, fold.shared, entries)
                 }
@@ -165,7 +167,7 @@ impl Builder<'_> {
         Entry {
             key,
             role,
-            deeds: role.label().into(),
+            did: role.label().into(),
             name: tags::name(action).map(String::from),
             kind: words::kind(action),
             flags: self.flags.get(&key).cloned().unwrap_or_default(),
@@ -248,10 +250,10 @@ impl Builder<'_> {
         let is_whole = action.key().kind != Kind::Relation || !thing.did.iter().all(is_partial);
         self.shapes.add(action, is_whole, &change.place);
         let own = Vec::from_iter(thing.did.iter().map(|did| did.name())).join(", ");
-        let deeds = if change.things.len() == 1 { change.deeds() } else { own };
+        let did = if change.things.len() == 1 { change.did_in_words() } else { own };
         let (notes, bbox) = (thing.notes(edits), change.place.bbox());
         Entry {
-            deeds,
+            did,
             notes,
             tables,
             members,

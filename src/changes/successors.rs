@@ -11,50 +11,51 @@ use super::{Did, Tie, kinship};
 use crate::base::model::Side::{self, Old};
 use crate::base::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
 
-/// No heir lies farther from its thing.
+/// No successor lies farther from its thing.
 pub const FARTHEST_METRES: f64 = NAMED_METRES;
 
 /// Another object that has some of a thing's ground, or stands for it.
 #[derive(Clone, Copy)]
-pub struct Heir {
+pub struct Successor {
     pub key: Key,
     pub is_turned: bool,
     /// None where it took only a few metres.
     pub tie: Option<Tie>,
 }
 
-pub struct Estate {
-    pub heirs: Vec<Heir>,
-    /// The thing is gone, and its heirs have under half of it.
+/// Those of one thing.
+pub struct Successors {
+    pub all: Vec<Successor>,
+    /// The thing is gone, and its successors have under half of it.
     pub is_mostly_lost: bool,
 }
 
 /// By each object that has any. `actions` lead from the earlier state to the later, and need no
-/// untagged nodes. A thing that was there all along is no heir for taking another's place.
-pub fn find(mut actions: Vec<Action>) -> BTreeMap<Key, Estate> {
+/// untagged nodes. A thing that was there all along is no successor for taking another's place.
+pub fn find(mut actions: Vec<Action>) -> BTreeMap<Key, Successors> {
     actions.extend(nodes_that_came_or_went(&actions));
     let things = kinship::find(&Edits::new(&actions));
-    let estates = things.iter().filter_map(|(&key, thing)| {
-        let kin = thing.heirs.iter().filter(|kin| kin.tie != Tie::Host);
-        let kin = kin.map(|kin| Heir {
+    let found = things.iter().filter_map(|(&key, thing)| {
+        let kin = thing.successors.iter().filter(|kin| kin.tie != Tie::Host);
+        let kin = kin.map(|kin| Successor {
             key: kin.action.key(),
             is_turned: kin.is_turned,
             tie: Some(kin.tie),
         });
-        let slight = |way: &&Action| Heir { key: way.key(), is_turned: false, tie: None };
-        let heirs = Vec::from_iter(kin.chain(thing.neighbours.iter().map(slight)));
+        let slight = |way: &&Action| Successor { key: way.key(), is_turned: false, tie: None };
+        let successors = Vec::from_iter(kin.chain(thing.neighbours.iter().map(slight)));
         let is_mostly_lost = thing.did.contains(&Did::Deleted);
-        (!heirs.is_empty()).then_some((key, Estate { heirs, is_mostly_lost }))
+        (!successors.is_empty()).then_some((key, Successors { all: successors, is_mostly_lost }))
     });
-    estates.collect()
+    found.collect()
 }
 
-/// Pairs of a point or area that went and each that may be its heir, also where `find` has doubts.
+/// Pairs of a point or area that went and each that may be its successor, also where `find` has doubts.
 pub fn likely(actions: &[Action]) -> Vec<(Key, Key)> {
     replacement::likely(&Edits::new(actions))
 }
 
-/// How far from a thing its heir may lie.
+/// How far from a thing its successor may lie.
 pub fn reach_metres(thing: &Element) -> f64 {
     if thing.tags.get("name").is_some() { NAMED_METRES } else { UNNAMED_METRES }
 }

@@ -38,7 +38,7 @@ impl<'a> Thing<'a> {
             action,
             did: did.into_iter().collect(),
             origins: Vec::new(),
-            heirs: Vec::new(),
+            successors: Vec::new(),
             neighbours: Vec::new(),
             is_id_reused: false,
             attached: Vec::new(),
@@ -93,7 +93,7 @@ impl<'a> Thing<'a> {
     /// Whether its line is to be compared with what its family had, or has.
     fn has_comparable_line(&self) -> bool {
         let action = self.action;
-        let kin = || self.origins.iter().chain(&self.heirs);
+        let kin = || self.origins.iter().chain(&self.successors);
         let lasts = action.has_both_sides();
         action.key().kind == Kind::Way
             && !action.has_hidden_side()
