@@ -27,7 +27,8 @@ pub fn osm(bytes: &[u8]) {
 /// Whatever parses must also give changes and flags.
 pub fn adiff(bytes: &[u8]) {
     let keys = |verbatim| {
-        let (mut reader, mut keys) = (Reader::new(input(bytes)?), Vec::new());
+        let mut reader = Reader::new(input(bytes)?);
+        let mut keys = Vec::new();
         while let Some((item, _)) = reader.next(verbatim)? {
             match item {
                 Item::Text(text) => {
@@ -51,7 +52,8 @@ pub fn adiff(bytes: &[u8]) {
     assert_eq!(keys(Verbatim::Always).ok(), keys(Verbatim::Never).ok());
     assert_eq!(actions(bytes), actions(&in_another_layout(bytes)));
     let _ = input(bytes).and_then(|input| {
-        let (mut reader, mut actions) = (Reader::new(input), BTreeMap::new());
+        let mut reader = Reader::new(input);
+        let mut actions = BTreeMap::new();
         while let Some(action) = reader.next_action()? {
             actions.insert(action.key(), action);
         }

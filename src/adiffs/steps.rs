@@ -79,7 +79,8 @@ impl Steps {
     /// changeset's adiff says what it created.
     pub fn history(&mut self, is_one_changeset: bool) -> History {
         self.each.order_by_key(|step| step.ends);
-        let (mut all, mut so_far) = (History::default(), None::<Versions>);
+        let mut all = History::default();
+        let mut so_far = None::<Versions>;
         for Step { versions: next, history, .. } in &self.each {
             match so_far {
                 Some(so_far) => all.extend(so_far, *next, history),

@@ -29,7 +29,8 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let (feed, access) = (args.value::<String>("--feed")?, Access::from_args(&mut args)?);
+        let feed = args.value::<String>("--feed")?;
+        let access = Access::from_args(&mut args)?;
         let report = Report {
             format: args.value("--format")?.unwrap_or_default(),
             output: args.value("--output")?,

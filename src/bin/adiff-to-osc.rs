@@ -34,9 +34,11 @@ Example:
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
         let reverse = args.flag("--reverse");
-        let (tags, geometry) = (args.values("--only-tag")?, args.flag("--only-geometry"));
-        let (josm, into, preview) =
-            (args.flag("--josm"), args.value("--into")?, args.flag("--preview"));
+        let tags = args.values("--only-tag")?;
+        let geometry = args.flag("--only-geometry");
+        let josm = args.flag("--josm");
+        let into = args.value("--into")?;
+        let preview = args.flag("--preview");
         let options =
             revert::Options { only: revert::Only { tags, geometry }, josm, into, preview };
         let is_upload = josm || options.into.is_some();

@@ -42,7 +42,8 @@ fn main() -> std::process::ExitCode {
             let [url] = args.named(["FEED"])?;
             download_snapshot(&url.to_string_lossy(), &access, &file)
         } else if let Some(sequence) = args.value("--after")? {
-            let (stamped, limit) = (args.value("--timestamp")?, args.value("--limit")?);
+            let stamped = args.value("--timestamp")?;
+            let limit = args.value("--limit")?;
             let [feed] = args.named(["FEED"])?;
             open(feed)?.list_after(sequence, stamped, limit)
         } else if let Some(time) = args.value("--at")? {

@@ -31,7 +31,8 @@ Example:
 
 fn main() -> std::process::ExitCode {
     cli::run(HELP, |mut args| {
-        let (from, options) = (args.value("--from")?, replay::Options::from_args(&mut args, 1)?);
+        let from = args.value("--from")?;
+        let options = replay::Options::from_args(&mut args, 1)?;
         let [history, folder] = args.named(["[HISTORY]", "DIR"])?;
         replay::run(
             &history,

@@ -19,7 +19,9 @@ impl<'a> Changes<'a> {
         let edits = Edits::new(actions);
         let mut things = kinship::find(&edits);
         let has_kin = things.values().any(Thing::has_kin);
-        let (mut parents, mut idle, mut followers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut parents = Vec::new();
+        let mut idle = Vec::new();
+        let mut followers = Vec::new();
         let mut sorted = Vec::from_iter(actions);
         sorted.order_by_key(|action| action.key());
         for &action in &sorted {
@@ -50,7 +52,8 @@ impl<'a> Changes<'a> {
             }
         }
         junctions::add(&mut things, &edits);
-        let (mut all, mut homes) = (BTreeMap::new(), FxHashMap::default());
+        let mut all = BTreeMap::new();
+        let mut homes = FxHashMap::default();
         for action in sorted {
             if things.contains_key(&action.key()) {
                 let mut change = Change::of(family(action.key(), &mut things), &edits);
@@ -99,7 +102,8 @@ fn is_shaped_by_its_own(way: &Action, edits: &Edits) -> bool {
 
 /// Takes out the thing of `key`, and all that are tied to it.
 fn family<'a>(key: Key, things: &mut Things<'a>) -> Vec<Thing<'a>> {
-    let (mut found, mut waiting) = (Vec::new(), vec![key]);
+    let mut found = Vec::new();
+    let mut waiting = vec![key];
     while let Some(key) = waiting.pop() {
         let Some(thing) = things.remove(&key) else { continue };
         waiting.extend(thing.origins.iter().chain(&thing.successors).map(|kin| kin.action.key()));

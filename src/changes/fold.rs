@@ -35,7 +35,8 @@ struct Likeness<'a> {
 pub fn fold<'a>(changes: &'a Changes<'a>, is_flagged: impl Fn(Key) -> bool) -> Vec<Fold<'a>> {
     let mut alike = BTreeMap::<Likeness, Vec<(&Change, Vec<Row>)>>::new();
     for change in &changes.all {
-        let (thing, metres) = (&change.things[0], change.moved_metres());
+        let thing = &change.things[0];
+        let metres = change.moved_metres();
         let rows = Vec::from_iter(thing.tables().into_iter().flat_map(|Table { rows, .. }| rows));
         let is_notable = change.things.len() > 1
             || change.has(Did::Reversed)

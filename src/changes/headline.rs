@@ -87,7 +87,8 @@ pub struct Headline(BTreeMap<&'static str, BTreeMap<Cow<'static, str>, Group>>);
 
 impl Headline {
     pub fn of(changes: &Changes, losses: &[Loss]) -> Headline {
-        let (mut headline, mut told) = (Headline::default(), FxHashSet::default());
+        let mut headline = Headline::default();
+        let mut told = FxHashSet::default();
         for loss in
             worst_by_thing(losses.iter().filter(|it| it.is_flagged && it.finding.cost > 0.0))
         {

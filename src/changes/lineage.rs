@@ -254,7 +254,8 @@ fn path<'a>(
     let reach = 10.0 + flat_metres(line[0], line[1]) / 2.0;
     let is_near =
         |end: &Vertex| end.location.is_some_and(|at| metres_to_segment(at, line) <= reach);
-    let (mut came_by, mut queue) = (FxHashMap::default(), VecDeque::from([start]));
+    let mut came_by = FxHashMap::default();
+    let mut queue = VecDeque::from([start]);
     while !came_by.contains_key(&goal) && came_by.len() < MAX_SEARCHED_NODES {
         let node = queue.pop_front()?;
         for &(next, piece) in steps.get(&node).into_iter().flatten() {

@@ -24,7 +24,8 @@ fn members(relation: &Action, side: Side) -> &[Member] {
 fn unequal_members(relation: &Action) -> FxHashSet<Key> {
     let [old, new] = Side::BOTH.map(|side| members(relation, side));
     let head = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[head..], &new[head..]);
+    let old = &old[head..];
+    let new = &new[head..];
     let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
     let mut balances = FxHashMap::<&Member, isize>::default();
     balances.reserve(old.len().max(new.len()) - tail);

@@ -254,8 +254,8 @@ impl<'a> Changes<'a> {
     /// The `wanted` objects with all of their changes, and with what those need to be applied or
     /// reverted: the members that came or went with them, and whatever held an object that went.
     pub fn whole(&self, mut wanted: Vec<Key>) -> FxHashSet<Key> {
-        let (mut homes, mut needs) =
-            (FxHashMap::<Key, Vec<usize>>::default(), FxHashMap::<Key, Vec<Key>>::default());
+        let mut homes = FxHashMap::<Key, Vec<usize>>::default();
+        let mut needs = FxHashMap::<Key, Vec<Key>>::default();
         let asked = FxHashSet::from_iter(wanted.iter().copied());
         for (index, change) in self.all.iter().enumerate() {
             // A way needs the nodes that it shares, and not the other ways that have them.
@@ -294,7 +294,8 @@ impl<'a> Changes<'a> {
         {
             needs.entry(way.key()).or_default().push(next.key());
         }
-        let (mut kept, mut taken) = (FxHashSet::default(), FxHashSet::default());
+        let mut kept = FxHashSet::default();
+        let mut taken = FxHashSet::default();
         while let Some(key) = wanted.pop() {
             if kept.insert(key) {
                 let changes =

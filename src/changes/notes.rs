@@ -289,7 +289,8 @@ impl Thing<'_> {
     }
 
     fn member_notes(&self) -> Vec<String> {
-        let (changed, [old, new]) = (self.changed_members(), self.kept_members());
+        let changed = self.changed_members();
+        let [old, new] = self.kept_members();
         let count = |test: fn(usize, usize) -> bool| {
             changed.values().filter(|[old, new]| test(old.len(), new.len())).count()
         };

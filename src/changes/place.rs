@@ -81,7 +81,8 @@ impl<'a> Place<'a> {
         let drawings = sides.map(Drawing::new);
         let mut runs_differently = false;
         for side in Side::BOTH {
-            let (ours, theirs) = (&drawings[side], &drawings[side.other()]);
+            let ours = &drawings[side];
+            let theirs = &drawings[side.other()];
             let their_ground = LazyCell::new(|| {
                 Segments::new(
                     theirs.pairs().filter(|pair| !ours.has(pair)).filter_map(ends).collect(),

@@ -50,7 +50,8 @@ pub fn map_changesets<T: Send>(
         map_in_order(&mut changesets, |changeset| Ok(work(changeset).0), sink)?;
         return Ok(changesets.reader.cancelled().into());
     }
-    let (mut sink, mut cancelled) = (sink, Vec::new());
+    let mut sink = sink;
+    let mut cancelled = Vec::new();
     let read = |adiff: &Path, give: &mut Give<Found<T>>| {
         let mut changesets = Changesets::open(adiff)?;
         for changeset in &mut changesets {
@@ -86,8 +87,13 @@ struct Changesets {
 
 impl Changesets {
     fn open(adiff: &Path) -> Result<Changesets> {
-        let (reader, (groups, ready)) = (Reader::new(Input::open(adiff)?), Default::default());
-        Ok(Changesets { reader, groups, ready, has_ended: false })
+        let reader = Reader::new(Input::open(adiff)?);
+        Ok(Changesets {
+            reader,
+            groups: Groups::default(),
+            ready: Default::default(),
+            has_ended: false,
+        })
     }
 
     fn read_group(&mut self) -> Result<()> {

@@ -108,7 +108,8 @@ pub fn find(edits: &Edits, lineage: &Lineage) -> BTreeMap<(Key, Key), Ground> {
 fn shared_ground(sides: &[Lines; 2]) -> BTreeMap<[usize; 2], [Ground; 2]> {
     let mut shared = BTreeMap::<[usize; 2], [Ground; 2]>::new();
     for side in Side::BOTH {
-        let [ours, theirs] = [&sides[side], &sides[side.other()]];
+        let ours = &sides[side];
+        let theirs = &sides[side.other()];
         for (index, line) in ours.all.iter().enumerate().filter(|(_, line)| line.is_sampled()) {
             let is_clear = |spot: &Spot| !theirs.segments.is_crowded(spot.at, line.reach);
             let spots = spots(&line.segments);

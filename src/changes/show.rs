@@ -158,7 +158,9 @@ fn to_json(changeset: &Changeset, changes: &Changes, change: &Change, flags: &Fl
     let mut objects = Vec::from_iter(change.objects().map(|object| reference(object.key())));
     let mut seen = rustc_hash::FxHashSet::default();
     objects.retain(|object| seen.insert(object.clone()));
-    let (mut tags, mut members, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tags = Vec::new();
+    let mut members = Vec::new();
+    let mut notes = Vec::new();
     for thing in &change.things {
         let object = reference(thing.action.key());
         for table in thing.tables() {

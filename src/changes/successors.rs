@@ -70,8 +70,9 @@ fn nodes_that_came_or_went(actions: &[Action]) -> Vec<Action> {
         for vertex in ways().filter_map(|way| way.side(side)).flat_map(|way| &way.lines).flatten() {
             let is_news = |id: &u64| !others.contains(id) && told.insert(Kind::Node.key(*id));
             let Some(id) = vertex.node.filter(is_news) else { continue };
-            let (author, tags, body) =
-                (Author::default(), Tags::default(), Body::Node(vertex.location));
+            let author = Author::default();
+            let tags = Tags::default();
+            let body = Body::Node(vertex.location);
             let element = Element { id, version: 0, visible: true, author, tags, body };
             let node = Some(Placed { element, lines: Vec::new() });
             nodes.extend(if side == Old {

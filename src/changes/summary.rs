@@ -35,7 +35,8 @@ pub fn run(adiffs: &[PathBuf]) -> Result<()> {
     for changeset in cancelled {
         summaries.entry(changeset).or_default();
     }
-    let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
+    let mut output = Output::stdout(false)?;
+    let mut buffer = Vec::new();
     for (changeset, tally) in summaries {
         serde_json::to_writer(&mut buffer, &tally.summary(changeset))?;
         buffer.push(b'\n');
@@ -55,14 +56,17 @@ pub(crate) struct Tally {
 impl Tally {
     /// An id of zero is none.
     pub fn summary(self, changeset: u32) -> Summary {
-        let (bbox, what) = (self.extent.degrees(), self.headline.text(str::to_owned));
+        let bbox = self.extent.degrees();
+        let what = self.headline.text(str::to_owned);
         Summary { changeset: (changeset != 0).then_some(changeset), bbox, what, ..self.summary }
     }
 
     /// Takes a later part of the changeset.
     fn add(&mut self, later: Tally) {
-        let (ours, theirs) = (&mut self.summary, later.summary);
-        (ours.uid, ours.user) = (ours.uid.or(theirs.uid), ours.user.take().or(theirs.user));
+        let ours = &mut self.summary;
+        let theirs = later.summary;
+        ours.uid = ours.uid.or(theirs.uid);
+        ours.user = ours.user.take().or(theirs.user);
         ours.start = ours.start.into_iter().chain(theirs.start).min();
         ours.end = ours.end.max(theirs.end);
         ours.created += theirs.created;

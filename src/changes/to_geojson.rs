@@ -23,7 +23,8 @@ pub fn run(adiffs: &[PathBuf], collection: bool) -> Result<()> {
         true => ("{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "]}\n"),
         false => ("", "\n", ""),
     };
-    let (mut buffer, mut any) = (Vec::from(opening), false);
+    let mut buffer = Vec::from(opening);
+    let mut any = false;
     let mut numbering = Numbering::default();
     read_each(
         adiffs,
@@ -42,7 +43,8 @@ pub fn run(adiffs: &[PathBuf], collection: bool) -> Result<()> {
 
 /// Gives the text of each feature.
 fn read(adiff: &Path, give: &mut Give<Vec<u8>>) -> Result<()> {
-    let (mut reader, mut attribution) = (Reader::new(Input::open(adiff)?), Attribution::default());
+    let mut reader = Reader::new(Input::open(adiff)?);
+    let mut attribution = Attribution::default();
     let mut text = Vec::new();
     while let Some(action) = reader.next_action()? {
         let by = attribution.author(&action, &reader);
@@ -50,7 +52,8 @@ fn read(adiff: &Path, give: &mut Give<Vec<u8>>) -> Result<()> {
         for (name, side) in action.old.iter().map(|old| ("old", old)).chain([("new", &action.new)])
         {
             let (shape, complete) = Shape::exact(side);
-            let (element, author) = (&side.element, &side.element.author);
+            let element = &side.element;
+            let author = &side.element.author;
             let properties = Properties {
                 action: action.verb(),
                 side: name,

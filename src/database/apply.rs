@@ -50,7 +50,8 @@ pub(crate) fn run_after(
         let news = known::news(&versions, &stored);
         known::keep_flagged(&mut versions, &news);
     }
-    let (applied, skipped) = (versions.len(), read - versions.len());
+    let applied = versions.len();
+    let skipped = read - versions.len();
     let jumps = if force { 0 } else { known::count_jumps(&versions, &stored) };
     if update.before().zone()?.is_none() && is_far_wider(&versions, &stored) {
         note!(

@@ -31,7 +31,8 @@ impl FromStr for Bbox {
                 && west.abs().max(east.abs()) <= 1260.0
             {
                 let shift = 360.0 * (west.midpoint(*east) / 360.0).round();
-                (*west, *east) = (*west - shift, *east - shift);
+                *west -= shift;
+                *east -= shift;
             }
             numbers
         });

@@ -36,7 +36,8 @@ pub struct Options {
 
 impl Options {
     pub fn from_args(args: &mut Args) -> Result<Options> {
-        let (packed, express) = (args.flag("--packed"), args.flag("--express"));
+        let packed = args.flag("--packed");
+        let express = args.flag("--express");
         if packed && express {
             return Err(usage("give one of --packed and --express"));
         }

@@ -39,7 +39,8 @@ pub fn run(database: &Path, question: Question) -> Result<()> {
             let counts = snapshot.counts()?;
             let tables: String =
                 counts.iter().map(|(name, rows)| format!("{name}: {rows}\n")).collect();
-            let (sequence, timestamp) = (line(snapshot.sequence()?), line(snapshot.timestamp()?));
+            let sequence = line(snapshot.sequence()?);
+            let timestamp = line(snapshot.timestamp()?);
             print(format!("{tables}seqnum: {sequence}timestamp: {timestamp}"))
         }
         Question::Element(kind, id) => {

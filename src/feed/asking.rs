@@ -54,7 +54,8 @@ pub fn ask_each<K: Send, T: Send>(
             _ => misses += 1,
         }
         if misses == MAX_MISSES && works() {
-            (failures, misses) = (0, 0);
+            failures = 0;
+            misses = 0;
         }
         is_cut_short.store(failures == MAX_FAILURES || misses == MAX_MISSES, Relaxed);
         all.push((key, reply));

@@ -25,7 +25,8 @@ impl Fetcher {
 
     /// Writes one change file to stdout, as the feed stores it, once it is known to be whole.
     pub fn change(&self, sequence: u64) -> Result<()> {
-        let (url, newest) = (self.0.change_url(sequence), self.0.newest()?.sequence);
+        let url = self.0.change_url(sequence);
+        let newest = self.0.newest()?.sequence;
         ensure!(
             sequence <= newest,
             "{url}: sequence {sequence} is not published yet, the newest is {newest}; try again later"
@@ -48,7 +49,8 @@ impl Fetcher {
         stamped: Option<Time>,
         limit: Option<u64>,
     ) -> Result<()> {
-        let (feed, newest) = (&self.0, self.0.newest()?);
+        let feed = &self.0;
+        let newest = self.0.newest()?;
         feed.check_fit(newest, sequence, stamped)?;
         let last = newest.sequence.min(sequence.saturating_add(limit.unwrap_or(u64::MAX)));
         let state =

@@ -100,7 +100,8 @@ impl Client {
         let address = format!("{}/{name}", self.base);
         let (answer, last) = self.follow(&address, more)?;
         if let (true, Ok(response), Ok(mut mirror)) = (is_numbered, &answer, self.mirror.lock()) {
-            let (last, is_found) = (last.to_string(), response.status() == 200);
+            let last = last.to_string();
+            let is_found = response.status() == 200;
             *mirror =
                 last.strip_suffix(name).filter(|_| is_found && last != address).map(String::from);
         }
@@ -113,7 +114,8 @@ impl Client {
         address: &str,
         more: &[(HeaderName, String)],
     ) -> Result<(Result<Response<Body>, ureq::Error>, Uri)> {
-        let (home, mut uri): (Uri, Uri) = (self.base.parse()?, address.parse()?);
+        let home: Uri = self.base.parse()?;
+        let mut uri: Uri = address.parse()?;
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.agent(&uri)?.get(&uri).config().proxy(proxy_for(&uri)?).build();
             if may_see_secrets(&home, &uri) {

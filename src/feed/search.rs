@@ -24,7 +24,10 @@ impl Feed {
             return Ok(newest.sequence);
         }
         // Everything below `low` is early or gone; `late` is stamped at the target or after.
-        let (mut low, mut high, mut early, mut late) = (0, newest.sequence, None, newest);
+        let mut low = 0;
+        let mut high = newest.sequence;
+        let mut early = None;
+        let mut late = newest;
         while low < high {
             let middle = low + (high - low) / 2;
             match self.first_kept(middle, high)? {

@@ -87,7 +87,8 @@ impl Download<'_> {
 
     /// Returns the target.
     fn attempt(&self) -> Result<String, Failure> {
-        let ((response, target), before) = (self.request()?, self.size());
+        let (response, target) = self.request()?;
+        let before = self.size();
         let cut = self.append(response, &target).map_err(Failure::Final)?;
         let Some(cause) = cut else { return Ok(target) };
         let error = self.transport.trouble(self.name, format_args!("download cut short ({cause})"));
@@ -100,14 +101,15 @@ impl Download<'_> {
 
     /// For the rest of what was begun, or else for the whole.
     fn request(&self) -> Result<(Response<ureq::Body>, String), Failure> {
-        let (noted, given) =
-            (fs::read_to_string(&self.note).unwrap_or_default(), self.given_address());
+        let noted = fs::read_to_string(&self.note).unwrap_or_default();
+        let given = self.given_address();
         let get = |address, headers: &[_]| self.transport.request_at(self.name, address, headers);
         let mut lines = noted.lines();
         if lines.next() != Some(&self.place) || self.size() == 0 {
             return get(&given, &[]);
         }
-        let (tag, target) = (lines.next().unwrap_or_default(), lines.next());
+        let tag = lines.next().unwrap_or_default();
+        let target = lines.next();
         let mut rest = vec![(RANGE, format!("bytes={}-", self.size()))];
         rest.extend((!tag.is_empty()).then(|| (IF_RANGE, tag.to_owned())));
         let Some(target) = target.filter(|target| *target != given) else {
@@ -132,7 +134,8 @@ impl Download<'_> {
     /// From beside the target. A store that is redirected to may have none, and then the one beside
     /// the given address counts, as long as that still leads to the target.
     fn expected_sum(&self, target: &str) -> Result<Option<String>> {
-        let (beside, transport) = (self.sum_beside(without_query(target)), self.transport);
+        let beside = self.sum_beside(without_query(target));
+        let transport = self.transport;
         if matches!(beside, Ok(Some(_))) || without_query(target) == self.place {
             return beside;
         }
@@ -147,7 +150,8 @@ impl Download<'_> {
     }
 
     fn sum_beside(&self, address: &str) -> Result<Option<String>> {
-        let (name, transport) = (format!("{}.md5", self.name), self.transport);
+        let name = format!("{}.md5", self.name);
+        let transport = self.transport;
         let file = transport.retry(&name, false, || {
             let (response, _) = transport.request_at(&name, &format!("{address}.md5"), &[])?;
             transport.save(&name, response, MAX_SUM_BYTES)
@@ -180,13 +184,14 @@ impl Download<'_> {
             416 => return Ok(None),
             _ => {}
         }
-        let (mut done, rest) =
-            (self.size(), header(CONTENT_LENGTH).and_then(|text| text.parse::<u64>().ok()));
+        let mut done = self.size();
+        let rest = header(CONTENT_LENGTH).and_then(|text| text.parse::<u64>().ok());
         crate::base::sys::log::note!("downloading {} from byte {done}", without_query(target));
         let mut meter = Meter::new("downloading", rest.map(|rest| done + rest));
         let mut file =
             File::options().append(true).create(true).open(&self.partial).at(&self.partial)?;
-        let (mut body, mut block) = (response.body_mut().as_reader(), vec![0; BLOCK_BYTES]);
+        let mut body = response.body_mut().as_reader();
+        let mut block = vec![0; BLOCK_BYTES];
         loop {
             match body.read(&mut block) {
                 Ok(0) => return Ok(None),
@@ -202,8 +207,9 @@ impl Download<'_> {
 }
 
 fn md5_of(path: &Path) -> Result<String> {
-    let (mut file, mut sum, mut block) =
-        (File::open(path).at(path)?, Md5::new(), vec![0; BLOCK_BYTES]);
+    let mut file = File::open(path).at(path)?;
+    let mut sum = Md5::new();
+    let mut block = vec![0; BLOCK_BYTES];
     while let count @ 1.. = file.read(&mut block).at(path)? {
         sum.update(&block[..count]);
     }

@@ -136,7 +136,8 @@ impl Transport {
         announced: bool,
         mut attempt: impl FnMut() -> Result<T, Failure>,
     ) -> Result<Option<T>> {
-        let (mut pause, mut retries_left) = (FIRST_PAUSE, self.retries);
+        let mut pause = FIRST_PAUSE;
+        let mut retries_left = self.retries;
         loop {
             if let Some(pause) = self.long_pause() {
                 return Err(self.trouble(
@@ -163,7 +164,8 @@ impl Transport {
                 }
                 Err(Failure::NotFound | Failure::Denied) => Duration::ZERO,
                 Err(Failure::Progressed(_)) if self.retries > 0 => {
-                    (pause, retries_left) = (FIRST_PAUSE, self.retries);
+                    pause = FIRST_PAUSE;
+                    retries_left = self.retries;
                     Duration::ZERO
                 }
                 Err(Failure::Passing(_, asked)) if retries_left > 0 => asked,
@@ -184,7 +186,8 @@ impl Transport {
             if self.long_pause().is_none() {
                 std::thread::sleep(pause.max(asked).min(LONGEST_PAUSE));
             }
-            (pause, retries_left) = (LONGEST_PAUSE.min(pause * 2), retries_left - 1);
+            pause = LONGEST_PAUSE.min(pause * 2);
+            retries_left -= 1;
         }
     }
 
@@ -222,7 +225,8 @@ impl Transport {
         address: &str,
         headers: &[(HeaderName, String)],
     ) -> Result<(Response<Body>, String), Failure> {
-        let (client, mut target) = (self.client.as_ref().ok_or(Failure::NotFound)?, String::new());
+        let client = self.client.as_ref().ok_or(Failure::NotFound)?;
+        let mut target = String::new();
         let answer = client.follow(address, headers).map(|(answer, last)| {
             target = last.to_string();
             answer
@@ -281,8 +285,9 @@ impl Transport {
             return Err(too_large());
         }
         let (mut output, mut file) = Output::temporary().map_err(Failure::Final)?;
-        let (mut body, mut block, mut size) =
-            (response.body_mut().as_reader(), vec![0; BLOCK_BYTES], 0);
+        let mut body = response.body_mut().as_reader();
+        let mut block = vec![0; BLOCK_BYTES];
+        let mut size = 0;
         let cut_short = |error| {
             Failure::Passing(
                 self.trouble(name, format_args!("download cut short ({error})")),

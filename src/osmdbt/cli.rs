@@ -25,7 +25,8 @@ pub fn run<W: FnOnce(Osmdbt) -> Result<T>, T: std::process::Termination>(
     run_with_codes(help, 2, 3, |mut args| {
         args.part_short_flags(&format!("q{short_flags}"));
         args.alias("-c", "--config").alias("-q", "--quiet");
-        let (config, quiet) = (args.value::<PathBuf>("--config")?, args.flag("--quiet"));
+        let config = args.value::<PathBuf>("--config")?;
+        let quiet = args.flag("--quiet");
         let work = parse(&mut args)?;
         args.named([])?;
         work(Osmdbt::new(config.as_deref(), quiet)?).map(T::report)

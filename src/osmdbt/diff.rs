@@ -62,7 +62,8 @@ impl Osmdbt {
         let mut names = if options.logs.is_empty() { self.log_names(".log")? } else { asked };
         log::sort_names(&mut names);
         names.dedup();
-        let (mut logs, mut logged) = (Vec::new(), Vec::new());
+        let mut logs = Vec::new();
+        let mut logged = Vec::new();
         for name in names {
             logged.extend(log::read(&config.log_dir.join(&name))?);
             logs.push(name);

@@ -23,17 +23,23 @@ impl Osmdbt {
         let mut database = self.connect()?;
         let flushed = database.flushed()?;
         let draft = batch.scratch().join("log");
-        let (mut output, mut buffer) = (Output::create(&draft, false)?, Vec::new());
-        let (mut versions, mut redactions, mut uncommitted, mut last_commit) = (0, 0, false, None);
+        let mut output = Output::create(&draft, false)?;
+        let mut buffer = Vec::new();
+        let mut versions = 0;
+        let mut redactions = 0;
+        let mut uncommitted = false;
+        let mut last_commit = None;
         let limit = max_changes.map(|limit| limit.get().try_into().unwrap_or(i32::MAX));
         database.peek(limit, |lsn, transaction, message| {
             match message {
                 Message::Insert(entry) => {
-                    (versions, uncommitted) = (versions + 1, true);
+                    versions += 1;
+                    uncommitted = true;
                     writeln!(buffer, "{lsn} {transaction} N {entry}")?;
                 }
                 Message::Update(entry, redaction) => {
-                    (redactions, uncommitted) = (redactions + 1, true);
+                    redactions += 1;
+                    uncommitted = true;
                     let redaction = redaction.map_or("NULL".to_owned(), |id| id.to_string());
                     writeln!(buffer, "{lsn} {transaction} R {entry} {redaction}")?;
                 }
@@ -96,7 +102,9 @@ impl Osmdbt {
                     .map(|(_, entry)| (entry.key, entry.version)),
             );
         }
-        let (now, mut buffer, mut count) = (Time::now(), Vec::new(), 0);
+        let now = Time::now();
+        let mut buffer = Vec::new();
+        let mut count = 0;
         let mut open = None::<(Time, Output)>;
         self.connect()?.history()?.since(since, |minute, entry| {
             if logged.contains(&(entry.key, entry.version)) {

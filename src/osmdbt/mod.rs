@@ -69,7 +69,8 @@ impl Osmdbt {
 
     /// The names in the log folder that end in `suffix`, oldest first.
     fn log_names(&self, suffix: &str) -> Result<Vec<String>> {
-        let (folder, mut names) = (&self.config.log_dir, Vec::new());
+        let folder = &self.config.log_dir;
+        let mut names = Vec::new();
         for entry in std::fs::read_dir(folder).at(folder)? {
             let name = entry.at(folder)?.file_name().into_string().ok();
             names.extend(name.filter(|name| name.ends_with(suffix)));

@@ -161,7 +161,8 @@ impl<'a> Reading<'a> {
     ) -> Result<Replies<(u64, Debt), Changesets>> {
         let files = Vec::from_iter(files);
         let connections = files.len().min(CONNECTIONS);
-        let (feed, is_wanted) = (self.feed, self.is_wanted);
+        let feed = self.feed;
+        let is_wanted = self.is_wanted;
         let ask = |(sequence, debt): &(u64, Debt)| Ok(read(feed, *sequence, debt, is_wanted));
         ask_each(files.into_iter(), connections, ask, || self.works())
     }

@@ -28,7 +28,8 @@ pub fn fetch_or_warn(settings: &Settings, feed: &str, patience: Duration) {
 }
 
 fn fetch(work: &Path, location: &str, access: &Access, patience: Duration) -> Result<()> {
-    let (stage, feed) = (Stage::of_work(work)?, Feed::of_changesets(location, access)?);
+    let stage = Stage::of_work(work)?;
+    let feed = Feed::of_changesets(location, access)?;
     let Some(_reading) = stage.try_lock(Lock::Comments, patience)? else { return Ok(()) };
     let newest = feed.newest();
     let withdrawn = stage.withdrawn()?;
@@ -99,8 +100,8 @@ fn earliest_time(stage: &Stage) -> Result<Option<Time>> {
     };
     // The lowest id is the oldest changeset.
     let waiting = stage.review().adiffs()?.into_iter().min().and_then(|(_, path)| osm_base(&path));
-    let (ledger, began) =
-        (memory::open(stage)?, stage.progress()?.began.or(stage.clock()?.first()));
+    let ledger = memory::open(stage)?;
+    let began = stage.progress()?.began.or(stage.clock()?.first());
     let memory = Memory::begin(&ledger)?;
     let reviewed = memory.changesets()?.first().map(|&first| memory.record(first)).transpose()?;
     let oldest =

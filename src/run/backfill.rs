@@ -84,7 +84,8 @@ fn range_name(settings: &Settings) -> Result<String> {
         }
         std::io::Result::Ok(bytes)
     };
-    let (mut identity, text) = (read_ends().at(history)?, |name| settings.values.text(name));
+    let mut identity = read_ends().at(history)?;
+    let text = |name| settings.values.text(name);
     let file = settings.area.as_ref().and_then(|area| area.file());
     if let Some(area) = &settings.area {
         let option = if file.is_some() { "--area" } else { "--bbox" };
@@ -97,10 +98,8 @@ fn range_name(settings: &Settings) -> Result<String> {
     }
     let digest = ring::digest::digest(&ring::digest::SHA256, &identity);
     let digest: String = digest.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-    let (name, to) = (
-        history.file_name().unwrap_or_default().display(),
-        Some(text("TO")).filter(|to| !to.is_empty()),
-    );
+    let name = history.file_name().unwrap_or_default().display();
+    let to = Some(text("TO")).filter(|to| !to.is_empty());
     let range =
         format!("{name}_{digest}_{}_{}_{}", text("FROM"), to.unwrap_or("end"), text("CONTEXT"));
     Ok(range
@@ -147,14 +146,16 @@ pub fn hand_over(range: &Path, settings: &Settings, finished: bool) -> Result<()
     let source = Stage::of_work(range)?;
     let live = settings.stage()?;
     let review = settings.review.is_on();
-    let (bucket, mut batch) = (Bucket::beside(&live), live.batch("hand-over")?);
+    let bucket = Bucket::beside(&live);
+    let mut batch = live.batch("hand-over")?;
     let open = BTreeSet::from_iter(read_ids(&range.join("replay/open.txt"))?);
     if finished {
         ensure_whole(&source, &range.join("replay"))?;
     }
     let growing = BTreeSet::from_iter(if finished { Vec::new() } else { source.changesets()? });
-    let (mut withdrawn, mut seen, merged) =
-        (live.withdrawn()?, live.seen(), Bucket::beside(&source).changesets()?);
+    let mut withdrawn = live.withdrawn()?;
+    let mut seen = live.seen();
+    let merged = Bucket::beside(&source).changesets()?;
     let before = withdrawn.size();
     for (_, path) in merged.iter().filter(|(id, _)| withdrawn.contains(*id)).collect::<Vec<_>>() {
         withdrawn.learn(path)?;
@@ -163,10 +164,11 @@ pub fn hand_over(range: &Path, settings: &Settings, finished: bool) -> Result<()
     if known > before {
         live.record_withdrawal(&withdrawn)?;
     }
-    let (mut ready, mut unsure) = (Vec::new(), BTreeSet::new());
+    let mut ready = Vec::new();
+    let mut unsure = BTreeSet::new();
     for (changeset, path) in merged {
-        let (is_open, destination) =
-            (open.contains(&changeset), bucket.path(&Entry::Changeset(changeset)));
+        let is_open = open.contains(&changeset);
+        let destination = bucket.path(&Entry::Changeset(changeset));
         if growing.contains(&changeset) || is_open && !finished {
             continue;
         }

@@ -73,7 +73,8 @@ pub(crate) fn scan<T: Send>(
     let look_at = |(): &mut (), some: &[u32]| {
         some.iter().filter_map(|&id| look(id).transpose()).collect::<Result<Vec<_>>>()
     };
-    let (lists, mut found) = (changesets.chunks(CHANGESETS_PER_SCAN).map(Ok), Vec::new());
+    let lists = changesets.chunks(CHANGESETS_PER_SCAN).map(Ok);
+    let mut found = Vec::new();
     let threads = lists.len().clamp(1, SCAN_THREADS);
     map_in_order_with(vec![(); threads], lists, look_at, |some| {
         found.extend(some);
@@ -108,10 +109,12 @@ pub fn merge(paths: &[PathBuf], bucket: &Path) -> Result<()> {
     }
     let mut batch =
         stage.batch(&format!("merge-{}", first.file_name().unwrap_or_default().display()))?;
-    let (scratch, zone) = (batch.scratch().to_owned(), stage.zone()?);
+    let scratch = batch.scratch().to_owned();
+    let zone = stage.zone()?;
     let mut meter =
         (changesets.len() > 1).then(|| Meter::new("merging", Some(changesets.len() as u64)));
-    let (mut done, mut failed) = (0, 0);
+    let mut done = 0;
+    let mut failed = 0;
     for step in changesets.chunks(CHANGESETS_PER_COMMIT) {
         let mut drafts = Vec::new();
         let work = |(folder, given): &(&Path, Vec<&Path>), turn: &mut Turn<_>| {
@@ -207,7 +210,8 @@ impl Draft {
         scratch: &Path,
         zone: Option<&Zone>,
     ) -> Result<Option<Draft>> {
-        let (parts, path) = (&staged[..count], scratch.join(changeset.to_string()));
+        let parts = &staged[..count];
+        let path = scratch.join(changeset.to_string());
         let mut is_wanted = true;
         match (parts, zone) {
             ([], _) => return Ok(None),
@@ -257,7 +261,9 @@ fn publish(stage: &Stage, batch: &mut Batch, drafts: Vec<Draft>) -> Result<()> {
     }
     batch.sync_drafts()?;
     let lock = stage.merge_lock()?;
-    let (mut current, mut inside, mut left) = (Vec::new(), Vec::new(), Vec::new());
+    let mut current = Vec::new();
+    let mut inside = Vec::new();
+    let mut left = Vec::new();
     for draft in drafts {
         if stage.parts(draft.changeset)? != draft.parts {
             batch.retain(|path| path != destination(&draft));

@@ -100,9 +100,12 @@ fn suits(used: &UsedRemote, settings: &Settings) -> bool {
 
 /// Refuses a remote that another folder publishes to, and else returns its record as this folder's.
 pub(super) fn check_remote(settings: &Settings, survey: &Survey) -> Result<UsedRemote> {
-    let (stage, rclone) = (settings.stage()?, survey.rclone);
-    let (is_claimed, used) = (check_record(settings, rclone)?, stage.remote(rclone)?);
-    let (progress, theirs) = (stage.progress()?, survey.sequence.unwrap_or(None));
+    let stage = settings.stage()?;
+    let rclone = survey.rclone;
+    let is_claimed = check_record(settings, rclone)?;
+    let used = stage.remote(rclone)?;
+    let progress = stage.progress()?;
+    let theirs = survey.sequence.unwrap_or(None);
     let is_inherited = used.as_ref().is_some_and(|used| used.owner.is_none());
     if !settings.take_over.bucket && !is_inherited {
         let is_known = match &used {

@@ -61,7 +61,8 @@ pub fn run(
     following: Option<Following>,
     report: &Report,
 ) -> Result<()> {
-    let (format, output) = (report.format, report.output.as_deref());
+    let format = report.format;
+    let output = report.output.as_deref();
     let figures = measure(work, database, feed, access, following)?;
     let Some(limit) = report.max_lag_seconds else { return write(figures, format, output) };
     let value = |name| {
@@ -125,7 +126,8 @@ fn measure(
     following: Option<Following>,
 ) -> Result<Vec<Figure>> {
     let stage = Stage::of_work(work)?;
-    let (bucket, progress) = (Bucket::beside(&stage), stage.progress()?);
+    let bucket = Bucket::beside(&stage);
+    let progress = stage.progress()?;
     let follows = following.is_some();
     ensure!(
         database.exists() || follows,

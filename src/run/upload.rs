@@ -50,8 +50,8 @@ pub(crate) fn send_all(
     if is_change {
         bucket.take_back_sent(&stage.merge_lock()?)?;
     }
-    let (progress, waiting) =
-        (stage.progress()?, [bucket.entries()?, bucket.deletions()?].concat());
+    let progress = stage.progress()?;
+    let waiting = [bucket.entries()?, bucket.deletions()?].concat();
     if waiting.is_empty() {
         return Ok(());
     }
@@ -96,7 +96,8 @@ pub(crate) fn send_all(
 
 fn is_change_of_remote(settings: &Settings, rclone: &Rclone) -> Result<bool> {
     let stage = settings.stage()?;
-    let (used, count) = (stage.remote(rclone)?, stage.remotes()?.len());
+    let used = stage.remote(rclone)?;
+    let count = stage.remotes()?.len();
     Ok(match used {
         Some(used) if used.is_latest => false,
         _ if count > usize::from(used.is_some()) => true,
@@ -105,7 +106,8 @@ fn is_change_of_remote(settings: &Settings, rclone: &Rclone) -> Result<bool> {
 }
 
 fn send(bucket: &Bucket, stage: &Stage, survey: &Survey, remote: Remote) -> Result<()> {
-    let (mut lock, rclone) = (stage.merge_lock()?, survey.rclone);
+    let mut lock = stage.merge_lock()?;
+    let rclone = survey.rclone;
     let verdict = begin(&mut lock, remote);
     // The upload is what frees a full disk, and is then recorded at its end.
     let is_recorded = lock.save().is_ok();
@@ -148,7 +150,8 @@ impl Job<'_> {
     }
 
     fn delete(&self) -> Result<()> {
-        let (rclone, is_write_only) = (self.survey.rclone, self.progress.denied);
+        let rclone = self.survey.rclone;
+        let is_write_only = self.progress.denied;
         let mut doomed = self.outbox.deletions();
         if self.survey.denies_missing_files && !is_write_only {
             doomed = self.present(&doomed)?;
@@ -169,11 +172,14 @@ impl Job<'_> {
     /// The files to send. Those that the remote has already, or has newer, are removed here.
     /// `floor` is as far as others may have sent.
     fn pick(&self, stage: &Stage, floor: Option<u64>, place: Option<&Place>) -> Result<Vec<Entry>> {
-        let (progress, mut unsure) = (self.progress, stage.unsure());
+        let progress = self.progress;
+        let mut unsure = stage.unsure();
         // What was merged before a gap is the best there is, unless others have sent more.
         let may_be_older = progress.gap_after.is_none_or(|after| floor > Some(after));
         let sequence = |state: Option<State>| state.map(|state| state.sequence);
-        let (mut needless, mut cautious, mut due) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let mut needless = BTreeSet::new();
+        let mut cautious = Vec::new();
+        let mut due = Vec::new();
         for entry in self.outbox.entries() {
             let is_stale = match entry {
                 Entry::AdiffState | Entry::IndexState => {

@@ -8,7 +8,8 @@ use crate::run::stage::{Remembered, Stage};
 
 /// It changes nothing. The first run stores what it gives.
 pub fn inherit(stage: &Stage) -> Result<Remembered> {
-    let (mut all, progress) = (Vec::new(), stage.progress().unwrap_or_default());
+    let mut all = Vec::new();
+    let progress = stage.progress().unwrap_or_default();
     all.push(("FEED", stage.text("feed")?.lines().next().map(String::from)));
     let is_onramp_current = stage
         .onramp_ledger()?

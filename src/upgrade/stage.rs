@@ -31,7 +31,9 @@ pub fn stage(settings: &Settings) -> Result<()> {
     let noted = stage.clock_up_to(reach)?.latest().last().copied();
     let position = stage.position()?;
 
-    let (mut batch, mut seen, mut newest_part) = (stage.batch("upgrade")?, stage.seen(), None);
+    let mut batch = stage.batch("upgrade")?;
+    let mut seen = stage.seen();
+    let mut newest_part = None;
     for changeset in stage.changesets()? {
         seen.insert(changeset)?;
         newest_part = newest_part.max(stage.parts(changeset)?.last().map(|part| part.sequence));

@@ -42,8 +42,11 @@ impl Groups {
             wanted.retain(|changeset| listed.binary_search(changeset).is_ok());
         }
 
-        let (mut of_edits, mut labels) = (Vec::new(), BTreeMap::new());
-        let (mut step, mut step_changeset, mut step_keys) = (0, None, FxHashSet::default());
+        let mut of_edits = Vec::new();
+        let mut labels = BTreeMap::new();
+        let mut step = 0;
+        let mut step_changeset = None;
+        let mut step_keys = FxHashSet::default();
         for ((_, edit), &changeset) in timeline.edits().zip(&credits.changesets) {
             let named = (changeset != 0).then_some(changeset);
             let group = match options.by {

@@ -135,7 +135,8 @@ pub fn run(database: &Path, change: &Path, options: &Options) -> Result<()> {
         })
     })?;
 
-    let (skipped, (nodes, ways)) = (timeline.skipped, map.missing);
+    let skipped = timeline.skipped;
+    let (nodes, ways) = map.missing;
     if skipped + nodes + ways > 0 && !options.quiet {
         note!(
             "{name}: {skipped} versions skipped as known; \
@@ -198,7 +199,8 @@ impl Document {
                     .try_for_each(|last| writer.gone(last))?;
             }
             for span in group {
-                let (before, after) = (span.first, span.last + 1);
+                let before = span.first;
+                let after = span.last + 1;
                 let old = timeline.live_at(span.key, before).map(|old| (old, before));
                 let (Some(new), _) = timeline.at(span.key, after) else { continue };
                 let is_plain = span.first == span.last
@@ -220,7 +222,8 @@ impl Document {
     fn history(&self, timeline: &Timeline, span: &Span, changeset: u32) -> History {
         let old = timeline.live_at(span.key, span.first).map(|old| old.version);
         let mut so_far = Versions { old, new: old.unwrap_or(0), visible: old.is_some() };
-        let (mut history, mut before) = (History::default(), old);
+        let mut history = History::default();
+        let mut before = old;
         for edit in timeline.edits_of(span.key, span.first..=span.last) {
             if edit.author.changeset == changeset {
                 let next = Versions { old: before, new: edit.version, visible: edit.visible };

@@ -76,7 +76,8 @@ impl<'a> Map<'a> {
     /// Reads what is needed to draw any version of `keys`.
     pub fn load(timeline: &'a Timeline, snapshot: &Snapshot, keys: &[Key]) -> Result<Map<'a>> {
         let children = |key: Key| timeline.versions_of(key).flat_map(Element::children);
-        let (mut nodes, mut ways) = (Vec::new(), FxHashSet::default());
+        let mut nodes = Vec::new();
+        let mut ways = FxHashSet::default();
         for child in keys.iter().copied().flat_map(children) {
             match child.kind {
                 Kind::Node => nodes.push(child.id),

@@ -18,11 +18,12 @@ use crate::base::sys::output::Output;
 /// Writes `parts` to stdout as one adiff. Each element's actions are put in the order of their
 /// versions, and then of their documents' times.
 pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
-    let (mut merged, mut buffer) = (Merged::new(&std::env::temp_dir()), Vec::new());
+    let mut merged = Merged::new(&std::env::temp_dir());
+    let mut buffer = Vec::new();
     let mut spans = BTreeMap::<Key, Span>::new();
     for part in parts {
-        let (mut reader, mut attribution) =
-            (Reader::new(Input::open(part)?), Attribution::default());
+        let mut reader = Reader::new(Input::open(part)?);
+        let mut attribution = Attribution::default();
         while let Some((item, meta)) = reader.next(Verbatim::Never)? {
             let (Item::Parsed(action), document) = (item, (meta.osm_base, meta.replication_id))
             else {
@@ -69,11 +70,12 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
     // Only what a reader makes of the result can tell which parents must name their authors.
     let (draft, file) = Output::temporary()?;
     merged.write_actions(draft, false)?;
-    let (mut reader, mut written) =
-        (Reader::new(Input::rewound("the merged adiff", file)?), Attribution::default());
+    let mut reader = Reader::new(Input::rewound("the merged adiff", file)?);
+    let mut written = Attribution::default();
     while let Some((item, _)) = reader.next(Verbatim::Never)? {
         let Item::Parsed(mut action) = item else { continue };
-        let (key, editor) = (action.key(), action.new.element.author.clone());
+        let key = action.key();
+        let editor = action.new.element.author.clone();
         let author = if action.is_parent() { &spans[&key].author } else { &editor };
         if let Some(sides) =
             merged.elements.get_mut(&key).filter(|_| written.must_name(&mut action, author, None))

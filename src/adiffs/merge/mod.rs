@@ -81,7 +81,8 @@ impl Merged {
         by: Option<Box<Author>>,
         history: &History,
     ) -> Result<()> {
-        let (Merged { spool, elements, .. }, versions) = (self, action.versions());
+        let Merged { spool, elements, .. } = self;
+        let versions = action.versions();
         let boxed = |history: History| (!history.is_empty()).then(|| Box::new(history));
         if let Some(sides) = elements.get_mut(&action.key) {
             let mut so_far = *sides.history.take().unwrap_or_default();
@@ -93,7 +94,8 @@ impl Merged {
             }
             if takes_new {
                 sides.versions = Versions { old: sides.versions.old, ..versions };
-                (sides.new, sides.by) = (spool.put(action.new, Some(sides.new))?, by);
+                sides.new = spool.put(action.new, Some(sides.new))?;
+                sides.by = by;
             }
         } else {
             let old = action.old.map(|old| spool.put(old, None)).transpose()?;
@@ -128,7 +130,8 @@ impl Merged {
 
     fn write_actions(&mut self, output: Output, with_gone: bool) -> Result<()> {
         let mut writer = Writer::new(output, &self.meta);
-        let (mut old_text, mut new_text) = (Vec::new(), Vec::new());
+        let mut old_text = Vec::new();
+        let mut new_text = Vec::new();
         for (&key, &Sides { old, new, versions, ref by, ref history }) in &self.elements {
             let visible = versions.visible;
             if with_gone && old.is_none() && !visible {
@@ -154,7 +157,8 @@ pub(crate) fn is_final(part: &Path) -> Result<bool> {
     let mut input = Input::open(part)?;
     let head = input.peek(HEAD_BYTES).map(|start| start[..start.len().min(HEAD_BYTES)].to_vec());
     let (true, Ok(head)) = (input.is_gzipped(), head) else { return Ok(false) };
-    let (mut reader, mut last) = (Reader::new(input), None);
+    let mut reader = Reader::new(input);
+    let mut last = None;
     while let Some((item, _)) = reader.next(Verbatim::Always)? {
         match item {
             Item::Text(action) if action.changeset.is_none() && last < Some(action.key) => {

@@ -96,10 +96,8 @@ impl Drafts {
             needs_merge: false,
         });
         let mut next = || {
-            let (path, open) = (
-                self.folder.join(changeset.to_string()),
-                if begun { Output::append } else { Output::create },
-            );
+            let path = self.folder.join(changeset.to_string());
+            let open = if begun { Output::append } else { Output::create };
             draft.needs_merge = begun;
             anyhow::Ok((open(&path, self.gzip)?, Meta::at(draft.osm_base, self.map_site.clone())))
         };

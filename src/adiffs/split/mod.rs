@@ -33,7 +33,8 @@ pub fn part_name(changeset: u32, sequence: u64) -> String {
 /// Writes `folder/<changeset>.adiff` from some adiffs, oldest first, and prints the paths.
 pub fn run(adiffs: &[PathBuf], folder: &Path, options: &Options) -> Result<()> {
     let mut batch = Batch::beside(&folder.join("split-adiff"))?;
-    let (mut drafts, mut paths) = (Drafts::new(batch.scratch(), options.gzip), Vec::new());
+    let mut drafts = Drafts::new(batch.scratch(), options.gzip);
+    let mut paths = Vec::new();
     adiffs.iter().try_for_each(|adiff| distribute(adiff.as_ref(), batch.scratch(), &mut drafts))?;
     for (changeset, draft) in drafts.finish()? {
         let name = options

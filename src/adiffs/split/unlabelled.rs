@@ -28,8 +28,13 @@ pub struct Unlabelled {
 
 impl Unlabelled {
     pub fn new(folder: &Path) -> Unlabelled {
-        let (editors, way_nodes, newest) = Default::default();
-        Unlabelled { path: folder.join("unlabelled"), waiting: None, editors, way_nodes, newest }
+        Unlabelled {
+            path: folder.join("unlabelled"),
+            waiting: None,
+            editors: FxHashMap::default(),
+            way_nodes: FxHashMap::default(),
+            newest: Default::default(),
+        }
     }
 
     pub fn hold(&mut self, action: &Action) -> Result<()> {

@@ -93,7 +93,8 @@ impl<'a> Parser<'a> {
 
     /// `name:`, unless it only begins a tag's key, as in `type:de=*`.
     fn selector(&mut self, name: &str) -> bool {
-        let (mut ahead, mut as_tag) = (*self, *self);
+        let mut ahead = *self;
+        let mut as_tag = *self;
         as_tag.take(is_in_pattern);
         let is_tag =
             ["=", "!=", "~", "!~"].iter().any(|sign| as_tag.eat(sign)) || as_tag.keyword("in");
@@ -238,7 +239,8 @@ impl<'a> Parser<'a> {
             let word = self.take(is_bare);
             return if word.is_empty() { Err(self.expected(what)) } else { Ok(word.into()) };
         }
-        let (mut text, mut characters) = (String::new(), self.rest.chars());
+        let mut text = String::new();
+        let mut characters = self.rest.chars();
         while let Some(character) = characters.next() {
             text.push(match character {
                 '"' => {

@@ -10,7 +10,8 @@ const MAX_BYTES: u64 = 4 << 30;
 
 /// Sorted, and each once.
 pub fn read_ids(list: &Path) -> Result<Vec<u32>> {
-    let (text, mut ids) = (read_text(list, MAX_BYTES)?, Vec::new());
+    let text = read_text(list, MAX_BYTES)?;
+    let mut ids = Vec::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().starts_with('#'))
     {
         for word in line.split_whitespace() {

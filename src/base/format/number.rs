@@ -19,7 +19,8 @@ pub fn push_time(out: &mut Vec<u8>, time: Time) {
 #[inline]
 pub fn push_degrees(out: &mut Vec<u8>, units: i32) {
     let magnitude = units.unsigned_abs();
-    let (whole, fraction) = (magnitude / UNITS_PER_DEGREE, magnitude % UNITS_PER_DEGREE);
+    let whole = magnitude / UNITS_PER_DEGREE;
+    let fraction = magnitude % UNITS_PER_DEGREE;
     if units < 0 {
         out.push(b'-');
     }
@@ -82,7 +83,8 @@ mod tests {
             (1, "0.0000001", "0.0000001"),
             (-1_800_000_000, "-180.0000000", "-180"),
         ] {
-            let (mut padded, mut trimmed) = (Vec::new(), Vec::new());
+            let mut padded = Vec::new();
+            let mut trimmed = Vec::new();
             push_degrees(&mut padded, units);
             push_short_degrees(&mut trimmed, units);
             assert_eq!((&padded[..], &trimmed[..]), (long.as_bytes(), short.as_bytes()));

@@ -12,7 +12,8 @@ use crate::base::geometry::world::{MAX_LONGITUDE, wrapped};
 pub fn parse(text: &str) -> Result<Vec<(String, Vec<Polygon>)>> {
     let text = text.replace('\u{feff}', "").replace("\r\n", "\n");
     let all = Vec::from_iter((1..).zip(text.split(['\n', '\r']).map(str::trim)));
-    let (mut lines, mut areas) = (&all[..], Vec::new());
+    let mut lines = &all[..];
+    let mut areas = Vec::new();
     loop {
         // The first name may be an empty line.
         let blank = lines.iter().take_while(|(_, line)| line.is_empty()).count();
@@ -38,7 +39,8 @@ fn area(lines: &mut &[(usize, &str)], line_count: usize) -> Result<Vec<Polygon>>
         })
     };
     // Each outer section with the number of holes before it.
-    let (mut outers, mut holes) = (Vec::new(), Vec::new());
+    let mut outers = Vec::new();
+    let mut holes = Vec::new();
     loop {
         let (start, section) = next()?;
         if section.eq_ignore_ascii_case("END") {

@@ -16,7 +16,8 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 /// The polygons of each feature, with its name: the property `key` if that is given, or else its
 /// `name`, its id or its number from 1.
 pub fn read_regions(path: &Path, key: Option<&str>) -> Result<Vec<(String, Vec<Polygon>)>> {
-    let (name, mut input) = (path.display(), Input::open(path)?);
+    let name = path.display();
+    let mut input = Input::open(path)?;
     if let Some(advice) = instead_of_area(input.start(1024)?) {
         bail!("{name}: {advice}");
     }

@@ -42,7 +42,8 @@ impl<'a> Scanner<'a> {
         while count < 18
             && let digit @ b'0'..=b'9' = *self.0.get(count)?
         {
-            (number, count) = (number * 10 + u64::from(digit - b'0'), count + 1);
+            number = number * 10 + u64::from(digit - b'0');
+            count += 1;
         }
         let (digits, rest) = self.0.split_at(count);
         self.0 = rest.strip_prefix(&[end])?;

@@ -99,8 +99,9 @@ impl State {
 
 /// Sequence 6449815 with the suffix `.osc.gz` is `006/449/815.osc.gz`.
 pub fn sequence_path(sequence: u64, suffix: &str) -> String {
-    let (millions, thousands, units) =
-        (sequence / 1_000_000, sequence / 1000 % 1000, sequence % 1000);
+    let millions = sequence / 1_000_000;
+    let thousands = sequence / 1000 % 1000;
+    let units = sequence % 1000;
     format!("{millions:03}/{thousands:03}/{units:03}{suffix}")
 }
 

@@ -36,11 +36,10 @@ impl Reader {
     pub fn new(input: Input) -> Reader {
         let mut events = quick_xml::Reader::from_reader(input);
         events.config_mut().trim_text_start = true;
-        let (event_buffer, tag) = Default::default();
         Reader {
             events,
-            event_buffer,
-            tag,
+            event_buffer: Vec::new(),
+            tag: Default::default(),
             name_len: 0,
             self_closed: false,
             depth: 0,

@@ -10,7 +10,8 @@ pub struct Extent([Option<Bounds>; 2]);
 impl Extend<Location> for Extent {
     fn extend<All: IntoIterator<Item = Location>>(&mut self, locations: All) {
         for location in locations {
-            let (half, spot) = (&mut self.0[usize::from(location.lon >= 0)], Bounds::at(location));
+            let half = &mut self.0[usize::from(location.lon >= 0)];
+            let spot = Bounds::at(location);
             *half = Some(half.map_or(spot, |half| half.union(spot)));
         }
     }
@@ -33,9 +34,11 @@ impl Extent {
     /// West, south, east and north. As in GeoJSON, a box across 180 has its west above its east.
     pub fn degrees(&self) -> Option<[f64; 4]> {
         let Bounds { min, max } = self.0.into_iter().flatten().reduce(Bounds::union)?;
-        let ([west, south], [east, north]) = (min.degrees(), max.degrees());
+        let [west, south] = min.degrees();
+        let [east, north] = max.degrees();
         if let [Some(western), Some(eastern)] = self.0 {
-            let (from, to) = (eastern.min.degrees()[0], western.max.degrees()[0]);
+            let from = eastern.min.degrees()[0];
+            let to = western.max.degrees()[0];
             if to + 360.0 - from < east - west {
                 return Some([from, south, to, north]);
             }
@@ -53,7 +56,8 @@ pub fn middle_and_size([west, south, east, north]: [f64; 4]) -> ([f64; 2], [f64;
 
 /// Metres east and north. It takes the earth for flat, which serves to compare things close by.
 pub fn offset(from: Location, to: Location) -> [f64; 2] {
-    let ([from_lon, from_lat], [lon, lat]) = (from.degrees(), to.degrees());
+    let [from_lon, from_lat] = from.degrees();
+    let [lon, lat] = to.degrees();
     let east = lon - from_lon;
     let east = if east.abs() > 180.0 { east - 360_f64.copysign(east) } else { east };
     [east * from_lat.to_radians().cos(), lat - from_lat].map(|degrees| degrees * METRES_PER_DEGREE)
@@ -75,7 +79,8 @@ pub fn between([from, to]: [Location; 2], share: f64) -> Location {
 /// How many metres away the segment is, and at which share of its length it is nearest.
 pub fn nearest_on_segment(point: Location, ends: [Location; 2]) -> (f64, f64) {
     let [[ax, ay], [bx, by]] = ends.map(|end| offset(point, end));
-    let (dx, dy) = (bx - ax, by - ay);
+    let dx = bx - ax;
+    let dy = by - ay;
     let along = (-(ax * dx + ay * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
     ((ax + along * dx).hypot(ay + along * dy), along)
 }

@@ -42,9 +42,11 @@ impl<'a> Graph<'a> {
 
     /// Follows `next` around, giving each half-edge the number of its walk.
     fn walks(&self, next: &[usize]) -> (Vec<Vec<usize>>, Vec<usize>) {
-        let (mut walks, mut walk_of) = (Vec::new(), vec![usize::MAX; next.len()]);
+        let mut walks = Vec::new();
+        let mut walk_of = vec![usize::MAX; next.len()];
         for &first in &self.around {
-            let (mut walk, mut edge) = (Vec::new(), first);
+            let mut walk = Vec::new();
+            let mut edge = first;
             while walk_of[edge] == usize::MAX {
                 walk_of[edge] = walks.len();
                 walk.push(edge);
@@ -57,7 +59,9 @@ impl<'a> Graph<'a> {
 
     /// Cuts a walk into rings wherever it comes back to a position.
     fn rings(&self, walk: &[usize]) -> Vec<Ring> {
-        let (mut rings, mut path, mut index_of) = (Vec::new(), Vec::new(), FxHashMap::default());
+        let mut rings = Vec::new();
+        let mut path = Vec::new();
+        let mut index_of = FxHashMap::default();
         for position in walk.iter().chain(&walk[..1]).map(|&edge| self.start(edge)) {
             if let Some(&index) = index_of.get(&position) {
                 let mut ring: Ring = path.split_off(index);
@@ -125,7 +129,8 @@ pub fn loops(segments: &[Segment]) -> Vec<Ring> {
     let graph = Graph::new(segments);
     let mut next = vec![0; graph.around.len()];
     for &[a, b] in graph.around.as_chunks().0 {
-        (next[a ^ 1], next[b ^ 1]) = (b, a);
+        next[a ^ 1] = b;
+        next[b ^ 1] = a;
     }
     let (walks, walk_of) = graph.walks(&next);
     let one_direction = walks.iter().filter(|walk| walk_of[walk[0]] < walk_of[walk[0] ^ 1]);

@@ -67,7 +67,8 @@ impl Grid {
             return pieces.extend(self.clip(cell, shape).map(|piece| (cell, piece)));
         }
         let axis = usize::from(last[1] - first[1] > last[0] - first[0]);
-        let (mut low, mut high) = (block, block);
+        let mut low = block;
+        let mut high = block;
         low[1][axis] = (first[axis] + last[axis]).div_euclid(2);
         high[0][axis] = low[1][axis] + 1;
         self.halve(low, &shape, pieces);

@@ -92,7 +92,8 @@ impl Region {
 
     /// Whether `point` is inside, or no further than `metres` from the border.
     pub fn is_within(&self, point: Coord, metres: f64) -> bool {
-        let (y, squeeze) = (metres / METRES_PER_DEGREE, point.y.to_radians().cos().max(0.001));
+        let y = metres / METRES_PER_DEGREE;
+        let squeeze = point.y.to_radians().cos().max(0.001);
         let reach = Coord { x: y / squeeze, y };
         let flat = |other: Coord| Coord { x: (other.x - point.x) * squeeze, y: other.y - point.y };
         let is_near = |edge: &Line| {
@@ -104,9 +105,10 @@ impl Region {
 
     /// Whether `segment` comes within `metres` of the border.
     pub fn is_border_within(&self, segment: Line, metres: f64) -> bool {
-        let (y, squeeze) =
-            (metres / METRES_PER_DEGREE, self.extent().center().y.to_radians().cos().max(0.001));
-        let (reach, bounds) = (Coord { x: y / squeeze, y }, segment.bounding_rect());
+        let y = metres / METRES_PER_DEGREE;
+        let squeeze = self.extent().center().y.to_radians().cos().max(0.001);
+        let reach = Coord { x: y / squeeze, y };
+        let bounds = segment.bounding_rect();
         let flat = |line: &Line| {
             Line::new((line.start.x * squeeze, line.start.y), (line.end.x * squeeze, line.end.y))
         };
@@ -207,9 +209,11 @@ impl Region {
             Some(false) => return,
             None => {}
         }
-        let (mut pieces, mut touch) = (Vec::<Vec<Coord>>::new(), None);
+        let mut pieces = Vec::<Vec<Coord>>::new();
+        let mut touch = None;
         for segment in line.lines() {
-            let (mut cuts, mut on_border) = (vec![segment.start, segment.end], Vec::new());
+            let mut cuts = vec![segment.start, segment.end];
+            let mut on_border = Vec::new();
             for edge in self.border.locate_in_envelope_intersecting(segment.envelope()) {
                 match line_intersection(segment, *edge) {
                     Some(LineIntersection::SinglePoint { intersection, .. }) => {

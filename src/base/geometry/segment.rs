@@ -24,7 +24,8 @@ pub fn cross(origin: Location, a: Location, b: Location) -> i128 {
     let from_origin = |to: Location| {
         (i64::from(to.lon) - i64::from(origin.lon), i64::from(to.lat) - i64::from(origin.lat))
     };
-    let ((ax, ay), (bx, by)) = (from_origin(a), from_origin(b));
+    let (ax, ay) = from_origin(a);
+    let (bx, by) = from_origin(b);
     i128::from(ax) * i128::from(by) - i128::from(ay) * i128::from(bx)
 }
 
@@ -52,11 +53,13 @@ impl Segment {
     /// Whether the two meet anywhere but at an end of both.
     pub fn conflicts_with(self, other: Segment) -> bool {
         let south_north = |Segment(a, b): Segment| (a.lat.min(b.lat), a.lat.max(b.lat));
-        let (ours, theirs) = (south_north(self), south_north(other));
+        let ours = south_north(self);
+        let theirs = south_north(other);
         if self.1 <= other.0 || other.1 <= self.0 || ours.1 < theirs.0 || theirs.1 < ours.0 {
             return false;
         }
-        let ([a, b], [c, d]) = (self.sides(other), other.sides(self));
+        let [a, b] = self.sides(other);
+        let [c, d] = other.sides(self);
         let within = |line: Segment, end: Location| line.0 < end && end < line.1;
         self == other
             || a * b < 0 && c * d < 0

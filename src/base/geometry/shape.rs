@@ -69,7 +69,8 @@ impl Shape {
     /// A line is broken where nodes are missing, and an area that does not assemble is its lines.
     /// Also tells whether neither happened.
     pub fn exact(placed: &Placed) -> (Shape, bool) {
-        let (element, shape) = (&placed.element, Shape::build(placed, Gaps::Open, |_| false));
+        let element = &placed.element;
+        let shape = Shape::build(placed, Gaps::Open, |_| false);
         let mut members = element.members().iter().zip(&placed.lines);
         let is_whole = shape.class == Class::Polygon
             || !(is_area_way(element) || is_area_relation(element))
@@ -80,7 +81,8 @@ impl Shape {
     }
 
     fn build(placed: &Placed, gaps: Gaps, is_area: impl Fn(Key) -> bool) -> Shape {
-        let (element, key) = (&placed.element, placed.element.key());
+        let element = &placed.element;
+        let key = placed.element.key();
         let polygons = match &placed.lines[..] {
             _ if !is_area_way(element) && !is_area_relation(element) => Vec::new(),
             _ if gaps == Gaps::Open => {
@@ -227,7 +229,8 @@ impl Shape {
         for (angle, length) in edges {
             let (sin, cos) = angle.sin_cos();
             least = least.min(east * (cos - sin) + north * (cos + sin));
-            (east, north) = (east - length * (cos + sin), north + length * (cos - sin));
+            east -= length * (cos + sin);
+            north += length * (cos - sin);
         }
         let scale = 4.0 / (4.0 - PI);
         if length > 0.0 { (scale * (length / least - PI / 4.0)).clamp(0.0, 1.0) } else { 0.0 }

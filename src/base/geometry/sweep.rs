@@ -28,7 +28,8 @@ pub fn southern_neighbours(segments: &[Segment]) -> Option<Vec<Option<usize>>> {
         |(index, segment): (usize, &Segment)| [(segment.0, true, index), (segment.1, false, index)];
     let mut events: Vec<_> = segments.iter().enumerate().flat_map(ends).collect();
     events.sort_unstable();
-    let (mut cut, mut neighbours) = (BTreeSet::<Cut>::new(), vec![None; segments.len()]);
+    let mut cut = BTreeSet::<Cut>::new();
+    let mut neighbours = vec![None; segments.len()];
     let conflict =
         |a: Option<Cut>, b: Option<Cut>| a.zip(b).is_some_and(|(a, b)| a.0.conflicts_with(b.0));
     for (_, begins, index) in events {
@@ -36,8 +37,8 @@ pub fn southern_neighbours(segments: &[Segment]) -> Option<Vec<Option<usize>>> {
         if !begins {
             cut.remove(&this);
         }
-        let (south, north) =
-            (cut.range(..this).next_back().copied(), cut.range(this..).next().copied());
+        let south = cut.range(..this).next_back().copied();
+        let north = cut.range(this..).next().copied();
         if begins {
             neighbours[index] = south.map(|south| south.1);
             cut.insert(this);
@@ -60,7 +61,8 @@ impl Ord for Cut {
             let side = |end| 0.cmp(&cross(earlier.0, earlier.1, end));
             side(later.0).then_with(|| side(later.1))
         };
-        let (ours, theirs) = (self.0, other.0);
+        let ours = self.0;
+        let theirs = other.0;
         let order =
             if ours <= theirs { against(ours, theirs) } else { against(theirs, ours).reverse() };
         order.then(self.1.cmp(&other.1))
@@ -82,7 +84,8 @@ mod tests {
     /// On a small grid, where ends coincide and segments overlap or stand upright.
     #[test]
     fn the_sweep_agrees_with_comparing_every_pair() {
-        let (mut random, mut clean) = (fastrand::Rng::with_seed(1), 0);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut clean = 0;
         for _ in 0..50_000 {
             let mut corner = || Location { lon: random.i32(0..6), lat: random.i32(0..6) };
             let lines = [(); 5].map(|()| [corner(), corner()]);

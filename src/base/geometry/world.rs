@@ -14,7 +14,8 @@ pub fn wrapped(polygon: Polygon) -> Vec<Polygon> {
         return vec![polygon];
     };
     let copy = |x: f64| ((x + 180.0) / 360.0).floor() as i32;
-    let (first, last) = (copy(bounds.min().x), copy(bounds.max().x));
+    let first = copy(bounds.min().x);
+    let last = copy(bounds.max().x);
     let on_world = |copy: i32| {
         let moved = polygon.map_coords(|at| Coord {
             x: ((at.x - 360.0 * f64::from(copy)) * 1e9).round() / 1e9,

@@ -121,7 +121,8 @@ impl Action {
     }
 
     pub fn versions(&self) -> Versions {
-        let (old, new) = (self.old.as_ref().map(|old| old.element.version), &self.new.element);
+        let old = self.old.as_ref().map(|old| old.element.version);
+        let new = &self.new.element;
         Versions { old, new: new.version, visible: new.visible }
     }
 

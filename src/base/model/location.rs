@@ -41,7 +41,8 @@ impl Bounds {
     }
 
     pub fn union(self, other: Bounds) -> Bounds {
-        let (low, high) = (other.min, other.max);
+        let low = other.min;
+        let high = other.max;
         Bounds {
             min: Location { lon: self.min.lon.min(low.lon), lat: self.min.lat.min(low.lat) },
             max: Location { lon: self.max.lon.max(high.lon), lat: self.max.lat.max(high.lat) },

@@ -90,7 +90,8 @@ fn descendants() -> Vec<Pid> {
     let all = Vec::from_iter(
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent),
     );
-    let (mut family, mut next) = (vec![process::getpid()], 0);
+    let mut family = vec![process::getpid()];
+    let mut next = 0;
     while let Some(&member) = family.get(next) {
         family.extend(all.iter().filter(|(_, parent)| *parent == member).map(|(pid, _)| *pid));
         next += 1;

@@ -83,7 +83,8 @@ impl Gzip {
     pub fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         for step in bytes.chunks(STEP_BYTES) {
             self.checksum.update(step);
-            let (mut text, mut done) = (std::mem::take(&mut self.text), 0);
+            let mut text = std::mem::take(&mut self.text);
+            let mut done = 0;
             text.extend_from_slice(step);
             for cut in self.cuts(&text, step.len()) {
                 self.end_piece(&text[done..cut])?;
@@ -115,7 +116,8 @@ impl Gzip {
     /// Those in the last `fresh` bytes of `text`. A record's chance grows with its length.
     fn cuts(&mut self, text: &[u8], fresh: usize) -> Vec<usize> {
         let Some(mark) = self.record_end else { return Vec::new() };
-        let (mut counted, mut cuts) = (text.len() - fresh, Vec::new());
+        let mut counted = text.len() - fresh;
+        let mut cuts = Vec::new();
         let from = counted.saturating_sub(mark.len() - 1);
         for end in find_iter(&text[from..], mark).map(|start| from + start + mark.len()) {
             let length = std::mem::take(&mut self.record_bytes) + end - counted;
@@ -128,7 +130,8 @@ impl Gzip {
     }
 
     fn end_piece(&mut self, text: &[u8]) -> io::Result<()> {
-        let (is_whole, start) = (self.deflate.is_none(), self.packed.len());
+        let is_whole = self.deflate.is_none();
+        let start = self.packed.len();
         if is_whole && let Some(packed) = deflated().pieces.get(text) {
             self.packed.extend_from_slice(packed);
             return Ok(());
@@ -136,7 +139,8 @@ impl Gzip {
         self.pack(text, FlushCompress::Sync)?;
         self.release_deflate();
         if is_whole {
-            let (text, packed) = (text.into(), self.packed[start..].into());
+            let text = text.into();
+            let packed = self.packed[start..].into();
             deflated().insert(text, packed);
         }
         Ok(())
@@ -157,7 +161,8 @@ impl Gzip {
         // `compress_vec` would clear all the spare capacity at each call.
         let mut room = [0; STEP_BYTES / 4];
         loop {
-            let (read, written) = (deflate.total_in(), deflate.total_out());
+            let read = deflate.total_in();
+            let written = deflate.total_out();
             let status = deflate.compress(text, &mut room, flush)?;
             text = &text[(deflate.total_in() - read) as usize..];
             let filled = (deflate.total_out() - written) as usize;
@@ -178,7 +183,8 @@ mod tests {
     use super::*;
 
     fn gzip(text: &[u8], step: usize) -> Vec<u8> {
-        let (mut gzip, mut packed) = (Gzip::new(tempfile::tempfile().unwrap()), Vec::new());
+        let mut gzip = Gzip::new(tempfile::tempfile().unwrap());
+        let mut packed = Vec::new();
         gzip.record_end = Some(b"END\n");
         text.chunks(step).for_each(|chunk| gzip.write_all(chunk).unwrap());
         gzip.finish().unwrap();

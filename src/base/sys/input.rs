@@ -249,7 +249,8 @@ impl Input {
         self.lines_before_window += count_lines(&self.window.0[..kept]);
         self.bytes_before_window += kept as u64;
         self.window.0.copy_within(kept..self.end, 0);
-        (self.start, self.end) = (self.start - kept, self.end - kept);
+        self.start -= kept;
+        self.end -= kept;
         if self.window.0.len() < FULL_WINDOW_BYTES || self.end > self.window.0.len() / 2 {
             let more = self.window.0.len().clamp(FIRST_WINDOW_BYTES, MAX_GROWTH_BYTES);
             self.window.0.reserve_exact(more);
@@ -293,9 +294,11 @@ impl Read for Input {
 
 /// However each is packed.
 pub fn have_same_content(one: &Path, other: &Path) -> Result<bool> {
-    let [mut ours, mut theirs] = [Input::open(one)?, Input::open(other)?];
+    let mut ours = Input::open(one)?;
+    let mut theirs = Input::open(other)?;
     loop {
-        let [a, b] = [ours.fill_buf().at(one)?, theirs.fill_buf().at(other)?];
+        let a = ours.fill_buf().at(one)?;
+        let b = theirs.fill_buf().at(other)?;
         let count = a.len().min(b.len());
         if count == 0 || a[..count] != b[..count] {
             return Ok(a.is_empty() && b.is_empty());

@@ -55,9 +55,11 @@ impl Ledger {
     pub fn scrub(self, last_change: impl FnOnce(&mut Pages) -> Result<()>) -> Result<()> {
         let mut batch = Batch::beside(&self.path)?;
         let copy = Ledger::map(&batch.draft(self.path.clone()), EnvironmentFlags::NO_SYNC)?;
-        let (source, mut from) = (self.begin()?, Some(vec![0]));
+        let source = self.begin()?;
+        let mut from = Some(vec![0]);
         while let Some(start) = from.take() {
-            let (mut pages, mut count) = (copy.begin()?, 0);
+            let mut pages = copy.begin()?;
+            let mut count = 0;
             source.scan(&start, Direction::Up, |key, value| {
                 count += 1;
                 if count > KEYS_PER_COMMIT {

@@ -172,7 +172,8 @@ mod tests {
     #[test]
     fn work_goes_on_past_a_slow_item() {
         let (late, arrival) = channel();
-        let (arrival, mut results) = (Mutex::new(arrival), Vec::new());
+        let arrival = Mutex::new(arrival);
+        let mut results = Vec::new();
         let work = |(): &mut (), item| {
             match item {
                 0 => arrival.lock().unwrap().recv()?,

@@ -13,7 +13,8 @@ const MAX_LINKS: u32 = 40;
 
 /// The whole path without links or `..`, so that replacing it replaces what a link points to.
 pub fn resolve(path: &Path) -> Result<PathBuf> {
-    let (mut reached, mut links_left) = (PathBuf::new(), MAX_LINKS);
+    let mut reached = PathBuf::new();
+    let mut links_left = MAX_LINKS;
     walk(&mut reached, &std::path::absolute(path).at(path)?, &mut links_left)
         .with_context(|| format!("{}: its links lead in a circle; mend them", path.display()))?;
     Ok(reached)

@@ -151,7 +151,8 @@ impl Batch {
     pub fn commit(&mut self) -> Result<()> {
         self.sync_drafts()?;
         self.then();
-        let (moves, mut start) = (std::mem::take(&mut self.moves), 0);
+        let moves = std::mem::take(&mut self.moves);
+        let mut start = 0;
         self.synced = 0;
         for end in std::mem::take(&mut self.step_ends) {
             let mut folders = BTreeSet::new();

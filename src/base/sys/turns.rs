@@ -75,7 +75,8 @@ impl<T> Turn<'_, '_, T> {
         if state.failure.is_some() {
             bail!("an earlier job has failed");
         }
-        (self.has_come, self.bytes) = (true, 0);
+        self.has_come = true;
+        self.bytes = 0;
         self.held.drain(..).try_for_each(&mut state.sink)
     }
 }
@@ -176,7 +177,8 @@ mod tests {
     fn work_goes_on_past_a_slow_job_until_too_much_is_held() {
         const RESULT_BYTES: usize = MAX_HELD_BYTES / 10;
         for results_of_a_job in [1, 100] {
-            let (given, sunk) = (AtomicUsize::new(0), AtomicUsize::new(0));
+            let given = AtomicUsize::new(0);
+            let sunk = AtomicUsize::new(0);
             let work = |job: usize, turn: &mut Turn<()>| {
                 while job == 0 && given.load(SeqCst) < 10 {
                     std::thread::yield_now();

@@ -17,7 +17,8 @@ Options:
 ";
 
 pub fn run(mut args: Args) -> Result<()> {
-    let (hand_over, finished) = (args.flag("--hand-over"), args.flag("--finished"));
+    let hand_over = args.flag("--hand-over");
+    let finished = args.flag("--finished");
     let [work] = args.named(["WORK"])?;
     if hand_over {
         let live = Settings::of(&backfill::live_folder(&work)?, upgrade::inherit)?;

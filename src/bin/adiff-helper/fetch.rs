@@ -23,8 +23,8 @@ Options:
 pub fn run(mut args: Args) -> Result<()> {
     let follows = args.flag("--adiffs");
     let [work, after] = args.named(["WORK", "SEQUENCE"])?;
-    let (settings, after) =
-        (Settings::of(&work, upgrade::inherit)?, cli::parse("SEQUENCE", after)?);
+    let settings = Settings::of(&work, upgrade::inherit)?;
+    let after = cli::parse("SEQUENCE", after)?;
     if !follows {
         return steps::fetch(&settings, after);
     }

@@ -17,7 +17,8 @@ Options:
 ";
 
 pub fn run(mut args: Args) -> Result<()> {
-    let (hourly, is_under_way) = (args.flag("--hourly"), args.flag("--in-round"));
+    let hourly = args.flag("--hourly");
+    let is_under_way = args.flag("--in-round");
     let [work] = args.named(["WORK"])?;
     steps::gc(&Settings::of(&work, upgrade::inherit)?, hourly, is_under_way)
 }

@@ -18,7 +18,8 @@ Options:
 ";
 
 pub fn run(mut args: Args) -> Result<()> {
-    let (comments, wait) = (!args.flag("--no-comments"), args.flag("--wait"));
+    let comments = !args.flag("--no-comments");
+    let wait = args.flag("--wait");
     let signs = args.flag("--signs");
     let [work] = args.named(["WORK"])?;
     if signs {

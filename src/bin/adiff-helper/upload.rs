@@ -18,7 +18,8 @@ Options:
 ";
 
 pub fn run(mut args: Args) -> Result<()> {
-    let (is_caught_up, wait) = (args.flag("--caught-up"), args.flag("--wait"));
+    let is_caught_up = args.flag("--caught-up");
+    let wait = args.flag("--wait");
     let [work] = args.named(["WORK"])?;
     let settings = Settings::of(&work, upgrade::inherit)?;
     copied_in::queue_before_upload(&settings.stage()?);

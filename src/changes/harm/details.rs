@@ -100,7 +100,8 @@ pub fn lost(edit: &Retagging, is_told: impl Fn(&str) -> bool) -> Option<Finding>
 
 /// Such as `phone=1 became 2; it lost fee=yes, lit=yes; and 2 more`.
 fn words(edit: &Retagging, lost: &[(&str, &str)]) -> String {
-    let (mut parts, mut removed) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut removed = Vec::new();
     for (key, old) in lost.iter().take(MAX_TOLD) {
         match edit.new.tags.get(key) {
             Some(new) => parts.push(format!("{key}={old} became {new}")),
@@ -115,7 +116,8 @@ fn words(edit: &Retagging, lost: &[(&str, &str)]) -> String {
 /// Of a way whose direction says something, as a river's does. One-way roads and coasts have
 /// findings of their own.
 pub fn reversed(way: &Action, worth: f64) -> Option<Finding> {
-    let (old, new) = (&way.side(Old)?.element, &way.side(New)?.element);
+    let old = &way.side(Old)?.element;
+    let new = &way.side(New)?.element;
     let is_told = one_way(old).is_some() || is_coast(way, Old);
     let mut directed = old.tags.iter().filter(|tag| is_directed(*tag));
     let (key, value) = directed.find(|(key, value)| new.tags.get(key) == Some(value))?;
@@ -133,8 +135,8 @@ pub fn lost_members(thing: &Thing, worth: f64) -> Option<Finding> {
     let gone = changed.values().filter(|[_, new]| new.is_empty()).count();
     let is_recast = |[old, new]: &&[Vec<&str>; 2]| matches!((&old[..], &new[..]), ([old], [new]) if !old.is_empty() && old != new);
     // Members that came may stand for those that went.
-    let (lost, recast) =
-        (gone.min(had.saturating_sub(has)), changed.values().filter(is_recast).count());
+    let lost = gone.min(had.saturating_sub(has));
+    let recast = changed.values().filter(is_recast).count();
     let share = lost.max(recast) as f64 / had.max(1) as f64;
     let members = counted(had, "member");
     let (damage, detail) = match lost >= recast {

@@ -47,7 +47,8 @@ impl Lines {
 }
 
 pub fn moved(node: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding> {
-    let (old, new) = (&node.side(Old)?.element, &node.side(New)?.element);
+    let old = &node.side(Old)?.element;
+    let new = &node.side(New)?.element;
     let places = [old.location()?, new.location()?];
     if places[Old] == places[New] {
         return None;
@@ -89,7 +90,8 @@ pub fn merged(way: &Action, edits: &Edits, lines: &mut Lines) -> Option<Finding>
         let node = vertex.node.filter(|id| !had.contains(id) && !edits.is_only_on(*id, New))?;
         let beside = neighbours(new, index);
         let former = gone.get(&beside)?;
-        let (former, places) = (former.node?, [former.location?, vertex.location?]);
+        let places = [former.location?, vertex.location?];
+        let former = former.node?;
         let metres = flat_metres(places[Old], places[New]);
         // An end that is left standing was only taken off the way.
         let is_merged = !beside.contains(&None) || edits.is_only_on(former, Old);

@@ -67,12 +67,12 @@ pub fn losses<'a>(changes: &Changes<'a>) -> Vec<Loss<'a>> {
         is_outline.then(|| holders.get(&thing.key()).copied()).flatten().unwrap_or(thing)
     };
     let things = FxHashMap::from_iter(changes.things().map(|thing| (thing.action.key(), thing)));
-    let (mut coasts, mut lines) =
-        (coasts::broken(edits, COASTLINE_HOUSES), drags::Lines::default());
+    let mut coasts = coasts::broken(edits, COASTLINE_HOUSES);
+    let mut lines = drags::Lines::default();
     let mut losses = Vec::new();
     for object in edits.actions.iter().filter(|action| !action.has_hidden_side()) {
-        let (thing, worth) =
-            (things.get(&object.key()), LazyCell::new(|| worth_of(thing_of(object))));
+        let thing = things.get(&object.key());
+        let worth = LazyCell::new(|| worth_of(thing_of(object)));
         let mut found = thing.map_or_else(Vec::new, |thing| of_thing(thing, edits, &|| *worth));
         // Each of these costs a share of the thing's worth, which is looked up only if any is found.
         let of_shape = match (object.key().kind, object.sides()) {
@@ -115,7 +115,8 @@ fn has_traded_ground(thing: &Thing) -> bool {
 /// Of its old side.
 fn worth_of(action: &Action) -> f64 {
     let Some(old) = action.side(Old).filter(|_| !is_bare(action)) else { return BARE_HOUSES };
-    let (made, edited) = (&old.element.author, &action.new.element.author);
+    let made = &old.element.author;
+    let edited = &action.new.element.author;
     let is_draft = action.is_edit()
         && old.element.version == 1
         && made.uid != 0
@@ -142,7 +143,8 @@ fn holders<'a>(edits: &Edits<'a>) -> FxHashMap<Key, &'a Action> {
 
 /// All but its shape and its place.
 fn of_thing(thing: &Thing, edits: &Edits, worth: &dyn Fn() -> f64) -> Vec<Finding> {
-    let (mut found, has) = (Vec::new(), |did| thing.did.contains(&did));
+    let mut found = Vec::new();
+    let has = |did| thing.did.contains(&did);
     if let Some(old) = thing.action.side(Old).filter(|_| has(Did::Deleted)) {
         found.push(deleted(&old.element, worth()));
     }
@@ -193,7 +195,8 @@ fn retagged(thing: &Thing, edits: &Edits, is_traffic_reversed: bool) -> Vec<Find
             worth: share * worth_of(former),
             is_turned: origin.map_or_else(|| thing.is_reversed(), |origin| origin.is_turned),
         };
-        let (kind, travel) = (kinds::changed(&edit), travel::restricted(&edit));
+        let kind = kinds::changed(&edit);
+        let travel = travel::restricted(&edit);
         let is_blank = !edit.new.tags.iter().any(is_telling);
         let is_told = |key: &str| {
             is_blank
@@ -219,7 +222,8 @@ fn weigh_together(losses: &mut [Loss]) {
     let mut by_thing = FxHashMap::<Key, [f64; 2]>::default();
     for Loss { thing, finding, .. } in losses.iter() {
         let [sum, most] = by_thing.entry(thing.key()).or_insert_with(|| [0.0, worth_of(thing)]);
-        (*sum, *most) = (*sum + finding.cost, most.max(finding.cost));
+        *sum += finding.cost;
+        *most = most.max(finding.cost);
     }
     // A street of many ways counts for more than one way, and for less than so many streets.
     let mut pieces = FxHashMap::<(Damage, &str), FxHashSet<Key>>::default();
@@ -237,7 +241,8 @@ fn weigh_together(losses: &mut [Loss]) {
 
 /// Takes the flag from what is not worth one.
 fn settle_flags(losses: &mut [Loss]) {
-    let (mut mild, mut dragged) = (FxHashMap::<&str, f64>::default(), FxHashSet::default());
+    let mut mild = FxHashMap::<&str, f64>::default();
+    let mut dragged = FxHashSet::default();
     for Loss { thing, finding, .. } in losses.iter() {
         *mild.entry(finding.damage.flag()).or_default() +=
             finding.cost * f64::from(finding.is_mild);

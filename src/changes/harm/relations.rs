@@ -55,7 +55,8 @@ pub fn broken(old: &Placed, new: &Placed, cost: f64) -> Option<Finding> {
 /// Of the ends that have come loose, the one that lies nearest to another piece.
 fn gap(old: &Placed, new: &Placed) -> Option<Location> {
     let [old, new] = [old, new].map(|side| ways(side, is_track_role));
-    let (was_loose, pieces) = (loose_ends_of(&old), pieces(&new));
+    let was_loose = loose_ends_of(&old);
+    let pieces = pieces(&new);
     let is_loose = loose_ends_of(&new);
     let ends =
         new.iter().flat_map(|(way, line)| ends(line).into_iter().flatten().map(|at| (at, *way)));
@@ -110,7 +111,9 @@ fn restriction_flaw(side: &Placed) -> Option<Option<String>> {
             .filter(|(member, _)| member.role() == role);
         members.map(|(_, line)| ends(line)).collect::<Option<Vec<_>>>()
     };
-    let (from, via, to) = (ends_of("from")?, ends_of("via")?, ends_of("to")?);
+    let from = ends_of("from")?;
+    let via = ends_of("via")?;
+    let to = ends_of("to")?;
     for (role, members) in [("from", &from), ("via", &via), ("to", &to)] {
         if members.is_empty() {
             return Some(Some(format!("it has no “{role}” member left")));
@@ -198,7 +201,8 @@ fn broken_route(old: &Placed, new: &Placed) -> Option<String> {
     let lacking = |ways: &FxHashMap<u64, &[Vertex]>| -> BTreeSet<u64> {
         ways.iter().filter(|(_, line)| line.is_empty()).map(|(&way, _)| way).collect()
     };
-    let (before, after) = (pieces(&old), pieces(&new));
+    let before = pieces(&old);
+    let after = pieces(&new);
     // Lacking ways may join any two pieces. Then only a piece that came apart counts.
     let came_apart = || {
         let pairs: FxHashSet<_> =
@@ -234,7 +238,8 @@ fn pieces(ways: &FxHashMap<u64, &[Vertex]>) -> FxHashMap<u64, u64> {
         {
             let other = *first_way.entry(node).or_insert(way);
             if other != way {
-                let (ours, theirs) = (find(&mut leaders, way), find(&mut leaders, other));
+                let ours = find(&mut leaders, way);
+                let theirs = find(&mut leaders, other);
                 leaders.insert(ours, theirs);
             }
         }

@@ -49,7 +49,8 @@ fn segments(line: &[Location]) -> Vec<Segment> {
 
 /// Of an area drawn as one way, whose ends no longer meet.
 pub fn opened(way: &Action) -> Option<Finding> {
-    let (old, new) = (&way.side(Old)?.element, way.side(New)?);
+    let old = &way.side(Old)?.element;
+    let new = way.side(New)?;
     let has_same_tags = || old.tags.iter().any(|(key, it)| new.element.tags.get(key) == Some(it));
     let is_ring = is_area_way(old) || is_closed(old) && old.tags.get("junction").is_some();
     (is_ring && !is_closed(&new.element) && has_same_tags()).then(|| {
@@ -107,7 +108,8 @@ impl Reshaping<'_> {
     }
 
     fn spike(&self) -> Option<Finding> {
-        let (before, now) = (sharp_corners(&self.lines[Old]), sharp_corners(&self.lines[New]));
+        let before = sharp_corners(&self.lines[Old]);
+        let now = sharp_corners(&self.lines[New]);
         if now.len() <= before.len() {
             return None;
         }
@@ -180,9 +182,11 @@ impl Reshaping<'_> {
         }
         let mut away = spots(&segments(&self.lines[Old]));
         away.retain(|spot| !self.ground(New).pass(spot.at, reach));
-        let (metres, whole) = (away.iter().map(|spot| spot.metres).sum::<f64>(), self.metres(Old));
+        let metres = away.iter().map(|spot| spot.metres).sum::<f64>();
+        let whole = self.metres(Old);
         (metres > AWAY_SHARE * whole).then(|| {
-            let (part, all) = (metres_text(metres), metres_text(whole));
+            let part = metres_text(metres);
+            let all = metres_text(whole);
             let has_stayed =
                 self.lines[New].iter().all(|&at| self.ground(Old).pass(at, NUDGE_METRES));
             let (damage, detail) = match has_stayed && self.metres(New) < whole - metres / 2.0 {

@@ -21,7 +21,8 @@ impl Difference {
     /// Another number or sign always does, and so does another first letter.
     pub fn between(old: &str, new: &str) -> Difference {
         let [old, new] = [old, new].map(words);
-        let (lost, added) = (unmatched(&old, &new), unmatched(&new, &old));
+        let lost = unmatched(&old, &new);
+        let added = unmatched(&new, &old);
         let [before, now] = [&old, &new].map(|words| words.concat());
         if has_other_initial(&before, &now) {
             return Difference { lost: 1.0 / old.len() as f64, added: 1.0 / new.len() as f64 };
@@ -89,7 +90,8 @@ fn is_particle(word: &str, all: &[String]) -> bool {
 
 /// Whether that is all that differs. It is seldom a slip, and often a joke.
 fn has_other_initial(a: &str, b: &str) -> bool {
-    let (mut a, mut b) = (a.chars(), b.chars());
+    let mut a = a.chars();
+    let mut b = b.chars();
     a.next().zip(b.next()).is_some_and(|(a, b)| a != b) && a.as_str() == b.as_str()
 }
 

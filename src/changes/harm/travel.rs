@@ -93,11 +93,13 @@ fn car_limit(way: &Element) -> Option<(&str, &str)> {
 }
 
 pub fn restricted(edit: &Retagging) -> Option<Finding> {
-    let (before, now) = (travellers(edit.old), travellers(edit.new));
+    let before = travellers(edit.old);
+    let now = travellers(edit.new);
     let first = now.first().filter(|_| !before.is_empty() && !edit.new.nodes().is_empty())?;
     let mut shares = Vec::new();
     for traveller in now.iter().filter(|it| before.iter().any(|other| other.name == it.name)) {
-        let ((had, _), (has, (key, value))) = (traveller.bar(edit.old), traveller.bar(edit.new));
+        let (had, _) = traveller.bar(edit.old);
+        let (has, (key, value)) = traveller.bar(edit.new);
         let share = if traveller.name == first.name { CLOSED_SHARE } else { SIDE_SHARE };
         let whom = if has < 1.0 { "most " } else { "" };
         let detail = format!("now closed to {whom}{} by {key}={value}", traveller.name);

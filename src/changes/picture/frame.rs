@@ -26,7 +26,8 @@ impl Frame {
     pub fn around(bounds: Bounds) -> Frame {
         let [south_west, north_east] =
             [bounds.min, bounds.max].map(|corner| to_square(corner.degrees().into()));
-        let (centre, size) = ((south_west + north_east) / 2.0, north_east - south_west);
+        let centre = (south_west + north_east) / 2.0;
+        let size = north_east - south_west;
         let height = (-size.y).max(size.x * PANEL_HEIGHT / PANEL_WIDTH) * PADDING;
         Frame {
             centre,

@@ -26,7 +26,8 @@ pub fn draw(picture: &Picture, frame: Option<&Frame>, after: bool, attributes: &
     let mut layers: Vec<&Action> = picture.actions.clone();
     layers.order_by_key(|action| (std::cmp::Reverse(action.key().kind), Role::of(action)));
     for action in layers {
-        let ((old, new), role) = (action.sides(), Role::of(action));
+        let (old, new) = action.sides();
+        let role = Role::of(action);
         if let Some(old) = old
             .filter(|_| after && action.key().kind != Kind::Relation && action.geometry_changed())
         {
@@ -83,7 +84,8 @@ fn draw_side(svg: &mut Svg, frame: &Frame, view: &Region, side: &Placed, role: R
         corners.dedup();
         format!("M{}", corners.join("L"))
     };
-    let (colour, is_relation) = (role.colour(), side.element.kind() == Kind::Relation);
+    let colour = role.colour();
+    let is_relation = side.element.kind() == Kind::Relation;
     // A relation is a halo, so that the ways on top of it stay visible.
     let stroke = match is_relation {
         true => format!("stroke=\"{colour}\" stroke-width=\"9\" stroke-opacity=\"0.22\""),
@@ -115,7 +117,8 @@ fn draw_side(svg: &mut Svg, frame: &Frame, view: &Region, side: &Placed, role: R
 
 fn draw_scale(svg: &mut Svg, frame: &Frame) {
     let metres = round_step(frame.metres_per_pixel() * PANEL_WIDTH / 4.0);
-    let (pixels, y) = (metres / frame.metres_per_pixel(), PANEL_HEIGHT - 16.0);
+    let pixels = metres / frame.metres_per_pixel();
+    let y = PANEL_HEIGHT - 16.0;
     svg.tag(format_args!("<path d=\"M12 {y}v5h{pixels:.1}v-5\" fill=\"none\" stroke=\"{INK}\"/>"));
     svg.text([16.0, y], INK, &format!("font-size=\"11\" {RIMMED}"), &distance_text(metres));
 }

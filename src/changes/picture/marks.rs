@@ -123,9 +123,10 @@ fn project(frame: &Frame, location: Location) -> Coord {
 }
 
 fn draw_arrow(svg: &mut Svg, frame: &Frame, action: &Action, taken: &mut Taken) -> Option<()> {
-    let (old, new) = (action.sides().0?, action.sides().1?);
-    let (from, to) =
-        (project(frame, old.element.location()?), project(frame, new.element.location()?));
+    let old = action.sides().0?;
+    let new = action.sides().1?;
+    let from = project(frame, old.element.location()?);
+    let to = project(frame, new.element.location()?);
     let length = (to - from).x.hypot((to - from).y);
     let is_near =
         |point: Coord| point.x.abs() < 2.0 * PANEL_WIDTH && point.y.abs() < 2.0 * PANEL_HEIGHT;
@@ -133,7 +134,8 @@ fn draw_arrow(svg: &mut Svg, frame: &Frame, action: &Action, taken: &mut Taken) 
         return None;
     }
     let along = (to - from) / length;
-    let (tip, across) = (to - along * 5.0, Coord { x: -along.y, y: along.x });
+    let tip = to - along * 5.0;
+    let across = Coord { x: -along.y, y: along.x };
     let [left, right] = [4.5, -4.5].map(|side| tip - along * 9.0 + across * side);
     let [from_text, tip, left, right] =
         [from, tip, left, right].map(|point| format!("{:.1} {:.1}", point.x, point.y));

@@ -56,7 +56,8 @@ struct Picture<'a> {
 
 impl<'a> Picture<'a> {
     pub fn new(changes: &'a [Changes<'a>], tiles: Option<&'a Tiles>) -> Picture<'a> {
-        let (mut flagged, mut focus) = (Vec::<(&Action, Vec<Flag>)>::new(), FxHashMap::default());
+        let mut flagged = Vec::<(&Action, Vec<Flag>)>::new();
+        let mut focus = FxHashMap::default();
         for changes in changes {
             for flag in flags::of(changes) {
                 match flagged.last_mut() {

@@ -106,6 +106,7 @@ fn squeeze(bounds: Bounds) -> f64 {
 }
 
 fn metres_across(bounds: Bounds) -> f64 {
-    let ([west, south], [east, north]) = (bounds.min.degrees(), bounds.max.degrees());
+    let [west, south] = bounds.min.degrees();
+    let [east, north] = bounds.max.degrees();
     (north - south).max((east - west) * squeeze(bounds)) * METRES_PER_DEGREE
 }

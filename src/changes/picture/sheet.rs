@@ -27,8 +27,8 @@ pub fn draw(picture: &Picture, credit: &str) -> String {
     let (title, subtitle) = headings(&picture.actions);
     let lists = [("Flags", flag_rows(picture)), ("Tag changes", tag_rows(picture))];
     let lists: Vec<_> = lists.into_iter().filter(|(_, rows)| !rows.is_empty()).collect();
-    let (notes, mut y) =
-        (picture.notes(), FIRST_ROW_TOP + ROW_HEIGHT * picture.views.len() as f64 - 8.0);
+    let notes = picture.notes();
+    let mut y = FIRST_ROW_TOP + ROW_HEIGHT * picture.views.len() as f64 - 8.0;
     let lines = notes.len() + lists.iter().map(|(_, rows)| rows.len() + 2).sum::<usize>();
     let height = y + 28.0 + LINE_HEIGHT * lines as f64;
 
@@ -129,7 +129,8 @@ fn tag_rows(picture: &Picture) -> Vec<Row> {
         let objects = [object].into_iter().chain(std::iter::repeat(String::new()));
         objects.zip(lines).map(|(object, (role, text))| (object, role.colour(), text))
     };
-    let (mut single, mut repeated) = (Vec::new(), Vec::new());
+    let mut single = Vec::new();
+    let mut repeated = Vec::new();
     for changes in picture.changes {
         for fold in fold(changes, |key| picture.number_of(key).is_some()) {
             if let [change] = fold.changes[..] {

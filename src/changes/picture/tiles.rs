@@ -40,7 +40,8 @@ impl FromStr for Tiles {
 impl Tiles {
     /// Takes `--tiles` and `--credit`.
     pub fn from_args(args: &mut Args) -> Result<Option<Tiles>> {
-        let (tiles, credit) = (args.value::<Tiles>("--tiles")?, args.value("--credit")?);
+        let tiles = args.value::<Tiles>("--tiles")?;
+        let credit = args.value("--credit")?;
         Ok(tiles.map(|tiles| tiles.credited(credit)))
     }
 
@@ -62,7 +63,8 @@ impl Tiles {
 
     pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
         let zoom = (frame.world_pixels / TILE_PIXELS).log2().round().clamp(0.0, MAX_ZOOM);
-        let (count, [first, last]) = (zoom.exp2(), frame.corners(1.0));
+        let count = zoom.exp2();
+        let [first, last] = frame.corners(1.0);
         let span = |from: f64, to: f64| {
             (from * count).max(0.0) as u32..=(to * count).min(count - 1.0) as u32
         };

@@ -40,8 +40,8 @@ pub fn newest_first(changesets: Vec<Changeset>) -> Vec<Changeset> {
             editors.entry(action.key()).or_default().insert((action.new.element.rank(), index));
         }
     }
-    let (mut earlier, mut waits) =
-        (vec![Vec::new(); changesets.len()], vec![0_usize; changesets.len()]);
+    let mut earlier = vec![Vec::new(); changesets.len()];
+    let mut waits = vec![0_usize; changesets.len()];
     for editors in editors.values() {
         for (&(_, first), &(_, second)) in editors.iter().zip(editors.iter().skip(1)) {
             earlier[second].push(first);
@@ -51,7 +51,8 @@ pub fn newest_first(changesets: Vec<Changeset>) -> Vec<Changeset> {
     let ends = Vec::from_iter(changesets.iter().map(|changeset| changeset.times().max()));
     let turn = |index: usize, waits: &[usize]| (waits[index] == 0, ends[index], index);
     let mut queue = BTreeSet::from_iter((0..ends.len()).map(|index| turn(index, &waits)));
-    let (mut rest, mut sorted) = (Vec::from_iter(changesets.into_iter().map(Some)), Vec::new());
+    let mut rest = Vec::from_iter(changesets.into_iter().map(Some));
+    let mut sorted = Vec::new();
     while let Some((_, _, index)) = queue.pop_last() {
         sorted.extend(rest[index].take());
         for &first in &earlier[index] {

@@ -35,8 +35,8 @@ impl<'a> Knowledge<'a> {
         is_extract: bool,
         reached: Option<Time>,
     ) -> Self {
-        let (mut edits, mut held) =
-            (FxHashMap::<Key, Vec<&Action>>::default(), FxHashSet::default());
+        let mut edits = FxHashMap::<Key, Vec<&Action>>::default();
+        let mut held = FxHashSet::default();
         for action in changesets
             .iter()
             .flat_map(|changeset| &changeset.actions)
@@ -123,7 +123,8 @@ impl<'a> Knowledge<'a> {
 
     /// Why nothing of an edit can be undone.
     pub fn obstacle(&self, action: &Action, stored: Option<&Element>) -> Option<&'static str> {
-        let (key, new) = (action.key(), &action.new.element);
+        let key = action.key();
+        let new = &action.new.element;
         let is_behind = match stored {
             Some(stored) => stored.rank() < new.rank(),
             None => {

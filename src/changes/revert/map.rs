@@ -115,7 +115,8 @@ impl<'a> Map<'a> {
         for (&key, Step { now, then }) in &mut steps {
             let version = now.as_ref().map_or_else(|| deleted_version(key), |now| now.version);
             for element in now.iter_mut().chain(then) {
-                (element.version, element.author) = (version, Author::default());
+                element.version = version;
+                element.author = Author::default();
             }
         }
         steps

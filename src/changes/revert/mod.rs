@@ -81,10 +81,12 @@ pub fn run(database: &Path, adiffs: &[PathBuf], options: &Options) -> Result<()>
     let changes = Vec::from_iter(changesets.iter().map(|it| Changes::of(&it.actions)));
     let reached = snapshot.timestamp()?;
     let knowledge = Knowledge::new(&changesets, zone, snapshot.is_extract()?, reached);
-    let (stored, mut guard) = (Stored::new(&snapshot), Guard::default());
+    let stored = Stored::new(&snapshot);
+    let mut guard = Guard::default();
     stored.load(knowledge.shown().map(Action::key))?;
     let (edits, outcome, report) = loop {
-        let (mut map, mut report) = (Map::new(&stored), Report::new(&options.only));
+        let mut map = Map::new(&stored);
+        let mut report = Report::new(&options.only);
         for (changeset, changes) in changesets.iter().zip(&changes) {
             let plan =
                 Plan::new(changeset, changes, &map, &knowledge, &options.only, &guard.vetoes)?;

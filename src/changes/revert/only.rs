@@ -35,7 +35,8 @@ impl Only {
     }
 
     pub(super) fn geometry_of(&self, changes: &Changes) -> Geometry {
-        let (mut found, edits) = (Geometry::default(), &changes.edits);
+        let mut found = Geometry::default();
+        let edits = &changes.edits;
         if !self.geometry {
             return found;
         }

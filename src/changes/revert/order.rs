@@ -14,7 +14,8 @@ pub const MAX_EDITS: usize = 10_000;
 /// Members come back before their parents, and go after them. So the order may be cut anywhere.
 /// Also returns the relations for which there is no such order.
 pub fn of(steps: &Steps) -> (Vec<Key>, Vec<Key>) {
-    let (mut order, mut circular) = ([Vec::new(), Vec::new()], Vec::new());
+    let mut order = [Vec::new(), Vec::new()];
+    let mut circular = Vec::new();
     for (is_delete, order) in [false, true].into_iter().zip(&mut order) {
         let mut waiting =
             BTreeMap::from_iter(steps.iter().filter(|(_, step)| step.then.is_none() == is_delete));

@@ -41,7 +41,8 @@ fn ends(way: &Element) -> [Option<&u64>; 2] {
 
 /// Of a way as it was at the time `since`, in its order.
 pub fn of(former: &Placed, since: Time, map: &Map) -> Result<Vec<Piece>> {
-    let (key, nodes) = (former.element.key(), former.element.nodes());
+    let key = former.element.key();
+    let nodes = former.element.nodes();
     let now = map.get(key)?.map(|now| map.place(now, None)).transpose()?;
     let own = |way: &Placed| Piece {
         is_turned: is_reversed(nodes, way.element.nodes()),
@@ -133,7 +134,8 @@ pub fn has_other_ground(way: &Placed, former: &[&Placed], map: &Map) -> Result<b
         return Ok(area(way) > MAX_GROWTH * former.iter().map(|way| area(way)).sum::<f64>());
     }
     let sets = Vec::from_iter(former.iter().map(|way| FxHashSet::from_iter(way.element.nodes())));
-    let (nodes, line) = (way.element.nodes(), &way.lines[0]);
+    let nodes = way.element.nodes();
+    let line = &way.lines[0];
     let is_known = |index: &usize| sets.iter().any(|set| set.contains(&nodes[*index]));
     // It may bend as it likes between two nodes of one former way, unless that closes a ring.
     let is_bend = |from: usize, to: usize| {

@@ -47,8 +47,12 @@ fn by_kind(keys: impl Iterator<Item = Key>) -> impl Iterator<Item = (Kind, Vec<u
 
 impl<'a> Stored<'a> {
     pub fn new(snapshot: &'a Snapshot<'a>) -> Stored<'a> {
-        let (elements, users, ages) = Default::default();
-        Stored { snapshot, elements, users, ages }
+        Stored {
+            snapshot,
+            elements: Default::default(),
+            users: Default::default(),
+            ages: Default::default(),
+        }
     }
 
     /// Reads many at once, which is far quicker than one by one.

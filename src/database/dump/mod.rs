@@ -23,7 +23,8 @@ const BATCH_ELEMENTS: [usize; 3] = [8000, 8000, 1000];
 /// With an area, it writes a smart extract.
 pub fn run(database: &Path, area: Option<&Area>) -> Result<()> {
     let mut output = Output::binary_stdout("a PBF")?;
-    let (database, region) = (Database::open(database)?, area.map(Area::region).transpose()?);
+    let database = Database::open(database)?;
+    let region = area.map(Area::region).transpose()?;
     let mut snapshots = database.snapshots(workers() + 1)?;
     let scanner = snapshots.remove(0);
     let header = Header {

@@ -17,7 +17,9 @@ pub fn choose(
     snapshots: &mut [Snapshot],
     area: &Region,
 ) -> Result<[Bitmap; 3]> {
-    let [mut nodes, mut ways, mut relations]: [Bitmap; 3] = Default::default();
+    let mut nodes = Bitmap::default();
+    let mut ways = Bitmap::default();
+    let mut relations = Bitmap::default();
     let inside = |snapshot: &mut &mut Snapshot, ids: Vec<u64>| {
         let mut inside = Vec::new();
         snapshot.locations(&ids, |node, at| {

@@ -195,7 +195,8 @@ fn scan_wanted<U: Send>(
     sink: impl FnMut(&Place, U) -> Result<()>,
 ) -> Result<()> {
     let mut snapshots = database.snapshots(workers() + 1)?;
-    let (scanner, mut stretches) = (snapshots.remove(0), Vec::new());
+    let scanner = snapshots.remove(0);
+    let mut stretches = Vec::new();
     for &kind in options.only.map_or(&Kind::ALL[..], CsvFile::kinds) {
         let (count, ids) = scanner.ids(kind, options.untagged)?;
         stretches.push(Stretch { kind, count, ids, batch_size: batch_size(kind, count, options) });

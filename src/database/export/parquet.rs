@@ -40,14 +40,17 @@ fn rows(mut elements: Vec<Element>, snapshot: &Snapshot, options: &Options) -> R
     elements.retain(|element| {
         options.untagged || element.kind() == Kind::Relation || !element.tags.is_empty()
     });
-    let (members, mut cells) = (snapshot.members(elements.iter())?, Cells::default());
+    let members = snapshot.members(elements.iter())?;
+    let mut cells = Cells::default();
     for placed in elements.into_iter().map(|element| members.place(element)) {
-        let (element, shape) = (&placed.element, &Shape::of(&placed));
+        let element = &placed.element;
+        let shape = &Shape::of(&placed);
         let is_polygon = shape.class == Class::Polygon;
         if options.only == Some(if is_polygon { CsvFile::Ways } else { CsvFile::Polygons }) {
             continue;
         }
-        let (author, measures) = (&element.author, [shape.area_m2(), shape.length_m()]);
+        let author = &element.author;
+        let measures = [shape.area_m2(), shape.length_m()];
         let time = author.timestamp.known();
         let row = Row { element, shape, measures, time, author, comment: None, change: None };
         row.push(Table::Map, std::iter::empty(), &mut cells);

@@ -28,7 +28,8 @@ impl Coverage {
     }
 
     pub fn add(&mut self, at: Location) {
-        let ([x, y], min) = (at.degrees(), self.extent.min());
+        let [x, y] = at.degrees();
+        let min = self.extent.min();
         let cell = |share: f64| ((share * (CELLS - 2) as f64 + 1.0) as usize).min(CELLS - 1);
         self.rows[cell((y - min.y) / self.extent.height())] |=
             1 << cell((x - min.x) / self.extent.width());
@@ -46,7 +47,8 @@ impl Coverage {
     /// Of the zone's cells, the share from which a whole quadrant has no data. A lake or a forest
     /// has data all around.
     fn share_past_the_end(&self, zone: &Zone) -> f64 {
-        let (mut inside, mut past) = (0, 0);
+        let mut inside = 0;
+        let mut past = 0;
         for (row, column) in
             (1..CELLS - 1).flat_map(|row| (1..CELLS - 1).map(move |column| (row, column)))
         {

@@ -34,7 +34,8 @@ impl Sides {
     }
 
     fn may_cross(&self, nodes: &[u64]) -> bool {
-        let (mut sides, mut last) = (nodes.iter().map(|&node| self.of(node)), FAR);
+        let mut sides = nodes.iter().map(|&node| self.of(node));
+        let mut last = FAR;
         sides.any(|next| {
             [std::mem::replace(&mut last, next), next]
                 .iter()
@@ -46,7 +47,9 @@ impl Sides {
 
 impl Extract {
     pub fn of(open: impl Fn() -> Result<OsmFile>, name: &str, zone: &Zone) -> Result<Extract> {
-        let (file, [extent, reach]) = (open()?, [zone.extent(), zone.surroundings(REACH_METRES)]);
+        let file = open()?;
+        let extent = zone.extent();
+        let reach = zone.surroundings(REACH_METRES);
         let side_in = |rect: geo::Rect, [x, y]: [f64; 2]| {
             let beyond = [x < rect.min().x, x > rect.max().x, y < rect.min().y, y > rect.max().y];
             beyond.into_iter().fold(0, |bits, is_beyond| bits << 1 | u8::from(is_beyond))
@@ -54,11 +57,14 @@ impl Extract {
         let side = |at: Location| {
             if side_in(reach, at.degrees()) == 0 { side_in(extent, at.degrees()) } else { FAR }
         };
-        let (declared, mut coverage) = (file.header().bounds, Coverage::new(extent));
-        let (mut extract, mut sides, mut outer_nodes) =
-            (Extract::default(), Sides::default(), Vec::new());
+        let declared = file.header().bounds;
+        let mut coverage = Coverage::new(extent);
+        let mut extract = Extract::default();
+        let mut sides = Sides::default();
+        let mut outer_nodes = Vec::new();
         // The ways that may cross, and the relations that depend on them.
-        let (mut ways, mut relations) = (FxHashMap::<u64, Element>::default(), Vec::new());
+        let mut ways = FxHashMap::<u64, Element>::default();
+        let mut relations = Vec::new();
         let survey = |mut block: Vec<Element>| {
             let nodes = || block.iter().filter(|element| element.kind() == Kind::Node);
             let mut runs = Vec::from_iter(

@@ -103,7 +103,9 @@ fn append_indexes(draft: &Draft, filler: &mut impl Filler, mut sorters: Sorters)
     let mut progress = Meter::new("indexing", Some(sorters.values().map(Sorter::count).sum()));
     let mut done = 0;
     for (table, sorter) in sorters {
-        let (mut links, mut previous, mut limit) = (Vec::new(), None, LINKS_PER_COMMIT);
+        let mut links = Vec::new();
+        let mut previous = None;
+        let mut limit = LINKS_PER_COMMIT;
         sorter.drain(|link| {
             done += 1;
             // A closed way names its first node twice.

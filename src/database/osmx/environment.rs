@@ -50,7 +50,8 @@ impl Environment {
 
     fn open_tables(&mut self) -> Result<()> {
         let open = |name| self.found(self.lmdb.open_db(Some(name)));
-        let (packed_mark, authors) = (open(Format::Packed.tables()[0].1)?, open("node_metadata")?);
+        let packed_mark = open(Format::Packed.tables()[0].1)?;
+        let authors = open("node_metadata")?;
         self.format = match (packed_mark, authors) {
             (Some(_), _) => Format::Packed,
             (None, Some(_)) => Format::ExpressWithAuthors,

@@ -91,7 +91,8 @@ pub fn changed_links(
     changes: &[Change],
     push_links: fn(&Element, &mut Vec<Link>),
 ) -> Vec<(Link, bool)> {
-    let (mut going, mut coming) = (Vec::new(), Vec::new());
+    let mut going = Vec::new();
+    let mut coming = Vec::new();
     for (new, old) in changes.iter().filter(|(new, old)| old.is_none_or(|old| old.body != new.body))
     {
         old.iter().for_each(|old| push_links(old, &mut going));

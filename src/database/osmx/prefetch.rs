@@ -41,7 +41,8 @@ pub fn look_up(
     ids: &[u64],
     mut step: impl FnMut(&[u64]) -> Result<usize>,
 ) -> Result<()> {
-    let (mut done, mut faults) = (0, major_faults());
+    let mut done = 0;
+    let mut faults = major_faults();
     while done < ids.len() {
         let waited = major_faults() > faults;
         let probe = done.clamp(*PROBE_IDS.start(), *PROBE_IDS.end());

@@ -154,7 +154,8 @@ impl Snapshot<'_> {
             .flat_map(Element::children)
             .for_each(|child| ids[child.kind as usize].push(child.id));
         let [mut nodes, mut ways, _] = ids;
-        let (mut way_nodes, mut locations) = (FxHashMap::default(), FxHashMap::default());
+        let mut way_nodes = FxHashMap::default();
+        let mut locations = FxHashMap::default();
         ways.sort_unstable();
         ways.dedup();
         self.way_nodes(&ways, |way, list| {

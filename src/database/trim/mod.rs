@@ -38,12 +38,15 @@ pub struct Options {
 
 /// Writes the versions of `change` that concern `database` or the zone to stdout, in their order.
 pub fn run(database: &Path, change: &Path, area: &Area, options: &Options) -> Result<()> {
-    let (zone, database) = (area.zone()?, Database::open(database)?);
-    let (snapshot, mut change) = (database.snapshot()?, Change::open(change)?);
+    let zone = area.zone()?;
+    let database = Database::open(database)?;
+    let snapshot = database.snapshot()?;
+    let mut change = Change::open(change)?;
     let mut nearby =
         Nearby::new(options.nearby.as_deref(), options.after.or(snapshot.timestamp()?));
     let mut selection = Selection::new(&zone, &snapshot);
-    let (mut is_sorted, mut last) = (true, Kind::Node);
+    let mut is_sorted = true;
+    let mut last = Kind::Node;
     change.for_each_batch(|versions| {
         is_sorted &=
             versions.iter().all(|version| std::mem::replace(&mut last, version.kind()) <= last);
@@ -100,7 +103,10 @@ impl Change<'_> {
             }
             (None, None) => Input::open(self.path)?,
         };
-        let (mut batch, mut weight, mut total, mut held) = (Vec::new(), 0, 0, Some(Vec::new()));
+        let mut batch = Vec::new();
+        let mut weight = 0;
+        let mut total = 0;
+        let mut held = Some(Vec::new());
         try_scan_change(input, |version| {
             weight += 1 + (version.nodes().len() + version.members().len()) / 4;
             batch.push(version);

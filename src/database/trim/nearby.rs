@@ -76,10 +76,8 @@ impl<'a> Nearby<'a> {
                 let key = [&node_key(node.id)[..], &node.version.to_be_bytes()].concat();
                 let Location { lon, lat } =
                     node.location().unwrap_or(Location { lon: i32::MAX, lat: 0 });
-                let (section, mut value) = (
-                    if node.visible { "modify" } else { "delete" },
-                    [lon, lat].map(i32::to_be_bytes).concat(),
-                );
+                let section = if node.visible { "modify" } else { "delete" };
+                let mut value = [lon, lat].map(i32::to_be_bytes).concat();
                 value.extend(format!("<{section}>").bytes());
                 push_element(&mut value, 0, node);
                 value.extend(format!("</{section}>").bytes());
@@ -118,7 +116,9 @@ impl<'a> Nearby<'a> {
 
     /// The versions of `nodes` that came before `change`.
     pub fn earlier_versions(&mut self, nodes: &[u64], change: &mut Change) -> Result<Vec<Element>> {
-        let (since, mut text, mut versions) = (self.since, Vec::from("<osmChange>"), Vec::new());
+        let since = self.since;
+        let mut text = Vec::from("<osmChange>");
+        let mut versions = Vec::new();
         let name = self.path.map(Input::name_of).unwrap_or_default();
         let Some(pages) = self.pages(false)? else { return Ok(versions) };
         for &node in nodes {
@@ -130,8 +130,9 @@ impl<'a> Nearby<'a> {
             return Ok(versions);
         }
         // This file may have been trimmed before, and so may later ones, if the database went back.
-        let (wanted, mut first, mut newest) =
-            (FxHashSet::from_iter(nodes), FxHashMap::default(), Time::UNKNOWN);
+        let wanted = FxHashSet::from_iter(nodes);
+        let mut first = FxHashMap::default();
+        let mut newest = Time::UNKNOWN;
         change.for_each_batch(|batch| {
             for version in batch {
                 newest = newest.max(version.author.timestamp);
@@ -153,8 +154,8 @@ impl<'a> Nearby<'a> {
     }
 
     pub fn expire(&mut self) -> Result<()> {
-        let (limit, mut old) =
-            ([&[BY_TIME][..], &self.since.unix().max(0).to_be_bytes()].concat(), Vec::new());
+        let limit = [&[BY_TIME][..], &self.since.unix().max(0).to_be_bytes()].concat();
+        let mut old = Vec::new();
         let Some(mut pages) = self.pages(false)? else { return Ok(()) };
         pages.scan(&[BY_TIME], Direction::Up, |key, _| {
             Ok((key < &limit[..]).then(|| old.push(key.to_vec())).is_some())

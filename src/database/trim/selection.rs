@@ -22,15 +22,14 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub fn new(zone: &'a Zone, snapshot: &'a Snapshot) -> Selection<'a> {
-        let (positions, stored, inside, way_nodes) = Default::default();
         Selection {
             zone,
             snapshot,
             near: zone.surroundings(NEAR_METRES),
-            positions,
-            stored,
-            inside,
-            way_nodes,
+            positions: FxHashMap::default(),
+            stored: FxHashSet::default(),
+            inside: FxHashSet::default(),
+            way_nodes: FxHashSet::default(),
         }
     }
 
@@ -109,7 +108,8 @@ impl<'a> Selection<'a> {
 
     /// The keys to keep, and those nodes among them that the database lacks.
     pub fn finish(self) -> Result<(FxHashSet<Key>, Vec<u64>)> {
-        let (mut kept, mut nodes) = (self.inside, self.way_nodes);
+        let mut kept = self.inside;
+        let mut nodes = self.way_nodes;
         kept.extend(self.stored.into_iter().chain(nodes.iter().map(|&id| Kind::Node.key(id))));
         nodes.extend(kept.iter().filter(|key| key.kind == Kind::Node).map(|key| key.id));
         self.snapshot

@@ -32,7 +32,8 @@ pub type Visit<'v> = dyn FnMut(&[Datum], &Item) -> Result<()> + 'v;
 
 impl Columns {
     pub fn new(groupings: &[Grouping], region_key: Option<&str>) -> Result<Columns> {
-        let (mut names, mut all) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut all = Vec::new();
         for grouping in groupings {
             let column = match &grouping.by {
                 By::Timestamp if names.contains(&grouping.name) => {
@@ -79,7 +80,8 @@ impl Columns {
 
 /// A name that comes again gets a number, as in `Springfield (2)`.
 fn regions(path: &Path, key: Option<&str>) -> Result<Column> {
-    let (mut named, mut repeats) = (BTreeMap::new(), BTreeMap::new());
+    let mut named = BTreeMap::new();
+    let mut repeats = BTreeMap::new();
     for (name, polygons) in read_regions(path, key)? {
         let mut unique = Datum::Text(name.as_str().into());
         while named.contains_key(&unique) {
@@ -159,8 +161,8 @@ fn for_each_piece(
     cut: impl Fn(&Shape) -> Result<Vec<(Datum, Shape)>>,
     mut visit: impl FnMut(Option<Datum>, &Item) -> Result<()>,
 ) -> Result<()> {
-    let (sides, mut places) =
-        ([item.before, item.after], BTreeMap::<Datum, [Option<Shape>; 2]>::new());
+    let sides = [item.before, item.after];
+    let mut places = BTreeMap::<Datum, [Option<Shape>; 2]>::new();
     for side in Side::BOTH {
         for (place, piece) in sides[side].map_or(Ok(Vec::new()), |object| cut(object.shape()))? {
             places.entry(place).or_default()[side] = Some(piece);

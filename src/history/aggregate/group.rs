@@ -30,7 +30,8 @@ impl fmt::Display for Datum {
             Datum::Number(number) => number.fmt(f),
             Datum::Text(text) => f.write_str(text),
             Datum::Cell(cell) => {
-                let (min, max) = (cell.bounds().min(), cell.bounds().max());
+                let min = cell.bounds().min();
+                let max = cell.bounds().max();
                 write!(f, "{},{},{},{}", min.x, min.y, max.x, max.y)
             }
         }

@@ -225,7 +225,8 @@ impl Question<'_> {
         gather: impl Fn(&mut B, &[Datum], &Item) -> Result<()> + Sync,
         sink: impl FnMut(B) -> Result<()> + Send,
     ) -> Result<()> {
-        let (any_item, any_key) = (AtomicBool::new(false), AtomicBool::new(false));
+        let any_item = AtomicBool::new(false);
+        let any_key = AtomicBool::new(false);
         let classify = |batch: &mut B, item: &Item| {
             any_item.store(true, Relaxed);
             self.columns.classify(item, &mut |keys, item| {

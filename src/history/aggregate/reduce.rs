@@ -124,7 +124,8 @@ impl Reducer {
             }
             (Sample::Weighted(value, _), How::Least(_, sign)) => {
                 if to.weight == 0.0 || sign * value.at(time) < sign * to.total {
-                    (to.total, to.weight) = (value.at(time), 1.0);
+                    to.total = value.at(time);
+                    to.weight = 1.0;
                 }
             }
             (Sample::Weighted(value, weight), _) => {
@@ -156,7 +157,8 @@ impl Reducer {
             How::Quantile(_, share) => {
                 numbers.sort_unstable_by(f64::total_cmp);
                 let rank = (numbers.len() - 1) as f64 * share;
-                let (low, high) = (numbers[rank.floor() as usize], numbers[rank.ceil() as usize]);
+                let low = numbers[rank.floor() as usize];
+                let high = numbers[rank.ceil() as usize];
                 Outcome::Number(low + (high - low) * rank.fract())
             }
             How::Uniq(_) => Outcome::List(distinct.into_iter().collect()),

@@ -130,8 +130,8 @@ impl<'a> Tally<'a> {
         if !self.groups.contains_key(&keys) {
             self.note_keys(&keys)?;
         }
-        let (width, by_time) =
-            (self.reducers.len(), self.time_column.is_some() && self.keys.is_some());
+        let width = self.reducers.len();
+        let by_time = self.time_column.is_some() && self.keys.is_some();
         let cells = width * if by_time { self.times.len() } else { 1 };
         let cells = self.groups.entry(keys).or_insert_with(|| vec![Accumulator::default(); cells]);
         for (index, (reducer, sample)) in self.reducers.iter().zip(samples).enumerate() {
@@ -194,7 +194,8 @@ impl<'a> Tally<'a> {
     }
 
     fn row(&mut self, keys: Vec<Datum>) -> Row {
-        let (mut group, mut slot) = (keys.clone(), 0);
+        let mut group = keys.clone();
+        let mut slot = 0;
         if let Some(column) = self.time_column.filter(|_| self.keys.is_some()) {
             let time = group.remove(column);
             slot = self.times.partition_point(|&other| Datum::Time(other) < time);

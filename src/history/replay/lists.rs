@@ -22,8 +22,13 @@ pub struct Lists<'a> {
 
 impl<'a> Lists<'a> {
     pub fn new(feed: &'a Path, listed: &'a Bitmap) -> Lists<'a> {
-        let (seen, seen_again) = Default::default();
-        Lists { feed, listed, sequences: Vec::new(), seen, seen_again }
+        Lists {
+            feed,
+            listed,
+            sequences: Vec::new(),
+            seen: Bitmap::default(),
+            seen_again: Bitmap::default(),
+        }
     }
 
     pub fn add(&mut self, sequence: u64, changesets: &Bitmap) -> Result<()> {

@@ -82,7 +82,8 @@ pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Resu
     file.read_history(|versions| {
         era.see(versions);
         let times: Vec<Time> = moments(versions).map(|(time, _)| time).collect();
-        let (mut current, mut location) = (None, None);
+        let mut current = None;
+        let mut location = None;
         for (mut version, time) in versions.drain(..).zip(times) {
             location = version.location().or(location);
             if time < from {

@@ -30,10 +30,12 @@ pub fn list_changesets(
         "{}: the history is read twice; give a file, not a pipe",
         input.name()
     );
-    let (mut edits, mut previous) = (Sorter::new(folder, memory_bytes), None);
+    let mut edits = Sorter::new(folder, memory_bytes);
+    let mut previous = None;
     let file = OsmFile::new(input)?;
     let mut mappers = Sorter::new(folder, memory_bytes / 4);
-    let (mut history_end, now) = (Time::UNKNOWN, Time::now());
+    let mut history_end = Time::UNKNOWN;
+    let now = Time::now();
     file.read_history(|versions| {
         for (version, (time, _)) in versions.iter().zip(moments(versions)) {
             history_end = history_end.max(if time <= now { time } else { Time::UNKNOWN });
@@ -52,8 +54,11 @@ pub fn list_changesets(
     );
 
     write_mappers(mappers, &folder.join("mappers.txt"))?;
-    let (mut ids, mut longest_seconds, mut end) = (Bitmap::default(), 0, from);
-    let (mut first, mut open) = ((0, 0), Bitmap::default());
+    let mut ids = Bitmap::default();
+    let mut longest_seconds = 0;
+    let mut end = from;
+    let mut first = (0, 0);
+    let mut open = Bitmap::default();
     edits.drain(|(changeset, seconds)| {
         if changeset != first.0 {
             first = (changeset, seconds);
@@ -80,7 +85,9 @@ pub fn list_changesets(
 
 /// `edits` has each one's changeset above its uid, and its time.
 fn write_mappers(edits: Sorter<(u64, u64)>, path: &Path) -> Result<()> {
-    let (mut output, mut buffer, mut last) = (Output::create(path, false)?, Vec::new(), 0);
+    let mut output = Output::create(path, false)?;
+    let mut buffer = Vec::new();
+    let mut last = 0;
     edits.drain(|(ids, seconds)| {
         if std::mem::replace(&mut last, ids) != ids && ids as u32 != 0 {
             buffer.extend(format!("{} {} {seconds}\n", ids as u32, ids >> 32).bytes());
@@ -91,7 +98,8 @@ fn write_mappers(edits: Sorter<(u64, u64)>, path: &Path) -> Result<()> {
 }
 
 pub fn write_numbers(path: &Path, head: &str, numbers: impl Iterator<Item = u64>) -> Result<()> {
-    let (mut output, mut buffer) = (Output::create(path, false)?, Vec::from(head));
+    let mut output = Output::create(path, false)?;
+    let mut buffer = Vec::from(head);
     for number in numbers {
         push_integer(&mut buffer, number);
         buffer.push(b'\n');

@@ -61,7 +61,9 @@ impl FeedWriter {
         };
         write(state, new_file())?;
         let mut progress = Meter::new("writing the feed", Some(by_time.count()));
-        let (mut file, mut newest, mut done) = (new_file(), 0, 0);
+        let mut file = new_file();
+        let mut newest = 0;
+        let mut done = 0;
         let mut close = |file: Sorter<Edit>, newest: u64| {
             state =
                 State { sequence: state.sequence + 1, timestamp: Time::from_unix(newest as i64) };

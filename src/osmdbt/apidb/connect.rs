@@ -32,8 +32,8 @@ pub fn connect(settings: &Connection) -> Result<postgres::Client> {
         .application_name(crate::base::sys::log::tool())
         .connect_timeout(CONNECT_TIMEOUT)
         .keepalives_idle(KEEPALIVE_IDLE);
-    let (user, dbname) =
-        (setting(&settings.user, "PGUSER"), setting(&settings.dbname, "PGDATABASE"));
+    let user = setting(&settings.user, "PGUSER");
+    let dbname = setting(&settings.dbname, "PGDATABASE");
     if let Some(user) = &user {
         config.user(user);
     }
@@ -42,10 +42,8 @@ pub fn connect(settings: &Connection) -> Result<postgres::Client> {
     }
     let password = setting(&settings.password, "PGPASSWORD").or_else(|| {
         let file = env::var_os("PGPASSFILE").map(PathBuf::from).or_else(|| in_home(".pgpass"))?;
-        let (user, host) = (
-            user.or(env::var("USER").ok())?,
-            if host.starts_with('/') { "localhost" } else { &host },
-        );
+        let user = user.or(env::var("USER").ok())?;
+        let host = if host.starts_with('/') { "localhost" } else { &host };
         stored_password(
             &std::fs::read_to_string(file).ok()?,
             [host, &port, dbname.as_ref().unwrap_or(&user), &user],
@@ -70,7 +68,8 @@ pub fn connect(settings: &Connection) -> Result<postgres::Client> {
 /// The password on the first line of a `.pgpass` that fits host, port, database and user.
 fn stored_password(file: &str, wanted: [&str; 4]) -> Option<String> {
     file.lines().find_map(|line| {
-        let (mut fields, mut characters) = (vec![String::new()], line.chars());
+        let mut fields = vec![String::new()];
+        let mut characters = line.chars();
         while let Some(character) = characters.next() {
             match character {
                 ':' => fields.push(String::new()),

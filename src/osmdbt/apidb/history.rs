@@ -36,7 +36,8 @@ impl History<'_> {
         mut sink: impl FnMut(Time, Entry) -> Result<()>,
     ) -> Result<()> {
         let select = |kind: Kind| {
-            let (name, rank) = (kind.name(), kind as usize);
+            let name = kind.name();
+            let rank = kind as usize;
             format!(
                 "SELECT date_trunc('minute', timestamp), {rank}, {name}_id::int8, version::int8, changeset_id::int8 FROM {name}s WHERE timestamp >= $1"
             )
@@ -55,7 +56,8 @@ impl History<'_> {
         let name = kind.name();
         let ids: Vec<i64> = entries.iter().map(|entry| entry.key.id as i64).collect();
         let versions: Vec<i64> = entries.iter().map(|entry| entry.version.into()).collect();
-        let (least, greatest) = (ids.iter().min(), ids.iter().max());
+        let least = ids.iter().min();
+        let greatest = ids.iter().max();
         // Each row starts with the place of its version in `entries`. Without the range, the
         // planner may hash a whole table for each batch.
         let mut rows_of =

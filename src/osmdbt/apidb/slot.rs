@@ -22,7 +22,8 @@ type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 impl ApiDatabase<'_> {
     pub fn enable(&mut self) -> Result<()> {
         let resuming = self.is_unfinished()?;
-        let (publication, slot) = (self.publication(), &self.config.slot);
+        let publication = self.publication();
+        let slot = &self.config.slot;
         if !resuming {
             ensure!(
                 self.position()?.is_none(),
@@ -150,7 +151,8 @@ impl ApiDatabase<'_> {
 
     fn wait_for_slot(&mut self) -> Result<()> {
         self.check_slot_is_ours()?;
-        let (start, slot) = (Instant::now(), &self.config.slot);
+        let start = Instant::now();
+        let slot = &self.config.slot;
         loop {
             match self.value(
                 "SELECT (SELECT active FROM pg_replication_slots WHERE slot_name = $1)",

@@ -73,7 +73,8 @@ pub fn read(path: &Path) -> Result<Vec<(Lsn, Entry)>> {
 }
 
 pub fn parse(text: &str, name: &str) -> Result<Vec<(Lsn, Entry)>> {
-    let (mut entries, mut fields) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut fields = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
         fields.clear();
         fields.extend(line.split_ascii_whitespace());

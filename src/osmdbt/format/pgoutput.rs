@@ -91,11 +91,14 @@ impl<'a> Bytes<'a> {
     }
 
     fn relation(&mut self) -> Option<(u32, &'a str, Vec<&'a str>)> {
-        let (oid, _schema, table, _identity) =
-            (self.array()?, self.string()?, self.string()?, self.array::<1>()?);
+        let oid = self.array()?;
+        let _schema = self.string()?;
+        let table = self.string()?;
+        let _identity = self.array::<1>()?;
         let columns = (0..u16::from_be_bytes(self.array()?)).map(|_| {
-            let (_flags, name, _type_and_modifier) =
-                (self.array::<1>()?, self.string()?, self.array::<8>()?);
+            let _flags = self.array::<1>()?;
+            let name = self.string()?;
+            let _type_and_modifier = self.array::<8>()?;
             Some(name)
         });
         Some((u32::from_be_bytes(oid), table, columns.collect::<Option<_>>()?))

@@ -69,7 +69,8 @@ pub fn fetch(
         );
     }
     if let Some(first) = missing.first() {
-        let (count, address) = (missing.len(), source.address());
+        let count = missing.len();
+        let address = source.address();
         note!(
             "warning: the site lists {count} more changesets, such as {first}, whose adiffs could not be had from {address}"
         );

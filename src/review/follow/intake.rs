@@ -108,7 +108,8 @@ impl<'a> Intake<'a> {
             self.take(memory, request, reply)?;
         }
         self.batch.sync_drafts()?;
-        let (stage, bucket) = (self.stage, Bucket::beside(self.stage));
+        let stage = self.stage;
+        let bucket = Bucket::beside(self.stage);
         let lock = stage.merge_lock()?;
         let unsure = self.unsure(memory, lock.progress().restored)?;
         commit_changesets(stage, &lock, &bucket, &mut self.batch, &self.published, &unsure)?;

@@ -111,8 +111,8 @@ impl Edit {
         let tags = new.tags.iter().filter(|_| new.version != 1 || action.old.is_some() || has_kin);
         let mut tags = Vec::from_iter(tags.map(|(key, value)| pair(key, Some(value))));
         tags.sort_unstable();
-        let (mut changed, mut bodies) =
-            (Vec::new(), [if action.old.is_none() && new.version == 1 { 0 } else { body(new) }; 2]);
+        let mut changed = Vec::new();
+        let mut bodies = [if action.old.is_none() && new.version == 1 { 0 } else { body(new) }; 2];
         let verb = match action.sides() {
             (None, _) => Verb::Created,
             (_, None) => Verb::Deleted,
@@ -135,7 +135,9 @@ impl Edit {
         // Version 2 has no move to put back.
         let to = to.filter(|_| from.is_some() || new.version > 2);
         let places = to.into_iter().chain(from).collect();
-        let (version, uid, time) = (new.version, new.author.uid, seconds(new.author.timestamp));
+        let version = new.version;
+        let uid = new.author.uid;
+        let time = seconds(new.author.timestamp);
         Some(Edit {
             object: Object::of(new.key()),
             changeset,
@@ -175,7 +177,8 @@ impl Edit {
         let place = |&[lon, lat]: &[u32; 2]| Location { lon: lon as i32, lat: lat as i32 };
         let (changed, tags) = pairs.split_at_checked((shape << 6 >> 8) as usize)?;
         let verb = [Verb::Created, Verb::Deleted, Verb::Modified, Verb::Idle][shape as usize & 3];
-        let (changed, tags) = (changed.to_vec(), tags.to_vec());
+        let changed = changed.to_vec();
+        let tags = tags.to_vec();
         Some(Edit {
             object,
             changeset,

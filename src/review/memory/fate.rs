@@ -183,7 +183,8 @@ impl Memory<'_> {
         if record.has_expired && record.state.is_some() && !record.is_untouched() {
             return Ok(());
         }
-        let (mut objects, mut all) = (self.objects(changeset)?, Fate::default());
+        let mut objects = self.objects(changeset)?;
+        let mut all = Fate::default();
         for span in self.spans(changeset)? {
             if self.creation(span.last)?.is_some_and(|edit| edit.counts()) {
                 let edited = self.edited_in(span)?;

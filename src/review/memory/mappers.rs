@@ -108,8 +108,8 @@ impl Memory<'_> {
                 state.whole_from.get_or_insert(start);
             })?;
         }
-        let (is_known, highest) =
-            (from.is_some_and(|from| from <= start), self.highest_uid(start)?);
+        let is_known = from.is_some_and(|from| from <= start);
+        let highest = self.highest_uid(start)?;
         Ok(Past {
             changesets: times.len() as u32,
             days: BTreeSet::from_iter(times.iter().map(|time| time / 86_400)).len() as u32,
@@ -131,13 +131,16 @@ impl Memory<'_> {
     /// Takes in a list of `UID CHANGESET TIME` lines. One that begins with `TIME CHECKSUM` is of a
     /// snapshot, which names only each object's last editor; the others are of a whole history.
     pub fn meet_all(&mut self, list: &Path) -> Result<()> {
-        let (mut any, mut whole_from, mut origin) = (false, Time::UNKNOWN, None);
+        let mut any = false;
+        let mut whole_from = Time::UNKNOWN;
+        let mut origin = None;
         for line in Input::open(list)?.lines() {
             let numbers = Vec::from_iter(
                 line.at(list)?.split(' ').filter_map(|word| word.parse::<u32>().ok()),
             );
             if let [time, checksum] = numbers[..] {
-                (whole_from, origin) = (Time::from_unix(time.into()), Some(checksum));
+                whole_from = Time::from_unix(time.into());
+                origin = Some(checksum);
             }
             let [uid, changeset, start] = numbers[..] else { continue };
             any = true;

@@ -132,7 +132,8 @@ impl Memory<'_> {
     /// The changesets with the other event near these `sketches`, and of their kind, where the loss
     /// may have come first.
     pub fn counterparts(&self, event: Event, sketches: &[Sketch]) -> Result<BTreeSet<u32>> {
-        let (ours, mut found) = (time(event, sketches), BTreeSet::new());
+        let ours = time(event, sketches);
+        let mut found = BTreeSet::new();
         let (other, times) = match event {
             Event::Loss => (Event::Arrival, ours..=u32::MAX),
             Event::Arrival => (Event::Loss, 0..=ours),

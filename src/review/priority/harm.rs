@@ -33,7 +33,8 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
             more => format!("{}, and changed {}", words(worst), counted(more, "other thing")),
         }
     });
-    let (harm, count) = ((harm * 100.0).round() / 100.0, changes.all.len());
+    let harm = (harm * 100.0).round() / 100.0;
+    let count = changes.all.len();
     let is_small = count <= MAX_SMALL_CHANGES && harm < TELLING_HOUSES;
     let joins_run = is_small && harm > 0.0 && RUN_SHARE * count as f64 <= harmed.len() as f64;
     Signs { harm, harm_reason, joins_run, ..Signs::default() }

@@ -119,8 +119,10 @@ pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<Str
     if signs.shares.is_empty() && signs.harm == 0.0 {
         return Default::default();
     }
-    let (harm, inputs) = (signs.harm + run.harm, inputs(signs, comment));
-    let (is_telling, lift) = (harm >= TELLING_HOUSES, lift(&inputs, harm));
+    let harm = signs.harm + run.harm;
+    let inputs = inputs(signs, comment);
+    let is_telling = harm >= TELLING_HOUSES;
+    let lift = lift(&inputs, harm);
     let likely = log_odds(&inputs, signs, comment) - f64::from(signs.bar);
     let mut above_bar =
         lift + likely.min(MAX_LIKELY_SCORE * (likely.max(0.0) / MAX_LIKELY_SCORE).tanh());
@@ -129,7 +131,8 @@ pub fn rate(signs: &Signs, run: Run, comment: Option<&Comment>) -> (f64, Vec<Str
     }
     let priority = (1e4 / (1.0 + (-above_bar).exp())).round() / 1e4;
 
-    let (mut of_mapper, mut reasons) = (0.0, Vec::new());
+    let mut of_mapper = 0.0;
+    let mut reasons = Vec::new();
     for (name, value) in inputs {
         let effect = weight(&name) * value;
         of_mapper += if name.starts_with("few-") { effect } else { 0.0 };

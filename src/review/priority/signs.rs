@@ -144,8 +144,9 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
     });
     let other_kinds = losses.iter().filter(|loss| loss.finding.damage == Damage::ChangedKind);
     let other_kinds = FxHashSet::from_iter(other_kinds.map(|loss| loss.object.key()));
-    let (things, mut counts, mut edits) =
-        (FxHashMap::from_iter(things), [0_u32; SIGNS.len()], 0.0_f64);
+    let things = FxHashMap::from_iter(things);
+    let mut counts = [0_u32; SIGNS.len()];
+    let mut edits = 0.0_f64;
     for facts in changes.edits.actions.iter().filter_map(|action| {
         Facts::of(action, things.get(&action.key()).copied(), other_kinds.contains(&action.key()))
     }) {

@@ -43,7 +43,8 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub fn new(settings: &'a SiteSettings, root: &'static str) -> Frame<'a> {
         let origin = settings.options.tiles.as_ref().and_then(|tiles| tiles.origin());
-        let (map, tile_origin) = (settings.map(), origin.unwrap_or_default());
+        let map = settings.map();
+        let tile_origin = origin.unwrap_or_default();
         Frame {
             root,
             site: settings.title(),

@@ -37,7 +37,8 @@ enum Found {
 impl Site<'_> {
     /// Returns how many failed.
     pub(super) fn publish_changesets(&mut self) -> Result<usize> {
-        let (review, mut failed) = (self.stage.review(), BTreeSet::new());
+        let review = self.stage.review();
+        let mut failed = BTreeSet::new();
         let mut merged = BTreeSet::from_iter(review.take()?);
         if self.settings.is_purge {
             // A purge cannot tell a new changeset's lists, so that waits for the next review.
@@ -53,7 +54,9 @@ impl Site<'_> {
             }
             let mut meter = (due.len() > CHANGESETS_PER_COMMIT)
                 .then(|| Meter::new("reviewing", Some(due.len() as u64)));
-            let (stage, settings, mut done) = (self.stage, self.settings, 0);
+            let stage = self.stage;
+            let settings = self.settings;
+            let mut done = 0;
             // One chunk is read, on all cores, while the one before is written.
             map_in_order_with(
                 vec![()],
@@ -76,11 +79,13 @@ impl Site<'_> {
         merged: &BTreeSet<u32>,
         failed: &mut BTreeSet<u32>,
     ) -> Result<()> {
-        let (review, staged) =
-            (self.stage.review(), self.stage.position()?.map(|state| state.timestamp));
-        let (mut memory, mut all, mut unlisted) =
-            (Memory::begin(self.ledger)?, Vec::new(), BTreeSet::new());
-        let (mut ends, mut unweighed) = (Vec::new(), BTreeSet::new());
+        let review = self.stage.review();
+        let staged = self.stage.position()?.map(|state| state.timestamp);
+        let mut memory = Memory::begin(self.ledger)?;
+        let mut all = Vec::new();
+        let mut unlisted = BTreeSet::new();
+        let mut ends = Vec::new();
+        let mut unweighed = BTreeSet::new();
         for (changeset, found) in chunk {
             let Ok(mut found) = found.inspect_err(|error| note!("{error:#}")) else {
                 failed.insert(changeset);
@@ -144,7 +149,8 @@ impl Site<'_> {
         is_merged: bool,
         staged: Option<Time>,
     ) -> Result<BTreeSet<u32>> {
-        let (options, known) = (self.settings.options, memory.record(changeset)?);
+        let options = self.settings.options;
+        let known = memory.record(changeset)?;
         if known.is_none() {
             for entry in [Entry::Summary(changeset), Entry::Page(changeset)] {
                 fs::read(self.bucket.path(&entry))
@@ -154,8 +160,8 @@ impl Site<'_> {
         if let Some(followed) = memory.followed(changeset)? {
             digest.take_author(followed.summary(changeset));
         }
-        let (mut record, summary) =
-            (known.unwrap_or_default(), std::mem::take(&mut digest.summary));
+        let mut record = known.unwrap_or_default();
+        let summary = std::mem::take(&mut digest.summary);
         // What came before it is settled once, so that a later backfill does not change the priority.
         let is_settled = record.summary.start == summary.start && !record.signs.shares.is_empty();
         // Another's adiffs come in any order, and the site must not depend on that.
@@ -188,7 +194,8 @@ impl Site<'_> {
             record.lists = std::mem::take(&mut digest.lists);
         }
         let end = summary.end.unwrap_or_default();
-        (record.summary, record.is_missing) = (summary, false);
+        record.summary = summary;
+        record.is_missing = false;
         memory.set_missing(changeset, false)?;
         memory.set_record(changeset, &record)?;
         let neighbour_seconds =
@@ -224,7 +231,8 @@ impl Site<'_> {
         found: &Found,
         was_listed: bool,
     ) -> Result<()> {
-        let (options, page_entry) = (self.settings.options, Entry::Page(changeset));
+        let options = self.settings.options;
+        let page_entry = Entry::Page(changeset);
         match found {
             Found::Adiff(digest) if options.pages => {
                 self.name_members(memory, changeset, digest.body.as_ref())?
@@ -281,7 +289,9 @@ impl Site<'_> {
 
 /// What is published together.
 fn chunks<'a>(stage: &Stage, due: &'a [u32]) -> Vec<&'a [u32]> {
-    let (mut chunks, mut start, mut bytes) = (Vec::new(), 0, 0);
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    let mut bytes = 0;
     for (end, &changeset) in (1..).zip(due) {
         let file = stage.review().adiff(changeset).and_then(|path| path.metadata().ok());
         bytes += file.map_or(0, |file| file.len());
@@ -290,7 +300,8 @@ fn chunks<'a>(stage: &Stage, due: &'a [u32]) -> Vec<&'a [u32]> {
             || bytes > ADIFF_BYTES_PER_COMMIT
         {
             chunks.push(&due[start..end]);
-            (start, bytes) = (end, 0);
+            start = end;
+            bytes = 0;
         }
     }
     chunks
@@ -301,7 +312,8 @@ fn find_all(
     settings: &SiteSettings,
     chunk: &[u32],
 ) -> Result<Vec<(u32, Result<Found>)>> {
-    let (withdrawn, mut all) = (stage.withdrawn()?, Vec::new());
+    let withdrawn = stage.withdrawn()?;
+    let mut all = Vec::new();
     let find = |changeset| match stage.review().adiff(changeset) {
         _ if withdrawn.contains(changeset) => Ok(Found::Gone),
         None => Ok(Found::Expired),

@@ -98,7 +98,8 @@ impl Site<'_> {
         {
             let database = Database::open(path)?;
             let snapshot = database.snapshot()?;
-            let (state, zone) = (memory.state()?, checksum(snapshot.zone()?.unwrap_or_default()));
+            let state = memory.state()?;
+            let zone = checksum(snapshot.zone()?.unwrap_or_default());
             if options.tiles.is_none()
                 && !(state.has_tile_ways && state.tile_zone == zone)
                 && snapshot.ids(Kind::Node, true)?.0 <= MAX_NODES
@@ -204,7 +205,8 @@ fn name(tile: Tile) -> String {
 
 fn index_ways(memory: &mut Memory, database: &Database) -> Result<()> {
     let mut snapshots = database.snapshots(workers() + 1)?;
-    let (listing, mut index) = (snapshots.swap_remove(0), BTreeMap::<Tile, Vec<u64>>::new());
+    let listing = snapshots.swap_remove(0);
+    let mut index = BTreeMap::<Tile, Vec<u64>>::new();
     let find = |snapshot: &mut Snapshot, ids: Vec<u64>| {
         let mut footprint = Vec::new();
         for way in drawn_ways(snapshot, &ids)? {
@@ -225,8 +227,8 @@ fn index_ways(memory: &mut Memory, database: &Database) -> Result<()> {
 /// An area whole, or the stretches of a line that touch the tile: each with its class, its name,
 /// its steps from the tile's corner, and its id.
 fn shapes(way: &Placed, tile: Tile) -> Vec<(u8, String, Vec<i64>, u64)> {
-    let (class, points) =
-        (class(&way.element).unwrap_or(0), Vec::from_iter(way.locations().map(project)));
+    let class = class(&way.element).unwrap_or(0);
+    let points = Vec::from_iter(way.locations().map(project));
     let is_area = class == 2 || class == 5;
     let touches = |ends: &[Point]| {
         is_area
@@ -241,7 +243,8 @@ fn shapes(way: &Placed, tile: Tile) -> Vec<(u8, String, Vec<i64>, u64)> {
             [tile >> 16, tile & 0xffff].map(|index| i64::from(index) << (TILE_BITS - COARSE_BITS));
         let corners = stretch.iter().map(|(_, ends)| ends[1]);
         let steps = [stretch[0].1[0]].into_iter().chain(corners).flat_map(|point| {
-            let (from, to) = (last, point.map(|at| at >> COARSE_BITS));
+            let from = last;
+            let to = point.map(|at| at >> COARSE_BITS);
             last = to;
             [to[0] - from[0], to[1] - from[1]]
         });

@@ -33,10 +33,12 @@ impl Site<'_> {
         changeset: u32,
         body: Option<&Body>,
     ) -> Result<()> {
-        let (mut names, mut sources) = (BTreeMap::new(), Vec::new());
+        let mut names = BTreeMap::new();
+        let mut sources = Vec::new();
         let wanted = body.map(|body| &body.unknown_members).filter(|keys| !keys.is_empty());
         if let Some((wanted, database)) = wanted.zip(self.database.as_ref()) {
-            let (snapshot, withdrawn) = (database.snapshot()?, self.stage.withdrawn()?);
+            let snapshot = database.snapshot()?;
+            let withdrawn = self.stage.withdrawn()?;
             for kind in Kind::ALL {
                 let ids = wanted.iter().filter(|key| key.kind == kind).map(|key| key.id);
                 for member in snapshot.elements(kind, &Vec::from_iter(ids))? {

@@ -85,14 +85,16 @@ pub fn print_signs(work: &Path) -> Result<()> {
     memory.changesets()?.into_iter().try_for_each(|changeset| {
         let record = memory.record(changeset)?.unwrap_or_default();
         let run = memory.run_before(changeset, &record)?.harm;
-        let (inputs, summary) = (priority::inputs(&record.signs, None), record.summary);
+let inputs = priority::inputs(&record.signs, None);
+let summary = record.summary;
         let row = serde_json::json!({"changeset": changeset, "start": summary.start, "end": summary.end, "harm": record.signs.harm, "run": run, "signs": inputs});
         print(format!("{row}\n"))
     })
 }
 
 fn update(stage: &Stage, ledger: &Ledger, settings: SiteSettings, may_expire: bool) -> Result<()> {
-    let (progress, batch) = (stage.progress()?, stage.batch("review")?);
+    let progress = stage.progress()?;
+    let batch = stage.batch("review")?;
     let settings = &SiteSettings { is_anonymous: progress.is_anonymous, ..settings };
     let mut site = Site {
         stage,
@@ -120,8 +122,10 @@ fn update(stage: &Stage, ledger: &Ledger, settings: SiteSettings, may_expire: bo
 impl Site<'_> {
     /// Takes in the lists of mappers, and any change of the settings.
     fn begin(&mut self) -> Result<()> {
-        let (review, options) = (self.stage.review(), self.settings.options);
-        let (mut memory, lists) = (Memory::begin(self.ledger)?, review.mapper_lists()?);
+        let review = self.stage.review();
+        let options = self.settings.options;
+        let mut memory = Memory::begin(self.ledger)?;
+        let lists = review.mapper_lists()?;
         lists.iter().try_for_each(|list| memory.meet_all(list))?;
         self.open_context(&mut memory)?;
         if self.settings.is_purge {
@@ -140,7 +144,8 @@ impl Site<'_> {
                 .try_for_each(|(changeset, path)| review.redo(&lock, *changeset, path))?;
         }
         copied_in::queue(self.stage, &mut memory)?;
-        let (checksum, text) = (self.settings.checksum()?, options.to_json()?);
+        let checksum = self.settings.checksum()?;
+        let text = options.to_json()?;
         if state.checksum != checksum {
             memory.mark_unexpired_stale(Expiry::Window)?;
             memory.mark_all_tiles_stale()?;
@@ -155,7 +160,8 @@ impl Site<'_> {
             if options.pages {
                 state.site_options = text.clone();
             }
-            (state.checksum, state.options) = (checksum, text);
+            state.checksum = checksum;
+            state.options = text;
         })?;
         memory.commit()?;
         lists.iter().try_for_each(|list| publish::remove(list))
@@ -199,10 +205,12 @@ impl Site<'_> {
 
     /// Published files, records and their comments stay; what is needed only to go on goes.
     fn expire(&self, memory: &mut Memory, now: Time) -> Result<()> {
-        let (review, options) = (self.stage.review(), self.settings.options);
+        let review = self.stage.review();
+        let options = self.settings.options;
         // A changeset stays open for a day, and its comment may take another.
         let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
-        let (window, mut batch) = (limit(options.days), self.stage.batch("slim")?);
+        let window = limit(options.days);
+        let mut batch = self.stage.batch("slim")?;
         for changeset in memory.take_expired(Expiry::Window, window)? {
             if let Some(path) = review.adiff(changeset)
                 && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))

@@ -43,7 +43,8 @@ pub fn slim(id: u32, adiff: &Path, published: &Path, batch: &mut Batch) -> Resul
                 side.element.members().iter().cloned().zip(side.lines.drain(..)).zip(&differs);
             let (members, lines): (Vec<_>, _) =
                 kept.filter(|(_, differs)| **differs).map(|(member, _)| member).unzip();
-            (side.element.body, side.lines) = (Body::Relation(members.into()), lines);
+            side.element.body = Body::Relation(members.into());
+            side.lines = lines;
         }
     }
     // A few members of a route can look broken where the whole does not.

@@ -26,7 +26,8 @@ pub struct Succession {
 }
 
 fn sketch(action: &Action, side: &Placed, (key, value): (&str, &str)) -> Option<Sketch> {
-    let (new, points) = (&action.new.element, Vec::from_iter(side.locations()));
+    let new = &action.new.element;
+    let points = Vec::from_iter(side.locations());
     let name = side.element.tags.get("name").map_or(0, |name| checksum(name.to_lowercase()).max(1));
     (new.kind() != Kind::Relation && !points.is_empty()).then(|| Sketch {
         key: new.key(),
@@ -64,13 +65,17 @@ fn placed(sketch: &Sketch) -> Option<Placed> {
             vec![sketch.points.iter().map(vertex).collect()],
         ),
     };
-    let (id, author, tags) = (sketch.key.id, Author::default(), tags.take());
+    let id = sketch.key.id;
+    let author = Author::default();
+    let tags = tags.take();
     Some(Placed { element: Element { id, version: 0, visible: true, author, tags, body }, lines })
 }
 
 impl Succession {
     pub fn of(changes: &Changes) -> Succession {
-        let (mut links, mut losses, mut arrivals) = (Vec::new(), Vec::new(), Vec::new());
+        let mut links = Vec::new();
+        let mut losses = Vec::new();
+        let mut arrivals = Vec::new();
         for thing in changes.things().filter(|thing| !thing.action.has_hidden_side()) {
             let action = thing.action;
             links.extend(thing.successors.iter().map(|successor| Link {
@@ -124,7 +129,8 @@ fn nearby(sketches: &[Sketch]) -> Nearby {
 
 /// Of one changeset's `losses` among another's `arrivals`, which `nearby` finds.
 fn redrawings(losses: &[Sketch], arrivals: &[Sketch], nearby: &Nearby) -> Vec<Link> {
-    let (mut old, mut new) = (BTreeMap::new(), BTreeMap::new());
+    let mut old = BTreeMap::new();
+    let mut new = BTreeMap::new();
     for lost in losses {
         let near =
             lost.bounds().into_iter().flat_map(|it| nearby.around(it, successors::FARTHEST_METRES));

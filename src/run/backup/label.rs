@@ -24,7 +24,8 @@ pub struct Label {
 
 impl Label {
     pub fn of(work: &Path, database: &Path) -> Result<Label> {
-        let (work, database) = (place::resolve(work)?, place::resolve(database)?);
+        let work = place::resolve(work)?;
+        let database = place::resolve(database)?;
         Ok(Label { work: Some(work), database: Some(database), ..Label::default() })
     }
 

@@ -96,7 +96,8 @@ pub(super) fn keep_apart(backup: &Rclone, bucket: &Rclone) -> Result<()> {
 /// Makes `backup`, or replaces an earlier one in one step.
 pub fn save(job: &Job) -> Result<()> {
     let Job { work, database, backup, .. } = job;
-    let (stage, rclone) = (Stage::of_work(work)?, job.rclone());
+    let stage = Stage::of_work(work)?;
+    let rclone = job.rclone();
     stage
         .remotes()?
         .iter()
@@ -109,7 +110,8 @@ pub fn save(job: &Job) -> Result<()> {
     );
     if let Some(remote) = RemoteBackup::configured(rclone)? {
         let batch = Batch::beside(&place::resolve(database)?.with_extension("backup"))?;
-        let (earlier, label) = (remote.label()?, Label::of(work, database)?);
+        let earlier = remote.label()?;
+        let label = Label::of(work, database)?;
         check_owner(&stage, &earlier)?;
         remote.put(batch.scratch(), earlier, label, |draft| write(&stage, database, draft, job))?;
         note!("{} is backed up on the remote", work.display());
@@ -146,7 +148,8 @@ fn check_owner(stage: &Stage, earlier: &Label) -> Result<()> {
 }
 
 fn write(stage: &Stage, database: &Path, draft: &Path, job: &Job) -> Result<()> {
-    let (work, copy) = (stage.work(), Stage::unchecked(draft));
+    let work = stage.work();
+    let copy = Stage::unchecked(draft);
     publish::create_folder(draft)?;
     // Every backup has this file. It is empty for a folder that follows another's adiffs.
     match stage.mode()? {

@@ -47,7 +47,8 @@ impl RemoteBackup {
         let old = generation(earlier);
         let new = GENERATIONS[usize::from(old.as_deref() == Some(GENERATIONS[0]))];
 
-        let (folder, packed) = (scratch.join("folder"), scratch.join("packed"));
+        let folder = scratch.join("folder");
+        let packed = scratch.join("packed");
         write(&folder)?;
         fs::create_dir(&packed)
             .and_then(|()| fs::rename(folder.join(DATABASE), packed.join(DATABASE)))
@@ -64,8 +65,10 @@ impl RemoteBackup {
     pub fn get(&self, scratch: &Path) -> Result<PathBuf> {
         let generation = generation(self.label()?)
             .context("BACKUP holds no whole backup; give one that `make backup` wrote")?;
-        let (folder, scratch) = (scratch.join("folder"), std::path::absolute(scratch).at(scratch)?);
-        let (source, copy) = (self.generation_folder(&generation), scratch.join("folder"));
+        let folder = scratch.join("folder");
+        let scratch = std::path::absolute(scratch).at(scratch)?;
+        let source = self.generation_folder(&generation);
+        let copy = scratch.join("folder");
         source
             .ask(&["copy"], &[source.remote.as_ref(), copy.as_ref()], None)?
             .ok()

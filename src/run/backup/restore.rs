@@ -48,8 +48,10 @@ pub(in crate::run) fn label_of(backup: &Path, work: &Path) -> Result<Label> {
 
 fn restore_folder(work: &Path, database: &Path, backup: &Path, inherit: Inherit) -> Result<()> {
     let label = label_of(backup, work)?;
-    let (saved, stage) = (Stage::of_work(backup)?, Stage::unchecked(work));
-    let (bucket, mut locks) = (Bucket::beside(&stage), lock_all(&stage)?);
+    let saved = Stage::of_work(backup)?;
+    let stage = Stage::unchecked(work);
+    let bucket = Bucket::beside(&stage);
+    let mut locks = lock_all(&stage)?;
     let is_elsewhere =
         label.work.as_ref().map_or(Ok(false), |was| is_same_file(was, work).map(|same| !same))?;
     // On another machine the same path is another file, which is not there yet.
@@ -115,8 +117,8 @@ fn restore_settings(
     batch: &mut Batch,
 ) -> Result<ConfigFile> {
     copy_tree(&backup.join(MENDED), &work.join(MENDED), Existing::Keep)?;
-    let (present, mut saved) =
-        (ConfigFile::read(&work.join(CONFIG))?, ConfigFile::read(&backup.join(CONFIG))?);
+    let present = ConfigFile::read(&work.join(CONFIG))?;
+    let mut saved = ConfigFile::read(&backup.join(CONFIG))?;
     copy_tree(&backup.join(FILES), work, Existing::Keep)?;
     if !present.is_blank() {
         if present.text() != saved.text() && !saved.is_blank() {

@@ -25,7 +25,8 @@ impl<'a> Address<'a> {
     }
 
     pub fn parameter(&self, key: &str) -> Option<&'a str> {
-        let (text, mut start) = (self.parameters, 0);
+        let text = self.parameters;
+        let mut start = 0;
         unquoted(text, ',').chain([text.len()]).find_map(|end| {
             let pair = &text[std::mem::replace(&mut start, end + 1)..end];
             Some(pair.strip_prefix(key)?.strip_prefix('=')?.trim_matches(['"', '\'']))

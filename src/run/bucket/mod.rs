@@ -111,7 +111,8 @@ fn entries_in(root: &Path) -> Result<Vec<Entry>> {
 }
 
 fn entries_under(root: &Path, prefix: &str) -> Result<Vec<Entry>> {
-    let (folder, mut entries) = (root.join(prefix), Vec::new());
+    let folder = root.join(prefix);
+    let mut entries = Vec::new();
     for item in if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten() {
         let item = item.at(&folder)?;
         let path = format!("{prefix}{}", item.file_name().to_string_lossy());

@@ -46,7 +46,8 @@ impl<'a> Outbox<'a> {
         lock: MergeLock<'a>,
         wanted: impl Fn(&Entry) -> bool,
     ) -> Result<Outbox<'a>> {
-        let (mut files, mut deletions) = (BTreeMap::new(), BTreeMap::new());
+        let mut files = BTreeMap::new();
+        let mut deletions = BTreeMap::new();
         for entry in bucket.deletions()? {
             let mark = bucket.waiting_path(&entry, Done::Deleted);
             if bucket.path(&entry).exists() {
@@ -109,7 +110,8 @@ impl<'a> Outbox<'a> {
     /// leaves them so, and rclone's rename would then do nothing.
     pub fn linked_into(&self, folder: &Path, entries: &[Entry]) -> Vec<Entry> {
         let is_linked = |entry: &&Entry| {
-            let (ours, theirs) = (self.bucket.path(entry), folder.join(entry.path()));
+            let ours = self.bucket.path(entry);
+            let theirs = folder.join(entry.path());
             let is_apart = || {
                 place::resolve(&theirs)
                     .and_then(|real| place::is_same_file(parent(&real), parent(&ours)))

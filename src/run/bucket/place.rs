@@ -30,7 +30,8 @@ pub enum Place {
 impl Place {
     /// None if rclone knows no remote of that name.
     pub fn of(rclone: &Rclone) -> Result<Option<Place>> {
-        let (mut remote, mut config) = (rclone.remote.clone(), None);
+        let mut remote = rclone.remote.clone();
+        let mut config = None;
         for _ in 0..MAX_WRAPPERS {
             let Some(address) = Address::parse(&remote) else {
                 return Ok(Some(Place::Folder(place::resolve(remote.as_ref())?)));
@@ -56,7 +57,8 @@ impl Place {
                 let unnamed = if OBJECT_STORES.contains(&&*kind) { "" } else { address.name };
                 let host = HOST_OPTIONS.into_iter().find_map(option).unwrap_or(unnamed.into());
                 let host = host.rsplit("://").next().unwrap_or_default().trim_end_matches('/');
-                let (host, path) = (host.to_lowercase(), cleaned(address.path.as_ref()));
+                let host = host.to_lowercase();
+                let path = cleaned(address.path.as_ref());
                 return Ok(Some(Place::Store { kind, host, path }));
             };
             remote = Rclone::join(&inner, address.path);

@@ -114,7 +114,8 @@ impl Rclone {
     /// Those of the files that are there. With None that is all of ours, at a cost that grows with
     /// the bucket.
     pub fn list(&self, entries: Option<&[Entry]>) -> Outcome<Vec<Entry>> {
-        let (words, paths) = (["lsf", "--recursive", "--files-only"], entries.map(paths));
+        let words = ["lsf", "--recursive", "--files-only"];
+        let paths = entries.map(paths);
         let listed = self.ask(&words, &[self.remote.as_ref()], paths.as_deref())?;
         Ok(listed.map(|text| text.lines().filter_map(Entry::parse).collect()))
     }
@@ -145,7 +146,8 @@ impl Rclone {
     /// Refuses options with which rclone fails or only pretends, by having it move a file of our own.
     pub fn check_flags(&self) -> Result<()> {
         // Deeper than any published file.
-        let (scratch, name) = (tempfile::tempdir().at(&std::env::temp_dir())?, "a/b/c/d/trial");
+        let scratch = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let name = "a/b/c/d/trial";
         let [from, to] = ["from", "to"].map(|folder| scratch.path().join(folder));
         let file = from.join(name);
         fs::create_dir_all(publish::parent(&file)).and_then(|()| fs::write(&file, "")).at(&file)?;

@@ -70,7 +70,8 @@ impl Bucket<'_> {
 
     /// Drops what is kept, once its day is over or half of the disk's room has gone.
     pub fn expire_sent(&self) -> Result<()> {
-        let (mark, folder) = (self.sent_mark(), self.stage.sent());
+        let mark = self.sent_mark();
+        let folder = self.stage.sent();
         let age = mark.metadata().and_then(|mark| mark.modified()).map(|at| at.elapsed());
         let room = fs::read_to_string(&mark).ok().and_then(|text| text.parse::<u64>().ok());
         let is_wanted = age.is_ok_and(|age| age.unwrap_or_default() < KEPT_FOR)

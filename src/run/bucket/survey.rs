@@ -32,7 +32,8 @@ impl<'a> Survey<'a> {
 
     pub fn of(rclone: &'a Rclone) -> Result<Survey<'a>> {
         let files = [Entry::IndexState, Entry::AdiffState, Entry::Withdrawn, Entry::WithdrawnNodes];
-        let (mut survey, mut read) = (Survey::blank(rclone), rclone.read(&files)?);
+        let mut survey = Survey::blank(rclone);
+        let mut read = rclone.read(&files)?;
         if read == Err(Failure::Denied) {
             survey.denies_missing_files = true;
             let each = survey.each(&files)?;

@@ -60,7 +60,8 @@ pub struct Admission<'a> {
 impl Admission<'_> {
     /// Returns the record of a remote that the folder has yet to claim.
     pub fn check(&self) -> Result<Option<UsedRemote>> {
-        let (settings, target) = (self.settings, self.target);
+        let settings = self.settings;
+        let target = self.target;
         if self.uses_database() && !settings.take_over.database {
             owner::check_database(&settings.work, &settings.database)?;
         }
@@ -117,7 +118,8 @@ impl Admission<'_> {
     }
 
     fn check_database(&self) -> Result<()> {
-        let (settings, values) = (self.settings, &self.settings.values);
+        let settings = self.settings;
+        let values = &self.settings.values;
         let is_new = self.changes(&OF_THE_MAP);
         let standing = Some(values.standing("DB")).filter(|path| !path.is_empty());
         let standing = standing.map_or(settings.work.join("db.osmx"), Into::into);
@@ -196,7 +198,8 @@ impl Admission<'_> {
     }
 
     fn check_upload_flags(&self) -> Result<()> {
-        let (settings, values) = (self.settings, &self.settings.values);
+        let settings = self.settings;
+        let values = &self.settings.values;
         let is_new = values.text("UPLOAD_FLAGS") != values.standing("UPLOAD_FLAGS");
         // A withdrawal cannot be taken back, so one that is meant as a dry run must not begin.
         let is_due = is_new || self.target == Target::Withdraw;
@@ -225,7 +228,8 @@ impl Admission<'_> {
     }
 
     fn check_bucket(&self, rclone: &Rclone) -> Result<Option<UsedRemote>> {
-        let (settings, stage) = (self.settings, Stage::unchecked(&self.settings.work));
+        let settings = self.settings;
+        let stage = Stage::unchecked(&self.settings.work);
         // A restore brings the records, and its next run is checked against those.
         if self.target == Target::Restore || settings.dry_run && self.target == Target::Withdraw {
             return Ok(None);

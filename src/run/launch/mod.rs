@@ -34,8 +34,8 @@ pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf], inherit: Inhe
     }
     let work = work_from_make().context("--run is for make; use its targets")?;
     let work = std::path::absolute(&work).at(&work)?;
-    let (settings, target) =
-        (Settings::of(&work, inherit)?, args::parse::<Target>("TARGET", name)?);
+    let settings = Settings::of(&work, inherit)?;
+    let target = args::parse::<Target>("TARGET", name)?;
     admit::check_command(&settings, target)?;
     if target == Target::Config {
         return print(format!("WORK = {}\n{}", work.display(), settings.values.listing()))

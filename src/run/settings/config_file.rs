@@ -71,7 +71,8 @@ impl ConfigFile {
 
     /// Only a warning, since a folder may hold variables of its own.
     pub fn warn_of_unknown_names(&self, path: &Path) {
-        let (mut is_continued, mut in_rule) = (false, false);
+        let mut is_continued = false;
+        let mut in_rule = false;
         for (number, text) in (1..).zip(self.0.lines()) {
             let skip = std::mem::replace(&mut is_continued, text.ends_with('\\'))
                 || in_rule && text.starts_with('\t');

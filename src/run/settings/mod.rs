@@ -126,8 +126,8 @@ impl Settings {
         let replay = values.options("REPLAY_FLAGS", |args| {
             replay::Options::from_args(args, BACKFILL_EDITS_PER_FILE)
         })?;
-        let (changeset_feed, database) =
-            (values.parse("CHANGESET_FEED")?, PathBuf::from(values.text("DB")));
+        let changeset_feed = values.parse("CHANGESET_FEED")?;
+        let database = PathBuf::from(values.text("DB"));
         let mode = if values.text("ADIFFS").is_empty() { Mode::Live } else { Mode::Following };
         let review = ReviewOptions {
             summaries: values.switch("SUMMARY")?,
@@ -239,14 +239,16 @@ impl Settings {
 /// Without an `AREA`, or once its remembered file is gone, the folder keeps to the zone that the
 /// stage or a new database records.
 fn recall_area(stage: &Stage, values: &mut Values) -> Result<()> {
-    let (mut recorded, mut path) = (stage.zone()?, stage.zone_path());
+    let mut recorded = stage.zone()?;
+    let mut path = stage.zone_path();
     let database = PathBuf::from(values.text("DB"));
     if recorded.is_none()
         && stage.position().is_ok_and(|staged| staged.is_none())
         && database.is_file()
     {
         let text = Database::open(&database)?.snapshot()?.zone()?;
-        (recorded, path) = (text.map(|text| zone::parse(&text)).transpose()?, database);
+        recorded = text.map(|text| zone::parse(&text)).transpose()?;
+        path = database;
     }
     let Some(zone) = recorded else { return Ok(()) };
     let area = values.text("AREA");

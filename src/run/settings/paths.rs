@@ -101,7 +101,8 @@ fn anchored_command(text: &str, work: &Path) -> Result<String> {
             || (word.contains('.') || is_program) && path.is_file())
             && !work.join(word).exists()
     };
-    let (mut done, mut open) = (Vec::new(), Vec::new());
+    let mut done = Vec::new();
+    let mut open = Vec::new();
     for piece in text.split(' ') {
         open.push(piece);
         // Within quotes, a word goes on past a space.

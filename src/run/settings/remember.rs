@@ -28,8 +28,8 @@ pub(crate) fn remembered(stage: &Stage, inherit: Inherit) -> Result<Remembered> 
 impl Settings {
     /// The settings of the command line that would last, and are not remembered yet.
     pub(crate) fn changes(&self, reach: Reach) -> Result<Remembered> {
-        let (known, mut changes) =
-            (remembered(&Stage::unchecked(&self.work), self.inherit)?, Remembered::new());
+        let known = remembered(&Stage::unchecked(&self.work), self.inherit)?;
+        let mut changes = Remembered::new();
         for Value { setting, text, .. } in self.values.all().filter(|value| value.lasts(reach)) {
             let mut text = paths::lasting(setting.kind, text, &self.work)?;
             if setting.name == "IMPORT_FLAGS" && self.database.exists() {
@@ -44,7 +44,8 @@ impl Settings {
 
     /// Stores those, and says each that later commands will notice.
     pub(crate) fn remember(&self, reach: Reach) -> Result<()> {
-        let (stage, changes) = (Stage::unchecked(&self.work), self.changes(reach)?);
+        let stage = Stage::unchecked(&self.work);
+        let changes = self.changes(reach)?;
         if changes.is_empty() && !reach.is_pipeline {
             return Ok(());
         }

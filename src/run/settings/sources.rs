@@ -58,7 +58,8 @@ pub(super) fn bind_import_flags(
 
 /// `IMPORT_FLAGS` without those two.
 pub(super) fn for_any_snapshot(flags: &str) -> Result<String> {
-    let (mut kept, mut words) = (Vec::new(), words(flags)?.into_iter());
+    let mut kept = Vec::new();
+    let mut words = words(flags)?.into_iter();
     while let Some(word) = words.next() {
         match word.split('=').next() {
             Some("--sequence" | "--timestamp") if !word.contains('=') => _ = words.next(),

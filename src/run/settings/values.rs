@@ -125,7 +125,8 @@ impl Values {
 
     pub(super) fn set(&mut self, name: &str, text: impl ToString, origin: Origin) {
         if let Some(value) = self.0.get_mut(name) {
-            (value.text, value.origin) = (text.to_string(), origin);
+            value.text = text.to_string();
+            value.origin = origin;
         }
     }
 

@@ -51,8 +51,8 @@ pub(crate) fn check(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<Watch>> {
-    let (text, mut watches) =
-        (read_text(path, MAX_BYTES)?.replace("\r\n", "\n"), Vec::<Watch>::new());
+    let text = read_text(path, MAX_BYTES)?.replace("\r\n", "\n");
+    let mut watches = Vec::<Watch>::new();
     for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
         if line.is_empty() || line.starts_with('#') {
             continue;
@@ -81,8 +81,10 @@ fn parse(line: &str, folder: &Path) -> Result<Watch> {
             && (1..=MAX_NAME_BYTES).contains(&name.len()),
         "{name:.40?} is no name; begin the line with a short word of letters, digits, - and _"
     );
-    let (mut tests, mut bbox, mut file, mut filter) =
-        (Criteria::default(), None, None::<PathBuf>, None);
+    let mut tests = Criteria::default();
+    let mut bbox = None;
+    let mut file = None::<PathBuf>;
+    let mut filter = None;
     while let Some(word) = words.next() {
         let (option, mut joined) = word
             .split_once('=')

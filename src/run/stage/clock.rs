@@ -46,7 +46,8 @@ impl Clock {
     /// The last sequence that is surely `seconds` old. A reading that steps back needs its
     /// successor to agree.
     pub fn last_older_than(&self, seconds: i64) -> Option<u64> {
-        let (limit, times) = (self.now()?.plus(-seconds), &self.0);
+        let limit = self.now()?.plus(-seconds);
+        let times = &self.0;
         let is_old = |index: usize| times.get(index).is_some_and(|state| state.timestamp <= limit);
         let steps_back =
             |index: usize| index > 0 && times[index].timestamp < times[index - 1].timestamp;
@@ -73,7 +74,8 @@ impl Stage {
 
     /// Call it only after the position has moved. Not synced: a lost line only delays gc.
     pub fn tick(&self, state: State) -> Result<()> {
-        let (path, _not_trimmed) = (self.path(CLOCK_FILE), self.lock(Lock::Merge)?);
+        let path = self.path(CLOCK_FILE);
+        let _not_trimmed = self.lock(Lock::Merge)?;
         let file = File::options().append(true).create(true).open(&path);
         file.and_then(|mut file| file.write_all(state.to_line().as_bytes())).at(&path)
     }

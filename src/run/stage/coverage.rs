@@ -32,7 +32,8 @@ impl Stage {
         changesets: impl Iterator<Item = u32>,
         is_unsure: bool,
     ) -> Result<()> {
-        let (mut marks, mut changed) = (self.unsure(), false);
+        let mut marks = self.unsure();
+        let mut changed = false;
         for changeset in changesets {
             changed |= marks.set(changeset, is_unsure)?;
         }
@@ -56,7 +57,8 @@ impl Stage {
         let late = BTreeSet::from_iter(late);
         self.give_up(&late, &late)?;
         let lock = self.merge_lock()?;
-        let (mut seen, mut refused) = (self.seen(), BTreeSet::new());
+        let mut seen = self.seen();
+        let mut refused = BTreeSet::new();
         for partial in partials {
             if self.parts(partial.changeset)?.is_empty() {
                 seen.insert(partial.changeset)?;
@@ -79,8 +81,10 @@ impl Stage {
         if changesets.is_empty() {
             return Ok(());
         }
-        let (mut batch, mut seen) = (self.batch("give-up")?, self.seen());
-        let (mut staged, mut left_out) = (Vec::new(), Vec::new());
+        let mut batch = self.batch("give-up")?;
+        let mut seen = self.seen();
+        let mut staged = Vec::new();
+        let mut left_out = Vec::new();
         for &changeset in changesets {
             let parts = self.parts(changeset)?;
             seen.insert(changeset)?;

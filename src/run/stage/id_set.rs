@@ -42,7 +42,8 @@ impl IdSet {
 
     /// Whether that changes the set.
     pub fn set(&mut self, id: u32, is_in: bool) -> Result<bool> {
-        let ((byte, bit), changes) = (place(id), self.contains(id)? != is_in);
+        let (byte, bit) = place(id);
+        let changes = self.contains(id)? != is_in;
         let bitmap = self.bitmap(id)?;
         bitmap.bytes[byte] ^= if changes { bit } else { 0 };
         bitmap.changed |= changes;

@@ -71,7 +71,8 @@ impl Stage {
 
     /// None if another process keeps the lock for longer than `patience`.
     pub fn try_lock(&self, lock: Lock, patience: Duration) -> Result<Option<File>> {
-        let (file, start) = (self.lock_file(lock)?, Instant::now());
+        let file = self.lock_file(lock)?;
+        let start = Instant::now();
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(file)),
@@ -91,7 +92,8 @@ impl Stage {
     }
 
     pub fn merge_lock(&self) -> Result<MergeLock<'_>> {
-        let (lock, progress) = (self.lock(Lock::Merge)?, self.progress()?);
+        let lock = self.lock(Lock::Merge)?;
+        let progress = self.progress()?;
         Ok(MergeLock { stage: self, stored: progress.clone(), progress, _lock: lock })
     }
 

@@ -132,8 +132,8 @@ impl Stage {
 
     /// Those links, in order. One that is past the position is of a file that was cut short.
     pub fn hooked(&self) -> Result<Vec<(u64, PathBuf)>> {
-        let (links, staged) =
-            (numbered_entries(&self.path("hook"), ".adiff")?, self.progress()?.staged_sequence());
+        let links = numbered_entries(&self.path("hook"), ".adiff")?;
+        let staged = self.progress()?.staged_sequence();
         Ok(links
             .into_iter()
             .filter(|link| Some(link.0) <= staged)
@@ -237,7 +237,8 @@ impl Stage {
     /// stage stays closed. What this folder has published, deleted and withdrawn since stays known.
     pub fn replace(&self, saved: &Stage, fill: impl FnOnce() -> Result<()>) -> Result<()> {
         let mark = self.path(RESTORING_FILE);
-        let (later, mut progress) = (self.progress().unwrap_or_default(), saved.progress()?);
+        let later = self.progress().unwrap_or_default();
+        let mut progress = saved.progress()?;
         let mut batch = self.batch("replace")?;
         batch.write(mark.clone(), b"")?;
         batch.then();

@@ -64,7 +64,8 @@ impl Stage {
     pub fn stamp(&self, changeset: u32, parts: &[Part], published: bool) -> Result<()> {
         let Some(newest) = parts.iter().map(|part| part.modified).max() else { return Ok(()) };
         publish::create_folder(&self.path("changesets"))?;
-        let (path, draft) = (self.stamp_path(changeset), self.path("changesets/.draft"));
+        let path = self.stamp_path(changeset);
+        let draft = self.path("changesets/.draft");
         let write = |path: &Path, text: &str| {
             let mut stamp = File::create(path)?;
             stamp.write_all(text.as_bytes()).and_then(|()| stamp.set_modified(newest))

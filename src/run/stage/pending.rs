@@ -24,7 +24,8 @@ impl Stage {
 
     /// Call it once the parts are durable: a changeset that is seen and has no part is left out.
     pub fn record(&self, batch: &mut Batch, state: State, changesets: &[u32]) -> Result<()> {
-        let (mut seen, mut text) = (self.seen(), state.to_text());
+        let mut seen = self.seen();
+        let mut text = state.to_text();
         for &changeset in changesets {
             seen.insert(changeset)?;
             text += &format!("{changeset}\n");

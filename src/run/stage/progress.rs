@@ -169,7 +169,9 @@ impl Progress {
                 self.merged = if is_merged { self.staged_sequence() } else { self.merged };
             }
             Transition::RunBegun { uploads, review, feed, published } => {
-                (self.follows, self.uploads, self.review) = (false, uploads, review);
+                self.follows = false;
+                self.uploads = uploads;
+                self.review = review;
                 // The original cannot have come further than the feed.
                 if std::mem::take(&mut self.restored) && Some(feed) > self.staged_sequence() {
                     self.remote_ahead = self.remote_ahead.max(Some(feed));
@@ -187,17 +189,20 @@ impl Progress {
                 self.staged = Some(last);
             }
             Transition::Staged { last, is_anonymous } => {
-                (self.staged, self.is_anonymous) =
-                    (Some(last), is_anonymous.unwrap_or(self.is_anonymous));
+                self.staged = Some(last);
+                self.is_anonymous = is_anonymous.unwrap_or(self.is_anonymous);
             }
             Transition::Followed { reached, uploads, review } => {
-                (self.follows, self.uploads, self.review) = (true, uploads, review);
-                (self.commented, self.comments) = (reached.or(self.commented), Comments::Current);
+                self.follows = true;
+                self.uploads = uploads;
+                self.review = review;
+                self.commented = reached.or(self.commented);
+                self.comments = Comments::Current;
             }
             Transition::CaughtUp => self.restored = false,
             Transition::Indexed { merged, state } => {
-                (self.merged, self.indexed) =
-                    (self.merged.max(Some(merged)), state.or(self.indexed));
+                self.merged = self.merged.max(Some(merged));
+                self.indexed = state.or(self.indexed);
             }
             Transition::ReviewBegun => self.review = true,
             Transition::Reviewed { merged, has_comments } => {
@@ -220,7 +225,8 @@ impl Progress {
                 if let (Upload::Go { floor, .. }, Some(_)) =
                     (self.decide(None, remote).upload, self.staged)
                 {
-                    (self.remote_ahead, self.sent) = (floor, self.sent.max(self.staged_sequence()));
+                    self.remote_ahead = floor;
+                    self.sent = self.sent.max(self.staged_sequence());
                 }
             }
             Transition::Uploaded { index, site, gap_after } => {
@@ -237,8 +243,9 @@ impl Progress {
                     self.bucket_ahead.max(later.staged_sequence()).max(later.bucket_ahead);
                 self.remote_ahead = self.remote_ahead.max(later.remote_ahead).max(later.sent);
                 self.uploads |= later.uploads;
-                (self.restored, self.comments, self.purge_due) =
-                    (true, Comments::Behind, has_withdrawals);
+                self.restored = true;
+                self.comments = Comments::Behind;
+                self.purge_due = has_withdrawals;
             }
         }
     }
@@ -283,8 +290,8 @@ mod tests {
     use super::*;
 
     fn at(sequence: u64) -> Progress {
-        let (staged, reached) =
-            (Some(State { sequence, timestamp: Time::UNKNOWN }), Some(sequence));
+        let staged = Some(State { sequence, timestamp: Time::UNKNOWN });
+        let reached = Some(sequence);
         Progress {
             staged,
             merged: reached,

@@ -74,7 +74,8 @@ impl ReviewQueue<'_> {
     }
 
     fn link(&self, merged: impl Iterator<Item = (u32, Option<PathBuf>)>) -> Result<()> {
-        let (queue, mut merged) = (self.path("new"), merged.peekable());
+        let queue = self.path("new");
+        let mut merged = merged.peekable();
         if merged.peek().is_none() {
             return Ok(());
         }

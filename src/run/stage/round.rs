@@ -25,8 +25,8 @@ impl Stage {
         changesets: &BTreeSet<u32>,
         is_newest: bool,
     ) -> Result<()> {
-        let (path, mark) =
-            (self.round().join(format!("{sequence}{LIST_ENDING}")), self.round().join("announced"));
+        let path = self.round().join(format!("{sequence}{LIST_ENDING}"));
+        let mark = self.round().join("announced");
         let lines: String = changesets.iter().map(|changeset| format!("{changeset}\n")).collect();
         fs::write(&path, lines).at(&path)?;
         if is_newest { fs::write(&mark, "").at(&mark) } else { Ok(()) }

@@ -48,8 +48,8 @@ fn write_list(snapshot: &Snapshot, path: &Path) -> Result<()> {
     let first_node = node_ids.next().transpose()?;
     let origin =
         checksum(format!("{time} {:?} {nodes} {first_node:?} {ways}", snapshot.sequence()?));
-    let (mut output, mut buffer) =
-        (Output::create(path, false)?, format!("{time} {origin}\n").into_bytes());
+    let mut output = Output::create(path, false)?;
+    let mut buffer = format!("{time} {origin}\n").into_bytes();
     for (changeset, (uid, start)) in all {
         buffer.extend(format!("{uid} {changeset} {}\n", seconds(start)).bytes());
         output.drain_if_full(&mut buffer)?;

@@ -24,11 +24,13 @@ use crate::run::stage::{Mode, Remote, Stage, Transition};
 /// Prints the sequence after which to apply files, and the one after which to publish them too.
 /// It prints nothing while the feed has not reached the time of a snapshot without a sequence.
 pub fn check(settings: &Settings) -> Result<()> {
-    let (stage, database, header) =
-        (settings.stage()?, &*settings.database, Header::read(settings)?);
+    let stage = settings.stage()?;
+    let database = &*settings.database;
+    let header = Header::read(settings)?;
     let bucket = Bucket::beside(&stage);
     ensure_one_file_system(&stage, &bucket)?;
-    let (fit, position) = (examine(settings, &header)?, stage.position()?);
+    let fit = examine(settings, &header)?;
+    let position = stage.position()?;
     explain(settings, &stage, &header, &fit)?;
     let Fit { feed, newest, narrowing, is_foreign, dumped, start } = fit;
     let Some((applied, covered)) = start else { return Ok(()) };
@@ -45,8 +47,8 @@ pub fn check(settings: &Settings) -> Result<()> {
     }
     narrowing.map_or(Ok(()), |narrowing| narrowing.record(&stage, database))?;
     // A dump's header must name the feed that its sequence belongs to, or none.
-    let (address, may_be_mirror) =
-        (feed.address(), header.state().is_some() && settings.area.is_none());
+    let address = feed.address();
+    let may_be_mirror = header.state().is_some() && settings.area.is_none();
     let url = if address.starts_with("http") { &address } else { "" };
     if header.feed.is_some_and(|named| {
         named.trim_end_matches('/') != address && !(url.is_empty() && may_be_mirror)
@@ -115,7 +117,8 @@ fn ensure_one_file_system(stage: &Stage, bucket: &Bucket) -> Result<()> {
 
 fn take_settings(stage: &Stage, bucket: &Bucket, settings: &Settings, newest: State) -> Result<()> {
     let mut lock = stage.merge_lock()?;
-    let (before, review) = (lock.progress().clone(), settings.review.is_on());
+    let before = lock.progress().clone();
+    let review = settings.review.is_on();
     let published = bucket.state(&Entry::AdiffState)?.map(|state| state.sequence);
     lock.apply(Transition::RunBegun {
         uploads: settings.bucket.is_some(),

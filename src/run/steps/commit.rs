@@ -86,8 +86,10 @@ fn take_adiffs(settings: &Settings, state: State) -> Result<()> {
 /// The same, at one go, for the files without edits that `list` names. It writes their adiffs too,
 /// and leaves the database alone.
 pub fn commit_empty(settings: &Settings, list: &Path) -> Result<()> {
-    let (states, stage) = (State::read_run(list)?, settings.stage()?);
-    let (staged, batch) = (stage.progress()?.staged_sequence(), stage.batch("commit")?);
+    let states = State::read_run(list)?;
+    let stage = settings.stage()?;
+    let staged = stage.progress()?.staged_sequence();
+    let batch = stage.batch("commit")?;
     let write = |name: String, meta: Meta| {
         let draft = batch.scratch().join(name);
         Writer::new(Output::create(&draft, true)?, &meta).finish().map(|()| draft)
@@ -122,7 +124,8 @@ fn learn_withdrawn(
             .map(|(_, draft)| &**draft)
             .chain(versions)
             .try_for_each(|adiff| withdrawn.learn(adiff))?;
-        let (mut batch, _lock) = (stage.batch("withdrawn")?, stage.merge_lock()?);
+        let mut batch = stage.batch("withdrawn")?;
+        let _lock = stage.merge_lock()?;
         if stage.add_withdrawn(&mut batch, &withdrawn)? {
             batch.write(
                 Bucket::beside(stage).path(&Entry::WithdrawnNodes),
@@ -142,7 +145,9 @@ fn add_parts(
     withdrawn: &Withdrawn,
     whole: &[u32],
 ) -> Result<Vec<u32>> {
-    let (mut batch, mut partials, mut parts) = (stage.batch("parts")?, Vec::new(), Vec::new());
+    let mut batch = stage.batch("parts")?;
+    let mut partials = Vec::new();
+    let mut parts = Vec::new();
     for (changeset, draft) in drafts {
         let head = Head::read(&draft)?;
         partials.extend(head.partial);
@@ -150,7 +155,8 @@ fn add_parts(
     }
     let (left_out, lock) =
         stage.leave_out(&mut batch, parts.iter().map(|part| part.0), &partials)?;
-    let (mut changesets, mut sealed) = (Vec::new(), BTreeSet::new());
+    let mut changesets = Vec::new();
+    let mut sealed = BTreeSet::new();
     for (changeset, draft, is_final) in parts.into_iter().filter(|part| !left_out.contains(&part.0))
     {
         let passes_by = is_final && whole.binary_search(&changeset).is_ok();

@@ -19,8 +19,11 @@ const ROUND_BYTES: u64 = 100 << 20;
 
 /// Prints `SEQUENCE TIMESTAMP LATER URL` for each file in order, as soon as it is there.
 pub fn fetch(settings: &Settings, after: u64) -> Result<()> {
-    let (stage, feed) = (settings.stage()?, settings.open_feed()?);
-    let (newest, folder, bytes) = (feed.newest()?, stage.round(), AtomicU64::new(0));
+    let stage = settings.stage()?;
+    let feed = settings.open_feed()?;
+    let newest = feed.newest()?;
+    let folder = stage.round();
+    let bytes = AtomicU64::new(0);
     feed.check_fit(newest, after, None)?;
     publish::remove(&folder)?;
     let download = |_: &mut (), sequence: u64| {

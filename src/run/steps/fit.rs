@@ -74,7 +74,8 @@ fn narrowing(settings: &Settings, header: &Header) -> Result<Option<Narrowing>> 
 }
 
 pub(super) fn examine(settings: &Settings, header: &Header) -> Result<Fit> {
-    let (stage, narrowing) = (settings.stage()?, narrowing(settings, header)?);
+    let stage = settings.stage()?;
+    let narrowing = narrowing(settings, header)?;
     let feed = settings.open_feed()?;
     let newest = feed.newest()?;
     let furthest = furthest_in(&feed, newest, &stage, header.sequence)?;

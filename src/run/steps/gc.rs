@@ -33,7 +33,8 @@ enum Due {
 /// With `hourly`, it drops only the downloads unless a scan of the whole stage is due. While a round
 /// `is_under_way`, they stay, and so do the changesets to which they will add.
 pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
-    let (stage, keep_days) = (settings.stage()?, settings.keep_days);
+    let stage = settings.stage()?;
+    let keep_days = settings.keep_days;
     if !is_under_way {
         publish::remove(&stage.round())?;
     }
@@ -45,8 +46,8 @@ pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
     let clock = stage.clock()?;
     // What the index has yet to list stays.
     let older_than = |seconds| clock.last_older_than(seconds).min(progress.merged);
-    let (overdue, old) =
-        (older_than(MENDING_SECONDS), older_than(i64::from(keep_days) * DAY_SECONDS));
+    let overdue = older_than(MENDING_SECONDS);
+    let old = older_than(i64::from(keep_days) * DAY_SECONDS);
     let check = |changeset| {
         let parts = stage.parts(changeset)?;
         let (due, limit) = if stage.is_merged(changeset, &parts)? {
@@ -83,7 +84,8 @@ pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
         return stage.note_scan();
     }
     // It also looks at all that the clock has dropped, since a copy of the folder may have parted the links.
-    let (bucket, first) = (Bucket::beside(&stage), stage.clock()?.first_sequence());
+    let bucket = Bucket::beside(&stage);
+    let first = stage.clock()?.first_sequence();
     let is_parted = |entry: &Entry| {
         matches!(entry, Entry::Adiff(sequence) | Entry::Index(sequence) if Some(*sequence) < first)
             && bucket.path(entry).metadata().is_ok_and(|file| file.nlink() == 1)
@@ -95,7 +97,8 @@ pub fn gc(settings: &Settings, hourly: bool, is_under_way: bool) -> Result<()> {
 /// Most of a town's change files are empty, and each would take a block and an inode for good. So
 /// the old ones become links to one file, which gives no time.
 fn share_empty_files(stage: &Stage, entries: impl Iterator<Item = Entry>) -> Result<()> {
-    let (bucket, mut batch) = (Bucket::beside(stage), stage.batch("share")?);
+    let bucket = Bucket::beside(stage);
+    let mut batch = stage.batch("share")?;
     let mut originals = BTreeMap::<Vec<u8>, PathBuf>::new();
     for entry in entries {
         let path = bucket.path(&entry);

@@ -24,13 +24,16 @@ const MAX_FAILURES: usize = 10;
 ///
 /// `tags_of` gives the text of `CHANGESET_TAGS` for an adiff.
 pub fn hook(settings: &Settings, tags_of: &mut dyn FnMut(&Path) -> Result<String>) -> Result<()> {
-    let (stage, command) = (settings.stage()?, settings.hook.as_deref().context("set HOOK=")?);
-    let (waiting, mut failed) = (stage.hooked()?, Vec::new());
+    let stage = settings.stage()?;
+    let command = settings.hook.as_deref().context("set HOOK=")?;
+    let waiting = stage.hooked()?;
+    let mut failed = Vec::new();
     if waiting.is_empty() {
         return Ok(());
     }
     check_hook(settings)?;
-    let (now, batch) = (stage.position()?.map(|state| state.timestamp), stage.batch("hook")?);
+    let now = stage.position()?.map(|state| state.timestamp);
+    let batch = stage.batch("hook")?;
     let tags = batch.scratch().join("changesets.osm");
     for (sequence, link) in waiting {
         std::fs::write(&tags, tags_of(&link)?).at(&tags)?;

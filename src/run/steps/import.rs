@@ -26,7 +26,8 @@ fn has_outgrown(settings: &Settings) -> Result<bool> {
     let Some(text) = Database::open(&settings.database)?.snapshot()?.zone()? else {
         return Ok(false);
     };
-    let (stored, wanted) = (zone::parse(&text)?, area.zone()?);
+    let stored = zone::parse(&text)?;
+    let wanted = area.zone()?;
     Ok(wanted.includes(&stored) && !stored.includes(&wanted))
 }
 
@@ -37,7 +38,8 @@ pub fn is_import_due(settings: &Settings) -> bool {
 
 /// Refuses an import that has nothing to read, or whose database the stage could not go on with.
 pub fn check_import(settings: &Settings) -> Result<()> {
-    let (base, wanted) = (base(settings)?, settings.zone()?);
+    let base = base(settings)?;
+    let wanted = settings.zone()?;
     let recorded = wanted.as_ref().map(zone::to_text);
     super::zone::check(&settings.stage()?, &settings.database, recorded, wanted.as_ref())?;
     if is_web(base) || base == "-" {
@@ -69,7 +71,8 @@ pub fn import(settings: &Settings) -> Result<()> {
 
 /// A snapshot that is downloaded is kept until the import has worked.
 fn import_to(settings: &Settings, database: &Path) -> Result<()> {
-    let (stage, base) = (settings.stage()?, base(settings)?);
+    let stage = settings.stage()?;
+    let base = base(settings)?;
     if settings.mode == Mode::Backfill {
         backfill::replay(settings)?;
     }
@@ -78,7 +81,8 @@ fn import_to(settings: &Settings, database: &Path) -> Result<()> {
     if !is_web(base) {
         return import::run(base.as_ref(), database, &options);
     }
-    let (folder, mut access) = (stage.tmp().join("snapshot"), settings.access.clone());
+    let folder = stage.tmp().join("snapshot");
+    let mut access = settings.access.clone();
     if settings.feed_location().is_ok_and(|feed| host_of(&feed) != host_of(base)) {
         // They may hold the feed's secrets, which another host must not see.
         access.headers.clear();

@@ -18,9 +18,12 @@ pub(super) const MENDING_SECONDS: i64 = 3600;
 pub fn index(work: &Path) -> Result<()> {
     let stage = Stage::of_work(work)?;
     let Some(staged) = stage.position()? else { return Ok(()) };
-    let (bucket, mut batch) = (Bucket::beside(&stage), stage.batch("index")?);
-    let (withdrawn, mut lost) = (stage.withdrawn()?, BTreeSet::new());
-    let (mut settled, mut merged) = (Vec::new(), staged.sequence);
+    let bucket = Bucket::beside(&stage);
+    let mut batch = stage.batch("index")?;
+    let withdrawn = stage.withdrawn()?;
+    let mut lost = BTreeSet::new();
+    let mut settled = Vec::new();
+    let mut merged = staged.sequence;
     for pending in stage.pending()?.into_iter().filter(|file| file.sequence <= staged.sequence) {
         let Some(changesets) = published(&stage, &pending, staged.timestamp, &mut lost)? else {
             merged = pending.sequence.saturating_sub(1);

@@ -31,12 +31,15 @@ pub struct Lookback<'a> {
 impl Lookback<'_> {
     /// The changesets, and whether every file since `staged` was read for them.
     pub fn changesets(&self) -> Result<(BTreeSet<u32>, bool)> {
-        let (feed, last, mut found) = (self.feed, self.covered.sequence, BTreeSet::new());
+        let feed = self.feed;
+        let last = self.covered.sequence;
+        let mut found = BTreeSet::new();
         if let Some(dumped) = self.dumped.filter(|_| last < self.newest.sequence) {
             found.extend(feed.changesets_if_kept(last + 1, Some(dumped))?.into_iter().flatten());
         }
         // Any one timestamp may be wrong, so the start takes the lower of two, and the end needs two.
-        let (mut times, mut whole_gap) = (Vec::new(), true);
+        let mut times = Vec::new();
+        let mut whole_gap = true;
         for sequence in (self.staged.map_or(1, |staged| staged + 1)..=last).rev() {
             times.extend(feed.state_if_kept(sequence)?.map(|state| state.timestamp));
             let start = times.iter().take(2).min().map(|time| time.plus(-i64::from(OPEN_SECONDS)));

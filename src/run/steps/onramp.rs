@@ -28,9 +28,11 @@ pub fn publish(
     State { sequence, timestamp }: State,
     max_gap: u64,
 ) -> Result<()> {
-    let (mut batch, bucket, ledger) =
-        (stage.batch("onramp")?, Bucket::beside(stage), stage.onramp_ledger()?);
-    let (status, path) = (bucket.path(&Entry::OnrampStatus), |id| bucket.path(&Entry::Onramp(id)));
+    let mut batch = stage.batch("onramp")?;
+    let bucket = Bucket::beside(stage);
+    let ledger = stage.onramp_ledger()?;
+    let status = bucket.path(&Entry::OnrampStatus);
+    let path = |id| bucket.path(&Entry::Onramp(id));
     let announced = status.exists().then(|| read_text(&status, MAX_STATE_BYTES)).transpose()?;
     let announced = announced.and_then(|text| text.trim().parse().ok());
     let free = match (&ledger[..], announced) {

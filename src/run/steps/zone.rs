@@ -37,7 +37,8 @@ pub fn check(
     stored: Option<String>,
     wanted: Option<&Zone>,
 ) -> Result<Option<Narrowing>> {
-    let (text, staged) = (wanted.map(zone::to_text), stage.zone_text()?);
+    let text = wanted.map(zone::to_text);
+    let staged = stage.zone_text()?;
     let before = staged
         .as_deref()
         .map(zone::parse)

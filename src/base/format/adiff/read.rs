@@ -129,7 +129,8 @@ impl Reader {
 
     /// The action just parsed as the file has it, with its indent.
     pub fn action_bytes(&self) -> &[u8] {
-        let (bytes, start) = (self.xml.input().since_mark(), self.action_start.unwrap_or(0));
+        let bytes = self.xml.input().since_mark();
+        let start = self.action_start.unwrap_or(0);
         let indent =
             bytes[..start].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
         &bytes[start - indent..]
@@ -279,7 +280,9 @@ impl Reader {
         if input.offset() < self.searched_to {
             return Ok(false);
         }
-        let (mut want, mut searched, mut next_check) = (OPENING.len(), 0, UNCHECKED_BYTES);
+        let mut want = OPENING.len();
+        let mut searched = 0;
+        let mut next_check = UNCHECKED_BYTES;
         loop {
             if let Err(error) = input.peek(want) {
                 // The message names the line at which the data ends.
@@ -293,7 +296,8 @@ impl Reader {
             if END.find(&text[searched..]).is_some() {
                 return Ok(true);
             }
-            (want, searched) = (text.len() + 1, text.len() - CLOSING.len());
+            want = text.len() + 1;
+            searched = text.len() - CLOSING.len();
             if text.len() > next_check {
                 if !may_be_huge || !verbatim::is_unfinished(text) {
                     break;
@@ -402,7 +406,8 @@ impl Reader {
             "info" => return self.xml.skip().map(|()| None),
             other => bail!("action type {other:.40?} is not create, modify or delete; {MEND}"),
         };
-        let (mut old, mut new) = (None, None);
+        let mut old = None;
+        let mut new = None;
         self.left_query = false;
         while self.xml.child()? {
             match self.xml.name() {
@@ -425,7 +430,8 @@ impl Reader {
             (None, _) => bail!("an action has no new element; {MEND}"),
         };
         if let Some(old) = &old {
-            let (before, after) = (old.element.key(), new.element.key());
+            let before = old.element.key();
+            let after = new.element.key();
             ensure!(before == after, "an action turns {before} into {after}; {MEND}");
         }
         let action = Action::new(old.filter(|old| old.element.visible), new);
@@ -434,7 +440,8 @@ impl Reader {
 
     /// Adds what stood before the action, and what its maker leaves open.
     fn complete(&mut self, mut action: Action) -> Action {
-        (action.by, action.history) = (self.by.take(), std::mem::take(&mut self.history));
+        action.by = self.by.take();
+        action.history = std::mem::take(&mut self.history);
         self.document.maker.interpret(&mut action);
         action
     }

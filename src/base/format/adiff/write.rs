@@ -156,7 +156,9 @@ impl Writer {
     /// Records that an element was undeleted and deleted again. That is no action, but an earlier
     /// part may hold a deletion of it, whose tombstone a merge must replace.
     pub fn gone(&mut self, tombstone: &Element) -> Result<()> {
-        let (kind, id, version) = (tombstone.kind().name(), tombstone.id, tombstone.version);
+        let kind = tombstone.kind().name();
+        let id = tombstone.id;
+        let version = tombstone.version;
         self.buffer
             .extend(format!("  <?gone type=\"{kind}\" id=\"{id}\" version=\"{version}").bytes());
         push_author(&mut self.buffer, &tombstone.author, self.style);
@@ -187,7 +189,8 @@ impl Writer {
         if action.left_query {
             return self.text(&ActionText::render(action, &mut Vec::new())?);
         }
-        let (old, new) = (action.old.as_ref().map(side), side(&action.new));
+        let old = action.old.as_ref().map(side);
+        let new = side(&action.new);
         self.action(Label::default(), &mut Carried::default(), old, new)
     }
 

@@ -142,7 +142,8 @@ fn note_node(id: u64, location: Location, members: &mut Members) -> Result<()> {
 }
 
 fn made_up_id(Location { lon, lat }: Location) -> u64 {
-    let (east, north) = (i64::from(lon) + 1_800_000_000, i64::from(lat) + 900_000_000);
+    let east = i64::from(lon) + 1_800_000_000;
+    let north = i64::from(lat) + 900_000_000;
     FIRST_MADE_UP_ID + (east * 1_800_000_001 + north) as u64
 }
 

@@ -42,7 +42,8 @@ pub struct OsmFile {
 impl OsmFile {
     pub fn new(mut input: Input) -> Result<OsmFile> {
         let name = input.name().to_owned();
-        let (stored_size, stored_read) = (input.stored_size(), input.stored_read().clone());
+        let stored_size = input.stored_size();
+        let stored_read = input.stored_read().clone();
         let (source, header) = if is_pbf(input.start(32)?) {
             let (reader, header) = pbf::BlockReader::new(input)?;
             (Source::Pbf(reader), header)
@@ -98,7 +99,8 @@ impl OsmFile {
         prepare: impl Fn(Vec<Element>) -> Result<T> + Sync,
         mut sink: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (last_kind, is_past) = (self.last_kind, Cell::new(false));
+        let last_kind = self.last_kind;
+        let is_past = Cell::new(false);
         let file =
             if self.header.positions_on_ways { carried::complete(self, order)? } else { self };
         let OsmFile { name, mut source, stored_size, stored_read, .. } = file;
@@ -147,7 +149,8 @@ impl Source {
             Source::Pbf(reader) => return Ok(reader.next()?.map(Block::Packed)),
             Source::Xml(reader) => reader,
         };
-        let (mut block, end) = (Vec::new(), reader.offset() + XML_BLOCK_BYTES);
+        let mut block = Vec::new();
+        let end = reader.offset() + XML_BLOCK_BYTES;
         while block.len() < XML_BLOCK_ELEMENTS
             && reader.offset() < end
             && reader.next(false, |placed| order.push(&mut block, placed.element))?

@@ -35,7 +35,8 @@ pub fn scan_change(input: Input, mut sink: impl FnMut(Element)) -> Result<()> {
 
 /// The same for a sink that can fail.
 pub fn try_scan_change(input: Input, mut sink: impl FnMut(Element) -> Result<()>) -> Result<()> {
-    let (mut xml, mut refusal) = (Reader::new(input), Ok(()));
+    let mut xml = Reader::new(input);
+    let mut refusal = Ok(());
     let scanned = scan(&mut xml, |version| {
         refusal = sink(version);
         refusal.is_ok()

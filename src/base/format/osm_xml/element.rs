@@ -82,7 +82,8 @@ impl ElementParser {
             && xml.attributes(["action"])?[0].as_deref() == Some("delete");
         self.nodes.clear();
         self.members.clear();
-        (self.vertex_count, self.role_bytes) = (0, 0);
+        self.vertex_count = 0;
+        self.role_bytes = 0;
         loop {
             self.plain_children(xml, kind, lines.as_deref_mut());
             if !xml.child()? {
@@ -245,7 +246,8 @@ fn take_plain(xml: &mut Reader, mut take: impl FnMut(&mut Scanner) -> Option<()>
         return;
     }
     let start = Scanner(xml.input().buffered());
-    let (mut scan, mut taken) = (start, 0);
+    let mut scan = start;
+    let mut taken = 0;
     while take(&mut scan).is_some() {
         taken = scan.since(start).len();
     }

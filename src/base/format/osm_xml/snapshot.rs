@@ -23,7 +23,8 @@ pub struct SnapshotReader {
 
 impl SnapshotReader {
     pub fn new(input: Input) -> Result<SnapshotReader> {
-        let (parser, header) = (ElementParser::new(NEGATIVE_ID_IN_SNAPSHOT), Header::default());
+        let parser = ElementParser::new(NEGATIVE_ID_IN_SNAPSHOT);
+        let header = Header::default();
         let mut reader = SnapshotReader { xml: Reader::new(input), parser, header, entered: None };
         reader.start().map_err(|error| reader.xml.input().locate(error))?;
         Ok(reader)

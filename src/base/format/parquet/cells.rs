@@ -122,7 +122,8 @@ impl Cells {
         &mut self,
         entries: Option<impl IntoIterator<Item = [Scalar<'a>; N]>>,
     ) {
-        let (leaves, mut is_begun) = (self.next_leaves(N), false);
+        let leaves = self.next_leaves(N);
+        let mut is_begun = false;
         let missing_levels = if entries.is_some() { 1 } else { 2 };
         for entry in entries.into_iter().flatten() {
             leaves.iter_mut().zip(entry).for_each(|(leaf, value)| leaf.push(value, is_begun));

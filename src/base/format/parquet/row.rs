@@ -152,7 +152,8 @@ impl Row<'_> {
     }
 
     fn push_changeset(&self, out: &mut Cells) {
-        let (comment, hashtags) = (self.comment, self.comment.map(Comment::hashtags));
+        let comment = self.comment;
+        let hashtags = self.comment.map(Comment::hashtags);
         out.value(known(self.author.changeset));
         out.value(comment.and_then(|comment| comment.created_at));
         out.value(comment.and_then(|comment| comment.closed_at));

@@ -93,7 +93,8 @@ impl Leaf {
 
     fn write(self, column: &mut ColumnWriter, full_level: i16) -> Result<usize> {
         let levels = Vec::from_iter(self.missing_levels.into_iter().map(|lack| full_level - lack));
-        let (definitions, repetitions) = (Some(&levels[..]), Some(&self.repetitions[..]));
+        let definitions = Some(&levels[..]);
+        let repetitions = Some(&self.repetitions[..]);
         Ok(match column {
             ColumnWriter::Int32ColumnWriter(column) => {
                 let Ok(numbers) = self.integers.into_iter().map(i32::try_from).collect() else {
@@ -112,7 +113,8 @@ impl Leaf {
                 column.write_batch(&self.doubles, definitions, repetitions)?
             }
             ColumnWriter::ByteArrayColumnWriter(column) => {
-                let (all, mut end) = (ByteArray::from(self.bytes), 0);
+                let all = ByteArray::from(self.bytes);
+                let mut end = 0;
                 let values = Vec::from_iter(self.lengths.iter().map(|length| {
                     end += length;
                     all.slice(end - length, *length)

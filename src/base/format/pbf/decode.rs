@@ -100,7 +100,8 @@ fn check_columns(length: usize, others: &[usize]) -> Result<()> {
 
 impl<'a> Decoder<'a> {
     fn dense_nodes(&mut self, dense: &DenseNodes) -> Result<()> {
-        let (count, absent) = (dense.ids.len(), Default::default());
+        let count = dense.ids.len();
+        let absent = Default::default();
         let info = dense.info.as_ref().unwrap_or(&absent);
         check_columns(count, &[dense.lats.len(), dense.lons.len()])?;
         let optional = [
@@ -112,9 +113,11 @@ impl<'a> Decoder<'a> {
             info.visible.len(),
         ];
         check_columns(count, &optional.map(|length| if length == 0 { count } else { length }))?;
-        let (mut timestamps, mut changesets) = (sums(&info.timestamps), sums(&info.changesets));
-        let (mut uids, mut users, mut tags) =
-            (sums_32(&info.uids), sums_32(&info.users), &dense.tags[..]);
+        let mut timestamps = sums(&info.timestamps);
+        let mut changesets = sums(&info.changesets);
+        let mut uids = sums_32(&info.uids);
+        let mut users = sums_32(&info.users);
+        let mut tags = &dense.tags[..];
         self.elements.reserve(count);
         for (index, (id, (lon, lat))) in
             sums(&dense.ids).zip(sums(&dense.lons).zip(sums(&dense.lats))).enumerate()
@@ -211,7 +214,8 @@ impl<'a> Decoder<'a> {
     }
 
     fn tag(&mut self, key: u32, value: u32) -> Result<()> {
-        let (key, value) = (self.text(key)?, self.text(value)?);
+        let key = self.text(key)?;
+        let value = self.text(value)?;
         self.tags.push(key, value);
         Ok(())
     }
@@ -245,12 +249,10 @@ impl<'a> Decoder<'a> {
             self.warn(key, "its timestamp is left out");
             timestamp = Time::UNKNOWN;
         }
-        let (changeset, uid) =
-            (counter("changeset", info.changeset), counter("uid", info.uid.map(i64::from)));
-        let (author, version) = (
-            Author { timestamp, changeset, uid, user: user.into() },
-            counter("version", info.version.map(i64::from)),
-        );
+        let changeset = counter("changeset", info.changeset);
+        let uid = counter("uid", info.uid.map(i64::from));
+        let author = Author { timestamp, changeset, uid, user: user.into() };
+        let version = counter("version", info.version.map(i64::from));
         let tags = self.tags.take();
         self.element_start = self.text_bytes;
         if info.visible == Some(false) {

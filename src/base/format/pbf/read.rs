@@ -21,7 +21,8 @@ pub struct BlockReader(Input);
 
 impl BlockReader {
     pub fn new(input: Input) -> Result<(BlockReader, Header)> {
-        let (name, mut reader) = (input.name().to_owned(), BlockReader(input));
+        let name = input.name().to_owned();
+        let mut reader = BlockReader(input);
         let block = reader.next()?.with_context(|| format!("{name}: no header; {REMEDY}"))?;
         let header = block.header().with_context(|| block.place.clone())?;
         Ok((reader, header))

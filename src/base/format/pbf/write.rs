@@ -90,7 +90,8 @@ pub fn encode_block(mut elements: &[Element]) -> Result<Vec<u8>> {
 }
 
 fn frame(kind: &str, content: &impl Message) -> Result<Vec<u8>> {
-    let (raw, mut encoder) = (content.encode_to_vec(), ZlibEncoder::new(Vec::new(), GZIP_LEVEL));
+    let raw = content.encode_to_vec();
+    let mut encoder = ZlibEncoder::new(Vec::new(), GZIP_LEVEL);
     encoder.write_all(&raw)?;
     let blob = Blob {
         raw_bytes: Some(raw.len() as i32),
@@ -103,7 +104,8 @@ fn frame(kind: &str, content: &impl Message) -> Result<Vec<u8>> {
 }
 
 fn data_block(kind: Kind, elements: &[Element]) -> DataBlock {
-    let (mut strings, mut group) = (Strings::new(), Group::default());
+    let mut strings = Strings::new();
+    let mut group = Group::default();
     match kind {
         Kind::Node => group.dense = Some(dense_nodes(elements, &mut strings)),
         Kind::Way => {
@@ -159,7 +161,8 @@ fn dense_nodes<'a>(nodes: &'a [Element], strings: &mut Strings<'a>) -> DenseNode
 }
 
 fn way<'a>(way: &'a Element, strings: &mut Strings<'a>) -> Bytes {
-    let ((keys, values), info) = (strings.tags(way), Some(info(way, strings)));
+    let (keys, values) = strings.tags(way);
+    let info = Some(info(way, strings));
     let nodes = differences(way.nodes().iter().map(|&node| node as i64));
     messages::Way { id: way.id as i64, keys, values, info, nodes, ..Default::default() }
         .encode_to_vec()
@@ -167,7 +170,8 @@ fn way<'a>(way: &'a Element, strings: &mut Strings<'a>) -> Bytes {
 }
 
 fn relation<'a>(relation: &'a Element, strings: &mut Strings<'a>) -> Bytes {
-    let ((keys, values), members) = (strings.tags(relation), relation.members());
+    let (keys, values) = strings.tags(relation);
+    let members = relation.members();
     let message = messages::Relation {
         id: relation.id as i64,
         keys,

@@ -27,7 +27,8 @@ pub fn cut(outcome: &Outcome) -> Result<Vec<Harm>> {
     let mut harms = Vec::new();
     for (way, node) in left {
         if let Some(other) = outcome.stranded(way, node)? {
-            let (key, other) = (way.key(), other.key());
+            let key = way.key();
+            let other = other.key();
             harms.push(Harm { key, why: format!("{other} would be cut off at node {node}") });
         }
     }
@@ -37,7 +38,8 @@ pub fn cut(outcome: &Outcome) -> Result<Vec<Harm>> {
 /// Each node that would go far, and pull along a way that was drawn to where it is now.
 pub fn pulled(outcome: &Outcome) -> Result<Vec<Harm>> {
     let Outcome { changes, map, knowledge } = outcome;
-    let (mut later, actions) = (Vec::new(), changes.edits.actions.iter());
+    let mut later = Vec::new();
+    let actions = changes.edits.actions.iter();
     for node in actions.filter(|node| moved_metres(node) > Some(REAL_METRES)).map(Action::key) {
         let ways = changes.edits.ways_on(node.id, New).iter().map(|way| way.key());
         for way in ways.filter(|way| !knowledge.shows(*way)) {
@@ -75,7 +77,8 @@ impl Outcome<'_> {
     }
 
     fn stranded(&self, way: &Action, node: u64) -> Result<Option<Element>> {
-        let (key, is_deleted) = (Kind::Node.key(node), way.side(New).is_none());
+        let key = Kind::Node.key(node);
+        let is_deleted = way.side(New).is_none();
         let mut others = self.ways_on(node)?;
         let kind = way.side(Old).and_then(|old| kind_of_line(&old.element));
         let is_new_node = self.knowledge.shows(key) && self.knowledge.before(key).is_none();
@@ -133,7 +136,8 @@ impl Outcome<'_> {
 
     /// Whether `other` may have come to an old `node` only after the `way` that leaves it.
     fn came_later(&self, other: &Element, node: u64, way: &Action) -> Result<bool> {
-        let (knowledge, since) = (self.knowledge, self.knowledge.since(way.key()));
+        let knowledge = self.knowledge;
+        let since = self.knowledge.since(way.key());
         if knowledge.shows(other.key()) {
             let before = knowledge.before(other.key());
             return Ok(before.is_none_or(|before| !before.element.nodes().contains(&node)));

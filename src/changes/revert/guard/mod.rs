@@ -76,7 +76,8 @@ impl Guard {
         harms.extend(self.twins.find(&outcome)?);
         self.rounds += 1;
         let clusters = (self.rounds > CAREFUL_ROUNDS).then(|| order::clusters(edits));
-        let (mut new, mut taken) = (Vetoes::new(), FxHashSet::default());
+        let mut new = Vetoes::new();
+        let mut taken = FxHashSet::default();
         for Harm { key, why } in &harms {
             let Some(action) = outcome.changes.edits.get(*key) else { continue };
             let (causes, has_tags) = self.causes(action, edits);
@@ -145,7 +146,8 @@ impl Outcome<'_> {
 
     /// A relation that has come further apart, or a way that crosses itself.
     fn broken(&self, action: &Action) -> Option<Harm> {
-        let (key, after) = (action.key(), action.side(New)?);
+        let key = action.key();
+        let after = action.side(New)?;
         let why = if key.kind == Kind::Relation {
             let Faults { count, detail } = Faults::of(after)?;
             let is_better = |other| Faults::of(other).is_some_and(|other| other.count < count);

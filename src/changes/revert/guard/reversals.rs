@@ -14,7 +14,8 @@ pub fn misleading(outcome: &Outcome) -> Result<Vec<Harm>> {
     let mut harms = Vec::new();
     for way in outcome.changes.edits.actions {
         if is_reversed(way.nodes(Old), way.nodes(New)) {
-            let (key, tag) = (way.key(), outcome.misleading_tag(way));
+            let key = way.key();
+            let tag = outcome.misleading_tag(way);
             let what = tag.or(outcome.misleading_role(key)?).or(outcome.misleading_node(way)?);
             let why = |what| format!("{what} would point the wrong way on {key}");
             harms.extend(what.map(|what| Harm { key, why: why(what) }));

@@ -55,7 +55,8 @@ fn nodes_near(things: &[&Placed], since: Time, stored: &Stored) -> Result<Vec<Ke
         let reach = reach_metres(&thing.element);
         extents.extend(runs.filter_map(Bounds::around).map(|bounds| widened(bounds, reach)));
     }
-    let (snapshot, mut found) = (stored.snapshot, Vec::new());
+    let snapshot = stored.snapshot;
+    let mut found = Vec::new();
     if extents.is_empty() {
         return Ok(found);
     }

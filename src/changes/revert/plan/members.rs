@@ -41,8 +41,9 @@ struct Listed<'a> {
 
 impl Listed<'_> {
     fn of(relation: &Placed) -> Listed<'_> {
-        let (mut ways, mut on_nodes, mut gates) =
-            <(Vec<_>, FxHashMap<_, Vec<_>>, FxHashSet<_>)>::default();
+        let mut ways = Vec::new();
+        let mut on_nodes = FxHashMap::<_, Vec<_>>::default();
+        let mut gates = FxHashSet::default();
         for (index, (member, line)) in
             relation.element.members().iter().zip(&relation.lines).enumerate()
         {
@@ -144,7 +145,8 @@ impl Members<'_> {
 /// The members that stand for the one at `index`.
 fn in_order(mut pieces: Vec<Piece>, side: &Listed, index: usize) -> Vec<Member> {
     let Listed { relation, gates, .. } = side;
-    let (members, line) = (relation.element.members(), &relation.lines[index]);
+    let members = relation.element.members();
+    let line = &relation.lines[index];
     let role = members[index].role();
     let meets_via = |piece: &Piece| piece.way.element.nodes().iter().any(|it| gates.contains(it));
     if matches!(role, "from" | "to") && pieces.iter().any(meets_via) {
@@ -155,7 +157,8 @@ fn in_order(mut pieces: Vec<Piece>, side: &Listed, index: usize) -> Vec<Member> 
         let other = other.and_then(|other| relation.lines.get(other)).into_iter().flatten();
         i32::from({ other }.any(|vertex| Some(vertex.node) == end.map(|end| end.node)))
     };
-    let [before, after] = [index.checked_sub(1), Some(index + 1)];
+    let before = index.checked_sub(1);
+    let after = Some(index + 1);
     let lead = touches(before, line.first()) + touches(after, line.last())
         - touches(before, line.last())
         - touches(after, line.first());

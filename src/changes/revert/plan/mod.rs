@@ -98,8 +98,8 @@ impl<'a> Plan<'a> {
             old.map(|old| &old.body) != new.map(|new| &new.body) || action.has_hidden_side();
         let mut tags = action.tag_changes();
         tags.retain(|tag, _| action.has_both_sides() && self.only.takes_tag(tag));
-        let (with_shape, with_tags) =
-            (with_shape && is_reshaped, !tags.is_empty() || action.has_hidden_side());
+        let with_shape = with_shape && is_reshaped;
+        let with_tags = !tags.is_empty() || action.has_hidden_side();
         self.chosen.extend(with_shape.then_some(key));
         let now = self.map.get(key)?;
         let obstacle = self.knowledge.obstacle(action, self.map.stored.get(key)?.as_ref());
@@ -123,7 +123,9 @@ impl<'a> Plan<'a> {
 
     /// Takes one edit out of its object's existence and shape.
     fn merge(&mut self, action: &Action, now: &Option<Element>) -> Result<()> {
-        let (key, new, knowledge) = (action.key(), &action.new.element, self.knowledge);
+        let key = action.key();
+        let new = &action.new.element;
+        let knowledge = self.knowledge;
         let is_last_word = self.map.stored.get(key)?.is_some()
             || knowledge.newest(key).is_some_and(|newest| !newest.visible);
         let then = match (&action.old, now) {

@@ -186,7 +186,8 @@ impl Plan<'_> {
 
     /// A way's nodes go and come back only with a way.
     fn settle_nodes(&mut self) -> Result<()> {
-        let (users, mut stranded) = (self.users()?, Vec::new());
+        let users = self.users()?;
+        let mut stranded = Vec::new();
         for (&key, step) in self.steps.iter().filter(|(key, _)| key.kind == Kind::Node) {
             let has_tags = step.then.as_ref().is_some_and(|then| !then.tags.is_empty());
             let needs_user =

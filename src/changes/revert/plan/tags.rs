@@ -213,7 +213,8 @@ impl<'a> Plan<'a> {
             };
             let [old_tag, new_tag] = [old, new].map(|value| value.and_then(as_it_runs));
             let key = old_tag.iter().chain(&new_tag).next().map_or(*tag, |(key, _)| key);
-            let (now, value) = (element.tags.get(key), old_tag.as_ref().map(|(_, value)| &**value));
+            let now = element.tags.get(key);
+            let value = old_tag.as_ref().map(|(_, value)| &**value);
             // Whoever reversed the way has written such a tag again, or given it a new meaning.
             let is_doubtful = is_turned && new.is_some_and(|new| is_directed((tag, new)))
                 || old.is_some() && value.is_none();

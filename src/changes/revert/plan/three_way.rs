@@ -75,7 +75,9 @@ fn list<T: Clone + Ord + Hash>(now: &[T], base: &[T], old: &[T]) -> Option<Vec<T
     let mut all = [hunks(base, now), hunks(base, old)].concat();
     all.order_by_key(|(from, to)| (from.start, from.end, *to));
     all.dedup();
-    let (mut merged, mut done, mut inserted_at) = (Vec::new(), 0, None);
+    let mut merged = Vec::new();
+    let mut done = 0;
+    let mut inserted_at = None;
     for (from, to) in all {
         // Two insertions at one place have no order.
         if from.start < done

@@ -35,7 +35,8 @@ pub fn block_of(node: u64) -> u64 {
 
 /// `entries` are those of one block, by id.
 pub fn encode(entries: &[Entry]) -> Vec<u8> {
-    let (mut bytes, unknown) = (Vec::new(), Author::default());
+    let mut bytes = Vec::new();
+    let unknown = Author::default();
     let mut previous = &unknown;
     for Entry { node, version, author } in entries {
         let new_time = author.timestamp != previous.timestamp;
@@ -59,7 +60,8 @@ pub fn encode(entries: &[Entry]) -> Vec<u8> {
 }
 
 pub fn decode(block: u64, mut bytes: &[u8]) -> Result<Vec<Entry>> {
-    let (mut entries, mut author) = (Vec::new(), Author::default());
+    let mut entries = Vec::new();
+    let mut author = Author::default();
     while !bytes.is_empty() {
         let entry = take_entry(block, &mut bytes, &mut author);
         entries.push(entry.context("a block of node_metadata is cut short")?);

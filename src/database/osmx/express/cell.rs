@@ -17,7 +17,9 @@ const FOUR_LEVELS: [u16; 1024] = {
     let mut table = [0; 1024];
     let mut entry = 0;
     while entry < table.len() {
-        let (mut orientation, mut path, mut bit) = (entry >> 8, 0, 4);
+        let mut orientation = entry >> 8;
+        let mut path = 0;
+        let mut bit = 4;
         while bit > 0 {
             bit -= 1;
             let position =
@@ -40,7 +42,8 @@ pub fn covering(extent: geo::Rect) -> Vec<Range<u64>> {
     let [min, max] = [extent.min(), extent.max()].map(|at| [at.x, at.y].map(f64::to_radians));
     let lattice = |level: u32| {
         let [step, across] = [0.4, 2.44].map(|size| size / f64::from(1 << level));
-        let (south, north) = (min[1] - across, max[1] + across);
+        let south = min[1] - across;
+        let north = max[1] + across;
         let narrowest = south.abs().max(north.abs()).cos().max(0.0);
         let margin = (across / narrowest).min(std::f64::consts::PI);
         [(min[0] - margin, max[0] + margin), (south, north)].map(|(from, to)| {
@@ -52,7 +55,8 @@ pub fn covering(extent: geo::Rect) -> Vec<Range<u64>> {
         lons.len() * lats.len() <= MAX_POINTS
     };
     let level = (0..=LEVEL).rfind(is_bearable).unwrap_or(0);
-    let ([lons, lats], length) = (lattice(level), 2 << (60 - 2 * level));
+    let [lons, lats] = lattice(level);
+    let length = 2 << (60 - 2 * level);
     let mut starts = std::collections::BTreeSet::new();
     for lat in lats {
         starts.extend(lons.clone().map(|lon| cell_at([lon, lat]) & !(length - 1)));
@@ -82,7 +86,8 @@ fn cell_at([lon, lat]: [f64; 2]) -> u64 {
         let s = if u >= 0.0 { half } else { 1.0 - half };
         ((s * f64::from(1 << LEVEL)) as usize).min((1 << LEVEL) - 1)
     });
-    let (mut id, mut orientation) = (face as u64, face & 1);
+    let mut id = face as u64;
+    let mut orientation = face & 1;
     for shift in [12, 8, 4, 0] {
         let step = FOUR_LEVELS[orientation << 8 | (i >> shift & 15) << 4 | j >> shift & 15];
         id = id << 8 | u64::from(step >> 2);

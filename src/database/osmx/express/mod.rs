@@ -94,7 +94,8 @@ impl Layout for Express {
     ) -> Result<Ids<'txn>> {
         let all = extents.iter().flat_map(|extent| cell::covering(*extent));
         let all = std::collections::BTreeSet::from_iter(all.map(|cells| (cells.start, cells.end)));
-        let (mut cursor, mut nodes) = (reader.cursor(Table::CellNode)?, Vec::new());
+        let mut cursor = reader.cursor(Table::CellNode)?;
+        let mut nodes = Vec::new();
         for (mut from, end) in all {
             while let Some((cell, first)) = cursor.seek_from(from)?.filter(|row| row.0 < end) {
                 nodes.push(cursor.id(first)?);
@@ -123,7 +124,8 @@ fn nodes(reader: &Reader, ids: &[u64]) -> Result<Vec<Element>> {
     let mut nodes = Vec::new();
     for_each_row(reader, Table::Locations, ids, |id, bytes, _| {
         let (location, version) = reader.sound(decode_location(bytes))?;
-        let (author, tags) = (Author::default(), Tags::default());
+        let author = Author::default();
+        let tags = Tags::default();
         nodes.push(Element {
             id,
             version,
@@ -138,7 +140,8 @@ fn nodes(reader: &Reader, ids: &[u64]) -> Result<Vec<Element>> {
     for_each_row(reader, Table::Nodes, &found, |id, bytes, _| {
         let record = record(reader, Kind::Node.key(id), bytes)?;
         let node = &mut nodes[found.partition_point(|&other| other < id)];
-        (node.tags, node.author) = (record.tags, record.author);
+        node.tags = record.tags;
+        node.author = record.author;
         Ok(())
     })?;
     author_blocks(reader, &found, |entries| {

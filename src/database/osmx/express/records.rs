@@ -130,7 +130,8 @@ pub fn decode(kind: Kind, id: u64, bytes: &[u8]) -> Result<Element> {
         uid: metadata.get_uid(),
         user: text(metadata.get_user()?).into(),
     };
-    let (version, tags) = (metadata.get_version(), decode_tags(tags)?);
+    let version = metadata.get_version();
+    let tags = decode_tags(tags)?;
     Ok(Element { id, version, visible: true, author, tags, body })
 }
 
@@ -148,7 +149,8 @@ fn decode_member(member: schema::member::Reader) -> Result<Member> {
 }
 
 fn decode_tags(list: text_list::Reader) -> Result<Tags> {
-    let (mut tags, mut texts) = (TagsBuilder::default(), list.iter());
+    let mut tags = TagsBuilder::default();
+    let mut texts = list.iter();
     while let (Some(key), Some(value)) = (texts.next(), texts.next()) {
         tags.push(&text(key?), &text(value?));
     }

@@ -57,7 +57,8 @@ impl<'a> Shapes<'a> {
     }
 
     pub fn nodes(&self) -> Option<Vec<u64>> {
-        let (mut list, mut node) = (self.list, 0);
+        let mut list = self.list;
+        let mut node = 0;
         let mut nodes = Vec::with_capacity(list.iter().filter(|&&byte| byte < 0x80).count());
         while !list.is_empty() {
             nodes.push(take_difference(&mut list, &mut node)?);
@@ -84,7 +85,8 @@ pub fn elements(
     elements: &mut Vec<Element>,
 ) -> Option<()> {
     let (mut shapes, bytes) = Shapes::split(kind, content)?;
-    let (mut details, mut tags) = (Details { bytes, ..Details::default() }, TagsBuilder::default());
+    let mut details = Details { bytes, ..Details::default() };
+    let mut tags = TagsBuilder::default();
     while !shapes.bytes.is_empty() && ids.is_none_or(|ids| !ids.is_empty()) {
         shapes.step()?;
         details.step(kind)?;
@@ -97,7 +99,8 @@ pub fn elements(
 
 pub fn ids(kind: Kind, content: &[u8], only_tagged: bool) -> Option<Vec<u64>> {
     let (mut shapes, bytes) = Shapes::split(kind, content)?;
-    let (mut details, mut ids) = (Details { bytes, ..Details::default() }, Vec::new());
+    let mut details = Details { bytes, ..Details::default() };
+    let mut ids = Vec::new();
     while !shapes.bytes.is_empty() {
         shapes.step()?;
         if only_tagged {

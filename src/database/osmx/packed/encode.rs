@@ -21,7 +21,9 @@ impl Entry for Element {
 
     fn encode(elements: &[Element], target_bytes: usize) -> (Vec<u8>, usize) {
         let unknown = Author::default();
-        let (mut shapes, mut details, mut count) = (Shapes::default(), Details::after(&unknown), 0);
+        let mut shapes = Shapes::default();
+        let mut details = Details::after(&unknown);
+        let mut count = 0;
         for element in elements {
             let before = (shapes.bytes.len(), details.bytes.len());
             shapes.push(element);
@@ -93,8 +95,8 @@ impl<'a> Details<'a> {
     }
 
     fn push(&mut self, element: &'a Element) {
-        let (author, previous) =
-            (&element.author, std::mem::replace(&mut self.author, &element.author));
+        let author = &element.author;
+        let previous = std::mem::replace(&mut self.author, &element.author);
         let has_tags = !element.tags.is_empty();
         let new_time = author.timestamp != previous.timestamp;
         let new_uploader = (author.changeset, author.uid, &author.user)

@@ -27,8 +27,8 @@ impl Filler for Import {
     type Rows = Rows;
 
     fn encode(mut elements: Vec<Element>, _: Format) -> Result<(Rows, Vec<Link>)> {
-        let (mut rows, mut links) =
-            (Rows { stretches: Vec::new(), counts: Counts::default() }, Vec::new());
+        let mut rows = Rows { stretches: Vec::new(), counts: Counts::default() };
+        let mut links = Vec::new();
         for element in &elements {
             count(&mut rows.counts, element);
             push_links(element, &mut links);
@@ -47,7 +47,8 @@ impl Filler for Import {
     fn append(&mut self, writer: &mut Writer, rows: Rows) -> Result<()> {
         self.counts.iter_mut().zip(rows.counts).for_each(|(sum, more)| *sum += more);
         for (kind, blocks, mut rest) in rows.stretches {
-            let (table, open) = (Table::of(kind), &mut self.open[kind as usize]);
+            let table = Table::of(kind);
+            let open = &mut self.open[kind as usize];
             if blocks.is_empty() {
                 open.append(&mut rest);
                 append(writer, table, pack_full(open))?;

@@ -38,7 +38,9 @@ impl Entry for Parents {
     }
 
     fn encode(entries: &[Parents], target_bytes: usize) -> (Vec<u8>, usize) {
-        let (mut bytes, mut child, mut parent) = (Vec::with_capacity(PAGE_BYTES), 0, 0);
+        let mut bytes = Vec::with_capacity(PAGE_BYTES);
+        let mut child = 0;
+        let mut parent = 0;
         for (count, entry) in entries.iter().enumerate() {
             let before = bytes.len();
             push(&mut bytes, entry.child - std::mem::replace(&mut child, entry.child));
@@ -57,7 +59,9 @@ impl Entry for Parents {
 
 /// Tells `sink` each child of a block, with its parents.
 pub fn decode(mut content: &[u8], mut sink: impl FnMut(u64, &[u64])) -> Option<()> {
-    let (mut child, mut parent, mut parents) = (0u64, 0, Vec::new());
+    let mut child = 0u64;
+    let mut parent = 0;
+    let mut parents = Vec::new();
     while !content.is_empty() {
         child = child.checked_add(take(&mut content)?)?;
         parents.clear();

@@ -170,7 +170,8 @@ pub fn fuzz(content: &[u8]) {
     for kind in Kind::ALL {
         let _ = decode::ids(kind, content, true);
         let _ = Shapes::find(kind, content, &[1, 5, 900], |shape| shape.nodes().map(drop));
-        let (mut elements, mut again) = (Vec::new(), Vec::new());
+        let mut elements = Vec::new();
+        let mut again = Vec::new();
         if decode::elements(kind, content, None, &mut elements).is_some() {
             for packed in block::pack(&elements, 100) {
                 let decode = |content| decode::elements(kind, content, None, &mut again);

@@ -32,7 +32,8 @@ pub fn change(before: &Reader, writer: &mut Writer, changes: &[Change]) -> Resul
         change_index(before, writer, same_table)?;
     }
 
-    let (mut gained, mut lost) = (Counts::default(), Counts::default());
+    let mut gained = Counts::default();
+    let mut lost = Counts::default();
     for (new, old) in changes {
         count(&mut gained, new);
         old.iter().for_each(|old| count(&mut lost, old));
@@ -81,9 +82,12 @@ fn rewrite<E: Entry>(
     let last = cursor.last_row()?;
     let mut done = 0;
     while done < ids.len() {
-        let (mut entries, mut from, mut joined) = (Vec::new(), ids[done], 0);
+        let mut entries = Vec::new();
+        let mut from = ids[done];
+        let mut joined = 0;
         let blocks = loop {
-            let (row, mut stored) = (cursor.seek_from(from)?.or(last), Vec::new());
+            let row = cursor.seek_from(from)?.or(last);
+            let mut stored = Vec::new();
             if let Some((key, bytes)) = row {
                 before.sound(block::open(key, bytes, |content| decode(content, &mut stored)))?;
                 writer.delete(table, key, None)?;
@@ -98,7 +102,8 @@ fn rewrite<E: Entry>(
             }
             entries.extend(stored);
             let Some(key) = key else { break pack_end(&entries) };
-            (from, joined) = (key.saturating_add(1), joined + 1);
+            from = key.saturating_add(1);
+            joined += 1;
             let blocks = pack(&entries, PAGE_BYTES);
             if waste(&blocks) <= blocks.len() * SLACK_BYTES || joined == MAX_JOINED_BLOCKS {
                 break level(&entries, blocks);

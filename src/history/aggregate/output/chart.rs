@@ -38,7 +38,8 @@ fn series(results: &Results, reducer: usize) -> Vec<Series> {
     let mut all = BTreeMap::<String, Vec<(Time, f64)>>::new();
     for (labels, outcomes) in &results.rows {
         let value = number(&outcomes[reducer]);
-        let (mut time, mut names) = (Time::UNKNOWN, Vec::new());
+        let mut time = Time::UNKNOWN;
+        let mut names = Vec::new();
         for label in labels {
             match label {
                 Datum::Time(at) => time = *at,
@@ -56,7 +57,8 @@ fn series(results: &Results, reducer: usize) -> Vec<Series> {
 }
 
 fn draw_panel(svg: &mut Svg, top: f64, all: &[Series]) {
-    let (plot_top, plot_bottom) = (top + 55.0, top + PANEL_HEIGHT - 55.0);
+    let plot_top = top + 55.0;
+    let plot_bottom = top + PANEL_HEIGHT - 55.0;
     let shown = &all[..all.len().min(COLOURS.len())];
     let Some((_, first)) = shown.first() else {
         return svg.text([PLOT_LEFT, plot_top], FAINT_INK, "", "Nothing matched");
@@ -68,13 +70,16 @@ fn draw_panel(svg: &mut Svg, top: f64, all: &[Series]) {
             .map(|point| point.1)
             .filter(|value| value.is_finite())
     };
-    let (least, most) = (values().fold(0.0, f64::min), values().fold(0.0, f64::max));
+    let least = values().fold(0.0, f64::min);
+    let most = values().fold(0.0, f64::max);
     let least_step = if values().all(|value| value.fract() == 0.0) { 1.0 } else { 1e-6 };
     let step = round_step((most / 4.0 - least / 4.0).max(least_step));
-    let (low, high) = ((least / step).floor(), (most / step).ceil().max(1.0));
+    let low = (least / step).floor();
+    let high = (most / step).ceil().max(1.0);
     let y =
         |value: f64| plot_bottom - (value / step - low) / (high - low) * (plot_bottom - plot_top);
-    let (start, end) = (first[0].0.unix(), first[first.len() - 1].0.unix());
+    let start = first[0].0.unix();
+    let end = first[first.len() - 1].0.unix();
     let x = |time: Time| {
         PLOT_LEFT
             + (time.unix() - start) as f64 / (end - start).max(1) as f64 * (PLOT_RIGHT - PLOT_LEFT)

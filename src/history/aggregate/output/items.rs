@@ -18,7 +18,8 @@ pub fn push_item(
     keys: &[Datum],
     item: &Item,
 ) -> Result<()> {
-    let (element, shape) = (item.latest.element(), item.latest.shape());
+    let element = item.latest.element();
+    let shape = item.latest.shape();
     let [area, length] = item.latest.inside.measures();
     let mut properties = json!({
         "type": element.kind().name(),

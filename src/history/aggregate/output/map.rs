@@ -107,7 +107,8 @@ fn joined<'a>(keys: impl Iterator<Item = &'a Datum>) -> String {
 fn classes(values: impl Iterator<Item = f64>) -> Vec<[f64; 2]> {
     let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
     values.sort_unstable_by(f64::total_cmp);
-    let (mut rest, mut classes) = (&values[..], Vec::new());
+    let mut rest = &values[..];
+    let mut classes = Vec::new();
     while !rest.is_empty() {
         let share =
             if classes.is_empty() { 1 } else { rest.len().div_ceil(SHADES.len() - classes.len()) };
@@ -143,7 +144,8 @@ fn draw_legend(svg: &mut Svg, top: f64, classes: &[[f64; 2]], any_without: bool)
     for (row, (shade, text)) in
         entries.chain(any_without.then(|| (NO_VALUE, short(f64::NAN)))).enumerate()
     {
-        let [x, y] = [MAP_LEFT + MAP_WIDTH + 20.0, top + 24.0 * row as f64];
+        let x = MAP_LEFT + MAP_WIDTH + 20.0;
+        let y = top + 24.0 * row as f64;
         svg.tag(format_args!("<rect x=\"{x}\" y=\"{y:.1}\" width=\"18\" height=\"18\" fill=\"{shade}\" stroke=\"{FAINT_INK}\"/>"));
         svg.text([x + 26.0, y + 14.0], INK, "", &text);
     }

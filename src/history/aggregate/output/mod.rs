@@ -100,7 +100,8 @@ fn csv(results: &Results) -> Result<()> {
     let rows = results.rows.iter().map(|(data, outcomes)| {
         data.iter().map(datum).chain(outcomes.iter().map(outcome)).collect()
     });
-    let (mut output, mut buffer) = (Output::stdout(false)?, Vec::new());
+    let mut output = Output::stdout(false)?;
+    let mut buffer = Vec::new();
     for fields in std::iter::once::<Vec<String>>(header).chain(rows) {
         for (index, field) in fields.iter().enumerate() {
             push_field(&mut buffer, field);
@@ -139,7 +140,8 @@ fn json_list(
     [opening, closing]: [&str; 2],
     to_json: impl Fn(&Row) -> Value,
 ) -> Result<()> {
-    let (mut output, mut buffer) = (Output::stdout(false)?, Vec::from(opening));
+    let mut output = Output::stdout(false)?;
+    let mut buffer = Vec::from(opening);
     for (index, row) in results.rows.iter().enumerate() {
         buffer.extend_from_slice(if index == 0 { b"\n" } else { b",\n" });
         serde_json::to_writer(&mut buffer, &to_json(row))?;

@@ -70,7 +70,8 @@ fn key_type(column: &Column, table: Table) -> Option<KeyType> {
 
 fn change_of<'a>(item: &Item<'a>, item::Change { place, .. }: item::Change) -> Change<'a> {
     let measures = |side: Option<Clipped>| side.map_or([0.0; 2], |side| side.inside.measures());
-    let (old, new) = (measures(item.before), measures(item.after));
+    let old = measures(item.before);
+    let new = measures(item.after);
     Change {
         contrib_type: match item.contribution() {
             Contribution::Creation => "CREATION",

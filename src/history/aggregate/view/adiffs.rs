@@ -25,7 +25,8 @@ pub fn read(
     see: &mut dyn FnMut(&Action, Time),
     sink: &mut Sink,
 ) -> Result<()> {
-    let (mut group, mut attribution) = (Group::default(), Attribution::default());
+    let mut group = Group::default();
+    let mut attribution = Attribution::default();
     while let Some(action) = reader.next_action()? {
         if attribution.is_new_group(&action, &reader) {
             std::mem::take(&mut group).finish(query, sink)?;
@@ -33,8 +34,8 @@ pub fn read(
         let sides = || action.old.iter().chain([&action.new]);
         let author = dated_author(&mut attribution, &action, &reader);
         let [previous, next] = neighbours.as_mut().map_or(Ok([None; 2]), |times| times.next())?;
-        let (minor_version, version) =
-            ((!action.is_parent()).then_some(0), action.new.element.version);
+        let minor_version = (!action.is_parent()).then_some(0);
+        let version = action.new.element.version;
         let place = Place { previous, next, number: None, minor_version, version };
         see(&action, author.timestamp);
         if !group.bare_nodes.is_empty() {

@@ -60,7 +60,8 @@ fn distribute(
 ) -> Result<()> {
     let send = |batch| batches.send(Ok(batch)).ok().context("the work has stopped");
     let mut writers = [Some(MemberWriter::new()?), Some(MemberWriter::new()?)];
-    let (mut batch, mut weight) = (Batch::new(), 0);
+    let mut batch = Batch::new();
+    let mut weight = 0;
     file.up_to(survey.last_kind()).read_history(|versions| {
         let key = versions[0].key();
         for (store, writer) in stores.iter().zip(&mut writers).take(key.kind as usize) {

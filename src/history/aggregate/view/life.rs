@@ -60,8 +60,14 @@ pub struct Life<'a> {
 
 impl<'a> Life<'a> {
     pub fn new(versions: &'a [Element], stores: &'a Stores, query: &'a Query) -> Life<'a> {
-        let (found, effects) = Default::default();
-        Life { versions, times: start_times(versions), stores, query, found, effects }
+        Life {
+            versions,
+            times: start_times(versions),
+            stores,
+            query,
+            found: Default::default(),
+            effects: Default::default(),
+        }
     }
 
     pub fn emit(&self, sink: &mut Sink) -> Result<()> {
@@ -92,8 +98,11 @@ impl<'a> Life<'a> {
         events.reverse();
         join(&mut events, |a, b| a.changeset == b.changeset && a.changeset != 0);
         events.reverse();
-        let (mut previous, mut meets_area) = (None, None);
-        let (mut rows, mut minor_version, mut last_version) = (0, 0, None);
+        let mut previous = None;
+        let mut meets_area = None;
+        let mut rows = 0;
+        let mut minor_version = 0;
+        let mut last_version = None;
         for (index, event) in events.iter().enumerate() {
             let version = self.element_at(event.time).map_or(0, |element| element.version);
             minor_version =
@@ -176,7 +185,8 @@ impl<'a> Life<'a> {
 
     /// Each member with the first and last index of each unbroken run of versions that have it.
     fn memberships(&self) -> Vec<(Key, usize, usize)> {
-        let (mut ended, mut latest) = (Vec::new(), FxHashMap::default());
+        let mut ended = Vec::new();
+        let mut latest = FxHashMap::default();
         for (index, version) in self.versions.iter().enumerate() {
             if self.query.view == View::Snapshot && !self.query.scope.admits(version) {
                 continue;

@@ -107,7 +107,8 @@ impl<'a> Source<'a> {
             return Ok(self.survey.insert(survey).era.range());
         }
         let read = |input: &Operand, give: &mut Give<Era>| {
-            let (mut reader, mut era) = (Reader::new(input.open(true)?), Era::default());
+            let mut reader = Reader::new(input.open(true)?);
+            let mut era = Era::default();
             while let Some(action) = reader.next_action()? {
                 let own =
                     action.new.element.author.timestamp.known().filter(|_| !action.is_parent());
@@ -125,7 +126,8 @@ impl<'a> Source<'a> {
 
     /// The changesets of the items that the question may have, by a pass of its own.
     pub fn changesets(&mut self, view: View, times: &[Time]) -> Result<ById> {
-        let (query, mut met) = (Query { scope: self.scope, view, times }, ById::default());
+        let query = Query { scope: self.scope, view, times };
+        let mut met = ById::default();
         let mut add = |id| _ = met.entry(id).or_default();
         if self.is_history {
             let survey = self.take_survey()?;
@@ -160,12 +162,15 @@ impl<'a> Source<'a> {
         gather: impl Fn(&mut B, &Item) -> Result<()> + Sync,
         mut sink: impl FnMut(B) -> Result<()> + Send,
     ) -> Result<()> {
-        let (query, any_item) = (Query { scope: self.scope, view, times }, AtomicBool::new(false));
+        let query = Query { scope: self.scope, view, times };
+        let any_item = AtomicBool::new(false);
         let gather = |batch: &mut B, item: &Item| {
             any_item.store(true, Relaxed);
             gather(batch, item)
         };
-        let (mut era, meets_area, mut end) = (Era::default(), AtomicBool::new(false), None);
+        let mut era = Era::default();
+        let meets_area = AtomicBool::new(false);
+        let mut end = None;
         if self.is_history {
             let survey = self.take_survey()?;
             let file = OsmFile::new(self.inputs[0].open(false)?)?;

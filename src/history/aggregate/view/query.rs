@@ -87,7 +87,8 @@ impl Query<'_> {
     }
 
     pub fn snapshot(&self, present: &Present, slots: Range<usize>, sink: &mut Sink) -> Result<()> {
-        let (latest, author) = (present.clipped(), &present.whole.element.author);
+        let latest = present.clipped();
+        let author = &present.whole.element.author;
         let metadata = self.scope.changesets.get(author.changeset);
         let item = Item {
             before: None,
@@ -114,7 +115,8 @@ impl Query<'_> {
             let (Some(old), Some(new), false) = (before, after, edit.is_remote) else {
                 return false;
             };
-            let (old, new) = (old.whole.shape(), new.whole.shape());
+            let old = old.whole.shape();
+            let new = new.whole.shape();
             old != new
                 && self
                     .scope

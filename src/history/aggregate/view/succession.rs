@@ -49,16 +49,16 @@ pub fn dated_author(attribution: &mut Attribution, action: &Action, reader: &Rea
 impl Succession {
     pub fn of(inputs: &[Operand]) -> Result<Succession> {
         let folder = std::env::temp_dir();
-        let (mut by_object, mut by_place) =
-            (Sorter::new(&folder, SORT_BYTES), Sorter::new(&folder, SORT_BYTES));
+        let mut by_object = Sorter::new(&folder, SORT_BYTES);
+        let mut by_place = Sorter::new(&folder, SORT_BYTES);
         // None begins an input.
         let read = |input: &Operand, give: &mut Give<_>| {
             give(None, 0)?;
             let mut reader = Reader::new(input.open(true)?);
             let mut attribution = Attribution::default();
             while let Some(action) = reader.next_action()? {
-                let (key, time) =
-                    (action.key(), dated_author(&mut attribution, &action, &reader).timestamp);
+                let key = action.key();
+                let time = dated_author(&mut attribution, &action, &reader).timestamp;
                 let rank =
                     u64::from(action.new.element.version) << 1 | u64::from(action.is_parent());
                 give(Some(((key.kind as u64, key.id), (time.unix() as u64, rank))), 0)?;
@@ -85,7 +85,8 @@ impl Succession {
             by_place.push((other_place, (before, if other == object { time } else { 0 })))
         })?;
         last.map_or(Ok(()), |(_, _, before, place)| by_place.push((place, (before, 0))))?;
-        let ((mut output, file), mut buffer) = (Output::temporary()?, Vec::new());
+        let (mut output, file) = Output::temporary()?;
+        let mut buffer = Vec::new();
         by_place.drain(|(_, times)| {
             times.write(&mut buffer)?;
             output.drain_if_full(&mut buffer)

@@ -73,7 +73,9 @@ impl Survey {
 
     fn code(&mut self, versions: &[Element], codes: &[Codes; 3], scope: Scope) -> u8 {
         let Some(area) = scope.area else { return 0 };
-        let (min, max, mut code) = (area.extent().min(), area.extent().max(), NOWHERE);
+        let min = area.extent().min();
+        let max = area.extent().max();
+        let mut code = NOWHERE;
         for [x, y] in versions.iter().filter_map(Element::location).map(|at| at.degrees()) {
             code &= u8::from(x < min.x)
                 | u8::from(x > max.x) << 1

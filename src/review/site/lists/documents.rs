@@ -40,7 +40,8 @@ pub fn files_of(list: &List, sheet: &str) -> Vec<String> {
 impl Writer {
     pub fn new(memory: &Memory, now: Time) -> Result<Writer> {
         let state = memory.state()?;
-        let (ids, main_id) = (state.ids.unwrap_or_default(), state.feed_id.unwrap_or_default());
+        let ids = state.ids.unwrap_or_default();
+        let main_id = state.feed_id.unwrap_or_default();
         Ok(Writer { ids, main_id, now, items: Items::default(), files: Vec::new() })
     }
 
@@ -102,9 +103,10 @@ impl Writer {
         list: &List,
         sheet: &Sheet,
     ) -> Result<()> {
-        let (items, paths) =
-            (self.items.of(settings, &self.ids, memory, list, sheet)?, files_of(list, &sheet.name));
-        let (older, newer) = (sheet.older.as_deref(), sheet.newer.as_deref());
+        let items = self.items.of(settings, &self.ids, memory, list, sheet)?;
+        let paths = files_of(list, &sheet.name);
+        let older = sheet.older.as_deref();
+        let newer = sheet.newer.as_deref();
         let mut texts = Vec::new();
         if list.feed().is_some() {
             let rows = Vec::from_iter(items.iter().map(|item| &*item.json)).join(",\n");
@@ -115,10 +117,9 @@ impl Writer {
                 .set_written(&paths[1], Written { checksum: checksum(&texts[0]), updated: None })?;
             texts.push(self.feed(settings, memory, list, [&paths[2], &paths[0]], &items, older)?);
         }
-        let (searched, day) = (
-            list.feed().map(|_| versioned(memory, sheet)).into_iter().collect::<Result<_>>()?,
-            list.feed().map(|_| date(sheet.day)),
-        );
+        let searched =
+            list.feed().map(|_| versioned(memory, sheet)).into_iter().collect::<Result<_>>()?;
+        let day = list.feed().map(|_| date(sheet.day));
         let newer = newer.map(|name| match sheet.is_near_front {
             true => list.front(),
             false => format!("archive/{name}.html"),
@@ -153,7 +154,8 @@ impl Writer {
         }
         // Whole sheets, so that the archive goes on where the page and the feed end.
         let mut newest = |most: usize| {
-            let (shown, mut items) = (fitting(inside, most), Vec::new());
+            let shown = fitting(inside, most);
+            let mut items = Vec::new();
             for sheet in &inside[..shown] {
                 items.extend(self.items.of(settings, &self.ids, memory, list, sheet)?);
             }
@@ -212,11 +214,9 @@ impl Writer {
         items: &[Rc<Item>],
         older: Option<&str>,
     ) -> Result<String> {
-        let (address, depth, current) = (
-            settings.options.folder_address(),
-            usize::from(path.contains('/')),
-            list.feed().unwrap_or_default(),
-        );
+        let address = settings.options.folder_address();
+        let depth = usize::from(path.contains('/'));
+        let current = list.feed().unwrap_or_default();
         let id = match (&self.ids.address, list) {
             (Some(address), _) => format!("{address}{current}"),
             (None, List::Watch(name)) => {
@@ -255,7 +255,8 @@ impl Writer {
 
 /// Also those that are undone already: to undo one that undid another would bring that back.
 fn undo_all<'a>(settings: &'a SiteSettings, memory: &Memory, uid: u32) -> Result<Undo<'a>> {
-    let (mut changesets, mut adiffs) = (memory.changesets_of(uid)?, Vec::new());
+    let mut changesets = memory.changesets_of(uid)?;
+    let mut adiffs = Vec::new();
     changesets.reverse();
     for &changeset in &changesets {
         adiffs.extend((!memory.is_missing(changeset)?).then_some(changeset));

@@ -88,29 +88,27 @@ impl<'a> ListHtml<'a> {
         list: &'a List,
         items: &'a [Rc<Item>],
     ) -> Self {
-        let (frame, heading) = (Frame::new(settings, root), heading(settings, list, items));
-        let (older, newer, window, searched, day, undo) = Default::default();
+        let frame = Frame::new(settings, root);
+        let heading = heading(settings, list, items);
         ListHtml {
             frame,
             settings,
             list,
             heading,
             items,
-            older,
-            newer,
-            window,
-            searched,
-            day,
-            undo,
+            older: None,
+            newer: None,
+            window: None,
+            searched: Vec::new(),
+            day: None,
+            undo: None,
         }
     }
 
     /// Each day's heading and rows.
     fn days(&self) -> Vec<(String, Vec<&str>)> {
-        let (date, depth) = (
-            |item: &Item| item.row.shown.end.civil().date(),
-            usize::from(!self.frame.root.is_empty()),
-        );
+        let date = |item: &Item| item.row.shown.end.civil().date();
+        let depth = usize::from(!self.frame.root.is_empty());
         let days = self.items.chunk_by(|a, b| date(a) == date(b));
         days.map(|day| {
             (

@@ -45,8 +45,9 @@ struct RowAtom<'a> {
 
 impl Item {
     fn new(row: Row, settings: &SiteSettings, ids: &FeedIds) -> Result<Item> {
-        let (changeset, address, map) =
-            (row.shown.id, settings.options.folder_address(), settings.map());
+        let changeset = row.shown.id;
+        let address = settings.options.folder_address();
+        let map = settings.map();
         let html = |root| RowHtml { root, row: &row.shown }.render();
         let atom = |root| {
             let id =

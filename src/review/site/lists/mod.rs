@@ -28,7 +28,8 @@ impl Site<'_> {
         if state.ids.is_some() {
             return Ok(());
         }
-        let (zone, options) = (self.stage.zone_text()?.unwrap_or_default(), self.settings.options);
+        let zone = self.stage.zone_text()?.unwrap_or_default();
+        let options = self.settings.options;
         let before = ReviewOptions::parse(&state.site_options)
             .or(ReviewOptions::parse(&state.options))
             .filter(|before| before.pages);
@@ -52,7 +53,8 @@ impl Site<'_> {
     pub(super) fn renew_watches(&self, memory: &mut Memory) -> Result<()> {
         let state = memory.state()?;
         for watch in &self.settings.watches {
-            let (list, mark) = (List::Watch(watch.name.clone()), watch.checksum());
+            let list = List::Watch(watch.name.clone());
+            let mark = watch.checksum();
             let known = state.watch_checksums.get(&watch.name).copied();
             let is_same = known.map_or(
                 state.watch_lines.contains(&watch.line) || !state.watches.contains(&watch.name),
@@ -147,6 +149,9 @@ impl Site<'_> {
             memory.drop_list(&list)?;
         }
         let lines = self.settings.watches.iter().map(|watch| watch.line.clone()).collect();
-        memory.update_state(|state| (state.watches, state.watch_lines) = (wanted.to_vec(), lines))
+        memory.update_state(|state| {
+            state.watches = wanted.to_vec();
+            state.watch_lines = lines;
+        })
     }
 }

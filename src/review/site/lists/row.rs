@@ -26,9 +26,10 @@ impl Row {
         digest: Option<&Digest>,
         before: Option<Row>,
     ) -> Row {
-        let (is_new, before) = (before.is_none(), before.unwrap_or_default());
-        let (context, end) =
-            (summary.context.clone().unwrap_or_default(), summary.end.unwrap_or_default());
+        let is_new = before.is_none();
+        let before = before.unwrap_or_default();
+        let context = summary.context.clone().unwrap_or_default();
+        let end = summary.end.unwrap_or_default();
         let mut flags = BTreeMap::new();
         summary.flags.iter().for_each(|flag| *flags.entry(flag.flag.clone()).or_default() += 1);
         let (place, words) = digest.map_or_else(

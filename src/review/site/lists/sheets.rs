@@ -50,7 +50,8 @@ impl List {
 
     /// The newest first: those from `first_day` on, and then one more if there is one.
     pub fn sheets_since(&self, memory: &Memory, first_day: u32) -> Result<Vec<Sheet>> {
-        let (mut sheets, mut day) = (Vec::new(), u32::MAX);
+        let mut sheets = Vec::new();
+        let mut day = u32::MAX;
         while let Some(earlier) = memory.next_day(self, day, Direction::Down)? {
             let wanted = if earlier < first_day { 1 } else { usize::MAX };
             sheets.extend(memory.sheets_on(self, earlier)?.into_iter().rev().take(wanted));
@@ -64,9 +65,11 @@ impl List {
 
     /// Cuts each day again on which `touched` changesets have come, changed or gone.
     pub fn cut_again(&self, memory: &mut Memory, touched: &StaleRows) -> Result<Changes> {
-        let (mut before, mut changes) = (BTreeMap::new(), Changes::default());
+        let mut before = BTreeMap::new();
+        let mut changes = Changes::default();
         for &day in touched.keys() {
-            let (ids, old) = (memory.listed_on(self, day)?, memory.sheets_on(self, day)?);
+            let ids = memory.listed_on(self, day)?;
+            let old = memory.sheets_on(self, day)?;
             let sheet = |(index, ids): (usize, &[u32])| {
                 let name = self.sheet_name(day, (index > 0).then_some(ids[0]));
                 Sheet {
@@ -108,8 +111,8 @@ impl List {
                     None => Vec::new(),
                 })
             };
-            let (older, newer) =
-                (beside(Direction::Down)?.pop(), beside(Direction::Up)?.into_iter().next());
+            let older = beside(Direction::Down)?.pop();
+            let newer = beside(Direction::Up)?.into_iter().next();
             let names = Vec::from_iter(
                 [older]
                     .into_iter()
@@ -120,7 +123,8 @@ impl List {
             let old = BTreeMap::from_iter(old.into_iter().map(|sheet| (sheet.first, sheet)));
             let behind_front = sheets.len() - fitting(sheets.iter().rev(), self.rows_per_sheet());
             for (index, (sheet, names)) in sheets.iter_mut().zip(names.windows(3)).enumerate() {
-                (sheet.older, sheet.newer) = (names[0].clone(), names[2].clone());
+                sheet.older = names[0].clone();
+                sheet.newer = names[2].clone();
                 sheet.is_near_front = matches!(self, List::Mapper(_)) && index + 1 >= behind_front;
                 let is_touched = touched
                     .get(&day)

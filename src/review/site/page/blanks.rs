@@ -10,7 +10,9 @@ impl Row {
 
     /// A text in pieces, each with the sign to show for it if it is white space that would go unseen.
     pub fn pieces<'a>(&self, text: &'a str) -> Vec<(&'a str, Option<String>)> {
-        let (show_all, mut pieces, mut start) = (self.is_only_white_space(), Vec::new(), 0);
+        let show_all = self.is_only_white_space();
+        let mut pieces = Vec::new();
+        let mut start = 0;
         for (at, blank) in text.match_indices(is_blank) {
             let end = at + blank.len();
             let is_usual = matches!(blank, " " | "\u{200c}" | "\u{200d}")

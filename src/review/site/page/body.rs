@@ -161,9 +161,8 @@ impl Builder<'_> {
     }
 
     fn entry(&self, action: &Action) -> Entry {
-        let (key, role) = (action.key(), Role::of(action));
-        let (notes, tables, members, more_members, unchanged, parts, tracked, is_thing, bbox) =
-            Default::default();
+        let key = action.key();
+        let role = Role::of(action);
         Entry {
             key,
             role,
@@ -171,22 +170,23 @@ impl Builder<'_> {
             name: tags::name(action).map(String::from),
             kind: words::kind(action),
             flags: self.flags.get(&key).cloned().unwrap_or_default(),
-            notes,
-            tables,
-            members,
-            more_members,
-            unchanged,
-            parts,
-            tracked,
-            is_thing,
-            bbox,
+            notes: Vec::new(),
+            tables: Vec::new(),
+            members: Vec::new(),
+            more_members: 0,
+            unchanged: Vec::new(),
+            parts: String::new(),
+            tracked: Vec::new(),
+            is_thing: false,
+            bbox: None,
         }
     }
 
     /// An object that is no thing, unless it is on the page already.
     fn bystander(&mut self, action: &Action) -> Option<Entry> {
         self.shown.insert(action.key()).then_some(())?;
-        let (mut entry, place) = (self.entry(action), Place::of_parent(action));
+        let mut entry = self.entry(action);
+        let place = Place::of_parent(action);
         let is_flagged = !entry.flags.is_empty();
         entry.notes.extend(
             words::moved_metres(action)
@@ -234,7 +234,9 @@ impl Builder<'_> {
     }
 
     fn thing(&mut self, thing: &Thing, change: &Change, shared: &[Row]) -> Entry {
-        let (action, edits, entry) = (thing.action, &self.changes.edits, self.entry(thing.action));
+        let action = thing.action;
+        let edits = &self.changes.edits;
+        let entry = self.entry(thing.action);
         let mut tables = thing.tables();
         let is_changed =
             |key: &str| tables.iter().flat_map(|table| &table.rows).any(|row| row.key == key);
@@ -251,7 +253,8 @@ impl Builder<'_> {
         self.shapes.add(action, is_whole, &change.place);
         let own = Vec::from_iter(thing.did.iter().map(|did| did.name())).join(", ");
         let did = if change.things.len() == 1 { change.did_in_words() } else { own };
-        let (notes, bbox) = (thing.notes(edits), change.place.bbox());
+        let notes = thing.notes(edits);
+        let bbox = change.place.bbox();
         Entry {
             did,
             notes,

@@ -72,8 +72,8 @@ pub fn write(
     body: Option<&Body>,
     tiles: &[String],
 ) -> Result<String> {
-    let (id, context) =
-        (summary.changeset.unwrap_or(0), &summary.context.clone().unwrap_or_default());
+    let id = summary.changeset.unwrap_or(0);
+    let context = &summary.context.clone().unwrap_or_default();
     Ok(Page {
         frame: Frame::new(settings, ""),
         settings,
@@ -101,7 +101,8 @@ impl Page<'_> {
     }
 
     fn undo(&self) -> Undo<'_> {
-        let (changesets, adiffs) = (vec![self.id], vec![self.id]);
+        let changesets = vec![self.id];
+        let adiffs = vec![self.id];
         Undo { settings: self.settings, what: "it".into(), changesets, adiffs }
     }
 
@@ -183,7 +184,9 @@ impl Page<'_> {
 
     /// Other tools, each opened at the place.
     fn tools(&self) -> Vec<(&str, String)> {
-        let (id, map, view) = (self.id, self.frame.map, self.view(&self.body.drawing.bbox));
+        let id = self.id;
+        let map = self.frame.map;
+        let view = self.view(&self.body.drawing.bbox);
         let host = map.split("://").last().unwrap_or(map).trim_start_matches("www.");
         let mut tools = vec![(host, format!("{map}/changeset/{id}{view}"))];
         tools.extend(

@@ -55,7 +55,8 @@ pub struct Drawing {
 impl Shapes {
     /// Of a relation it draws the lines of `place`, and the rest only if it `is_whole`.
     pub fn add(&mut self, action: &Action, is_whole: bool, place: &Place) {
-        let (key, role) = (action.key(), Role::of(action));
+        let key = action.key();
+        let role = Role::of(action);
         match action.sides() {
             (Some(old), Some(new)) if key.kind == Kind::Relation => {
                 self.push(key, role, "same", new, if is_whole { outline(new) } else { Vec::new() });

@@ -42,9 +42,12 @@ impl Withdrawn {
     fn copy(&self, adiff: &Path, mut output: Option<Output>) -> Result<bool> {
         let mut reader = quick_xml::Reader::from_reader(Input::open(adiff)?);
         let mut writer = quick_xml::Writer::new(Vec::new());
-        let (mut buffer, mut skipped, mut found) = (Vec::new(), Vec::new(), false);
+        let mut buffer = Vec::new();
+        let mut skipped = Vec::new();
+        let mut found = false;
         let damaged = |error| anyhow!("{}: {error}; {MEND}", adiff.display());
-        let (mut frame, mut depth) = (None::<Frame>, 0_usize);
+        let mut frame = None::<Frame>;
+        let mut depth = 0_usize;
         loop {
             buffer.clear();
             let mut event = reader.read_event_into(&mut buffer).map_err(damaged)?;

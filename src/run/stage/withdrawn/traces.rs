@@ -94,7 +94,8 @@ impl Withdrawn {
     /// Notes what the adiff shows the changesets to have done to nodes.
     pub fn learn(&mut self, adiff: &Path) -> Result<()> {
         for_each_action(adiff, |action| {
-            let (old, new) = (action.old.as_ref().map(|old| &old.element), &action.new.element);
+            let old = action.old.as_ref().map(|old| &old.element);
+            let new = &action.new.element;
             if self.is_own_node(new) {
                 // The versions between the two sides are its own too, unless edits interleave.
                 let first =

@@ -129,7 +129,8 @@ impl<'a> Recogniser<'a> {
         let visible = verb != b"delete\"";
         let (key, old, new);
         if verb == b"create\"" {
-            ((key, new), old) = (side(self, SideKind::Created)?, None);
+            (key, new) = side(self, SideKind::Created)?;
+            old = None;
         } else {
             self.scan.expect(b"    <old>\n")?;
             let before = side(self, if visible { SideKind::Old } else { SideKind::Last })?;
@@ -184,7 +185,8 @@ impl<'a> Recogniser<'a> {
     }
 
     fn tags(&mut self, side: SideKind, depth: usize, left: &mut Allowance) -> Option<()> {
-        let (start, scan) = (self.scan, &mut self.scan);
+        let start = self.scan;
+        let scan = &mut self.scan;
         if side == SideKind::New && !self.old_tags.is_empty() && scan.eat(self.old_tags) {
             self.sides.iter_mut().for_each(|sides| sides.old_tags());
         }
@@ -232,7 +234,8 @@ impl<'a> Recogniser<'a> {
         depth: usize,
     ) -> Option<MemberText<'a>> {
         let scan = &mut self.scan;
-        let ((key, role), mut points) = (scan.rest_of_member_start()?, 0);
+        let (key, role) = scan.rest_of_member_start()?;
+        let mut points = 0;
         let geometry = if key.kind == Kind::Way && scan.eat(b">\n") {
             let line = *scan;
             points = skip_line(scan, depth + 1, self.order);

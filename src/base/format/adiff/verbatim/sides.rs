@@ -99,7 +99,8 @@ impl Sides {
 }
 
 fn vertices(text: &[u8], count: usize) -> Vec<Vertex> {
-    let (mut scan, mut vertices) = (Scanner(text), Vec::with_capacity(count));
+    let mut scan = Scanner(text);
+    let mut vertices = Vec::with_capacity(count);
     vertices.extend(std::iter::from_fn(|| scan.skip_indent().and_then(|()| scan.vertex())));
     vertices
 }
