@@ -12,7 +12,6 @@ mod member_names;
 mod page;
 mod paths;
 mod settings;
-mod slim;
 mod succession;
 pub(crate) mod undo;
 
@@ -210,16 +209,7 @@ impl Site<'_> {
         // A changeset stays open for a day, and its comment may take another.
         let limit = |days: u32| now.plus(-(i64::from(days) + 2) * DAY_SECONDS);
         let window = limit(options.days);
-        let mut batch = self.stage.batch("slim")?;
-        for changeset in memory.take_expired(Expiry::Window, window)? {
-            if let Some(path) = review.adiff(changeset)
-                && memory.record(changeset)?.is_none_or(|record| record.summary.end < Some(window))
-            {
-                let published = self.bucket.path(&Entry::Changeset(changeset));
-                slim::slim(changeset, &path, &published, &mut batch)?;
-            }
-        }
-        batch.commit()?;
+        memory.take_expired(Expiry::Window, window)?;
         let remembered = limit(options.memory_days.max(options.days));
         for changeset in memory.take_expired(Expiry::Edits, remembered)? {
             if memory.expire_edits(changeset, remembered)? {
