@@ -3,7 +3,7 @@
 
 Each history comes with a working folder in which `make backfill SUMMARY=yes` has run over all of it, and with a
 file of labels: lines of a changeset id and `reverted` or `stood`. The weights go to stdout, for
-src/review/priority/weights.txt, and the figures to stderr. stage-review must be on PATH.
+src/review/priority/weights.txt, and the figures to stderr. adiff-helper must be on PATH.
 """
 
 import argparse
@@ -21,11 +21,21 @@ RIDGE = 1.0
 TOP = 0.2
 STEPS = 12
 
-# As in src/review/priority.
-MARKED_SHARE, COMPARED, PRIOR, IDLE_SECONDS = 0.195, 1000, 10, 3600
-MAX_LIKELY_SCORE, EXCESS_WEIGHT, TELLING_HOUSES, TELLING_SCORE = 1.3, 0.2, 8, 1.5
-
 Signs = dict[str, float]
+
+
+@dataclass
+class Rules:
+    """The constants of src/review/priority, as the review prints them."""
+
+    compared: int
+    excess_weight: float
+    idle_seconds: int
+    marked_share: float
+    max_likely_score: float
+    prior: float
+    telling_houses: float
+    telling_score: float
 
 
 @dataclass
@@ -40,17 +50,19 @@ class Changeset:
     reverted: bool | None
 
 
-def read(work: Path, labels: Path) -> list[Changeset]:
-    """By their ends."""
+def read(work: Path, labels: Path) -> tuple[Rules, list[Changeset]]:
+    """The changesets come by their ends."""
     verdicts = {int(id): verdict == "reverted" for id, verdict in map(str.split, labels.read_text().splitlines())}
-    lines = subprocess.run(["stage-review", "--signs", "--", work], capture_output=True, check=True).stdout
+    command = ["adiff-helper", "stage-review", "--signs", "--", str(work)]
+    lines = subprocess.run(command, capture_output=True, check=True).stdout
+    constants, *rows = map(json.loads, lines.splitlines())
     found = []
-    for row in map(json.loads, lines.splitlines()):
+    for row in rows:
         if row["start"]:
             start, end = (datetime.fromisoformat(row[name]).timestamp() for name in ("start", "end"))
             signs, reverted = row["signs"] | {"offset": 1.0}, verdicts.get(row["changeset"])
             found.append(Changeset(signs, row["harm"], row["run"], start, end, reverted))
-    return sorted(found, key=lambda changeset: changeset.end)
+    return Rules(**constants), sorted(found, key=lambda changeset: changeset.end)
 
 
 def score(weights: Signs, signs: Signs) -> float:
@@ -61,10 +73,10 @@ def lift(one: Changeset, harm: float) -> float:
     return one.signs["few-changesets"] ** 3 * math.log1p(harm)
 
 
-def counted(weights: Signs, one: Changeset, telling: float) -> float:
+def counted(rules: Rules, weights: Signs, one: Changeset, telling: float) -> float:
     """What it counts for in a bar, where telling harm has the score `telling` at least."""
     own = score(weights, one.signs) + lift(one, one.harm)
-    return max(own, telling) if one.harm >= TELLING_HOUSES else own
+    return max(own, telling) if one.harm >= rules.telling_houses else own
 
 
 def solve(rows: list[list[float]]) -> list[float]:
@@ -77,7 +89,7 @@ def solve(rows: list[list[float]]) -> list[float]:
     return [row[-1] for row in rows]
 
 
-def fit(changesets: list[Changeset]) -> Signs:
+def fit(rules: Rules, changesets: list[Changeset]) -> Signs:
     """Logistic regression, by Newton's method. A score of 0 is where the top fifth begins."""
     samples = [(one.signs, one.reverted) for one in changesets if one.reverted is not None]
     weights = dict.fromkeys(sorted({name for signs, _ in samples for name in signs}), 0.0)
@@ -94,24 +106,26 @@ def fit(changesets: list[Changeset]) -> Signs:
                 for other, other_value in signs.items():
                     row[place[other]] += chance * (1 - chance) * value * other_value
         weights = {name: weights[name] - step for name, step in zip(weights, solve(system), strict=True)}
-    scores = sorted(counted(weights, one, math.inf) for one in changesets)
+    scores = sorted(counted(rules, weights, one, math.inf) for one in changesets)
     weights["offset"] -= scores[int((1 - TOP) * len(scores))]
     return weights
 
 
-def priorities(weights: Signs, history: list[Changeset]) -> list[tuple[float, bool]]:
+def priorities(rules: Rules, weights: Signs, history: list[Changeset]) -> list[tuple[float, bool]]:
     """Of those with a label, as the review would give them."""
-    scores = [counted(weights, one, TELLING_SCORE) for one in history]
+    scores = [counted(rules, weights, one, rules.telling_score) for one in history]
     ends, found = [one.end for one in history], []
     for one in history:
-        closed = bisect.bisect_left(ends, one.start - IDLE_SECONDS)
-        earlier = sorted(scores[max(0, closed - COMPARED) : closed])
+        closed = bisect.bisect_left(ends, one.start - rules.idle_seconds)
+        earlier = sorted(scores[max(0, closed - rules.compared) : closed])
         count = len(earlier)
-        bar = (earlier[int(count * (1 - MARKED_SHARE))] + 0.001) * count / (count + PRIOR) if earlier else 0
+        bar = (earlier[int(count * (1 - rules.marked_share))] + 0.001) * count / (count + rules.prior) if earlier else 0
         harm, likely = one.harm + one.run, score(weights, one.signs) - bar
-        above_bar = lift(one, harm) + min(likely, MAX_LIKELY_SCORE * math.tanh(max(likely, 0) / MAX_LIKELY_SCORE))
-        if harm >= TELLING_HOUSES:
-            above_bar = max(above_bar, lift(one, harm) + EXCESS_WEIGHT * math.log(harm / TELLING_HOUSES))
+        above_bar = lift(one, harm) + min(
+            likely, rules.max_likely_score * math.tanh(max(likely, 0) / rules.max_likely_score)
+        )
+        if harm >= rules.telling_houses:
+            above_bar = max(above_bar, lift(one, harm) + rules.excess_weight * math.log(harm / rules.telling_houses))
         if one.reverted is not None:
             found.append((1 / (1 + math.exp(-above_bar)), one.reverted))
     return found
@@ -140,16 +154,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pairs", nargs="+", type=Path, metavar="WORK LABELS")
     paths = parser.parse_args().pairs
-    histories = {work: read(work, labels) for work, labels in zip(paths[::2], paths[1::2], strict=True)}
+    histories = {}
+    for work, labels in zip(paths[::2], paths[1::2], strict=True):
+        rules, histories[work] = read(work, labels)
     pooled = []
     for work, samples in histories.items() if len(histories) > 1 else []:
-        weights = fit([sample for other in histories.values() if other is not samples for sample in other])
-        scored = priorities(weights, samples)
+        weights = fit(rules, [sample for other in histories.values() if other is not samples for sample in other])
+        scored = priorities(rules, weights, samples)
         print(f"{work.name} left out: {figures(scored)}", file=sys.stderr)
         pooled += scored
     if pooled:
         print(f"all those together: {figures(pooled)}", file=sys.stderr)
-    weights = fit([sample for history in histories.values() for sample in history])
+    weights = fit(rules, [sample for history in histories.values() for sample in history])
     print("# Written by scripts/fit-priority.py.")
     for name, weight in weights.items():
         print(f"{name} {weight:.2f}")

@@ -9,3 +9,5 @@ pub(crate) mod memory;
 mod priority;
 pub mod site;
 pub mod step;
+
+pub use self::priority::print_signs;

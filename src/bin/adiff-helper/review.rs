@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use osm_adiff::cli::Args;
-use osm_adiff::review::{site, step};
+use osm_adiff::review::{self, step};
 use osm_adiff::run::settings::Settings;
 use osm_adiff::upgrade;
 
@@ -14,7 +14,7 @@ Fetch new comments, and write the summaries and pages that are out of date.
 Options:
   --no-comments   Do not fetch any
   --wait          Wait for another review, however long it takes
-  --signs         Only print the inputs of each changeset's priority
+  --signs         Only print the priority's constants and each changeset's inputs
 ";
 
 pub fn run(mut args: Args) -> Result<()> {
@@ -23,7 +23,7 @@ pub fn run(mut args: Args) -> Result<()> {
     let signs = args.flag("--signs");
     let [work] = args.named(["WORK"])?;
     if signs {
-        return site::print_signs(&work);
+        return review::print_signs(&work);
     }
     let settings = Settings::of(&work, upgrade::inherit)?;
     upgrade::review(&settings)?;

@@ -35,6 +35,7 @@ use anyhow::Result;
 pub use self::comments::StoredComment;
 pub use self::expiries::Expiry;
 use self::records::RecordCache;
+pub use self::scores::IDLE_SECONDS;
 pub use self::state::{FeedIds, ReviewState, feed_id, scrub_if_due};
 use crate::base::sys::ledger::{Ledger, Pages};
 use crate::run::stage::{Lock, Stage};

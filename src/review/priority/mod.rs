@@ -3,12 +3,14 @@
 //!
 //! The likelihood is a logistic model, whose `weights.txt` is written by `scripts/fit-priority.py`.
 
+mod fitting;
 mod harm;
 mod signs;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+pub use self::fitting::print_signs;
 use self::harm::TELLING_HOUSES;
 pub use self::signs::signs;
 use super::memory::mappers::ENOUGH_CHANGESETS;
@@ -56,7 +58,7 @@ fn weight(name: &str) -> f64 {
 }
 
 /// The model's inputs, each from 0 to 1.
-pub fn inputs(signs: &Signs, comment: Option<&Comment>) -> BTreeMap<String, f64> {
+fn inputs(signs: &Signs, comment: Option<&Comment>) -> BTreeMap<String, f64> {
     let Past { changesets, days, is_known, .. } = signs.past;
     let elsewhere = changesets_count(comment)
         .map_or(if is_known { 0 } else { ASSUMED_CHANGESETS }, |count| count / ELSEWHERE);

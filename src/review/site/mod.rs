@@ -15,16 +15,13 @@ mod settings;
 mod succession;
 pub(crate) mod undo;
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 
 use self::settings::SiteSettings;
+use super::copied_in;
 use super::memory::{self, Expiry, Memory};
-use super::{copied_in, priority};
 use crate::base::model::Time;
 use crate::base::sys::ledger::Ledger;
-use crate::base::sys::output::print;
 use crate::base::sys::publish::{self, Batch};
 use crate::database::osmx::Database;
 use crate::run::bucket::{Bucket, Entry};
@@ -75,20 +72,6 @@ pub(crate) fn rewrite_after_purge(stage: &Stage, ledger: Ledger, had_rows: bool)
         Bucket::beside(stage).delete(&stage.merge_lock()?, lists)?;
     }
     memory::scrub_if_due(ledger)
-}
-
-/// Prints the priority's inputs for each remembered changeset, as lines of JSON.
-pub fn print_signs(work: &Path) -> Result<()> {
-    let ledger = memory::open(&Stage::of_work(work)?)?;
-    let memory = Memory::begin(&ledger)?;
-    memory.changesets()?.into_iter().try_for_each(|changeset| {
-        let record = memory.record(changeset)?.unwrap_or_default();
-        let run = memory.run_before(changeset, &record)?.harm;
-let inputs = priority::inputs(&record.signs, None);
-let summary = record.summary;
-        let row = serde_json::json!({"changeset": changeset, "start": summary.start, "end": summary.end, "harm": record.signs.harm, "run": run, "signs": inputs});
-        print(format!("{row}\n"))
-    })
 }
 
 fn update(stage: &Stage, ledger: &Ledger, settings: SiteSettings, may_expire: bool) -> Result<()> {
