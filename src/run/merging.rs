@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::bucket::{Bucket, Entry};
 use super::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};
-use crate::adiffs::merge::{Merged, is_final};
+use crate::adiffs::merge::Merged;
 use crate::base::format::adiff::{Reader, Verbatim};
 use crate::base::format::id_list::sorted;
 use crate::base::geometry::Zone;
@@ -218,7 +218,6 @@ impl Draft {
             ([only], None) if is_sealed(&only.path)? => {
                 fs::hard_link(&only.path, &path).at(&path)?
             }
-            ([only], None) if is_final(&only.path)? => _ = fs::copy(&only.path, &path).at(&path)?,
             (_, None) => read_parts(parts, &path)?.write(Output::create(&path, true)?)?,
             // Only the merged sides can tell, or the result would depend on where the feed was cut.
             (_, Some(zone)) => {

@@ -150,26 +150,6 @@ impl Merged {
     }
 }
 
-/// Whether `part` is a gzipped adiff of ours that merging alone would only write again.
-/// It is read to its end, so a damaged one is an error.
-pub(crate) fn is_final(part: &Path) -> Result<bool> {
-    const HEAD_BYTES: usize = 1024;
-    let mut input = Input::open(part)?;
-    let head = input.peek(HEAD_BYTES).map(|start| start[..start.len().min(HEAD_BYTES)].to_vec());
-    let (true, Ok(head)) = (input.is_gzipped(), head) else { return Ok(false) };
-    let mut reader = Reader::new(input);
-    let mut last = None;
-    while let Some((item, _)) = reader.next(Verbatim::Always)? {
-        match item {
-            Item::Text(action) if action.changeset.is_none() && last < Some(action.key) => {
-                last = Some(action.key);
-            }
-            _ => return Ok(false),
-        }
-    }
-    Ok(reader.document().number == 1 && reader.is_our_head(&head))
-}
-
 #[derive(Clone, Copy)]
 struct Slot {
     offset: u64,

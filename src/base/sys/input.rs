@@ -146,7 +146,7 @@ impl Input {
         &self.name
     }
 
-    pub fn is_gzipped(&self) -> bool {
+    fn is_gzipped(&self) -> bool {
         self.packing == Packing::Gzip
     }
 

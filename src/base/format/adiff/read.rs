@@ -161,11 +161,6 @@ impl Reader {
         &self.cancelled
     }
 
-    /// Whether `start` is the head that we would write for this document.
-    pub fn is_our_head(&self, start: &[u8]) -> bool {
-        start.starts_with(self.document.meta.head().as_bytes())
-    }
-
     pub fn locate(&self, error: Error) -> Error {
         self.xml.input().locate(error)
     }
