@@ -11,7 +11,7 @@ use super::tags::is_bare;
 use super::{Change, Changes, Did, Thing, junctions, members, routes};
 use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Key, Kind};
-use crate::base::sys::order::Order;
+use crate::base::sys::order::{Order, map_of};
 
 impl<'a> Changes<'a> {
     /// `actions` are one changeset's, with at most one for each element.
@@ -65,7 +65,7 @@ impl<'a> Changes<'a> {
         let followers = followers
             .into_iter()
             .map(|(member, relation)| ((homes[&member], relation.key()), relation));
-        for ((home, _), relation) in BTreeMap::from_iter(followers) {
+        for ((home, _), relation) in map_of(followers) {
             all.entry(home).and_modify(|change| change.followers.push(relation));
         }
         gather_outlines(&mut all, &homes, &edits);

@@ -1,7 +1,5 @@
 //! Finds what was done to a thing, and where a change lies.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashSet;
 
 use super::direction::has_direction;
@@ -10,6 +8,7 @@ use super::{Change, Did, Kin, Place, Thing, Tie, place};
 use crate::base::geometry::{is_area_way, offset};
 use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Kind, Placed, Start, Vertex};
+use crate::base::sys::order::set_of;
 
 /// OpenStreetMap's feed begins on 2012-09-12. Earlier edits are known only from its history, of
 /// which the change of licence has redacted many versions.
@@ -103,7 +102,7 @@ impl<'a> Thing<'a> {
 
 impl<'a> Change<'a> {
     pub(super) fn blank(things: Vec<Thing<'a>>) -> Change<'a> {
-        let did = BTreeSet::from_iter(things.iter().flat_map(|thing| &thing.did).copied());
+        let did = set_of(things.iter().flat_map(|thing| &thing.did).copied());
         Change { things, parts: Vec::new(), followers: Vec::new(), did, place: Place::default() }
     }
 

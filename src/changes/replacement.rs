@@ -12,7 +12,7 @@ use super::tags::{have_same_name, is_bookkeeping, main_tag};
 use crate::base::geometry::{Nearby, Shape, between, flat_metres, is_area_relation, is_closed};
 use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Bounds, Element, Key, Kind, Location, Placed};
-use crate::base::sys::order::Order;
+use crate::base::sys::order::{Order, set_of};
 
 /// How far a thing may lie from its successor, with the same name and without a name.
 pub(super) const NAMED_METRES: f64 = 100.0;
@@ -92,7 +92,7 @@ fn for_each_lost<'a>(
     let nearby = Nearby::new(present.iter().map(|new| new.bounds));
     for (tag, old) in &gone {
         // In a dense place, the wider search gives up before it has all that are close.
-        let mut near = BTreeSet::from_iter(nearby.around(old.bounds, UNNAMED_METRES));
+        let mut near = set_of(nearby.around(old.bounds, UNNAMED_METRES));
         near.extend(old.name().into_iter().flat_map(|_| nearby.around(old.bounds, NAMED_METRES)));
         visit((old, *tag, near.into_iter().map(|index| &present[index]).collect()));
     }

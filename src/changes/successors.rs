@@ -10,6 +10,7 @@ use super::replacement::{self, NAMED_METRES, UNNAMED_METRES};
 use super::{Did, Tie, kinship};
 use crate::base::model::Side::{self, Old};
 use crate::base::model::{Action, Author, Body, Element, Key, Kind, Placed, Tags};
+use crate::base::sys::order::map_of;
 
 /// No successor lies farther from its thing.
 pub const FARTHEST_METRES: f64 = NAMED_METRES;
@@ -47,7 +48,7 @@ pub fn find(mut actions: Vec<Action>) -> BTreeMap<Key, Successors> {
         let is_mostly_lost = thing.did.contains(&Did::Deleted);
         (!successors.is_empty()).then_some((key, Successors { all: successors, is_mostly_lost }))
     });
-    found.collect()
+    map_of(found)
 }
 
 /// Pairs of a point or area that went and each that may be its successor, also where `find` has doubts.

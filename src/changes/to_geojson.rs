@@ -14,6 +14,7 @@ use crate::base::format::geojson::{Feature, Geometry, Numbering, tags_object, us
 use crate::base::geometry::Shape;
 use crate::base::model::{Action, Author, Time, known};
 use crate::base::sys::input::Input;
+use crate::base::sys::order::map_of;
 use crate::base::sys::output::Output;
 
 /// Writes one feature to a line on stdout; with `collection`, inside a FeatureCollection.
@@ -122,7 +123,7 @@ impl<'a> Change<'a> {
         ];
         Change {
             changed: changed.into_iter().filter_map(|(what, did)| did.then_some(what)).collect(),
-            tag_changes: tags.map(|(key, [old, new])| (key, TagChange { old, new })).collect(),
+            tag_changes: map_of(tags.map(|(key, [old, new])| (key, TagChange { old, new }))),
             indirect: action.is_parent(),
             by_changeset: known(by.changeset),
             by_user: user_name(by),

@@ -16,6 +16,7 @@ use crate::base::sys::AtPath;
 use crate::base::sys::input::Input;
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
+use crate::base::sys::order::set_of;
 use crate::base::sys::output::{Output, print};
 use crate::base::sys::parallel::map_in_order_with;
 use crate::base::sys::place::is_same_file;
@@ -159,7 +160,7 @@ fn choose(stage: &Stage, folder: &Path, given: &[&Path]) -> Result<(u32, Vec<Par
         let count = staged.len();
         return Ok((changeset, staged, count));
     }
-    let given = BTreeSet::from_iter(given.iter().map(|part| part.file_name()));
+    let given = set_of(given.iter().map(|part| part.file_name()));
     let count = staged.iter().take_while(|part| given.contains(&part.path.file_name())).count();
     let progress = stage.progress()?;
     let is_out = |omitted: &Part| Some(omitted.sequence) <= progress.merged.max(progress.sent);

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::base::sys::order::map_of;
 use crate::review::memory::{self, Memory};
 use crate::run::settings::{ConfigFile, ReviewOptions};
 use crate::run::stage::{Remembered, Stage};
@@ -37,11 +38,11 @@ pub fn inherit(stage: &Stage) -> Result<Remembered> {
     // What config.mk said must end when its line is removed.
     let config = ConfigFile::read(&stage.work().join("config.mk"))?;
     let is_given = |name: &str| name == "FEED" || !config.sets(name);
-    Ok(all
-        .into_iter()
-        .filter(|(name, _)| is_given(name))
-        .filter_map(|(name, text)| Some((name.to_owned(), text?)))
-        .collect())
+    Ok(map_of(
+        all.into_iter()
+            .filter(|(name, _)| is_given(name))
+            .filter_map(|(name, text)| Some((name.to_owned(), text?))),
+    ))
 }
 
 fn options_of_last_review(stage: &Stage) -> Result<Option<ReviewOptions>> {

@@ -11,7 +11,7 @@ use super::leftovers::Leftovers;
 use super::{Withdrawal, review};
 use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
-use crate::base::sys::order::Order;
+use crate::base::sys::order::{Order, set_of};
 use crate::base::sys::publish;
 use crate::run::bucket::{Entry, Failure, Rclone};
 use crate::run::stage::Lock;
@@ -61,7 +61,7 @@ impl Withdrawal<'_> {
         listed_adiffs: &mut usize,
     ) -> Result<()> {
         let uploading = self.lock_uploads()?;
-        let listed = BTreeSet::from_iter(remote.reached(remote.rclone.list(None)?)?);
+        let listed = set_of(remote.reached(remote.rclone.list(None)?)?);
         drop(uploading);
         *listed_adiffs += listed.iter().filter(|entry| entry.is_adiff()).count();
         let mut own = Vec::new();

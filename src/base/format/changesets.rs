@@ -9,6 +9,7 @@ use super::summary;
 use super::xml::{MEND, Reader};
 use crate::base::model::Time;
 use crate::base::sys::input::Input;
+use crate::base::sys::order::map_of;
 
 /// Real files of the feed have a few hundred kilobytes.
 const MAX_BYTES: u64 = 256 << 20;
@@ -76,7 +77,7 @@ impl Comment {
         let known =
             four.iter().filter_map(|(key, value)| Some((key.to_string(), (*value).clone()?)));
         let tags =
-            context.tags.clone().unwrap_or_else(|| known.filter(|tag| !tag.1.is_empty()).collect());
+            context.tags.clone().unwrap_or_else(|| map_of(known.filter(|tag| !tag.1.is_empty())));
         (!tags.is_empty()).then(|| Comment {
             tags,
             comments_count: context.comments_count,

@@ -1,8 +1,24 @@
-//! A stable sort that is compiled once. The standard library's are compiled again for each type and
-//! key, at about 8 kB each, and are for the long lists on which speed depends.
+//! Puts things in order with little machine code. The standard library's sorts are compiled again
+//! for each type and key, at about 8 kB each, and are for the long lists on which speed depends.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
 
+/// As `BTreeMap::from_iter`, which has a sort of its own at each call.
+pub fn map_of<K: Ord, V>(entries: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, V> {
+    let mut map = BTreeMap::new();
+    map.extend(entries);
+    map
+}
+
+/// As `BTreeSet::from_iter`, which has one for each type.
+pub fn set_of<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
+    let mut set = BTreeSet::new();
+    set.extend(items);
+    set
+}
+
+/// A stable sort that is compiled once.
 pub trait Order<T> {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
 

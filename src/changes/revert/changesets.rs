@@ -7,6 +7,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::base::model::Key;
+use crate::base::sys::order::set_of;
 use crate::changes::{Changeset, Gathering, read_changesets};
 
 /// A file that is named after one of its changesets is all that one's.
@@ -50,7 +51,7 @@ pub fn newest_first(changesets: Vec<Changeset>) -> Vec<Changeset> {
     }
     let ends = Vec::from_iter(changesets.iter().map(|changeset| changeset.times().max()));
     let turn = |index: usize, waits: &[usize]| (waits[index] == 0, ends[index], index);
-    let mut queue = BTreeSet::from_iter((0..ends.len()).map(|index| turn(index, &waits)));
+    let mut queue = set_of((0..ends.len()).map(|index| turn(index, &waits)));
     let mut rest = Vec::from_iter(changesets.into_iter().map(Some));
     let mut sorted = Vec::new();
     while let Some((_, _, index)) = queue.pop_last() {

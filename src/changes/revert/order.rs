@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Step, Steps};
 use crate::base::model::{Element, Key, Kind};
+use crate::base::sys::order::map_of;
 
 /// The API's limit for one changeset.
 pub const MAX_EDITS: usize = 10_000;
@@ -17,8 +18,7 @@ pub fn of(steps: &Steps) -> (Vec<Key>, Vec<Key>) {
     let mut order = [Vec::new(), Vec::new()];
     let mut circular = Vec::new();
     for (is_delete, order) in [false, true].into_iter().zip(&mut order) {
-        let mut waiting =
-            BTreeMap::from_iter(steps.iter().filter(|(_, step)| step.then.is_none() == is_delete));
+        let mut waiting = map_of(steps.iter().filter(|(_, step)| step.then.is_none() == is_delete));
         while !waiting.is_empty() {
             let waits = |key: &Key, step: &Step| {
                 let mut children = step

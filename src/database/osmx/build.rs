@@ -20,6 +20,7 @@ use crate::base::format::osm_file::OsmFile;
 use crate::base::model::Element;
 use crate::base::sys::AtPath;
 use crate::base::sys::meter::Meter;
+use crate::base::sys::order::map_of;
 use crate::base::sys::publish::{parent, start_writeback};
 use crate::base::sys::sort::Sorter;
 
@@ -65,7 +66,7 @@ fn fill<F: Filler>(
         let bytes = plan.memory_bytes / if large { 3 } else { 12 };
         table.is_index().then(|| (table, Sorter::new(parent(path), bytes)))
     };
-    let mut sorters: Sorters = plan.format.tables().iter().filter_map(sorter).collect();
+    let mut sorters: Sorters = map_of(plan.format.tables().iter().filter_map(sorter));
     let mut filler = F::default();
     let encode = |mut elements| {
         select(&mut elements);

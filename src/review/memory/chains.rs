@@ -13,7 +13,7 @@ use super::stored::Stored;
 use super::table::{Table, TableId};
 use crate::base::model::Key;
 use crate::base::sys::ledger::Direction;
-use crate::base::sys::order::Order;
+use crate::base::sys::order::{Order, set_of};
 
 /// By object and changeset, but for the creations in spans.
 const EDITS: Table<(Object, u32), EditWords> = Table::new(TableId::Edits);
@@ -121,7 +121,7 @@ impl Memory<'_> {
     ) -> Result<BTreeSet<Object>> {
         let spans = spans_of(edits);
         let others = || edits.iter().filter(|edit| !edit.is_first_version());
-        let objects = BTreeSet::from_iter(others().map(|edit| edit.object));
+        let objects = set_of(others().map(|edit| edit.object));
         let mut changed = BTreeSet::new();
         for object in self.objects(changeset)? {
             if !objects.contains(&object) {

@@ -9,6 +9,7 @@ use super::stored::Json;
 use super::table::{Table, TableId};
 use crate::base::format::changesets::Comment;
 use crate::base::format::summary::Summary;
+use crate::base::sys::order::map_of;
 
 /// By changeset.
 const COMMENTS: Table<u32, Json<StoredComment>> = Table::new(TableId::Comments);
@@ -59,7 +60,7 @@ impl Memory<'_> {
                 .split_once("</p>")?
                 .0;
             let text = quick_xml::escape::unescape(text).ok().filter(|text| !text.is_empty())?;
-            Some(Comment { tags: [("comment".into(), text.into())].into(), ..Comment::default() })
+            Some(Comment { tags: map_of([("comment".into(), text.into())]), ..Comment::default() })
         };
         match of_summary().or_else(of_page) {
             Some(comment) if self.comment(changeset)?.is_none() => {

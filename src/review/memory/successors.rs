@@ -9,6 +9,7 @@ use super::edits::{Edit, Object};
 use super::stored::Stored;
 use super::table::{Table, TableId};
 use crate::base::model::Key;
+use crate::base::sys::order::map_of;
 
 /// By an object, the changeset in which its successor took over, and that successor.
 const SUCCESSORS: Table<(Object, u32, Object), Handover> = Table::new(TableId::Successors);
@@ -69,7 +70,7 @@ impl Memory<'_> {
     /// An empty list for each that holds links to a changeset's successors. Storing that drops them.
     pub fn no_links(&self, changeset: u32) -> Result<Links> {
         let givers = self.keys(&LINKS.of(changeset))?.into_iter();
-        Ok(givers.map(|giver| ((changeset, giver), Vec::new())).collect())
+        Ok(map_of(givers.map(|giver| ((changeset, giver), Vec::new()))))
     }
 
     /// Puts each list in the place of the stored one. Returns the origins of the links that came or went.

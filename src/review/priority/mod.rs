@@ -18,7 +18,7 @@ use super::memory::records::{Past, Signs};
 use super::memory::runs::Run;
 use crate::base::format::changesets::Comment;
 use crate::base::model::Time;
-use crate::base::sys::order::Order;
+use crate::base::sys::order::{Order, map_of};
 use crate::changes::words::counted;
 
 /// About a fifth of a site's changesets lie above this.
@@ -50,7 +50,7 @@ static WEIGHTS: LazyLock<BTreeMap<&str, f64>> = LazyLock::new(|| {
     let weight = |line: &'static str| {
         line.split_once(' ').and_then(|(name, weight)| Some((name, weight.trim().parse().ok()?)))
     };
-    include_str!("weights.txt").lines().filter_map(weight).collect()
+    map_of(include_str!("weights.txt").lines().filter_map(weight))
 });
 
 fn weight(name: &str) -> f64 {

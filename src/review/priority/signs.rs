@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::harm;
 use crate::base::model::{Action, Element, Kind};
+use crate::base::sys::order::map_of;
 use crate::changes::harm::{Damage, Loss};
 use crate::changes::tags::is_bookkeeping;
 use crate::changes::words::moved_metres;
@@ -168,7 +169,7 @@ pub fn signs(changes: &Changes, losses: &[Loss]) -> Signs {
         .chain(small)
         .chain(upkeep)
         .map(|(name, share)| (name.to_owned(), (share * 1e3).round() / 1e3));
-    Signs { shares: shares.collect(), ..harm }
+    Signs { shares: map_of(shares), ..harm }
 }
 
 pub(super) fn reason(name: &str) -> Option<&'static str> {

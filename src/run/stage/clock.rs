@@ -13,6 +13,7 @@ use anyhow::Result;
 use super::{Lock, Stage};
 use crate::base::format::state::State;
 use crate::base::model::Time;
+use crate::base::sys::order::map_of;
 use crate::base::sys::{AtPath, if_present, publish};
 
 const CLOCK_FILE: &str = "clock";
@@ -66,7 +67,7 @@ impl Stage {
     pub(crate) fn clock_up_to(&self, last: u64) -> Result<Clock> {
         let reading = |line| State::parse_line(line).map(|state| (state.sequence, state.timestamp));
         let readings: BTreeMap<u64, Time> =
-            self.text(CLOCK_FILE)?.lines().filter_map(reading).collect();
+            map_of(self.text(CLOCK_FILE)?.lines().filter_map(reading));
         let states =
             readings.range(..=last).map(|(&sequence, &timestamp)| State { sequence, timestamp });
         Ok(Clock(states.collect()))

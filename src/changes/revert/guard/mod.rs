@@ -19,6 +19,7 @@ use super::{Steps, order};
 use crate::base::geometry::self_crossings;
 use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind, Placed};
+use crate::base::sys::order::map_of;
 use crate::changes::flags::{self, Flag};
 use crate::changes::harm::Faults;
 use crate::changes::{Changes, SideEffect, Thing};
@@ -110,7 +111,7 @@ impl Guard {
     fn causes(&self, harmed: &Action, edits: &Steps) -> (Vec<Key>, bool) {
         let parts = harmed.visible_sides().flat_map(Placed::descendants).chain([harmed.key()]);
         let steps = parts.filter_map(|key| Some((key, edits.get(&key)?)));
-        let ranked = BTreeMap::from_iter(steps.map(|(key, step)| {
+        let ranked = map_of(steps.map(|(key, step)| {
             let sides = [&step.now, &step.then].map(Option::as_ref);
             let ends = |way: &Element| [way.nodes().first().copied(), way.nodes().last().copied()];
             let rank = match key.kind {

@@ -1,6 +1,6 @@
 //! Things that the upload would bring back where someone has drawn them again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use geo::Intersects;
@@ -11,6 +11,7 @@ use super::{Harm, Outcome};
 use crate::base::geometry::{is_closed, widened};
 use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Bounds, Element, Key, Kind, Placed};
+use crate::base::sys::order::map_of;
 use crate::changes::ground::REAL_METRES;
 use crate::changes::revert::map::is_same;
 use crate::changes::revert::stored::{Age, is_edited_since};
@@ -83,7 +84,7 @@ impl Twins {
             return Ok(Vec::new());
         };
         let sides = actions.iter().filter_map(|action| action.old.clone());
-        let things = BTreeMap::from_iter(sides.map(|thing| (thing.element.key(), thing)));
+        let things = map_of(sides.map(|thing| (thing.element.key(), thing)));
         let unsearched = things.iter().filter(|(key, _)| self.searched.insert(**key));
         let unsearched = Vec::from_iter(unsearched.map(|(_, thing)| thing));
         self.near.extend(edited_near(&unsearched, since, map.stored)?);
@@ -135,13 +136,12 @@ impl Outcome<'_> {
     fn back_twice(&self) -> Result<Vec<Harm>> {
         let restored = self.changes.edits.actions.iter().filter(|action| action.old.is_none());
         let former = |action| Some((self.knowledge.before(Action::key(action))?, &action.new));
-        let mut rest =
-            BTreeMap::from_iter(restored.filter_map(former).map(|it| (it.0.element.key(), it)));
+        let mut rest = map_of(restored.filter_map(former).map(|it| (it.0.element.key(), it)));
         rest.retain(|_, (before, _)| !before.element.tags.is_empty());
         let mut harms = Vec::new();
         while let Some(since) = rest.keys().map(|key| self.knowledge.since(*key)).min() {
             let is_first = |_: &Key, it: &mut (&Placed, _)| !is_edited_since(&it.0.element, since);
-            let first = BTreeMap::from_iter(rest.extract_if(.., is_first));
+            let first = map_of(rest.extract_if(.., is_first));
             if first.is_empty() || rest.is_empty() {
                 break;
             }

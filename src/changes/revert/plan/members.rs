@@ -1,12 +1,11 @@
 //! A relation's former members, as the ways that hold their ground now.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{Action, Body, Element, Key, Kind, Member, Placed, Time, Vertex};
+use crate::base::sys::order::set_of;
 use crate::changes::Edits;
 use crate::changes::direction::opposite;
 use crate::changes::revert::map::Map;
@@ -62,7 +61,7 @@ impl Listed<'_> {
     /// The member at `index`, and the others that meet `way`.
     fn ground(&self, index: usize, way: &Element) -> Vec<&Placed> {
         let met = way.nodes().iter().filter_map(|node| self.on_nodes.get(node)).flatten();
-        let all = BTreeSet::from_iter(met.copied().chain([index]));
+        let all = set_of(met.copied().chain([index]));
         all.into_iter().filter_map(|index| self.ways[index].as_ref()).collect()
     }
 }

@@ -10,6 +10,7 @@ use super::Plan;
 use crate::base::geometry::{is_area_way, is_closed};
 use crate::base::model::Side::{New, Old};
 use crate::base::model::{Action, Element, Key, Kind, Placed, TagChanges, TagsBuilder};
+use crate::base::sys::order::map_of;
 use crate::changes::direction::{is_directed, turned};
 use crate::changes::revert::Step;
 use crate::changes::revert::map::is_same;
@@ -190,7 +191,7 @@ impl<'a> Plan<'a> {
         let nodes = piece.way.element.nodes().iter();
         let met = nodes.flat_map(|&node| self.changes.edits.ways_on(node, New)).copied();
         let alike = met.chain([way]).filter(is_alike).map(|way| (way.key(), &way.new));
-        let ground: Vec<&Placed> = BTreeMap::from_iter(alike).into_values().collect();
+        let ground: Vec<&Placed> = map_of(alike).into_values().collect();
         let is_joined = pieces::has_other_ground(&piece.way, &ground, self.map)?;
         Ok(is_joined.then_some("which now runs over other ground too"))
     }

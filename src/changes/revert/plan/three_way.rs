@@ -1,6 +1,5 @@
 //! Takes one edit out of a position or a list, and keeps what others have done to it since.
 
-use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -8,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::base::model::{Body, Member};
-use crate::base::sys::order::Order;
+use crate::base::sys::order::{Order, set_of};
 use crate::changes::stretches;
 
 /// The API's limit.
@@ -22,10 +21,9 @@ pub fn body(now: &Body, new: &Body, old: &Body) -> Option<Body> {
         (Body::Way(now), Body::Way(new), Body::Way(old)) => {
             let nodes = list(now, new, old)?;
             let is_ring = |nodes: &[u64]| nodes.first() == nodes.last();
-            let added = &BTreeSet::from_iter(new) - &BTreeSet::from_iter(old);
+            let added = &set_of(new) - &set_of(old);
             let rest = Vec::from_iter(now.iter().copied().filter(|node| !added.contains(node)));
-            let drawn =
-                BTreeSet::from_iter([&now[..], new, old, &rest].into_iter().flat_map(stretches));
+            let drawn = set_of([&now[..], new, old, &rest].into_iter().flat_map(stretches));
             // Where another mapper has ended it, another way may go on.
             let keeps_end =
                 |end: fn(&[u64]) -> Option<&u64>| end(now) == end(new) || end(now) == end(&nodes);

@@ -8,6 +8,7 @@ use super::author_blocks;
 use super::authors::{self, Entry};
 use super::rows::{Rows, has_record, push_links};
 use crate::base::model::{Element, Kind};
+use crate::base::sys::order::map_of;
 use crate::database::osmx::environment::{Reader, Writer};
 use crate::database::osmx::layout::{Change, Filler, Link, changed_links};
 use crate::database::osmx::prefetch::for_each_row;
@@ -64,7 +65,7 @@ fn change_authors(
     let nodes = changes.iter().take_while(|(new, _)| new.kind() == Kind::Node);
     let nodes: Vec<u64> = nodes.map(|(node, _)| node.id).collect();
     let mut blocks: BTreeMap<u64, Vec<Entry>> =
-        nodes.iter().map(|&node| (authors::block_of(node), Vec::new())).collect();
+        map_of(nodes.iter().map(|&node| (authors::block_of(node), Vec::new())));
     let mut keep =
         |entry: Entry| blocks.entry(authors::block_of(entry.node)).or_default().push(entry);
     author_blocks(before, &nodes, |entries| {

@@ -12,6 +12,7 @@ use anyhow::Result;
 use self::documents::Writer;
 use super::Site;
 use crate::base::model::Time;
+use crate::base::sys::order::map_of;
 use crate::review::memory::list::List;
 use crate::review::memory::{Expiry, FeedIds, Memory, feed_id};
 use crate::run::bucket::Entry;
@@ -72,12 +73,9 @@ impl Site<'_> {
             }
             memory.mark_unexpired_stale(Expiry::Edits)?;
         }
-        let checksums = self
-            .settings
-            .watches
-            .iter()
-            .map(|watch| (watch.name.clone(), watch.checksum()))
-            .collect();
+        let checksums = map_of(
+            self.settings.watches.iter().map(|watch| (watch.name.clone(), watch.checksum())),
+        );
         memory.update_state(|state| state.watch_checksums = checksums)
     }
 

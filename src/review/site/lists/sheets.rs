@@ -3,11 +3,12 @@
 //! A day's changesets are halved by the bits of their ids until each half fits. So the sheets
 //! depend only on which changesets there are, and never on the order in which they came.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 use crate::base::sys::ledger::Direction;
+use crate::base::sys::order::{map_of, set_of};
 use crate::review::memory::Memory;
 use crate::review::memory::list::List;
 use crate::review::memory::listed::{Sheet, StaleRows};
@@ -85,7 +86,7 @@ impl List {
             };
             let new =
                 Vec::from_iter(cut(&ids, self.rows_per_sheet()).into_iter().enumerate().map(sheet));
-            let names = BTreeSet::from_iter(new.iter().map(|sheet| &sheet.name));
+            let names = set_of(new.iter().map(|sheet| &sheet.name));
             changes.gone.extend(
                 old.iter().map(|sheet| sheet.name.clone()).filter(|name| !names.contains(name)),
             );
@@ -120,7 +121,7 @@ impl List {
                     .chain([newer])
                     .map(|sheet| Some(sheet?.name)),
             );
-            let old = BTreeMap::from_iter(old.into_iter().map(|sheet| (sheet.first, sheet)));
+            let old = map_of(old.into_iter().map(|sheet| (sheet.first, sheet)));
             let behind_front = sheets.len() - fitting(sheets.iter().rev(), self.rows_per_sheet());
             for (index, (sheet, names)) in sheets.iter_mut().zip(names.windows(3)).enumerate() {
                 sheet.older = names[0].clone();

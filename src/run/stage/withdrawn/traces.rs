@@ -12,6 +12,7 @@ use anyhow::Result;
 
 use crate::base::format::adiff::for_each_action;
 use crate::base::model::{Element, Kind, Location};
+use crate::base::sys::order::map_of;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Trace {
@@ -69,7 +70,7 @@ impl Withdrawn {
     }
 
     pub fn to_text(&self) -> String {
-        let mut lines = BTreeMap::from_iter(self.changesets.iter().map(|id| (*id, id.to_string())));
+        let mut lines = map_of(self.changesets.iter().map(|id| (*id, id.to_string())));
         for ((node, trace), changeset) in &self.traces {
             *lines.entry(*changeset).or_default() += &match trace {
                 Trace::Version(version) => format!(" {node}v{version}"),
