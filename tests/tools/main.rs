@@ -37,6 +37,7 @@ mod osm_aggregate;
 mod osmx_export;
 mod osmx_import_apply;
 mod osmx_packed;
+mod rooms;
 mod split_adiff_merge_adiffs;
 mod stage;
 mod stage_model;
