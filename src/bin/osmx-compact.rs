@@ -1,6 +1,7 @@
 //! A database without its free pages.
 
 use osm_adiff::cli;
+use osm_adiff::database::compact;
 use osm_adiff::run::backup;
 
 const HELP: &str = "\
@@ -25,7 +26,7 @@ fn main() -> std::process::ExitCode {
         let [database] = args.named(["DB"])?;
         match work {
             Some(work) => backup::compact_beside_runs(&database, &work),
-            None => backup::compact(&database),
+            None => compact::run(&database),
         }
     })
 }

@@ -1,7 +1,8 @@
-//! Making the database, keeping it current, and reading it.
+//! The database: making it, keeping it current, and reading it. `osmx` is the file itself.
 
 pub mod apply;
 pub mod area;
+pub mod compact;
 pub mod dump;
 pub mod export;
 pub(crate) mod extract;

@@ -1,21 +1,14 @@
-//! Gives a database's free pages back to the disk.
+//! Compacts a working folder's database.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::sys::log::note;
-use crate::base::sys::{AtPath, place};
+use crate::database::compact::report;
 use crate::database::osmx::Database;
 use crate::run::stage::{Lock, Stage};
 
-/// Rewrites the database without its free pages. A change to it meanwhile is refused, not lost.
-pub fn compact(database: &Path) -> Result<()> {
-    report(database, |database| Database::compact(database, true).map(drop))
-}
-
-/// The same, pausing the runs in `work` for the copy, and never for a reader.
+/// It pauses the runs in `work` for the copy, and never for a reader.
 pub fn compact_beside_runs(database: &Path, work: &Path) -> Result<()> {
     let stage = Stage::of_work(work)?;
     report(database, |database| {
@@ -27,13 +20,4 @@ pub fn compact_beside_runs(database: &Path, work: &Path) -> Result<()> {
             }
         }
     })
-}
-
-fn report(database: &Path, compact: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let database = &place::resolve(database)?;
-    let size = || fs::metadata(database).map(|metadata| metadata.len()).at(database);
-    let before = size()?;
-    compact(database)?;
-    note!("{}: {before} bytes became {}", database.display(), size()?);
-    Ok(())
 }

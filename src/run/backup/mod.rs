@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::compact::{compact, compact_beside_runs};
+pub use self::compact::compact_beside_runs;
 use self::label::Label;
 use self::remote::RemoteBackup;
 pub(super) use self::restore::label_of;
