@@ -78,6 +78,17 @@ fn adiffs_that_are_copied_in_get_pages_whenever_they_come() {
 }
 
 #[test]
+#[ignore = "needs rclone"]
+fn an_adiff_that_is_copied_in_gets_its_page_though_the_upload_comes_first() {
+    let sandbox = town();
+    sandbox.ok(&format!("{RUN}; mkdir -p t/bucket-data/changesets remote"));
+    let copy = |id: u32| format!("cp w/bucket-data/changesets/{id}.adiff t/bucket-data/changesets");
+    sandbox.ok(&format!("{}; make review WORK=t REVIEW=yes BUCKET=remote", copy(10)));
+    sandbox.ok(&format!("{}; make upload WORK=t; make review WORK=t", copy(12)));
+    sandbox.ok("test -e remote/changesets/12.adiff -a -e remote/review/12.html");
+}
+
+#[test]
 fn a_wider_area_takes_a_new_base_and_keeps_the_site() {
     let sandbox = town();
     sandbox.ok(&format!("{RUN} REVIEW=yes AREA=-1,-1,2,3"));
