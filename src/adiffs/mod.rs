@@ -1,4 +1,5 @@
-//! Making adiffs from change files, and reading them.
+//! Making adiffs: `augment` turns a change file into one, `split` parts that by changeset, and
+//! `merge` joins a changeset's parts.
 
 pub mod augment;
 pub mod merge;

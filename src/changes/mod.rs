@@ -1,5 +1,8 @@
 //! From a changeset's actions to its *changes*: what happened to a street or a shop, as opposed to
 //! its records. `docs/changes.md` has the rules. Time and memory grow with the changeset.
+//!
+//! `read` gives changesets, `build` sorts each into changes, and `harm` measures those. The public
+//! modules are the tools.
 
 mod build;
 pub(crate) mod clip;

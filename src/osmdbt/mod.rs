@@ -1,10 +1,8 @@
 //! The osmdbt commands, which make a replication feed from an OSM API database.
 
-#[cfg(feature = "postgres")]
-pub(crate) mod apidb;
+mod apidb;
 pub mod cli;
 mod diff;
-#[cfg(feature = "postgres")]
 pub(crate) mod format;
 mod journal;
 mod logs;

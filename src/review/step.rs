@@ -1,4 +1,4 @@
-//! Fetches the mappers' comments, and has the review write what is out of date.
+//! The review as a step of make: it fetches the mappers' comments, and writes what is out of date.
 
 use std::time::Duration;
 

@@ -1,4 +1,7 @@
-//! The working folder: setting it up, the steps of a run, and looking after it.
+//! The run: setting a working folder up, the `steps` of a minute, and looking after it.
+//!
+//! `stage` is what a folder remembers between runs, and `bucket` what it publishes. Nothing here
+//! knows the review, beyond its settings and the queue of adiffs that wait for it.
 
 pub mod backfill;
 pub mod backup;

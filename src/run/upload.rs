@@ -152,11 +152,11 @@ impl Job<'_> {
     fn delete(&self) -> Result<()> {
         let rclone = self.survey.rclone;
         let is_write_only = self.progress.denied;
-        let mut doomed = self.outbox.deletions();
+        let mut deletions = self.outbox.deletions();
         if self.survey.denies_missing_files && !is_write_only {
-            doomed = self.present(&doomed)?;
+            deletions = self.present(&deletions)?;
         }
-        match if doomed.is_empty() { Ok(()) } else { rclone.delete(&doomed)?.map(drop) } {
+        match if deletions.is_empty() { Ok(()) } else { rclone.delete(&deletions)?.map(drop) } {
             Ok(()) => self.outbox.settle_deletions()?,
             Err(Failure::Denied) if is_write_only => {}
             Err(Failure::Denied) => {

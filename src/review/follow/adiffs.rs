@@ -21,7 +21,7 @@ use crate::run::settings::Settings;
 use crate::run::stage::{Stage, Withdrawn};
 
 const CONNECTIONS: usize = 3;
-/// After so long, a round has what it has fetched reviewed.
+/// A round ends after so long, so that what it has fetched gets its pages.
 const ROUND: Duration = Duration::from_secs(8);
 /// A source that has never given an adiff is first asked for so many of the newest, since it may not reach back to the oldest.
 const NEWEST_FIRST: usize = 10;

@@ -102,7 +102,7 @@ impl<'a> Intake<'a> {
         }
     }
 
-    /// The files are published before `memory` is committed, so a kill only has them fetched again.
+    /// The files are published before `memory` is committed, so after a kill they are only fetched again.
     pub fn commit(&mut self, memory: &mut Memory, all: Vec<(Request, Reply<Taken>)>) -> Result<()> {
         for (request, reply) in all {
             self.take(memory, request, reply)?;

@@ -11,7 +11,7 @@ use crate::base::sys::ledger::Direction;
 /// What is dropped when its time has come. These numbers are stored.
 #[derive(Clone, Copy)]
 pub enum Expiry {
-    /// The changeset's place on the front page. Until then, new settings have its page written again.
+    /// The changeset's place on the front page. Until then, new settings make its page stale.
     Window = 1,
     /// The edits and the adiff, after the memory's days.
     Edits = 2,
@@ -36,7 +36,6 @@ impl Memory<'_> {
         Ok(self.keys(&expiry.table())?.into_iter().map(|(_, changeset)| changeset).collect())
     }
 
-    /// Has the files of those written again.
     pub fn mark_unexpired_stale(&mut self, expiry: Expiry) -> Result<()> {
         self.unexpired(expiry)?.into_iter().try_for_each(|changeset| self.mark_stale(changeset))
     }

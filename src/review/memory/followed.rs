@@ -134,7 +134,7 @@ impl Memory<'_> {
         Ok(self.followed(changeset)?.and_then(|followed| followed.missing_edits()))
     }
 
-    /// Has the changeset's page written again if that changes what it lacks.
+    /// The changeset becomes stale if that changes how many edits its page lacks.
     pub fn set_followed(&mut self, changeset: u32, followed: &Followed) -> Result<()> {
         if self.missing_edits(changeset)? != followed.missing_edits() {
             self.mark_stale(changeset)?;

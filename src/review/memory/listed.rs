@@ -162,7 +162,7 @@ impl Memory<'_> {
         Ok(changesets)
     }
 
-    /// Has a mapper's page written again if there is one, since it counts unlisted changesets too.
+    /// Only if there is one. It counts the mapper's unlisted changesets too.
     pub fn mark_mappers_page_stale(&mut self, uid: u32, changeset: u32) -> Result<()> {
         if self.has(&SHEETS, (List::Mapper(uid), 0))? {
             self.mark(&STALE, (List::Mapper(uid), 0, changeset))?;
@@ -170,7 +170,7 @@ impl Memory<'_> {
         Ok(())
     }
 
-    /// Has all sheets of some lists written again.
+    /// With all their sheets.
     pub fn mark_lists_stale(&mut self, is_wanted: fn(&List) -> bool) -> Result<()> {
         for key in self.keys(&LISTED)?.into_iter().filter(|(list, ..)| is_wanted(list)) {
             self.mark(&STALE, key)?;

@@ -66,7 +66,8 @@ impl Memory<'_> {
         counted.filter(|other| *other > changeset).try_for_each(|other| self.mark_stale(other))
     }
 
-    /// Has every mapper's past begin with the oldest reviewed changeset, whenever that has come.
+    /// Another's adiffs come in any order. So every mapper's past is counted from the oldest reviewed
+    /// changeset, and again when an older one comes.
     pub fn reach_back(&mut self) -> Result<()> {
         let oldest = self.first_scored()?.map(|changeset| self.record(changeset)).transpose()?;
         let Some(start) = oldest.flatten().and_then(|record| record.summary.start) else {

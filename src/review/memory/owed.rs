@@ -165,7 +165,7 @@ impl Memory<'_> {
         self.put(&DEBTS, owed, debt).map(drop)
     }
 
-    /// Puts it on the list, or has the asking start afresh.
+    /// Puts it on the list. If it is there, its attempts are forgotten.
     pub fn owe(&mut self, owed: Owed) -> Result<()> {
         self.set_debt(owed, &Debt::default())
     }

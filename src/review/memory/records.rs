@@ -161,7 +161,7 @@ impl Memory<'_> {
         self.delete(&SIZES, changeset).map(drop)
     }
 
-    /// Has a known changeset's files written again.
+    /// Its summary and page are to be written again. One without a record has neither.
     pub fn mark_stale(&mut self, changeset: u32) -> Result<()> {
         if self.has_record(changeset)? {
             self.mark(&STALE, changeset)?;

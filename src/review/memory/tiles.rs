@@ -24,7 +24,7 @@ impl Memory<'_> {
         self.keys(&WAYS.of(tile))
     }
 
-    /// Has it drawn, unless a page has asked for it before.
+    /// Marks it as stale, unless a page has asked for it before.
     pub fn request_tile(&mut self, tile: Tile) -> Result<()> {
         if !self.has(&TILES, tile)? {
             self.put(&TILES, tile, &None)?;
@@ -33,7 +33,7 @@ impl Memory<'_> {
         Ok(())
     }
 
-    /// Has it drawn again, if a page has asked for it.
+    /// Only if a page has asked for it.
     pub fn mark_tile_stale(&mut self, tile: Tile) -> Result<()> {
         if self.has(&TILES, tile)? {
             self.mark(&STALE, tile)?;

@@ -74,7 +74,7 @@ impl<'a> Bucket<'a> {
         batch.write(self.path(entry), state.to_text().as_bytes())
     }
 
-    /// Removes files here, and has the next upload remove them there.
+    /// Removes files here. The next upload removes them on the remote.
     pub fn delete(&self, lock: &MergeLock, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         let entries = Vec::from_iter(entries);
         if !entries.is_empty() && (lock.progress().uploads || lock.progress().sent.is_some()) {

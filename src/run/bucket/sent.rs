@@ -53,7 +53,7 @@ impl Bucket<'_> {
         Ok(())
     }
 
-    /// Has all that is kept wait for the next upload again, unless something newer does.
+    /// Moves all that is kept back, for the next upload. Where a newer file waits, it is dropped.
     pub fn take_back_sent(&self, _: &MergeLock) -> Result<()> {
         for done in [Done::Arrived, Done::Deleted] {
             for entry in entries_in(&self.sent_folder(done))? {

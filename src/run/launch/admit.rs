@@ -51,7 +51,7 @@ pub fn check_command(settings: &Settings, target: Target) -> Result<()> {
 pub struct Admission<'a> {
     pub settings: &'a Settings,
     pub target: Target,
-    /// What it would have the folder remember.
+    /// The settings that the folder would then remember.
     pub changes: Remembered,
     /// There is a pipeline that a wrong setting would stop.
     pub has_begun: bool,

@@ -63,7 +63,7 @@ impl ReviewQueue<'_> {
         self.path(format!("new/{changeset}")).exists()
     }
 
-    /// Has a changeset's files written again, from `adiff` unless a newer one is kept.
+    /// Queues a changeset again, with `adiff` unless a newer one is kept.
     pub fn redo(&self, _: &MergeLock, changeset: u32, adiff: &Path) -> Result<()> {
         if !self.has_begun() || self.is_new(changeset) {
             return Ok(());

@@ -240,7 +240,7 @@ impl ElementParser {
     }
 }
 
-/// Has `take` read one child after another past the XML reader, at a tenth of its cost, until it fails.
+/// Calls `take` for one child after another, until it fails. That passes the XML reader by, at a tenth of its cost.
 fn take_plain(xml: &mut Reader, mut take: impl FnMut(&mut Scanner) -> Option<()>) {
     if xml.is_self_closed() {
         return;

@@ -87,7 +87,7 @@ impl<'a> Source<'a> {
         self.is_history
     }
 
-    /// Has each item tell when its object changed before and after. For adiffs it takes a pass of its own.
+    /// Each item is to tell when its object changed before and after. For adiffs it takes a pass of its own.
     pub fn link_changes(&mut self) -> Result<()> {
         if !self.is_history {
             self.succession = Some(Succession::of(&self.inputs)?);

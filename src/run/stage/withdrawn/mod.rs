@@ -1,4 +1,4 @@
-//! The withdrawn changesets, in the file `withdrawn`.
+//! The record of what is withdrawn, with which each step hides that as it writes.
 
 mod hide;
 mod traces;
