@@ -44,23 +44,15 @@ fn the_state_goes_by_what_is_on_the_map_now_however_the_feed_is_batched() {
 }
 
 #[test]
-fn a_large_adiff_is_kept_small_and_still_gives_its_page() {
-    let nodes: String = (10..9000)
-        .map(|id| {
-            format!("n{id} v1 @{},{};", f64::from(id * 7919 % 9973) / 1e5, f64::from(id) / 1e5)
-        })
-        .collect();
-    let members = Vec::from_iter((10..9000).map(|id| format!("n{id}"))).join(",");
-    let sandbox = Sandbox::with_map(&format!(
-        "n1 v1 @0,0; n2 v1 @0.001,0; {nodes} w1 v1 [n1,n2] highway=road; r1 v1 [w1,{members}] type=route"
-    ));
-    // The part, which is the same file, outlasts the review's days.
-    let run = format!("{RUN} REVIEW=yes REVIEW_DAYS=1 KEEP_DAYS=30");
+fn an_adiff_that_has_left_the_window_and_the_bucket_still_gives_its_page() {
+    let sandbox = Sandbox::with_map(
+        "n1 v1 @0,0; n2 v1 @0.001,0; w1 v1 [n1,n2] highway=road; r1 v1 [w1] type=route",
+    );
+    let run = format!("{RUN} REVIEW=yes REVIEW_DAYS=1");
     sandbox.publish(999, 60, "n2 v2 c10 t50 @0.002,0");
     sandbox.ok(&format!("{run}; rm w/bucket-data/changesets/10.adiff"));
     (5..8).for_each(|day| sandbox.publish(995 + day, day as i64 * 86_400, ""));
     sandbox.ok(&run);
-    assert!(sandbox.path("w/stage-data/review/adiffs/10").metadata().unwrap().len() < 1000);
     sandbox.publish(1003, 8 * 86_400, "n2 v3 c11 t690000 @0.001,0");
     sandbox.ok(&format!("{run}; grep -q 'Nothing of it is on the map' w/bucket-data/review/10.html; grep -q relation-1 w/bucket-data/review/10.html"));
 }

@@ -136,7 +136,7 @@ fn the_core_tools_rest_on_the_first_four_rooms_but_for_publishing() {
     let mut beyond = Vec::new();
     for tool in CORE_TOOLS {
         let used = &uses[&vec!["bin".to_owned(), tool.to_owned()]];
-        let others = used.iter().filter(|module| !CORE_ROOMS.contains(&room(module)));
+        let others = used.iter().filter(|it| room(it) != "bin" && !CORE_ROOMS.contains(&room(it)));
         beyond.extend(others.map(|module| format!("{tool} {}", module.join("/"))));
     }
     assert_eq!(beyond, ["merge-adiffs run/merging"]);

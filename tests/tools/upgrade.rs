@@ -16,7 +16,11 @@ fn a_folder_that_cannot_refresh_itself_stops_unharmed_and_names_the_remedy() {
         sandbox.ok(&format!("tar -xzf \"$ROOT/tests/released/{release}.tar.gz\""));
         let before = (sandbox.tree("w/bucket-data"), sandbox.tree("w/stage-data/split-adiffs"));
         let outcome = sandbox.run(TO_THE_END);
-        let lines = Vec::from_iter(outcome.stderr.lines().filter(|line| !line.starts_with("make")));
+        // The second of them first calls a helper that is no longer a program.
+        let is_ours = |line: &&str| {
+            !line.starts_with("make") && !line.ends_with("stage-check: command not found")
+        };
+        let lines = Vec::from_iter(outcome.stderr.lines().filter(is_ours));
         assert!(
             outcome.code != 0 && matches!(lines[..], [line] if line.contains("run adiff-init")),
             "{lines:?}"
