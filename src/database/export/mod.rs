@@ -92,7 +92,7 @@ choice!(Form { "csv" => Form::Csv, "parquet" => Form::Parquet });
 /// This build has no Parquet writer.
 #[cfg(not(feature = "parquet"))]
 pub fn write_parquet(_database: &Path, _file: &Path, _options: &Options) -> Result<()> {
-    anyhow::bail!(crate::format::NO_PARQUET)
+    anyhow::bail!(crate::base::format::NO_PARQUET)
 }
 
 /// What to export.
