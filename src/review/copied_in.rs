@@ -1,15 +1,14 @@
 //! Finds the adiffs that someone has copied into the bucket, of which no merge has told the review.
 //!
-//! One is new if its changeset was never reviewed, or was reviewed from a file of another size.
-
-use std::time::Duration;
+//! One is new if its changeset was never reviewed, or was reviewed from a file of another size. Those
+//! that an upload is about to take are queued by that, since it cannot wait for the memory.
 
 use anyhow::Result;
 
-use super::memory::{self, Memory};
+use super::memory::Memory;
 use crate::base::model::Time;
 use crate::run::bucket::Bucket;
-use crate::run::stage::{Lock, Stage};
+use crate::run::stage::Stage;
 
 /// A bucket with more is looked through only hourly.
 const MANY_ADIFFS: usize = 20_000;
@@ -42,17 +41,4 @@ pub(super) fn queue(stage: &Stage, memory: &mut Memory) -> Result<()> {
     let lock = stage.merge_lock()?;
     let still_there = copied.into_iter().filter(|(_, path)| path.exists());
     stage.review().enqueue(&lock, still_there.map(|(changeset, path)| (changeset, Some(path))))
-}
-
-/// The same while they are still here. Neither a busy review nor a full disk may hold up an upload.
-pub fn queue_before_upload(stage: &Stage) {
-    let queue_unless_busy = || {
-        if stage.progress()?.review
-            && let Some(lock) = stage.try_lock(Lock::Memory, Duration::ZERO)?
-        {
-            queue(stage, &mut Memory::begin(&memory::open_with(stage, lock)?)?)?;
-        }
-        anyhow::Ok(())
-    };
-    let _ = queue_unless_busy();
 }

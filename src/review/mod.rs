@@ -6,7 +6,7 @@
 
 mod changeset_feed;
 mod comments;
-pub mod copied_in;
+mod copied_in;
 pub mod follow;
 pub mod hook_tags;
 pub(crate) mod memory;

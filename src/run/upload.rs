@@ -113,6 +113,8 @@ fn send(bucket: &Bucket, stage: &Stage, survey: &Survey, remote: Remote) -> Resu
     let is_recorded = lock.save().is_ok();
     let Upload::Go { site, floor } = verdict else { return Ok(()) };
     let progress = lock.progress().clone();
+    // A full disk must not hold up the upload.
+    let _ = stage.review().enqueue_copied_in(&lock, bucket.changesets()?);
     let outbox = Outbox::take(bucket, lock, |entry| site || !entry.wave().is_site())?;
     let job = Job { bucket, survey, outbox, progress: &progress };
     job.delete()?;

@@ -84,8 +84,12 @@ fn an_adiff_that_is_copied_in_gets_its_page_though_the_upload_comes_first() {
     sandbox.ok(&format!("{RUN}; mkdir -p t/bucket-data/changesets remote"));
     let copy = |id: u32| format!("cp w/bucket-data/changesets/{id}.adiff t/bucket-data/changesets");
     sandbox.ok(&format!("{}; make review WORK=t REVIEW=yes BUCKET=remote", copy(10)));
-    sandbox.ok(&format!("{}; make upload WORK=t; make review WORK=t", copy(12)));
+    // Neither does a review that is busy lose it.
+    let upload = "flock t/stage-data/memory.lock make -f \"$ROOT/Makefile\" upload WORK=t";
+    sandbox.ok(&format!("{}; {upload}; make review WORK=t", copy(12)));
     sandbox.ok("test -e remote/changesets/12.adiff -a -e remote/review/12.html");
+    // The same bytes again, as after a restore, are no news.
+    sandbox.ok(&format!("{}; {upload}; test ! -e t/stage-data/review/new/12", copy(12)));
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use osm_adiff::cli::Args;
-use osm_adiff::review::copied_in;
 use osm_adiff::run::settings::Settings;
 use osm_adiff::run::upload;
 use osm_adiff::{upgrade, withdrawal};
@@ -22,6 +21,5 @@ pub fn run(mut args: Args) -> Result<()> {
     let wait = args.flag("--wait");
     let [work] = args.named(["WORK"])?;
     let settings = Settings::of(&work, upgrade::inherit)?;
-    copied_in::queue_before_upload(&settings.stage()?);
     upload::run(&settings, is_caught_up, wait, withdrawal::purge_if_due)
 }

@@ -5,12 +5,14 @@
 //! nor a merge in between can lose it. An empty file says that the changeset is no longer published.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::parts::numbered_entries;
 use super::{Lock, MergeLock, Stage};
+use crate::base::sys::input::have_same_content;
 use crate::base::sys::{AtPath, if_present, publish};
 
 /// The newest first.
@@ -57,6 +59,20 @@ impl ReviewQueue<'_> {
         merged: impl Iterator<Item = (u32, Option<PathBuf>)>,
     ) -> Result<()> {
         if lock.progress().review { self.link(merged) } else { Ok(()) }
+    }
+
+    /// Queues those of the bucket's `adiffs` that someone has copied in, before an upload takes them.
+    /// A merged one has a second link here, or after a restore at least a copy.
+    pub fn enqueue_copied_in(&self, lock: &MergeLock, adiffs: Vec<(u32, PathBuf)>) -> Result<()> {
+        let is_copied_in = |(changeset, path): &(u32, PathBuf)| {
+            let is_copy = |kept: PathBuf| have_same_content(&kept, path).unwrap_or(false);
+            path.metadata().is_ok_and(|file| file.nlink() == 1 && file.len() > 0)
+                && !self.adiff(*changeset).is_some_and(is_copy)
+        };
+        self.enqueue(
+            lock,
+            adiffs.into_iter().filter(is_copied_in).map(|(id, path)| (id, Some(path))),
+        )
     }
 
     pub fn is_new(&self, changeset: u32) -> bool {
