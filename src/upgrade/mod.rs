@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-pub use self::memory::memory;
+pub(crate) use self::memory::memory;
 pub use self::settings::inherit;
 pub use self::stage::stage;
 use crate::review::memory::{Memory, change, open_with};
@@ -27,8 +27,11 @@ pub fn following(settings: &Settings) -> Result<()> {
     change(&stage, |memory| following::owe_adiffs(memory, has_withdrawals))
 }
 
-/// Comes before a review.
+/// Comes before a review, and before a hook, which gets its comments.
 pub fn review(settings: &Settings) -> Result<()> {
+    if !settings.review.is_on() {
+        return Ok(());
+    }
     let stage = settings.stage()?;
     memory(&stage)?;
     // The rest can as well be done by a later review, so it waits for none that is busy.

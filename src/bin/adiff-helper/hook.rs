@@ -16,7 +16,7 @@ Run HOOK for each per-file adiff that it has not yet succeeded on.
 pub fn run(args: Args) -> Result<()> {
     let [work] = args.named(["WORK"])?;
     let settings = Settings::of(&work, upgrade::inherit)?;
-    upgrade::memory(&settings.stage()?)?;
+    upgrade::review(&settings)?;
     let mut tags = HookTags::new(&settings);
     steps::hook(&settings, &mut |adiff| tags.of(adiff))
 }
