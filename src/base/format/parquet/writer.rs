@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use parquet::basic::{Compression, Encoding, GzipLevel, Type as Physical};
+use parquet::basic::{Compression, Encoding, Type as Physical, ZstdLevel};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;
 use parquet::file::metadata::KeyValue;
@@ -139,9 +139,6 @@ fn key_column(name: &str, key_type: KeyType) -> Result<Type> {
     Ok(column.with_logical_type(model.get_basic_info().logical_type_ref().cloned()).build()?)
 }
 
-/// The first level gives files an eighth larger, and the third only takes longer.
-const GZIP_LEVEL: u32 = 2;
-
 fn properties(columns: &SchemaDescriptor) -> Result<WriterProperties> {
     let covering = ["xmin", "ymin", "xmax", "ymax"].map(|side| (side, json!(["bbox", side])));
     // Without a `crs`, positions are longitude and latitude in WGS 84.
@@ -152,7 +149,9 @@ fn properties(columns: &SchemaDescriptor) -> Result<WriterProperties> {
         "covering": {"bbox": serde_json::Value::from_iter(covering)},
     }}});
     let mut properties = WriterProperties::builder()
-        .set_compression(Compression::GZIP(GzipLevel::try_new(GZIP_LEVEL)?))
+        // Gzip looks back only 32 kB, and so misses what the versions of a large geometry share.
+        // It makes a history nearly three times as large.
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?))
         // An index of pages would wait in memory until the footer.
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
