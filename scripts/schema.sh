@@ -7,4 +7,4 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 capnp compile "-orust:$scratch" --src-prefix="$source" "$source/records.capnp"
 # The generator assumes that its code is a module at the crate's root.
-sed 's/crate::records_capnp/crate::store::osmx::express::records::schema/g' "$scratch/records_capnp.rs"
+sed 's/crate::records_capnp/crate::database::osmx::express::records::schema/g' "$scratch/records_capnp.rs"
