@@ -76,7 +76,7 @@ take_file() {
     [[ -s $osc ]] || { missed+="$sequence $timestamp"$'\n' && return; }
   fi
   pass_missed || return
-  if ((sequence > published)); then stage_file; else osmx-apply -- "$DB" "$osc" "$sequence" "$timestamp"; fi
+  if ((sequence > published)); then stage_file; else osmx-apply --any-time -- "$DB" "$osc" "$sequence" "$timestamp"; fi
 }
 
 # Until stage-commit, doing this again writes the same bytes again.
@@ -100,5 +100,5 @@ pass_missed() {
   local files=${missed%?}
   missed=''
   [[ -n $files ]] || return 0
-  adiff-helper stage-commit --empty -- "$WORK" <<<"$files" && osmx-apply --empty -- "$DB" <<<"$files"
+  adiff-helper stage-commit --empty -- "$WORK" <<<"$files" && osmx-apply --any-time --empty -- "$DB" <<<"$files"
 }

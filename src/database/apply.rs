@@ -2,27 +2,32 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::known::{self, StoredElements};
 use super::osmx::{Database, Snapshot};
 use crate::base::format::osm_xml::read_change;
-use crate::base::format::state::State;
-use crate::base::model::{Element, Time};
+pub use crate::base::format::state::State;
+use crate::base::model::Element;
 use crate::base::sys::log::note;
 
+/// A dump overlaps the files of the hours before it, so a feed's time may step back this far.
+const STEP_BACK_SECONDS: i64 = 86_400;
+
+/// Which change file a database accepts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Accept {
+    /// Its next, if the timestamp fits its own.
+    Next,
+    /// Its next. A run has checked the feed, which one wrong timestamp must not stop.
+    NextAtAnyTime,
+    /// Any. The file's last word on each element is stored, whatever its version.
+    Any,
+}
+
 /// Applies `change` and records its sequence and timestamp, all or nothing.
-///
-/// With `force`, any sequence is accepted and the file's last word on each element is stored,
-/// whatever its version.
-pub fn run(
-    database: &Path,
-    change: &Path,
-    sequence: u64,
-    timestamp: Time,
-    force: bool,
-) -> Result<()> {
-    run_after(database, change, State { sequence, timestamp }, force, || Ok(()))
+pub fn run(database: &Path, change: &Path, state: State, accept: Accept) -> Result<()> {
+    run_after(database, change, state, accept, || Ok(()))
 }
 
 /// The same, but it commits only once `first` has ended well. All else is done by then.
@@ -30,10 +35,11 @@ pub(crate) fn run_after(
     database: &Path,
     change: &Path,
     state: State,
-    force: bool,
+    accept: Accept,
     first: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let sequence = state.sequence;
+    let force = accept == Accept::Any;
     let opened = Database::open_to_write(database)?;
     let mut versions = read_change(change)?;
     let update = opened.update()?;
@@ -41,6 +47,7 @@ pub(crate) fn run_after(
         versions.sort_by_key(Element::key);
     } else {
         ensure_next(update.before(), sequence, ", or use --force")?;
+        ensure_time_fits(update.before(), state, accept)?;
         known::sort_versions(&mut versions);
     }
     let mut stored = StoredElements::default();
@@ -71,12 +78,13 @@ pub(crate) fn run_after(
 }
 
 /// Moves the database past the files without edits that `list` names, in one transaction.
-pub fn run_empty(database: &Path, list: &Path) -> Result<()> {
+pub fn run_empty(database: &Path, list: &Path, accept: Accept) -> Result<()> {
     let states = State::read_run(list)?;
     let Some((first, last)) = states.first().zip(states.last()) else { return Ok(()) };
     let opened = Database::open_to_write(database)?;
     let update = opened.update()?;
     ensure_next(update.before(), first.sequence, "")?;
+    ensure_time_fits(update.before(), *last, accept)?;
     update.store(&[], |_| None, *last, 0)?.commit()?;
     states.into_iter().for_each(|state| report(state, 0, 0, 0));
     Ok(())
@@ -91,6 +99,24 @@ fn ensure_next(before: &Snapshot, sequence: u64, other_remedy: &str) -> Result<(
         ),
         _ => Ok(()),
     }
+}
+
+/// A database's time tells where to go on in another feed, and whether a revert can trust it.
+fn ensure_time_fits(before: &Snapshot, state: State, accept: Accept) -> Result<()> {
+    let timestamp = state.timestamp;
+    if timestamp.is_in_future() {
+        note!("warning: {timestamp} is in the future; check it, and this machine's clock");
+    }
+    let stored = before.timestamp()?.filter(|stored| !stored.is_in_future());
+    let Some(stored) = stored.filter(|_| accept == Accept::Next) else { return Ok(()) };
+    ensure!(
+        timestamp >= stored.plus(-STEP_BACK_SECONDS),
+        "{}: is from {stored}, and {timestamp} is over a day before that; give the timestamp of \
+         the feed's state file for sequence {}, or add --any-time if it is right",
+        before.path().display(),
+        state.sequence
+    );
+    Ok(())
 }
 
 fn report(State { sequence, timestamp }: State, applied: usize, skipped: usize, jumps: u64) {

@@ -182,7 +182,7 @@ fn merged_adiffs_are_right_wherever_the_feed_is_cut_and_updates_equal_an_import(
             sandbox.write("osc", osm::change(&file));
             sandbox.ok(&format!(
                 "augment db osc --by changeset --context {context} | split-adiff --gzip --stage {sequence} stage-data
-                 osmx-apply db osc {sequence} 2024"
+                 osmx-apply db osc {sequence} 2024-05-02"
             ));
         }
         sandbox.ok("command make -f \"$ROOT/merge.mk\"");

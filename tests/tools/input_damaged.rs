@@ -31,7 +31,7 @@ fn damaged_change_files_leave_the_database_as_it_was() {
     for (bytes, words) in cases {
         sandbox.write("osc", bytes);
         sandbox.refuses("augment db osc", 1, words);
-        sandbox.refuses("osmx-apply db osc 999 2024", 1, words);
+        sandbox.refuses("osmx-apply db osc 999 2024-05-02", 1, words);
     }
     assert!(before == std::fs::read(sandbox.path("db")).unwrap());
 }
@@ -95,7 +95,7 @@ fn an_odd_value_costs_that_value_and_a_warning_in_every_tool() {
         );
         for line in [
             "augment db osc",
-            "osmx-apply db osc 999 2024; osmx-export db csv --untagged",
+            "osmx-apply db osc 999 2024-05-02; osmx-export db csv --untagged",
             "osmx-import osm new",
             "osh-replay osm cut --from 2030; osmx-import cut/base.osm.pbf cut/db",
             "osm-aggregate osm --reduce sum:length",
@@ -132,7 +132,8 @@ fn text_survives_the_database_split_and_merge() {
         change(&NODE.replace("v=\"b\"/>", &format!("v=\"{text}\"/><tag k=\"a\" v=\"again\"/>"))),
     );
     sandbox.osc("next", "-n1 v3 c6");
-    sandbox.ok("osmx-apply db osc 999 2024; augment db next --by changeset | split-adiff out");
+    sandbox
+        .ok("osmx-apply db osc 999 2024-05-02; augment db next --by changeset | split-adiff out");
     assert_eq!(
         sandbox.actions("merge-adiffs out/6.adiff")[0],
         "delete n1: v2@2,1.5 a=a\nb\tc\r<&\"'😀 a=again -> v3 gone"

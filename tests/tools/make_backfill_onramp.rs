@@ -10,11 +10,11 @@ fn an_adiff_steps_forwards_and_backwards() {
     let content = |db: &str| {
         sandbox.ok(&format!("osmx-export {db} {db}.csv --untagged --overwrite; cat {db}.csv/*; osmx-query {db} | head -9"))
     };
-    sandbox.ok("cp db direct; osmx-apply direct osc 999 2024");
+    sandbox.ok("cp db direct; osmx-apply direct osc 999 2024-05-02");
     let base = content("db");
     for by in ["version", "changeset", "file"] {
         sandbox.ok(&format!(
-            "augment db osc --by {by} > adiff; adiff-to-osc adiff | osmx-apply db 999 2024"
+            "augment db osc --by {by} > adiff; adiff-to-osc adiff | osmx-apply db 999 2024-05-02"
         ));
         assert_eq!(content("db"), content("direct"), "{by}");
         sandbox.ok("adiff-to-osc --reverse adiff | osmx-apply --force db 998 2024");
@@ -45,7 +45,7 @@ fn onramp_ids_follow_the_minutes_and_are_never_given_twice() {
 fn node_metadata_follows_updates() {
     let sandbox = Sandbox::with_map("n1 v1 c5 t1 @0,0; n2 v1 c6 t2 @0,0; n70 v1 c6 t2 @0,0");
     sandbox.osc("osc", "n1 v2 c7 t3 @1,1; -n70 v2 c7");
-    sandbox.ok("osmx-import base.osm full --node-metadata; osmx-apply full osc 999 2024");
+    sandbox.ok("osmx-import base.osm full --node-metadata; osmx-apply full osc 999 2024-05-02");
     let nodes = sandbox.ok(
         "osmx-query full node 1; osmx-query full node 2; osmx-query full; osmx-query db node 2",
     );

@@ -22,7 +22,7 @@ fn unsorted_and_history_input_name_their_remedy_and_leave_no_file() {
 fn only_the_next_sequence_is_applied_unless_forced() {
     let sandbox = town();
     sandbox.osc("old", "n1 v1 @7,7");
-    sandbox.refuses("osmx-apply db old 1000 2024", 1, "at sequence 998");
+    sandbox.refuses("osmx-apply db old 1000 2024-05-02", 1, "at sequence 998");
     sandbox.ok("osmx-apply db old 999 2024-05-02");
     assert!(sandbox.ok("osmx-query db node 1").contains("lat=\"0\""));
     sandbox.ok("osmx-apply --force db 5 2024-05-03 < old");
@@ -64,12 +64,12 @@ fn what_is_no_whole_database_is_refused() {
     sandbox.ok("touch empty; head -c 12288 db > cut");
     sandbox.refuses("osmx-query base.osm", 1, "not an OSMExpress database");
     sandbox.refuses(
-        "osmx-apply empty feed/000/000/999.osc.gz 999 2024",
+        "osmx-apply empty feed/000/000/999.osc.gz 999 2024-05-02",
         1,
         "not an OSMExpress database",
     );
     sandbox.refuses(
-        "osmx-apply absent feed/000/000/999.osc.gz 999 2024",
+        "osmx-apply absent feed/000/000/999.osc.gz 999 2024-05-02",
         1,
         "absent: No such file",
     );
@@ -86,4 +86,21 @@ fn killed_readers_do_not_use_up_the_slots() {
                   for i in $(seq 140); do rm fifo; mkfifo fifo; hang; kill -9 $!; wait $! || :; done 2> /dev/null
                   osmx-query db seqnum; kill $first";
     assert_eq!(sandbox.ok(&format!("timeout 60 bash -ec '{script}'")), "998\n");
+}
+
+#[test]
+fn a_timestamp_long_before_the_databases_is_refused() {
+    let sandbox = Sandbox::with_map("n1 v1 @0,0");
+    sandbox.osc("edit", "n1 v2 @1,1");
+    sandbox.refuses("osmx-apply db edit 999 2009-05-01", 1, "over a day before");
+    sandbox.refuses(
+        "echo 999 2009-05-01T00:00:00Z | osmx-apply db --empty",
+        1,
+        "over a day before",
+    );
+    // The files that overlap a dump are a few hours older than it.
+    sandbox
+        .ok("osmx-apply db edit 999 2024-04-30T21:00:00Z; osmx-apply db edit 1000 2009 --any-time");
+    assert!(sandbox.run("osmx-apply db edit 1001 2099").stderr.contains("in the future"));
+    sandbox.ok("osmx-apply db edit 1002 2024-05-02");
 }

@@ -124,7 +124,7 @@ fn an_empty_database_takes_edits() {
     sandbox.write("base", osm::snapshot(&[]));
     sandbox.osc("osc", "n9223372036854775807 v1 @1,2; w1 v1 [n9223372036854775807]");
     sandbox.osc("next", "n9223372036854775807 v2 @3,4");
-    sandbox.ok("osmx-import base db --packed; osmx-apply db osc 999 2024");
+    sandbox.ok("osmx-import base db --packed; osmx-apply db osc 999 2024-05-02");
     assert_eq!(
         sandbox.actions("augment db next")[1],
         "modify w1: v1 n9223372036854775807@1,2 -> v1 n9223372036854775807@3,4"

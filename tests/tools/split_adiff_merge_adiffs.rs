@@ -70,7 +70,7 @@ fn a_second_deletion_replaces_the_tombstone_of_an_earlier_part() {
     let sandbox = town();
     sandbox.osc("999", "-n3 v2 c1 t1");
     sandbox.osc("1000", "n3 v3 c1 t2 @1,1; -n3 v4 c1 t3");
-    sandbox.ok("for n in 999 1000; do augment db $n --by changeset | split-adiff p$n; osmx-apply db $n $n 2024; done");
+    sandbox.ok("for n in 999 1000; do augment db $n --by changeset | split-adiff p$n; osmx-apply db $n $n 2024-05-02; done");
     assert!(sandbox.actions("cat p1000/1.adiff").is_empty());
     assert_eq!(
         sandbox.actions("merge-adiffs p999/* p1000/*"),

@@ -18,7 +18,7 @@ use crate::base::sys::input::Input;
 use crate::base::sys::output::Output;
 use crate::base::sys::publish::{self, Batch};
 use crate::changes::clip::clip;
-use crate::database::apply;
+use crate::database::apply::{self, Accept};
 use crate::run::backfill;
 use crate::run::bucket::{Bucket, Entry};
 use crate::run::settings::Settings;
@@ -41,7 +41,7 @@ pub fn commit(settings: &Settings, list: &Path, change: &Path) -> Result<()> {
     std::thread::scope(|scope| {
         let staging = scope.spawn(|| take_adiffs(settings, state));
         let staged = || staging.join().unwrap_or_else(|panic| resume_unwind(panic));
-        apply::run_after(&settings.database, change, state, false, staged)
+        apply::run_after(&settings.database, change, state, Accept::NextAtAnyTime, staged)
     })
 }
 
