@@ -248,15 +248,23 @@ impl Feed {
     /// Servers drop their oldest files, so a gap is taken for that when the one before is gone too.
     fn missing(&self, sequence: u64, name: &str) -> anyhow::Error {
         let place = self.transport.locate(name);
+        let (folder, option) = match &self.mended {
+            Some(folder) => (folder.display().to_string(), ""),
+            None => ("DIR".into(), ", and give --mended DIR"),
+        };
+        let mend = format!(
+            "get its two files from a mirror, put them at {folder}/{sequence}.osc.gz and \
+             {folder}/{sequence}.state.txt{option}"
+        );
         if matches!(self.state_if_kept(sequence.saturating_sub(1)), Ok(None)) {
             anyhow!(
-                "{place}: not found: the feed no longer keeps sequence {sequence}; \
-                 import a newer snapshot"
+                "{place}: not found: the feed no longer keeps sequence {sequence}; remove the \
+                 database and import a newer snapshot, or {mend}"
             )
         } else {
             anyhow!(
                 "{place}: not found, though the feed announced sequence {sequence}; try again \
-                 later, and if the feed no longer keeps it, import a newer snapshot"
+                 later, and if it stays so, {mend}"
             )
         }
     }
