@@ -1,7 +1,7 @@
 //! An operator's bad days: no fragment is published, and nothing stays stuck.
 
 use crate::support::summary::heads;
-use crate::support::{RUN, Sandbox, gzip, osm, town};
+use crate::support::{LAYOUTS, RUN, Sandbox, gzip, osm, town};
 
 const DAY: i64 = 86_400;
 const YEAR: i64 = 365 * DAY;
@@ -47,7 +47,7 @@ fn changesets_that_are_open_where_coverage_begins_are_left_out() {
             .run(&format!("{RUN} IMPORT_FLAGS='--sequence 1002 --timestamp {}'", osm::time(240)))
             .stderr;
         assert_eq!(log.contains("1002 to 1002 get no adiffs"), used_folder, "{log}");
-        assert_eq!(log.contains("the feed no longer has sequence 998"), !used_folder, "{log}");
+        assert_eq!(log.contains("cannot be told from a new one"), !used_folder, "{log}");
         // The used folder has all of changeset 11, and the gap has none of it.
         assert_eq!(
             sandbox.read("w/bucket-data/index/1003.txt"),
@@ -158,6 +158,28 @@ fn edits_of_a_derived_diff_that_name_another_changeset_are_only_in_the_per_file_
         heads(sandbox.actions("zcat < w/bucket-data/replication/minute/1002.adiff"))[..2],
         ["delete n1", "create n7"]
     );
+}
+
+#[test]
+fn the_snapshot_tells_what_is_open_where_the_feed_has_no_earlier_files() {
+    for layout in LAYOUTS {
+        let sandbox = Sandbox::with_map("n1 v1 c9 t-20000 @0,0; n2 v1 c10 t-5 @1,0");
+        sandbox.publish(999, 60, "n1 v2 c10 t50 @0,1; n3 v1 c11 t50 @3,3");
+        let log = sandbox.run(&format!("{RUN} IMPORT_FLAGS={layout}")).stderr;
+        assert!(log.contains("changeset 10 is left out") && !log.contains("warning"), "{log}");
+        assert_eq!(sandbox.names("w/bucket-data/changesets"), ["11.adiff"]);
+    }
+}
+
+#[test]
+fn a_missing_sequence_stops_the_feed_until_its_files_are_supplied() {
+    let sandbox = town();
+    sandbox.ok("mkdir mirror; mv feed/000/001/000.* mirror");
+    sandbox.refuses("osc-fetch feed 1000", 1, "DIR/1000.state.txt, and give --mended DIR");
+    sandbox.fails(RUN, "w/mended/1000.osc.gz and ");
+    sandbox.ok("mkdir -p w/mended; for kind in osc.gz state.txt; do cp mirror/000.$kind w/mended/1000.$kind; done");
+    sandbox.ok(&format!("osc-fetch feed 1000 --mended w/mended | gzip -t; {RUN}"));
+    assert_eq!(sandbox.published(10)[0], "modify n1: v1@0,0 -> v3@0,2");
 }
 
 #[test]

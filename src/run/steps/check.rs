@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use super::authors;
 use super::fit::{Fit, Header, examine};
-use super::lookback::Lookback;
+use super::lookback::{Lookback, Open};
 use crate::base::format::state::State;
 use crate::base::sys::log::note;
 use crate::base::sys::output::print;
@@ -38,12 +38,14 @@ pub fn check(settings: &Settings) -> Result<()> {
         authors::list_for_review(&stage, database)?;
     }
     take_settings(&stage, &bucket, settings, newest)?;
+    let lookback = |staged, covered, dumped| {
+        let database = (settings.mode == Mode::Live).then_some(database);
+        Lookback { feed: &feed, database, newest, staged, covered, dumped }
+    };
     if let Some(covered) =
         position.filter(|_| narrowing.as_ref().is_some_and(|narrowing| narrowing.is_wider))
     {
-        let (open, _) =
-            Lookback { feed: &feed, newest, staged: None, covered, dumped: None }.changesets()?;
-        stage.give_up(&open, &BTreeSet::new())?;
+        stage.give_up(&lookback(None, covered, None).changesets()?.all, &BTreeSet::new())?;
     }
     narrowing.map_or(Ok(()), |narrowing| narrowing.record(&stage, database))?;
     // A dump's header must name the feed that its sequence belongs to, or none.
@@ -61,7 +63,7 @@ pub fn check(settings: &Settings) -> Result<()> {
     let plan = stage.progress()?.decide(Some(covered.sequence), Remote::NotAsked);
     let staged = position.map(|position| position.sequence);
     if plan.gap {
-        begin_after(&stage, Lookback { feed: &feed, newest, staged, covered, dumped })?;
+        begin_after(&stage, lookback(staged, covered, dumped))?;
     } else if let Some(staged) = staged.filter(|&staged| staged > applied) {
         note!(
             "the database is at sequence {applied}: up to {staged}, files are applied and not published again"
@@ -144,8 +146,8 @@ fn begin_after(stage: &Stage, lookback: Lookback) -> Result<()> {
             covered.sequence
         );
     }
-    let (mut open, saw_whole_gap) = lookback.changesets()?;
-    let lacking = if lookback.staged.is_some() { open.clone() } else { BTreeSet::new() };
+    let Open { all: mut open, in_feed, saw_whole_gap } = lookback.changesets()?;
+    let lacking = if lookback.staged.is_some() { in_feed } else { BTreeSet::new() };
     if lookback.staged.is_some() && !saw_whole_gap {
         open.extend(stage.changesets()?);
     }

@@ -1,15 +1,19 @@
 //! Finds the changesets that may be open where the stage begins.
 //!
 //! A changeset closes after an idle hour, so the files of the hours before name all of them.
-//! Reading too many does no harm: the stage lacks their edits too.
+//! Reading too many does no harm: the stage lacks their edits too. Where the feed no longer has
+//! those files, the database tells whose edits are that recent.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
 use crate::base::format::state::State;
-use crate::base::model::Time;
+use crate::base::model::{Kind, Time};
 use crate::base::sys::log::note;
+use crate::base::sys::parallel::{batches, map_in_order_with, workers};
+use crate::database::osmx::{Database, Snapshot};
 use crate::feed::Feed;
 
 /// The idle hour, and two more for uploads that commit late.
@@ -19,6 +23,8 @@ const MAX_FILES: usize = 2000;
 
 pub struct Lookback<'a> {
     pub feed: &'a Feed,
+    /// None in a backfill, which has a list of the changesets that begin in its range.
+    pub database: Option<&'a Path>,
     pub newest: State,
     /// The last file that the stage has.
     pub staged: Option<u64>,
@@ -28,9 +34,17 @@ pub struct Lookback<'a> {
     pub dumped: Option<Time>,
 }
 
+/// The changesets that may be open.
+pub struct Open {
+    pub all: BTreeSet<u32>,
+    /// Those with an edit in a file after `staged`.
+    pub in_feed: BTreeSet<u32>,
+    /// Every file since `staged` was read for them.
+    pub saw_whole_gap: bool,
+}
+
 impl Lookback<'_> {
-    /// The changesets, and whether every file since `staged` was read for them.
-    pub fn changesets(&self) -> Result<(BTreeSet<u32>, bool)> {
+    pub fn changesets(&self) -> Result<Open> {
         let feed = self.feed;
         let last = self.covered.sequence;
         let mut found = BTreeSet::new();
@@ -40,22 +54,19 @@ impl Lookback<'_> {
         // Any one timestamp may be wrong, so the start takes the lower of two, and the end needs two.
         let mut times = Vec::new();
         let mut whole_gap = true;
+        // A feed's first file may follow edits that no file has.
+        let mut lacks_files = self.staged.is_none();
         for sequence in (self.staged.map_or(1, |staged| staged + 1)..=last).rev() {
             times.extend(feed.state_if_kept(sequence)?.map(|state| state.timestamp));
             let start = times.iter().take(2).min().map(|time| time.plus(-i64::from(OPEN_SECONDS)));
             let is_early = |time: &Time| Some(*time) < start;
             let far_enough = times.iter().rev().take(2).filter(|time| is_early(time)).count() == 2;
             if far_enough || (last - sequence) as usize >= MAX_FILES {
-                whole_gap = false;
+                (whole_gap, lacks_files) = (false, false);
                 break;
             }
             let Some(changesets) = feed.changesets_if_kept(sequence, None)? else {
-                if !times.last().is_some_and(is_early) && sequence > 1 {
-                    note!(
-                        "warning: the feed no longer has sequence {sequence}, so a changeset that \
-                         was open at sequence {last} may be published without its first edits"
-                    );
-                }
+                lacks_files = !times.last().is_some_and(is_early);
                 whole_gap = false;
                 break;
             };
@@ -63,10 +74,45 @@ impl Lookback<'_> {
             let is_anonymous = changesets.iter().eq([&0]);
             found.extend(changesets);
             if is_anonymous && self.staged.is_none() {
+                lacks_files = false;
                 break;
             }
         }
         found.remove(&0);
-        Ok((found, whole_gap))
+        let mut all = found.clone();
+        if let Some(database) = self.database.filter(|_| lacks_files) {
+            all.extend(recent_changesets(database)?);
+        }
+        if all.remove(&0) {
+            note!(
+                "warning: the feed lacks the hours before sequence {}, and the snapshot does not \
+                 name their changesets, so one that goes on cannot be told from a new one",
+                last + 1
+            );
+        }
+        Ok(Open { all, in_feed: found, saw_whole_gap: whole_gap })
     }
+}
+
+/// Those of the versions from the database's last hours; 0 for those unnamed. It reads all elements.
+fn recent_changesets(database: &Path) -> Result<BTreeSet<u32>> {
+    let database = Database::open(database)?;
+    let snapshot = database.snapshot()?;
+    let mut recent = BTreeSet::new();
+    let Some(since) = snapshot.timestamp()?.map(|time| time.plus(-i64::from(OPEN_SECONDS))) else {
+        return Ok(recent);
+    };
+    for kind in Kind::ALL {
+        let read = |snapshot: &mut Snapshot, ids: Vec<u64>| {
+            let authors = snapshot.elements(kind, &ids)?.into_iter().map(|element| element.author);
+            let authors = authors.filter(|author| author.timestamp >= since);
+            Ok(Vec::from_iter(authors.map(|author| author.changeset)))
+        };
+        let ids = batches(snapshot.ids(kind, true)?.1, 4096);
+        map_in_order_with(database.snapshots(workers())?, ids, read, |changesets| {
+            recent.extend(changesets);
+            Ok(())
+        })?;
+    }
+    Ok(recent)
 }
