@@ -58,6 +58,7 @@ impl Gathering {
     /// Takes all of a changeset that has been gathered before.
     pub fn add_all(&mut self, changeset: Changeset) {
         self.changeset.map_site = changeset.map_site;
+        self.changeset.is_excerpt |= changeset.is_excerpt;
         for (action, author) in changeset.actions.into_iter().zip(changeset.authors) {
             self.count(&action, &author);
             self.merge(action, author);

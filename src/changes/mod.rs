@@ -66,6 +66,8 @@ pub struct Changeset {
     pub comment: Option<String>,
     /// The changeset that its file is named after.
     pub file: Option<u32>,
+    /// A filter has dropped some of its edits, and so may have cut a change in two.
+    pub is_excerpt: bool,
 }
 
 impl Changeset {

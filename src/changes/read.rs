@@ -101,7 +101,7 @@ impl Changesets {
         while ready.len() == 0 && !*has_ended {
             let action = reader.next_action()?;
             if action.as_ref().is_none_or(|action| groups.is_ended_by(action, reader)) {
-                *ready = groups.end().into_iter();
+                *ready = groups.end(reader).into_iter();
             }
             *has_ended = action.map(|action| groups.add(action, reader)).is_none();
         }
@@ -146,10 +146,11 @@ impl Groups {
     }
 
     /// Takes out the current group.
-    pub fn end(&mut self) -> Vec<Changeset> {
+    pub fn end(&mut self, reader: &Reader) -> Vec<Changeset> {
         let finish = |gathering: Gathering| {
             let owner = self.owner.unwrap_or_else(|| gathering.owner(self.file));
-            Changeset { file: self.file, ..gathering.finish(owner) }
+            let is_excerpt = reader.is_excerpt(owner);
+            Changeset { file: self.file, is_excerpt, ..gathering.finish(owner) }
         };
         let all = std::mem::take(&mut self.changesets).into_values().map(finish);
         all.filter(|changeset| !changeset.actions.is_empty()).collect()

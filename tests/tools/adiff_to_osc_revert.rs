@@ -133,3 +133,27 @@ fn josm_gets_a_ways_nodes_and_a_large_revert_comes_in_whole_pieces() {
             .contains("undone already, so there is nothing to upload")
     );
 }
+
+#[test]
+fn half_of_a_split_that_a_filter_has_cut_is_left_alone() {
+    let sandbox = Sandbox::with_map(MAP);
+    let split = "w1 v2 c10 t50 [n1,n2] name=A; w3 v1 c10 t50 [n2,n3] name=A";
+    sandbox.publish(999, 60, &format!("n5 v2 c10 t50 @5,5 name=Pub; {split}"));
+    sandbox.ok(RUN);
+    let revert = |tests: &str| {
+        format!("adiff-filter w/bucket-data/changesets {tests} | adiff-to-osc --revert w/db.osmx")
+    };
+    for tests in [
+        "--filter id:way/3",
+        "--filter id:way/1",
+        "--filter id:way/1 | adiff-filter",
+        "--filter id:way/1 | adiff-filter --whole",
+    ] {
+        sandbox.fails(&revert(tests), "give adiff-filter --whole");
+    }
+    for tests in ["--filter id:way/3 --whole", "--user u10 --direct"] {
+        let undone = sandbox.ok(&revert(tests));
+        assert!(undone.contains("<delete>") && undone.contains("<nd ref=\"3\"/>"), "{tests}");
+    }
+    assert!(sandbox.ok(&revert("--filter id:node/5")).contains("Inn"));
+}

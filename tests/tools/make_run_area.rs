@@ -65,7 +65,9 @@ fn each_test_of_the_filter_picks_its_actions_and_leaves_their_bytes() {
         format!("<osm>{odd}<action type='create'><node id='2' lat='9' lon='9'/></action></osm>"),
     );
     assert!(
-        sandbox.ok("adiff-filter odd --bbox 0,0,2,2").ends_with(&format!(">\n{odd}\n</osm>\n"))
+        sandbox
+            .ok("adiff-filter odd --bbox 0,0,2,2")
+            .ends_with(&format!(">\n{odd}\n  <?excerpt changeset=\"0\"?>\n</osm>\n"))
     );
     sandbox.ok("augment db osc --by changeset | adiff-filter --user u6 | split-adiff out");
     assert_eq!(sandbox.names("out"), ["6.adiff"]);

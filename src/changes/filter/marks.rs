@@ -12,6 +12,8 @@ use crate::changes::copier::{Aside, Copier};
 pub enum Piece {
     Aside(Aside),
     Kept(Box<Kept>),
+    /// This changeset has become an excerpt.
+    Excerpt(u32, Meta),
     /// The end of an input, with the changesets whose edits cancel out, if those are to be named.
     End(Meta, Vec<u32>),
 }
@@ -57,6 +59,10 @@ impl Marked {
         match piece {
             Piece::Aside(aside) => self.copier.take(aside),
             Piece::Kept(kept) => self.write(*kept),
+            Piece::Excerpt(changeset, meta) => {
+                self.copier.writer(&meta).into_iter().for_each(|writer| writer.excerpt(changeset));
+                Ok(())
+            }
             Piece::End(meta, cancelled) => {
                 if let Some(writer) = self.copier.writer(&meta) {
                     cancelled.into_iter().for_each(|changeset| writer.cancelled(changeset));

@@ -1,6 +1,7 @@
 //! Picks actions out of adiffs. A kept action's bytes are moved as they are.
 
 mod criteria;
+mod excerpts;
 mod marks;
 
 use std::cell::LazyCell;
@@ -11,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::criteria::Candidate;
 pub use self::criteria::Criteria;
+use self::excerpts::Excerpts;
 use self::marks::{Kept, Marked, Piece, Taken};
 use super::copier::{Copier, next_action};
 use super::flags::{self, FlagName};
@@ -40,6 +42,13 @@ pub struct Options {
     pub list: bool,
     /// Gzip the output.
     pub gzip: bool,
+}
+
+impl Options {
+    /// Whether all of a change is kept if any of it passes.
+    fn keeps_whole(&self) -> bool {
+        self.whole || !self.flags.is_empty() && !self.criteria.invert
+    }
 }
 
 /// Writes the kept actions of all `adiffs` to stdout as one adiff, with the first one's `<meta>`.
@@ -96,16 +105,24 @@ impl Picker<'_> {
         let mut attribution = Attribution::default();
         // The last changeset that has turned up in a file of its name.
         let mut seen = None;
+        let mut excerpts = Excerpts::default();
         while let Some(action) = next(reader, give)? {
+            if attribution.is_new_group(&action, reader) {
+                excerpts.end_group(reader, give)?;
+            }
             let author = attribution.author(&action, reader);
             let document = reader.document();
             seen = document.file.filter(|file| seen == Some(*file) || *file == author.changeset);
-            if self.passes(&action, &author, true) {
+            let is_kept = self.passes(&action, &author, true);
+            if action.is_edit() {
+                excerpts.note(author.changeset, is_kept, reader, give)?;
+            }
+            if is_kept {
                 let taken = Taken { action, author, bytes: reader.action_bytes().into() };
                 keep(taken, document, document.owner.or(seen), give)?;
             }
         }
-        Ok(())
+        excerpts.end_group(reader, give)
     }
 
     fn copy_by_group(&self, reader: &mut Reader, give: &mut Give<Piece>) -> Result<()> {
@@ -114,7 +131,7 @@ impl Picker<'_> {
         loop {
             let next = next(reader, give)?;
             if next.as_ref().is_none_or(|action| groups.is_ended_by(action, reader)) {
-                self.keep_of_group(std::mem::take(&mut group), &groups.end(), give)?;
+                self.keep_of_group(std::mem::take(&mut group), &groups.end(reader), reader, give)?;
             }
             let Some(action) = next else { return Ok(()) };
             group.document.clone_from(reader.document());
@@ -127,6 +144,7 @@ impl Picker<'_> {
         &self,
         group: Group,
         changesets: &[Changeset],
+        reader: &Reader,
         give: &mut Give<Piece>,
     ) -> Result<()> {
         let Group { document, actions } = group;
@@ -137,6 +155,13 @@ impl Picker<'_> {
         let drops_some = actions.iter().any(|one| !kept.contains(&one.action.key()));
         let cuts = LazyCell::new(|| FxHashMap::from_iter(changes.iter().flat_map(flags::cuts)));
         let lost = LazyCell::new(|| FxHashSet::from_iter(changes.iter().flat_map(Changes::lost)));
+        let mut excerpts = Excerpts::default();
+        for one in actions.iter().filter(|one| one.action.is_edit()) {
+            let is_kept = kept.contains(&one.action.key());
+            if is_kept || !self.options.keeps_whole() {
+                excerpts.note(one.author.changeset, is_kept, reader, give)?;
+            }
+        }
         for mut one in actions.into_iter().filter(|one| kept.contains(&one.action.key())) {
             // Whether a road met another in place of one that it left may depend on what is dropped.
             if drops_some && one.action.new.element.is_road() {
@@ -166,14 +191,14 @@ impl Picker<'_> {
                 continue;
             }
             if groups.is_ended_by(&action, &reader)
-                && self.keeps_of(&std::mem::take(&mut waiting), &groups.end())
+                && self.keeps_of(&std::mem::take(&mut waiting), &groups.end(&reader))
             {
                 return Ok(true);
             }
             let author = groups.add(action.clone(), &reader);
             waiting.push(Taken { action, author, bytes: Vec::new() });
         }
-        Ok(self.keeps_of(&waiting, &groups.end()))
+        Ok(self.keeps_of(&waiting, &groups.end(&reader)))
     }
 
     fn keeps_of(&self, actions: &[Taken], changesets: &[Changeset]) -> bool {
@@ -187,7 +212,7 @@ impl Picker<'_> {
         actions: &[Taken],
         changes: impl FnOnce() -> &'a Vec<Changes<'a>>,
     ) -> FxHashSet<Key> {
-        let Options { flags: names, criteria, whole, .. } = self.options;
+        let Options { flags: names, criteria, .. } = self.options;
         let passing = |is_flagged: &dyn Fn(Key) -> bool| {
             let passes =
                 |one: &&Taken| self.passes(&one.action, &one.author, is_flagged(one.action.key()));
@@ -203,7 +228,7 @@ impl Picker<'_> {
             let flagged = FxHashSet::from_iter(all.iter().flat_map(|it| flags::objects(it, names)));
             kept = passing(&|key| flagged.contains(&key));
         }
-        for changes in all.iter().filter(|_| *whole || !criteria.invert) {
+        for changes in all.iter().filter(|_| self.options.keeps_whole()) {
             let keys = changes.edits.actions.iter().map(Action::key);
             let wanted = keys.filter(|key| kept.contains(key)).collect();
             kept.extend(changes.whole(wanted));

@@ -13,6 +13,8 @@ pub struct Knowledge<'a> {
     edits: FxHashMap<Key, Vec<&'a Action>>,
     /// Of each element that they show, parents too: its first action, and when that changeset began.
     firsts: FxHashMap<Key, (&'a Action, Time)>,
+    /// What may be half of a split, a join or a replacement, whose other half a filter has dropped.
+    halves: FxHashSet<Key>,
     /// The nodes that a way or relation had before an edit.
     pub held: FxHashSet<Key>,
     pub zone: Option<Zone>,
@@ -25,6 +27,15 @@ pub struct Knowledge<'a> {
 
 pub fn start_of(changeset: &Changeset) -> Time {
     changeset.times().min().unwrap_or(Time::UNKNOWN)
+}
+
+/// Tags and positions stand for themselves. So does a deleted point: the guard finds its successor.
+fn may_be_half(action: &Action) -> bool {
+    match (action.key().kind, action.sides()) {
+        (Kind::Node, (old, _)) => old.is_none(),
+        (_, (Some(old), Some(new))) => old.element.body != new.element.body,
+        _ => true,
+    }
 }
 
 impl<'a> Knowledge<'a> {
@@ -51,7 +62,10 @@ impl<'a> Knowledge<'a> {
             changeset.actions.iter().map(move |action| (action.key(), (action, start)))
         }));
         let start = changesets.iter().map(start_of).min().unwrap_or(Time::UNKNOWN);
-        Knowledge { edits, firsts, held, zone, is_extract, reached, start }
+        let excerpts = changesets.iter().filter(|changeset| changeset.is_excerpt);
+        let halves = excerpts.flat_map(|excerpt| &excerpt.actions).filter(|it| may_be_half(it));
+        let halves = halves.map(Action::key).collect();
+        Knowledge { edits, firsts, halves, held, zone, is_extract, reached, start }
     }
 
     pub fn edits(&self) -> impl Iterator<Item = &'a Action> {
@@ -148,6 +162,9 @@ impl<'a> Knowledge<'a> {
                 .all(|version| self.has_version(key, version)) =>
             {
                 "another changeset edited it between two edits of this one"
+            }
+            _ if self.halves.contains(&key) => {
+                "the filter may have dropped a part of this change; give adiff-filter --whole"
             }
             _ if action.history.is_unsure => {
                 "it has several new versions, and this adiff does not say whose they are"

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem::{self, Finder};
+use rustc_hash::FxHashSet;
 
 use super::document::number_in_name;
 use super::meta::Meta;
@@ -78,6 +79,7 @@ pub struct Reader {
     /// The changeset that the input is named after.
     file: Option<u32>,
     cancelled: Vec<u32>,
+    excerpts: FxHashSet<u32>,
     inside: bool,
     /// Of the action being read.
     left_query: bool,
@@ -101,6 +103,7 @@ impl Reader {
                 "changeset",
                 "cancelled",
                 "comment",
+                "excerpt",
                 "gone",
                 "group",
                 "history",
@@ -113,6 +116,7 @@ impl Reader {
             document: Document::default(),
             file,
             cancelled: Vec::from_iter(file.filter(|_| is_a_changesets)),
+            excerpts: FxHashSet::default(),
             inside: false,
             left_query: false,
             author: None,
@@ -159,6 +163,11 @@ impl Reader {
     /// At the end: the changesets whose edits cancel out, so that only the name of a file tells of them.
     pub fn cancelled(&self) -> &[u32] {
         &self.cancelled
+    }
+
+    /// Whether the input has said by now that it holds only an excerpt of this changeset.
+    pub fn is_excerpt(&self, changeset: u32) -> bool {
+        self.excerpts.contains(&changeset)
     }
 
     pub fn locate(&self, error: Error) -> Error {
@@ -349,11 +358,12 @@ impl Reader {
                 }
                 return Ok(id.map(|id| Item::Changeset { id, osm_base }));
             }
-            name @ ("cancelled" | "comment" | "owner") => {
+            name @ ("cancelled" | "comment" | "excerpt" | "owner") => {
                 let [id, text] = xml.attributes(["changeset", "text"])?;
                 let id = changeset_id(id.as_deref())?;
                 match name {
                     "cancelled" => self.cancelled.extend(id),
+                    "excerpt" => _ = self.excerpts.insert(id.unwrap_or(0)),
                     "comment" => self.document.comment = id.zip(text.map(String::from)),
                     _ => (self.document.file, self.document.owner) = (id, id),
                 }

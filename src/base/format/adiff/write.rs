@@ -90,6 +90,11 @@ impl Writer {
         self.buffer.extend(format!("  <?cancelled changeset=\"{changeset}\"?>\n").bytes());
     }
 
+    /// Says that a filter has dropped some of this changeset's edits, with no regard to its changes.
+    pub fn excerpt(&mut self, changeset: u32) {
+        self.buffer.extend(format!("  <?excerpt changeset=\"{changeset}\"?>\n").bytes());
+    }
+
     /// OSMCha refuses a file with a `<changeset>` in it.
     pub fn comment(&mut self, changeset: u32, text: &str) {
         let text = escape(text);
