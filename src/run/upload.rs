@@ -55,6 +55,9 @@ pub(crate) fn send_all(
     if waiting.is_empty() {
         return Ok(());
     }
+    if let Some(used) = stage.remote(rclone)?.filter(|_| !settings.take_over.bucket) {
+        used.check_mounted()?;
+    }
     // The review follows an upload that has just found the remote to be ours.
     let is_settled = progress.sent.is_some()
         && progress.sent == progress.staged_sequence()
@@ -91,7 +94,7 @@ pub(crate) fn send_all(
     let _ = owner::claim_remote(&stage, &used);
     send(&bucket, &stage, &survey, remote)?;
     // On a full disk, only the upload has made room for this. Its options have now proved good.
-    stage.set_remote(&UsedRemote { rclone: rclone.clone(), ..used })
+    stage.set_remote(&UsedRemote { rclone: rclone.clone(), ..used }.uploaded())
 }
 
 fn is_change_of_remote(settings: &Settings, rclone: &Rclone) -> Result<bool> {

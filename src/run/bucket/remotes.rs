@@ -1,9 +1,10 @@
 //! The remotes that the folder has uploaded to: a withdrawal must reach them, and a copy of the
 //! folder must not.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Rclone;
@@ -26,11 +27,61 @@ pub struct UsedRemote {
     /// The last upload went here.
     #[serde(default)]
     pub is_latest: bool,
+    /// Of a folder: the file system on which its files have arrived.
+    #[serde(default)]
+    pub device: Option<u64>,
 }
 
 impl UsedRemote {
     pub fn unclaimed(rclone: Rclone) -> UsedRemote {
-        UsedRemote { rclone, owner: None, found: None, is_whole: false, is_latest: false }
+        UsedRemote {
+            rclone,
+            owner: None,
+            found: None,
+            is_whole: false,
+            is_latest: false,
+            device: None,
+        }
+    }
+
+    /// The record after an upload has worked.
+    pub fn uploaded(self) -> UsedRemote {
+        let is_filled = Rclone::is_local(&self.rclone.remote) && !self.is_empty_folder();
+        UsedRemote { device: self.present_device().filter(|_| is_filled), ..self }
+    }
+
+    /// Refuses the bare mount point of a folder. What went there would be hidden by the next mount.
+    /// A device may get a new number, but then keeps its files.
+    pub fn check_mounted(&self) -> Result<()> {
+        ensure!(
+            self.device.is_none()
+                || self.device == self.present_device()
+                || !self.is_empty_folder(),
+            "{}: has none of the files that were sent, and is on another file system than they; \
+             mount it, or to begin afresh there, run once with TAKE_OVER=BUCKET",
+            self.rclone.remote
+        );
+        Ok(())
+    }
+
+    /// A withdrawal must not end well on a folder that has lost its files, on any file system.
+    pub fn check_has_files(&self) -> Result<()> {
+        ensure!(
+            self.device.is_none() || !self.is_empty_folder(),
+            "{}: has none of the files that were sent; mount it, or put it back",
+            self.rclone.remote
+        );
+        Ok(())
+    }
+
+    fn is_empty_folder(&self) -> bool {
+        std::fs::read_dir(&self.rclone.remote).map_or(true, |mut entries| entries.next().is_none())
+    }
+
+    /// That of the folder, or of the nearest above it that is there.
+    fn present_device(&self) -> Option<u64> {
+        let mut folders = Path::new(&self.rclone.remote).ancestors();
+        folders.find_map(|folder| folder.metadata().ok()).map(|metadata| metadata.dev())
     }
 }
 
