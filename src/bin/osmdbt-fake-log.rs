@@ -15,7 +15,7 @@ Nothing may write to the database meanwhile. It exits 1 if it finds nothing.
 Options:
   -t, --timestamp TIME
                       The first time to include
-  -l, --log FILE      Leave out the versions in this log; repeatable
+  -l, --log FILE      Leave out the versions in this log of log_dir; repeatable
 
 Example:
   osmdbt-fake-log -c osmdbt-config.yaml -t 2025-01-31T10:00:00Z

@@ -11,7 +11,7 @@ use super::format::log::{self, Entry, Lsn};
 use super::journal::{Journal, drafts};
 use super::pid_file::PidFile;
 use crate::base::format::osm_xml::{ChangeWriter, Section};
-use crate::base::format::state::{MAX_STATE_BYTES, State};
+use crate::base::format::state::{MAX_STATE_BYTES, State, sequence_path};
 use crate::base::model::{Element, Time};
 use crate::base::sys::input::read_text;
 use crate::base::sys::log::note;
@@ -113,13 +113,21 @@ impl Osmdbt {
     }
 
     fn next_sequence(&self) -> Result<u64> {
-        const REMEDY: &str = "restore it, or start the feed with --sequence-number";
+        const REMEDY: &str = "copy the newest of the feed's *.state.txt files to it, or start a \
+                              new feed with --sequence-number";
         let path = self.config.changes_dir.join("state.txt");
         ensure!(path.exists(), "{}: not found; {REMEDY}", path.display());
         let state = State::parse(&read_text(&path, MAX_STATE_BYTES)?);
         let sequence =
             state.map_err(|error| anyhow!("{}: {error:#}; {REMEDY}", path.display()))?.sequence;
         ensure!(sequence > 0, "{}: sequence 0 counts as none; {REMEDY}", path.display());
+        let next = self.config.changes_dir.join(sequence_path(sequence + 1, ".state.txt"));
+        ensure!(
+            !next.exists(),
+            "{}: is older than {}, whose edits would be overwritten; {REMEDY}",
+            path.display(),
+            next.display()
+        );
         Ok(sequence + 1)
     }
 

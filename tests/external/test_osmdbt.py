@@ -126,6 +126,23 @@ def test_limits_keep_transactions_and_logs_whole(db):
     out("osmdbt-create-diff -s 1234567 -f $(cd log; ls *.log); test -e changes/001/234/567.osc.gz")
 
 
+def test_an_old_state_file_has_no_published_file_overwritten(db):
+    db.sql(nodes(1, 1))
+    out("cp changes/state.txt old; make feed; cp changes/state.txt newest; cp old changes/state.txt")
+    db.sql(nodes(2, 2))
+    assert "would be overwritten" in run("osmdbt-get-log --catchup; osmdbt-create-diff", code=2).stderr
+    out("cp newest changes/state.txt; make feed")
+    assert len(published()) == 2
+
+
+def test_another_table_in_the_publication_does_not_stop_the_feed(db):
+    db.sql("ALTER PUBLICATION osm_publication ADD TABLE schema_migrations", user="admin")
+    db.sql("INSERT INTO schema_migrations VALUES ('1')", user="admin")
+    db.sql(nodes(1, 1))
+    out("make feed")
+    assert len(published()) == 1
+
+
 def test_a_redacted_version_is_left_out_and_later_ones_keep_their_tags(db):
     db.sql(
         f"{BASIC}; UPDATE nodes SET redaction_id = 10 WHERE version = 1; UPDATE nodes SET redaction_id = NULL WHERE node_id = 11 AND version = 1"

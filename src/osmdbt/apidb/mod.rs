@@ -10,6 +10,9 @@ use postgres::error::SqlState;
 
 use super::format::config::Config;
 
+/// A new slot alone would leave a gap in the feed.
+const LOST_SLOT: &str = "if the feed has run before, follow \"The slot is lost\" in the manual";
+
 pub struct ApiDatabase<'a> {
     client: postgres::Client,
     config: &'a Config,
@@ -31,15 +34,20 @@ impl<T> Explain<T> for Result<T, postgres::Error> {
         self.map_err(|error| {
             let remedy = match error.code().cloned() {
                 Some(SqlState::INSUFFICIENT_PRIVILEGE) => {
-                    "grant the role REPLICATION, SELECT and, to enable, ownership"
+                    "grant the role REPLICATION and SELECT, and to enable, CREATE on the database \
+                     and ownership of nodes, ways and relations"
                 }
-                Some(SqlState::UNDEFINED_OBJECT) => {
-                    "see osmdbt-testdb and osmdbt-enable-replication"
-                }
+                Some(SqlState::UNDEFINED_OBJECT) => LOST_SLOT,
+                Some(SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE) => &format!(
+                    "the server needs wal_level = logical, and a slot only moves forward; otherwise, {LOST_SLOT}"
+                ),
                 Some(SqlState::DUPLICATE_OBJECT) => {
-                    "replication may be enabled already; see osmdbt-testdb"
+                    "if no feed uses that publication, remove it with DROP PUBLICATION, or else \
+                     give database.publication another name"
                 }
-                Some(SqlState::INVALID_NAME) => "change database.replication_slot in the config",
+                Some(SqlState::INVALID_NAME) => {
+                    "write database.replication_slot in lower-case letters, digits and _"
+                }
                 Some(SqlState::UNDEFINED_TABLE | SqlState::UNDEFINED_COLUMN) => {
                     "set database.dbname to an OSM API database"
                 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{FromSqlOwned, PgLsn, ToSql};
 
-use super::{ApiDatabase, Explain};
+use super::{ApiDatabase, Explain, LOST_SLOT};
 use crate::osmdbt::format::log::Lsn;
 use crate::osmdbt::format::pgoutput::{Decoder, Message};
 
@@ -159,7 +159,7 @@ impl ApiDatabase<'_> {
                 &[slot],
             )? {
                 None => anyhow::bail!(
-                    "there is no replication slot {slot:?}; run osmdbt-enable-replication"
+                    "there is no replication slot {slot:?}; for a new feed run osmdbt-enable-replication, and {LOST_SLOT}"
                 ),
                 Some(true) if start.elapsed() < BUSY_SLOT_WAIT => {
                     std::thread::sleep(Duration::from_millis(20))

@@ -79,13 +79,13 @@ pub fn parse(text: &str, name: &str) -> Result<Vec<(Lsn, Entry)>> {
         fields.clear();
         fields.extend(line.split_ascii_whitespace());
         match fields[..] {
-            [lsn, _, "N", element, version, changeset] => {
-                let entry = entry(element, version, changeset).with_context(|| {
+            [lsn, _, "N", ref version @ ..] => {
+                let entry = entry(version).with_context(|| {
                     format!("{name}:{number}: {line:.80?} is not like `0/0 0 N n123 v2 c456`; mend the line")
                 })?;
                 entries.push((lsn.parse().unwrap_or_default(), entry));
             }
-            [_] | [_, _] | [_, _, "N", ..] => note!(
+            [_] | [_, _] => note!(
                 "{name}:{number}: warning: skipped {line:.80?}, which has the wrong number of fields"
             ),
             [_, _, "X", ..] => {
@@ -97,7 +97,8 @@ pub fn parse(text: &str, name: &str) -> Result<Vec<(Lsn, Entry)>> {
     Ok(entries)
 }
 
-fn entry(element: &str, version: &str, changeset: &str) -> Option<Entry> {
+fn entry(fields: &[&str]) -> Option<Entry> {
+    let [element, version, changeset] = fields else { return None };
     let (kind, id) = Kind::ALL
         .into_iter()
         .find_map(|kind| Some((kind, element.strip_prefix(kind.letter())?)))?;
@@ -123,16 +124,14 @@ mod tests {
     }
 
     #[test]
-    fn only_whole_n_lines_count_and_a_wrong_prefix_is_fatal() {
-        let entries = parse(
-            "0/1 7 N w20 v1 c3\r\n0/2 7 R n1 v1 c1 NULL\nshort\n0/3 7 N n1\n0/4 7 C\n",
-            "log",
-        )
-        .unwrap();
+    fn only_n_lines_count_and_a_damaged_one_is_fatal() {
+        let entries =
+            parse("0/1 7 N w20 v1 c3\r\n0/2 7 R n1 v1 c1 NULL\nshort\n0/4 7 C\n", "log").unwrap();
         assert_eq!(
             entries.iter().map(|(lsn, entry)| format!("{lsn} {entry}")).collect::<Vec<_>>(),
             ["0/1 w20 v1 c3"]
         );
+        assert!(parse("0/3 7 N n1", "log").is_err());
         assert!(parse("0/1 7 N x20 v1 c3", "log").is_err());
         assert!(parse("0/1 7 N w20 1 c3", "log").is_err());
     }

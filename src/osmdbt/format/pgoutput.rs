@@ -18,14 +18,17 @@ pub enum Message {
 }
 
 /// Remembers, for each table, its type and where id, version, changeset and redaction stand.
+/// Another table has none: its rows stay in the slot even once the publication has let go of it.
 #[derive(Default)]
-pub struct Decoder(FxHashMap<u32, (Kind, [usize; 4])>);
+pub struct Decoder(FxHashMap<u32, Option<(Kind, [usize; 4])>>);
 
 impl Decoder {
     pub fn decode(&mut self, message: &[u8]) -> Result<Message> {
         let (&tag, body) = message.split_first().context(MALFORMED)?;
         let mut body = Bytes(body);
+        let table = body.0.first_chunk().and_then(|oid| self.0.get(&u32::from_be_bytes(*oid)));
         Ok(match tag {
+            b'I' | b'U' if table == Some(&None) => Message::Other,
             b'C' => Message::Commit,
             b'I' => Message::Insert(self.row(&mut body).context(MALFORMED)?.0),
             b'U' => self
@@ -42,9 +45,8 @@ impl Decoder {
     fn learn(&mut self, body: &mut Bytes) -> Result<()> {
         let (oid, table, columns) = body.relation().context(MALFORMED)?;
         let Some(kind) = table.strip_suffix('s').and_then(Kind::from_name) else {
-            bail!(
-                "the publication covers the table {table:?}; limit it to nodes, ways and relations"
-            );
+            self.0.insert(oid, None);
+            return Ok(());
         };
         let mut places = [0; 4];
         for (place, name) in places.iter_mut().zip([
@@ -58,12 +60,12 @@ impl Decoder {
                 format!("the table {table} has no column {name}; use an OSM API database")
             })?;
         }
-        self.0.insert(oid, (kind, places));
+        self.0.insert(oid, Some((kind, places)));
         Ok(())
     }
 
     fn row(&self, body: &mut Bytes) -> Option<(Entry, Option<u32>)> {
-        let &(kind, places) = self.0.get(&u32::from_be_bytes(body.array()?))?;
+        let (kind, places) = (*self.0.get(&u32::from_be_bytes(body.array()?))?)?;
         // An update may bring the old row first.
         while body.array()? != *b"N" {
             body.tuple(places)?;
