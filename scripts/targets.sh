@@ -75,10 +75,15 @@ publish_live() {
   [[ -z $HAS_BUCKET ]] || adiff-helper stage-upload --wait -- "$live"
 }
 
+import_or_say() {
+  [[ ! -e $DB || -n $IMPORT_IS_DUE ]] || say "$DB is there already, and is kept; to import again, remove it first"
+  import
+}
+
 case $1 in
   run) run ;;
   backfill) backfill ;;
-  import) lock_run && import ;;
+  import) lock_run && import_or_say ;;
   update) lock_run && catch_up : && rm -rf -- "$WORK/stage-data/tmp/update" ;;
   merge) merge --unmerged ;;
   review) review ;;

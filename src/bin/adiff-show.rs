@@ -9,7 +9,7 @@ Usage: adiff-show [ADIFF...] [OPTIONS]
 Print each changeset to be read: who, when, and each change with flags and tags.
 
 A change is what happened to one thing, such as a street that was split, with
-all the elements that took part. An ADIFF may be a folder of them. On a terminal
+all the elements involved. An ADIFF may be a folder of them. On a terminal
 the text is coloured, unless NO_COLOR is set.
 
 Options:

@@ -1,4 +1,4 @@
-//! A change file to the part that one zone needs.
+//! A change file to what one zone needs.
 
 use osm_adiff::cli;
 use osm_adiff::database::area::Area;
@@ -7,7 +7,7 @@ use osm_adiff::database::trim;
 const HELP: &str = "\
 Usage: osc-trim DB [OSC] (--area FILE | --bbox W,S,E,N) [OPTIONS]
 
-Write the part of a change file that concerns a database of one zone.
+Write those edits of a change file that concern a database of one zone.
 
 The zone is the area and its margin. Every version of an element is kept if DB
 has the element, if it is in the zone or crosses it, or if it is a node of a

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::known::{self, StoredElements};
 use super::osmx::{Database, Snapshot};
@@ -46,7 +46,7 @@ pub(crate) fn run_after(
     if force {
         versions.sort_by_key(Element::key);
     } else {
-        ensure_next(update.before(), sequence, ", or use --force")?;
+        ensure_next(update.before(), sequence)?;
         ensure_time_fits(update.before(), state, accept)?;
         known::sort_versions(&mut versions);
     }
@@ -63,7 +63,8 @@ pub(crate) fn run_after(
     if update.before().zone()?.is_none() && is_far_wider(&versions, &stored) {
         note!(
             "warning: most elements that sequence {sequence} modifies are not in the database, and \
-             show as created; for an extract on a wider feed, set AREA="
+             show as created; for an extract on a wider feed, set AREA= for make, or pipe \
+             each file through osc-trim"
         );
     }
     versions.dedup_by(|later, earlier| {
@@ -83,22 +84,23 @@ pub fn run_empty(database: &Path, list: &Path, accept: Accept) -> Result<()> {
     let Some((first, last)) = states.first().zip(states.last()) else { return Ok(()) };
     let opened = Database::open_to_write(database)?;
     let update = opened.update()?;
-    ensure_next(update.before(), first.sequence, "")?;
+    ensure_next(update.before(), first.sequence)?;
     ensure_time_fits(update.before(), *last, accept)?;
     update.store(&[], |_| None, *last, 0)?.commit()?;
     states.into_iter().for_each(|state| report(state, 0, 0, 0));
     Ok(())
 }
 
-fn ensure_next(before: &Snapshot, sequence: u64, other_remedy: &str) -> Result<()> {
-    match before.sequence()? {
-        Some(stored) if stored.checked_add(1) != Some(sequence) => bail!(
-            "{}: at sequence {stored}, so {sequence} is not the next; apply {} first{other_remedy}",
-            before.path().display(),
-            stored.saturating_add(1)
-        ),
-        _ => Ok(()),
-    }
+fn ensure_next(before: &Snapshot, sequence: u64) -> Result<()> {
+    let Some(stored) = before.sequence()? else { return Ok(()) };
+    let next = stored.saturating_add(1);
+    ensure!(
+        sequence > stored && sequence == next,
+        "{}: at sequence {stored}, so {sequence} is not the next{}; go on with {next}",
+        before.path().display(),
+        if sequence <= stored { " and is applied already" } else { "" }
+    );
+    Ok(())
 }
 
 /// A database's time tells where to go on in another feed, and whether a revert can trust it.

@@ -141,7 +141,7 @@ impl Client {
                 .context("a redirect leads nowhere; check the feed's address")?;
         }
         bail!(
-            "more than {MAX_REDIRECTS} redirects, as to a login page; check the feed's address and --header"
+            "more than {MAX_REDIRECTS} redirects, as to a login page; check the feed's address, and any --header in FETCH_FLAGS"
         )
     }
 
@@ -188,7 +188,9 @@ fn add_header(headers: &mut HeaderMap, line: &str) -> Result<()> {
     let parsed = line.split_once(':').and_then(|(name, value)| {
         Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse::<HeaderValue>().ok()?))
     });
-    let (name, value) = parsed.context("this is no header; write it like `Cookie: name=value`")?;
+    let (name, value) = parsed.context(
+        "this is no header; write a name, a colon and a value, all within one pair of quotes",
+    )?;
     headers.append(name, value);
     Ok(())
 }

@@ -207,7 +207,10 @@ impl Feed {
     fn offer_mending(&self, error: Error, sequence: u64, suffix: &str) -> Error {
         let Some(folder) = &self.mended else { return error };
         let path = folder.join(format!("{sequence}{suffix}"));
-        anyhow!("{error:#}; if it stays so, put a mended copy at {}", path.display())
+        anyhow!(
+            "{error:#}; if it stays so, put a mended copy at {}, making its folder first",
+            path.display()
+        )
     }
 
     fn read_state(
@@ -254,7 +257,7 @@ impl Feed {
         };
         let mend = format!(
             "get its two files from a mirror, put them at {folder}/{sequence}.osc.gz and \
-             {folder}/{sequence}.state.txt{option}"
+             {folder}/{sequence}.state.txt{option}, making that folder first"
         );
         if matches!(self.state_if_kept(sequence.saturating_sub(1)), Ok(None)) {
             anyhow!(

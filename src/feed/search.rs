@@ -49,7 +49,7 @@ impl Feed {
             }
             None => bail!(
                 "{}: the feed no longer keeps anything from before {time}: its oldest file, {}, \
-                 is from {}; use a later time or a newer snapshot",
+                 is from {}; use a later time, or remove the database and import a newer snapshot",
                 self.transport.locate(""),
                 late.sequence,
                 late.timestamp

@@ -198,7 +198,7 @@ impl Transport {
 
     pub(super) fn refusal(&self, name: &str, status: StatusCode) -> Error {
         anyhow!(
-            "{}: HTTP {status}; check the address, the login and any --header",
+            "{}: HTTP {status}; check the address, the login in it, and any --header in FETCH_FLAGS",
             self.locate(name)
         )
     }
@@ -244,7 +244,7 @@ impl Transport {
         let response = answer.map_err(|error| Failure::Final(anyhow!("{place}: {error:#}")))?;
         let response = response.map_err(|error| match error.to_string() {
             cause if cause.contains("certificate") => Failure::Final(anyhow!(
-                "{place}: {cause}; if you trust the server, set SSL_CERT_FILE to its authority's certificate"
+                "{place}: {cause}; if you trust the server, export SSL_CERT_FILE=its authority's certificate, in the shell or in config.mk"
             )),
             cause => Failure::Passing(self.trouble(name, cause), Duration::ZERO),
         })?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::bucket::{Bucket, Entry};
 use super::stage::{Checkpoint, MergeLock, Part, Remote, Stage, is_sealed};
@@ -243,7 +243,12 @@ fn read_parts(parts: &[Part], draft: &Path) -> Result<Merged> {
     // If a part and not the checkpoint is at fault, the second try reports it.
     let resumed = Checkpoint::find(parts)?
         .and_then(|checkpoint| read(Some(&checkpoint.path), &parts[checkpoint.count..]).ok());
-    let (mut merged, parts_read) = resumed.map_or_else(|| read(None, parts), Ok)?;
+    let (mut merged, parts_read) = resumed.map_or_else(|| read(None, parts), Ok).map_err(|error| {
+        anyhow!(
+            "{error:#}; a damaged part must not be removed: copy it back from a backup, or wait an \
+             hour of the feed, after which its changeset is left out"
+        )
+    })?;
     if parts_read >= PARTS_PER_CHECKPOINT {
         let checkpoint = draft.with_extension("checkpoint");
         merged.write_checkpoint(Output::create(&checkpoint, true)?)?;

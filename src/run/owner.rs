@@ -3,6 +3,17 @@
 //! A folder is known by its path. One that finds another's path in a record is a copy if that
 //! folder is still there, and has moved if not. Folders on other machines cannot be seen, so a
 //! remote's state files tell of them.
+//!
+//! | A folder that | Is |
+//! |---|---|
+//! | Is a copy | Refused the original's `DB` and `BUCKET` while the original is there |
+//! | Was moved or restored | Their owner. If the original has moved too, the first to run is |
+//! | Has clipped adiffs | Refused a remote that has another's. At first it must list the remote's top to know that |
+//! | Has whole adiffs | Refused a remote to which another has published within the last hour. After that, one without a remote carries on for a folder that was lost |
+//! | Only backfills whole adiffs, without `REVIEW` | Allowed beside the owner |
+//!
+//! A take-over can tell only an original that this folder is a copy of. With write-only credentials, a
+//! copy on another machine passes for a folder that has moved.
 
 use std::path::{Path, PathBuf};
 
@@ -119,8 +130,8 @@ pub(super) fn check_remote(settings: &Settings, survey: &Survey) -> Result<UsedR
             has_news.then(|| rival(settings, survey, is_known)).transpose()?.flatten()
         {
             bail!(
-                "{}: {cause}; give this folder another BUCKET, or make sure that no other publishes \
-                 there and run once with TAKE_OVER=BUCKET",
+                "{}: {cause}; give this folder another BUCKET, or stop for good whatever else \
+                 publishes there, and run once with TAKE_OVER=BUCKET",
                 rclone.remote
             );
         }

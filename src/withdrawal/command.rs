@@ -78,7 +78,7 @@ impl Withdrawal<'_> {
                 let remote = Remote { rclone, is_current: false, copies };
                 if let Err(error) = self.purge_remote(&remote, &mut listed_adiffs) {
                     self.leftovers.add(anyhow!(
-                        "{error:#}; if it is gone for good, take it out of {}",
+                        "{error:#}; if it is gone for good, take its whole entry out of the list in {}",
                         stage.remotes_path().display()
                     ));
                 }

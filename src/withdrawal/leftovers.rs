@@ -42,7 +42,7 @@ impl Leftovers {
         let Some(last) = self.0.pop_last() else { return Ok(()) };
         self.warn();
         bail!(
-            "all else is withdrawn, but this may still show the data, so mend or remove it and {remedy}: {last}"
+            "all else is withdrawn, but this may still show the data, so {remedy} once it is mended: {last}"
         )
     }
 }

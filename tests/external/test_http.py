@@ -78,7 +78,7 @@ def serve(monkeypatch):
 
 def test_the_pipeline_runs_over_tls_that_it_is_told_to_trust(serve):
     feed = serve("https")
-    assert "set SSL_CERT_FILE" in run(f"env -u SSL_CERT_FILE osc-fetch {feed.url} 999", code=1).stderr
+    assert "export SSL_CERT_FILE" in run(f"env -u SSL_CERT_FILE osc-fetch {feed.url} 999", code=1).stderr
     assert "holds no certificate" in run(f"SSL_CERT_FILE=key osc-fetch {feed.url} 999", code=1).stderr
     out(f"mkdir certs; cp ca.pem certs; env -u SSL_CERT_FILE SSL_CERT_DIR=certs osc-fetch {feed.url} --after 999")
     out(f"make run WORK=w BASE=$ROOT/docs/demo/town.osm FEED={feed.url}")

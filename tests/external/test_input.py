@@ -120,7 +120,7 @@ def test_advice_on_other_formats_works():
     out("osmium cat ring.opl -o ring.osm")
     question = "osm-aggregate map.osm --filter type:node --area"
     [export] = advised(f"{question} ring.osm")
-    assert out(f"{export} ring.osm -o ring.geojson; {question} ring.geojson") == "count\n1\n"
+    assert out(f"{export.replace('FILE', 'ring.osm')}; mv area.geojson ring.geojson; {question} ring.geojson") == "count\n1\n"
     for name in ("ring.gpkg", "ring.shp", "ring.kml", "ring.fgb"):
         out(f"ogr2ogr -t_srs EPSG:3857 {name} ring.geojson")
         [convert] = advised(f"{question} {name}")
@@ -131,8 +131,9 @@ def test_positions_that_come_late_in_xml_are_named_with_advice_that_works():
     nodes = "".join(f'<node id="{n}" version="1" lat="1" lon="1"/>\n' for n in range(1, 250_000))
     way = '<way id="1"><nd ref="900001" lat="1" lon="1"/><nd ref="900002" lat="2" lon="1"/></way>'
     Path("late.osm").write_text(f'<osm version="0.6">{nodes}{way}</osm>')
-    [convert] = re.findall(r"`(.*?)`", run("osmx-import late.osm first").stderr)
-    assert 'lat="2"' in out(f"{convert} late.osm -o late.pbf; osmx-import late.pbf db; osmx-query db node 900002")
+    [_, convert] = re.findall(r"`(.*?)`", run("osmx-import late.osm first").stderr)
+    out(convert.replace("FILE", "late.osm"))
+    assert 'lat="2"' in out("osmx-import NEW.osm.pbf db; osmx-query db node 900002")
 
 
 def test_a_database_with_osmx_rss_raw_timestamp_is_read():

@@ -136,7 +136,8 @@ def test_an_old_state_file_has_no_published_file_overwritten(db):
 
 
 def test_another_table_in_the_publication_does_not_stop_the_feed(db):
-    db.sql("ALTER PUBLICATION osm_publication ADD TABLE schema_migrations", user="admin")
+    publication = db.sql("SELECT quote_ident(pubname) FROM pg_publication")
+    db.sql(f"ALTER PUBLICATION {publication} ADD TABLE schema_migrations", user="admin")
     db.sql("INSERT INTO schema_migrations VALUES ('1')", user="admin")
     db.sql(nodes(1, 1))
     out("make feed")

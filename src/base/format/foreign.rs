@@ -1,6 +1,6 @@
 //! Tells files by their first bytes, to name those that people give us by mistake.
 
-const TO_GEOJSON: &str = "convert it with `ogr2ogr -t_srs EPSG:4326 area.geojson FILE`";
+const TO_GEOJSON: &str = "convert it with `ogr2ogr -t_srs EPSG:4326 area.geojson FILE`, and a layer's name if it has several";
 const TO_XML: &str = "convert it with `osmium cat FILE -o NEW`, where NEW ends in .osm or .osc";
 
 /// What a file is, and what to do if an area was wanted.
@@ -11,9 +11,10 @@ pub fn instead_of_area(start: &[u8]) -> Option<String> {
         [0, 0, 0x27, 0x0a, ..] => ("a Shapefile", TO_GEOJSON),
         [b'f', b'g', b'b', 3, ..] => ("a FlatGeobuf file", TO_GEOJSON),
         _ if is_xml(&head) && !head.contains("<osm") => ("XML, such as KML or GML", TO_GEOJSON),
-        _ if is_xml(&head) || is_pbf(start) => {
-            ("OSM data", "make GeoJSON of its areas with `osmium export --geometry-types polygon`")
-        }
+        _ if is_xml(&head) || is_pbf(start) => (
+            "OSM data",
+            "make GeoJSON of its areas with `osmium export --geometry-types polygon FILE -o area.geojson`",
+        ),
         _ => return container(start),
     };
     Some(format!("this is {what}, not GeoJSON or .poly; {remedy}"))

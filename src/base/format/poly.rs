@@ -35,7 +35,7 @@ fn area(lines: &mut &[(usize, &str)], line_count: usize) -> Result<Vec<Polygon>>
         let line = std::iter::from_fn(|| lines.split_off_first().copied())
             .find(|(_, line)| !line.is_empty());
         line.with_context(|| {
-            format!("{line_count}: it ends before its last END; get the file again")
+            format!("{line_count}: it ends before its last END; get the file again, or if it is no .poly, give GeoJSON")
         })
     };
     // Each outer section with the number of holes before it.

@@ -61,7 +61,10 @@ fn name_of(feature: &Value, key: Option<&str>) -> Result<Option<String>> {
     let value = match key {
         Some(key) => Some(feature["properties"].get(key).with_context(|| {
             let keys: Vec<&str> = properties().map(|(key, _)| key.as_str()).collect();
-            format!("it has no property {key:?}; give one of: {:.200}", keys.join(", "))
+            format!(
+                "it has no property {key:?}; leave --region-key out, or give one of: {:.200}",
+                keys.join(", ")
+            )
         })?),
         None => {
             let named = properties()

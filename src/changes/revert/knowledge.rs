@@ -164,7 +164,7 @@ impl<'a> Knowledge<'a> {
                 "another changeset edited it between two edits of this one"
             }
             _ if self.halves.contains(&key) => {
-                "the filter may have dropped a part of this change; give adiff-filter --whole"
+                "the filter may have dropped some of this change; give adiff-filter --whole"
             }
             _ if action.history.is_unsure => {
                 "it has several new versions, and this adiff does not say whose they are"

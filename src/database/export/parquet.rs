@@ -19,8 +19,9 @@ pub fn write_parquet(database: &Path, file: &Path, options: &Options) -> Result<
     if is_stdin(file) {
         return write(&database, Output::binary_stdout("Parquet")?, options);
     }
+    anyhow::ensure!(!file.is_dir(), "{}: is a folder; name a file", file.display());
     anyhow::ensure!(
-        !file.is_dir() && (options.overwrite || !file.exists()),
+        options.overwrite || !file.exists(),
         "{}: exists already; name a new file, or give --overwrite to replace one",
         file.display()
     );

@@ -16,7 +16,7 @@ use crate::base::sys::{AtPath, log, mapping};
 
 const MAGIC_OFFSET: u64 = 16;
 const MAGIC: u32 = 0xbeef_c0de;
-const RESTORE: &str = "restore the database or import it again";
+const RESTORE: &str = "restore the database, or remove it and import it again";
 
 pub struct Environment {
     path: PathBuf,
@@ -34,7 +34,10 @@ impl Environment {
         let file = open_shared(path).at(path)?;
         let mut magic = [0; 4];
         if file.read_exact_at(&mut magic, MAGIC_OFFSET).is_err() || magic != MAGIC.to_ne_bytes() {
-            bail!("{}: not an OSMExpress database; make one with osmx-import", path.display());
+            bail!(
+                "{}: not an OSMExpress database; check the order of the arguments, or make one under a new name with osmx-import",
+                path.display()
+            );
         }
         report_failed_reads(path);
         let mut flags = EnvironmentFlags::empty();

@@ -113,7 +113,7 @@ fn filters(groupings: &[Grouping]) -> Result<Column> {
 pub fn cut_by_grid(grid: Grid, shape: &Shape) -> Result<Vec<(Datum, Shape)>> {
     ensure!(
         shape.polygons.is_empty() || grid.cells_around(shape) <= MAX_ROWS as u64,
-        "a polygon spans more than the limit of {MAX_ROWS} cells; use larger cells, a smaller area or a narrower --filter"
+        "a polygon spans more than the limit of {MAX_ROWS} cells; use larger cells or a smaller area; if it is an element, a narrower --filter helps, and if it is the area, --no-empty"
     );
     Ok(grid.cut(shape).into_iter().map(|(cell, piece)| (Datum::Cell(cell), piece)).collect())
 }

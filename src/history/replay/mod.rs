@@ -59,12 +59,16 @@ impl Options {
 pub fn run(history: &Path, folder: &Path, from: Time, options: &Options) -> Result<()> {
     ensure!(
         options.to.is_none_or(|to| from < to),
-        "the range ends before it begins; swap the two times"
+        "the range ends before it begins; give an end that is later than its start"
     );
     let mut batch = Batch::beside(folder)?;
     let is_taken =
         folder.exists() && folder.read_dir().map_or(true, |mut entries| entries.next().is_some());
-    ensure!(!is_taken, "{}: exists already; remove it or pick another name", folder.display());
+    ensure!(
+        !is_taken,
+        "{}: exists already; name a new or empty folder after the history",
+        folder.display()
+    );
     let draft = batch.draft(folder.to_owned());
     publish::create_folder(&draft)?;
     let memory_bytes = (options.memory_mib.max(1) as usize) << 20;

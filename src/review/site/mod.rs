@@ -2,6 +2,8 @@
 //! them. Only what is out of date is written. `docs/review.md` describes the results.
 //!
 //! What must be written is marked in the memory first and unmarked last, so a kill only repeats work.
+//!
+//! Old pages are not written again, so the scripts and the style must go on suiting them.
 
 mod assets;
 mod changesets;
@@ -96,7 +98,8 @@ fn update(stage: &Stage, ledger: &Ledger, settings: SiteSettings, may_expire: bo
     stage.advance(Transition::Reviewed { merged: progress.merged, has_comments })?;
     ensure!(
         failed == 0,
-        "{failed} changesets could not be reviewed; mend the cause above and run again"
+        "{failed} changesets could not be reviewed; mend the cause above, or for a damaged adiff \
+         move a sound one to bucket-data/changesets/ID.adiff, and run again"
     );
     Ok(())
 }

@@ -97,8 +97,8 @@ fn restore_folder(work: &Path, database: &Path, backup: &Path, inherit: Inherit)
             || remembered(&stage, inherit)?.get("BUCKET").is_some_and(|bucket| !bucket.is_empty());
         if has_bucket && (is_elsewhere || label.work.is_none()) {
             note!(
-                "warning: it has the original's BUCKET; stop the original before the first run \
-                 here, or set another BUCKET="
+                "warning: the backup has the original's BUCKET; stop the original before the first \
+                 run here, unless you give this folder another BUCKET="
             );
         }
         match saved.mode()? {

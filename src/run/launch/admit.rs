@@ -142,7 +142,10 @@ impl Admission<'_> {
             && self.target.reads_feed()
             && !settings.database.exists()
         {
-            bail!("{}: no database yet; run `make import` first", settings.database.display())
+            bail!(
+                "{}: no database yet; give these settings and BASE= to `make run`",
+                settings.database.display()
+            )
         } else if !is_new || !settings.database.exists() {
             Ok(())
         } else if reads_feed {
@@ -210,7 +213,8 @@ impl Admission<'_> {
     fn check_backup(&self) -> Result<()> {
         let settings = self.settings;
         let Some(backup) = &settings.backup else { return Ok(()) };
-        if self.target == Target::Backup && !Path::new(&backup.remote).exists() {
+        let uses_it = matches!(self.target, Target::Backup | Target::Restore);
+        if uses_it && !Path::new(&backup.remote).exists() {
             known_place("BACKUP", backup)?;
         }
         if self.target == Target::Restore && Rclone::is_local(&backup.remote) {

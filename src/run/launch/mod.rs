@@ -54,9 +54,13 @@ pub fn run(files: MakeFiles, script: &Path, arguments: &[PathBuf], inherit: Inhe
     let changes = settings.changes(reach)?;
     let admission = Admission { settings: &settings, target, changes, has_begun };
     let is_news = !admission.changes.is_empty();
-    let remote = admission
-        .check()
-        .map_err(|error| if is_news { anyhow!("{error:#}; nothing was changed") } else { error })?;
+    let remote = admission.check().map_err(|error| {
+        if is_news {
+            anyhow!("{error:#}; nothing was changed, and no setting is remembered")
+        } else {
+            error
+        }
+    })?;
     if target.needs_stage() {
         publish::create_folder(&stage.tmp())?;
     }

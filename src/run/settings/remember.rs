@@ -62,7 +62,8 @@ impl Settings {
         let config = super::ConfigFile::read(&self.work.join("config.mk"))?;
         for Value { setting, .. } in self.values.all() {
             let before = known.get(setting.name).map_or(setting.default(), String::as_str);
-            let Some(text) = changes.get(setting.name).filter(|text| *text != before) else {
+            let is_noticed = |text: &&String| *text != before || config.sets(setting.name);
+            let Some(text) = changes.get(setting.name).filter(is_noticed) else {
                 continue;
             };
             let [text, before] = [text, before].map(|text| secrets::masked(setting.kind, text));

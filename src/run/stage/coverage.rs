@@ -110,7 +110,7 @@ impl Stage {
             if left_out.insert(changeset)? {
                 note!(
                     "changeset {changeset} is left out, since some of its edits are not staged; \
-                     `make backfill` can supply it"
+                     `make backfill` can supply it, from a history that ends a day after it or later"
                 );
             }
         }

@@ -1,8 +1,37 @@
 //! The `stage-data` folder: all that is remembered between runs. This module alone knows its
-//! layout and its rules; `docs/database.md` describes the files.
+//! layout and its rules.
 //!
 //! One rule keeps fragments out of the bucket: a changeset that was seen before, and of which the
 //! stage holds no part, is left out for good. Every file here is replaced whole, except `clock`.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `version` | The format: 2, 3 or 4. Format 1 has no such file |
+//! | `progress` | How far each step has come, as JSON. All that a run may do is decided from it |
+//! | `split-adiffs/<changeset>/<sequence>.adiff` | Parts: gzipped, or plain if taken over |
+//! | `split-adiffs/<changeset>/.merged-*` | A checkpoint: the first parts, merged. It may be removed |
+//! | `split-adiffs/<changeset>/.sealed-*` | The checksum of a part that needs no merging, and is published as it is. It may be removed |
+//! | `changesets/<changeset>.adiff.md5` | Stamps. The name is osmx-adiff-builder's; the time is that of the newest merged part. One that says `outside` got no file, since it misses the area |
+//! | `pending/<sequence>` | The changesets that a file added to, until they are merged and in the index |
+//! | `changesets-seen/`, `changesets-left-out/` | Bitmaps, each for 65,536 ids. A changeset that was seen and has no parts is left out for good |
+//! | `changesets-unsure/` | The same, for files that may be only a beginning, and so replace no other |
+//! | `clock` | `SEQUENCE TIMESTAMP` for the recent files, by which gc ages parts |
+//! | `scanned` | When all changesets were last checked for new parts |
+//! | `onramp-ledger` | The last sequence, and the first and last Onramp id that it got |
+//! | `zone.geojson` | The area and its margin |
+//! | `nearby` | Recent nodes near the zone, in LMDB |
+//! | `deletions/` | An empty file for each that has yet to be deleted on the remote. What has yet to be sent is what `bucket-data` holds |
+//! | `withdrawn` | The withdrawn changesets, each with the node versions that it wrote |
+//! | `hook/<sequence>.adiff` | Links to the adiffs that `HOOK` has yet to get |
+//! | `review/memory` | The review's memory, in LMDB |
+//! | `review/new`, `taken`, `adiffs` | Merged adiffs that wait for the review, are under it, or are kept for their pages |
+//! | `review/mappers/` | Lists of earlier changesets, until the memory has them |
+//! | `settings` | The remembered settings, as JSON |
+//! | `remotes` | Every remote to which this folder has published, for a withdrawal, and the folder that owns it |
+//! | `sent/` | For a day after a change of `BUCKET`: the files that have arrived there, and the deletions. It may be removed |
+//! | `original-database` | In a restored folder: the database that it must not use |
+//! | `restoring` | There until a restore has finished |
+//! | `*.lock`, `tmp/` | Lock files, which must not be removed; unfinished files and downloads |
 
 mod checkpoint;
 mod clock;
@@ -50,6 +79,8 @@ const SENT_FOLDER: &str = "sent";
 /// There while a restore has replaced some files and not yet others.
 const RESTORING_FILE: &str = "restoring";
 
+const RESTORE: &str = "run `make restore`, or without a backup begin a new working folder";
+
 pub struct Stage(PathBuf);
 
 impl Stage {
@@ -84,7 +115,7 @@ impl Stage {
         let path = self.path(VERSION_FILE);
         let Some(text) = if_present(fs::read_to_string(&path)).at(&path)? else { return Ok(1) };
         text.trim().parse().ok().with_context(|| {
-            format!("{}: {text:.40?} is no format number; run `make restore`", path.display())
+            format!("{}: {text:.40?} is no format number; {RESTORE}", path.display())
         })
     }
 
@@ -175,7 +206,7 @@ impl Stage {
             return self.progress_of_format_2();
         };
         serde_json::from_slice(&bytes)
-            .map_err(|error| anyhow!("{}: {error}; run `make restore`", path.display()))
+            .map_err(|error| anyhow!("{}: {error}; {RESTORE}", path.display()))
     }
 
     pub(crate) fn write_progress(&self, batch: &mut Batch, progress: &Progress) -> Result<()> {

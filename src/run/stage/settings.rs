@@ -73,9 +73,14 @@ impl Stage {
             ),
             bytes => bytes.at(&path)?,
         };
+        let afterwards = match name {
+            SETTINGS_FILE => "give all settings again, BUCKET= among them",
+            _ => "give each earlier remote to `make withdraw` as BUCKET=",
+        };
         let parse = |bytes: Vec<u8>| {
-            serde_json::from_slice(&bytes)
-                .map_err(|error| anyhow!("{}: {error}; mend or remove it", path.display()))
+            serde_json::from_slice(&bytes).map_err(|error| {
+                anyhow!("{}: {error}; mend it, or remove it and then {afterwards}", path.display())
+            })
         };
         bytes.map(parse).transpose()
     }

@@ -86,8 +86,10 @@ pub(super) fn examine(settings: &Settings, header: &Header) -> Result<Fit> {
             settings.area.is_some() && header.timestamp.is_some() && furthest != header.sequence;
         is_foreign = may_be_foreign && (misfit.is_some() || !feed.has_either(state.sequence)?);
         if let Some(misfit) = misfit.filter(|_| !is_foreign) {
-            let more =
-                if settings.area.is_none() { ", or set AREA= to follow a wider one" } else { "" };
+            let may_widen = settings.area.is_none()
+                && furthest.is_none()
+                && Some(newest.timestamp) >= header.timestamp;
+            let more = if may_widen { ", or set AREA= to follow a wider one" } else { "" };
             bail!("{misfit:#}{more}");
         }
     }

@@ -57,14 +57,16 @@ pub fn check(
             ensure!(
                 wanted.is_some_and(|wanted| recorded.includes(wanted)),
                 "{}: is kept for one area and {} m around it, and cannot serve {}; go back to that \
-                 AREA=, give one that contains it together with BASE=, or start a new WORK= folder",
+                 AREA= and AREA_MARGIN=, which {} records, give one that contains it together with \
+                 BASE=, or start a new WORK= folder",
                 place.display(),
                 recorded.margin_metres,
                 if wanted.is_some() {
                     "this AREA= and AREA_MARGIN="
                 } else {
                     "a run without AREA="
-                }
+                },
+                stage.zone_path().display()
             );
         }
     }

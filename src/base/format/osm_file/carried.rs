@@ -25,7 +25,8 @@ const SORT_BYTES: usize = 64 << 20;
 const FIRST_MADE_UP_ID: u64 = 1 << 61;
 
 pub const UNUSED: &str = "its ways carry positions, which come too late in the file to be used; \
-                          run `osmium cat -f pbf,locations_on_ways=true` on it";
+                          ask Overpass for `(._;>;); out meta;`, or run \
+                          `osmium cat FILE -o NEW.osm.pbf -f pbf,locations_on_ways=true`";
 
 /// (type, id) and the position or the node ids, as bytes.
 type Members = Sorter<((u64, u64), Vec<u8>)>;

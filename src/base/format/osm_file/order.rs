@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 
 use crate::base::model::Element;
 
-pub const HISTORY_REMEDY: &str = "make a snapshot of it with `osmium time-filter`";
+pub const HISTORY_REMEDY: &str =
+    "make a snapshot of it with `osmium time-filter`, under a name with .osm in place of .osh";
 
 #[derive(Clone, Copy)]
 pub struct Order {

@@ -70,7 +70,7 @@ impl<'a> Source<'a> {
         let is_history = is_pbf(start) || !is_adiff(start);
         if is_history && paths.len() > 1 {
             bail!(
-                "{}: a history must be the only input; join several with `osmium merge`",
+                "{}: a history must be the only input; ask adiffs apart, and join histories with `osmium merge`",
                 first.name()
             );
         }
