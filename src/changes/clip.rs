@@ -1,4 +1,8 @@
 //! Cuts adiffs down to an area, and decides whether a changeset concerns it at all.
+//!
+//! An area's adiff holds the actions that meet it, before or after. A changeset is published only if
+//! one of its changes lies there, or it edited a node or way that lies all inside. That is decided on
+//! the whole changeset, so it does not depend on how the feed was cut.
 
 use std::path::Path;
 

@@ -1,4 +1,9 @@
 //! Finds what was done to a thing, and where a change lies.
+//!
+//! A history lacks the versions that were redacted. Most are from before OpenStreetMap changed its
+//! licence, so nothing before 2012-09-12 is called `restored`. Nor is a version 2, or an id above one
+//! that the changeset created: that may have been made and edited again. All these are `added`. In a
+//! backfill, an element whose first two versions were redacted later cannot be told from a restored one.
 
 use rustc_hash::FxHashSet;
 

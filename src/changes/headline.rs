@@ -1,4 +1,8 @@
 //! Says in one line what a changeset did, the weightiest first.
+//!
+//! What is flagged comes first, by its harm, and then the rest by its worth. A harmed thing goes by its
+//! former name, and is told once, by the worst that was done to it. Ways of one name are one street.
+//! The line has up to three verbs, and then ends in "and more".
 
 use std::borrow::Cow;
 use std::cell::LazyCell;

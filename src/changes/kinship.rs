@@ -1,5 +1,10 @@
 //! What the ground and the tags that went between objects make of them. A way keeps its identity
 //! unless much of it changed hands.
+//!
+//! Where under 25 m go from one way to another, as when a junction slides, each is only reshaped. A way
+//! counts as created if under half of it came from others, and as deleted if under half passed to them.
+//! An editor may give a way's id to a new piece, and its line to a new id. That is `replaced` and
+//! `created`, and renames nothing.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -135,7 +135,7 @@ impl Thing<'_> {
     fn successors_note(&self, tie: Tie, metres: f64, others: &str) -> String {
         let stays = self.action.side(New).is_some() && !self.is_id_reused;
         let is_part = stays || self.did.contains(&Did::Deleted);
-        // Heirs that run side by side, as two carriageways do, each count the same ground.
+        // Successors that run side by side, as two carriageways do, each count the same ground.
         let is_measured = !self.is_area() && metres <= MOST_EXCESS * self.metres_given_up();
         let metres = if is_measured { metres_text(metres) } else { "a part".into() };
         match tie {

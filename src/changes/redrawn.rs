@@ -1,5 +1,9 @@
 //! Which line runs where another ran, whatever their nodes: one as one, one as several, or several
 //! as one. Each line is sampled at a fixed number of spots, so time grows with the changeset.
+//!
+//! A successor runs along the line within 15 m, or a hundredth of their mean stretch if that is more,
+//! and within a third of the shorter one's length. It has the same name, or no name and the same main
+//! tag. Other lines of its main key count only if most of both coincides.
 
 use std::collections::BTreeMap;
 

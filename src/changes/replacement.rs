@@ -1,5 +1,11 @@
 //! The points and areas that took the place of others: a thing that was drawn again, or whose tags
 //! went onto another object. It needs the same thing in the same place, and no doubt which.
+//!
+//! | What went | Its successor |
+//! |---|---|
+//! | A point or an area | Has its main tag, or any tag of an area without one, and its name in any spelling. It lies within 15 m, or 100 m if the name is the same. Two areas' boxes overlap by half, or by a tenth if the name is the same |
+//! | The same | Or is an area around it that has its name, or has got its main tag, or has that tag and no name |
+//! | An area's outline | Is the multipolygon that now has a tag which it lost |
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;

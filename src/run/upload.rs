@@ -1,4 +1,16 @@
 //! Moves the bucket to its remote, so that nothing there ever goes back.
+//!
+//! | The remote's state files | The upload |
+//! |---|---|
+//! | Are missing, or name what this folder has sent | Goes on |
+//! | Name a later sequence | Waits until this folder has merged as far |
+//! | Are both denied | Waits until this folder has caught up with the feed |
+//! | Fail in any other way | Waits, and the run fails |
+//!
+//! A restored folder also waits for the feed, since the original may have sent more than its state files
+//! say. A file is deleted here only once rclone has moved that very file, whatever its exit code says.
+//! Nothing is read back: rclone sends each MD5 sum, and the server refuses a damaged upload. It works on a
+//! full disk, and lists no folder on the remote.
 
 use std::collections::BTreeSet;
 use std::path::Path;

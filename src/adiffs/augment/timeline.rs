@@ -1,5 +1,8 @@
 //! A change file's versions as chains over the database, which gives the map as it stood before
 //! any edit without a copy of it (rules 1 and 6 of `docs/adiff.md`).
+//!
+//! Timestamps have whole seconds. Within one, the order of two changesets is a guess: the lower id
+//! goes first.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;

@@ -1,4 +1,7 @@
 //! Harm to the coastline, which must be closed and have the land on its left.
+//!
+//! An adiff does not show unedited neighbours, so the coast beyond them is taken to have been whole.
+//! A ring that now has its land inside is not flagged.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

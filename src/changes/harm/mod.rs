@@ -1,6 +1,27 @@
 //! What a user of the map loses by some changes, if they are wrong: counted in houses, as a share
 //! of each thing's worth. What is added costs nothing, and neither does a small correction.
-//! `docs/harm.md` has the rules. Flags, the line of what was done and the priority all come from here.
+//! Flags, the line of what was done and the priority all come from here.
+//!
+//! | What happened | Share | Flag |
+//! |---|---|---|
+//! | The thing was deleted, or lost all its tags | 1 | `deleted-feature`, `changed-kind` |
+//! | It is another kind of thing, or disused | 0.8 | `changed-kind` |
+//! | A name in any language, or its `ref`, changed or went | About 0.6 to 0.8, by how much of it | `renamed` for `name`, or else `lost-details` |
+//! | Another tag was removed or overwritten (upkeep) | 0.2 each, or 0.4 for one such as a phone number, an address or `oneway` | `lost-details` |
+//! | A river or the like was reversed, or a relation lost or recast over a third of its members (upkeep) | Up to 1 | `lost-details` |
+//! | A way was closed, always or at times, made one-way, or given a limit that no car meets | Up to 0.8 | `restricted` |
+//! | A barrier now stands on a way (upkeep) | 0.8, or 0.3 for a gate | `restricted` |
+//! | A point moved farther than it is wide: 40 m for a shop, 300 m for a place (upkeep) | Up to 0.8 | `dragged` |
+//! | A way now crosses itself or has a new sharp corner far from where it ran. A building lost its right angles, or changed threefold in size; another area, ninefold | Up to 0.8 | `distorted` |
+//! | A way was cut short, or much of it now runs over 30 m from where it did; a building, 15 m (upkeep) | Up to 0.8 | `lost-ground` |
+//! | A ring was opened; a relation or a junction came apart; a one-way was reversed | 0.6 to 1 | `broken-area` and others |
+//! | The coastline was broken | 40 houses | `broken-coastline` |
+//!
+//! Upkeep always counts, but raises its flag only if a changeset has 2.5 houses of it under that flag.
+//! A move of over 200 m always raises it. A thing is lost only once, however much was done to it. The
+//! ways of one street count as the square root of their number. What its own mapper made within the
+//! last week counts a fifth, and so does a name that went to another key, such as `old_name`.
+//! A barrier on a node counts little where the adiff does not show its road.
 
 mod coasts;
 mod details;

@@ -1,4 +1,8 @@
 //! How far one text is from another, where a corrected spelling is no distance at all.
+//!
+//! That covers capitals, accents, punctuation, the order of words, an abbreviation, a short word such as
+//! `de`, the word for the thing's kind, and one letter in four. Another number, first letter, symbol or
+//! Chinese character is never a spelling, and neither is a letter in a web address.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;

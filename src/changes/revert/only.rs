@@ -1,4 +1,7 @@
 //! Which of a changeset's edits are to be undone.
+//!
+//! With only tags, a new element keeps its tags, unless it is a piece of an older one. With only
+//! geometry, nothing comes or goes but a way's untagged nodes.
 
 use rustc_hash::FxHashSet;
 

@@ -1,4 +1,14 @@
 //! Which ways now hold the ground that one way had.
+//!
+//! | Since then, the way was | Its tags | As a member that goes back |
+//! |---|---|---|
+//! | Split | Go back on each piece that still has the changeset's value | All pieces, in the relation's order. A turn restriction gets the piece that meets its via |
+//! | Joined to another, or drawn on | Stay, unless the changeset made the same change to both | The relation stays, unless both were members |
+//! | Drawn again | Stay | The relation stays |
+//! | Reversed | What the changeset removed comes back turned: `oneway=yes` as `-1`, left as right. What it set and depends on direction stays, and so does what cannot be turned, such as `waterway=stream` | `forward` and `backward` are swapped |
+//!
+//! Up to 15 m of other ground are taken for a junction that slid, and an area may grow by half. An
+//! area's tags do not go back on a piece of its outline.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,17 @@
 //! The rows that one element gives. `docs/export.md` describes them.
+//!
+//! Rings are built from ways in any order and direction, by position. Nesting decides what is a hole, so
+//! wrong roles do no harm. A way with another role than `outer`, `inner` or none counts only if the rings
+//! do not close without it. A closed way that crosses itself is a line. Shells go clockwise.
+//!
+//! | | osm-flink-tools | Here |
+//! |---|---|---|
+//! | Quotes and pipes in text | Deleted; ambiguous | Kept, escaped |
+//! | `area=no`, or an open way with `area` | A polygon | A line |
+//! | Relations with `inner` or `outer` ways | Not in `rels.csv` | In it |
+//! | Rings | Any direction, closing point doubled | Shapefile's direction, closed once |
+//! | Missing nodes and ways | Skipped silently | Counted; no row |
+//! | Coordinates | With noise, such as `4.6469399000000005` | The nearest double, printed shortest |
 
 use anyhow::Result;
 use serde_json::{Value, json};

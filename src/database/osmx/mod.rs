@@ -1,5 +1,8 @@
 //! The database: one LMDB file, in OSMExpress's layout or in our packed one.
-//! `docs/database.md` describes both. Nothing outside this module knows which a file has.
+//! `express` and `packed` describe them. Nothing outside this module knows which a file has.
+//!
+//! Format 1, OSMExpress's, has no mark. In format 2, the packed one, `osm_adiff_format` is 2.
+//! The file is mapped into up to 2 TiB of address space, or as much as the system gives.
 
 mod build;
 mod environment;

@@ -1,7 +1,19 @@
-//! Trims a change file to what a database of one zone needs. `docs/town.md` has the rules.
+//! Trims a change file to what a database of one zone needs.
 //!
 //! The file is streamed, so memory holds only what is near the zone. A large one is read again for
 //! the output, unless nothing is kept.
+//!
+//! Every version of an element is kept if
+//!
+//! - the database has the element, so that all it holds stays current;
+//! - or the element is in the zone, by its stored version or any in the file: a node by its position,
+//!   a way by one of its nodes or by crossing the zone, a relation by a node or way member;
+//! - or it is a node of a way that is kept.
+//!
+//! A way's nodes may be uploaded before the way. So nodes within 100 km of the zone are remembered for
+//! a day, which is as long as a changeset stays open. A way that crosses the zone with no node in it is
+//! found only if both ends of that stretch are known: from the file, the database or that memory, and
+//! at the import within 1,000 km.
 
 mod nearby;
 mod selection;

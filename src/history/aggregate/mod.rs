@@ -2,6 +2,10 @@
 //!
 //! A view turns the input into items, the grouping gives each item its keys, the reducers fold
 //! each group, and the output writes the table. Each knows only the one before it.
+//!
+//! Memory holds the table, the regions, a few decoded blocks of input, the largest element with all versions
+//! of its members, up to two bits for each id, and every value of a quantile, `uniq` or `collect`. TMPDIR
+//! holds the members that the question can match, at about 40 bytes for each version.
 
 mod changesets;
 mod columns;
@@ -70,7 +74,7 @@ pub enum Format {
 }
 choice!(Format { "csv" => Format::Csv, "json" => Format::Json, "geojson" => Format::GeoJson, "svg" => Format::Svg, "parquet" => Format::Parquet });
 
-/// The question. `docs/aggregate.md` explains each part.
+/// The question. `docs/aggregate.md` explains each field.
 #[derive(Debug, Default)]
 pub struct Options {
     /// By default snapshots of a history, and contributions of adiffs.

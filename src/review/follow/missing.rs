@@ -1,4 +1,7 @@
 //! Lists the changesets whose adiffs could not be had, with what the changeset feed tells of them.
+//!
+//! One is listed once it is half an hour old, unless the source fails. A worldwide one is listed only
+//! after a day of asking, since feed readers keep what they have seen.
 
 use anyhow::Result;
 

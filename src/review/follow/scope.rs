@@ -1,5 +1,15 @@
 //! Which changesets are wanted and from where, by the settings of this run. What is owed follows
 //! from that, so a setting that is put right leaves nothing behind.
+//!
+//! | A change to | Has this effect |
+//! |---|---|
+//! | An earlier `FROM`, or a wider `AREA` | What is lacking is filled in |
+//! | A later `FROM`, or a smaller `AREA` | What lies outside is no longer asked for. Pages stay. `FROM` takes back only the time before the folder first caught up |
+//! | An `AREA` that has moved | Each adiff is fetched and clipped again, and leaves the site if it misses the new area |
+//! | Another `ADIFFS` | All that is not here whole is asked for afresh |
+//!
+//! A changeset whose box is over 2 degrees wide is *worldwide*. It waits for the others, since it may be
+//! huge and seldom meets a town.
 
 use anyhow::Result;
 

@@ -1,5 +1,8 @@
 //! The server or folder that has the adiffs, and whether it is known to work. A mistyped address
 //! says "not found" just as a late file does.
+//!
+//! So it counts as working only while it gives another adiff, or one that it has given before. Object
+//! stores deny what they lack, so a 403 is a missing file, unless the source has said "not found" before.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,4 +1,8 @@
 //! What has become of edits, and so of their changeset. `docs/review.md` has the rules.
+//!
+//! A tag that has since got a third value is not undone. A point or a way is *mended* if one changeset
+//! drew it again with its kind and name. So is a node that was moved by 10 m or more, and is back to
+//! within 5 m and a third of that move.
 
 use std::collections::BTreeSet;
 

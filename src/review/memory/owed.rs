@@ -2,6 +2,11 @@
 //!
 //! Nothing leaves the list because a server or a setting has failed. All times are the changeset
 //! feed's, so that patience stands still while that does.
+//!
+//! Where a working server lacks a file, the next two runs ask again, and later ones ever more rarely.
+//! Two weeks after the first attempt, a "not found" ends that. What cannot be undone, such as giving up,
+//! needs two state files to agree. A damaged file is fetched again once its `ETag` or `Last-Modified`
+//! has changed.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,9 @@
 //! A mapper's small changesets in a row, whose harm adds up. Nothing is stored for that: a run is
 //! read from their records whenever a priority is written.
+//!
+//! A changeset is small if it has up to ten changes, at least a quarter of them harm. It counts its
+//! mapper's others of that sort in the 24 hours before, among their last 50. The first few of a run are
+//! not marked afterwards.
 
 use anyhow::Result;
 

@@ -2,6 +2,12 @@
 //! lost if it is wrong. It sees only the changeset and what came before.
 //!
 //! The likelihood is a logistic model, whose `weights.txt` is written by `scripts/fit-priority.py`.
+//!
+//! Two more signs are weighted by judgement: a new account, and the editor iD's `changesets_count`.
+//! The likelihood alone gives 0.79 at most, and a harm of 8 houses is enough for "look first".
+//!
+//! The bar is set without the changesets' comments, which may arrive at any time. Where iD's count moves
+//! a score, the share that is marked can therefore differ from a fifth. That has not been measured.
 
 mod fitting;
 mod harm;

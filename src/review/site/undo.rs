@@ -1,4 +1,8 @@
-//! The part of a page that tells how to undo some changesets.
+//! The section of a page that tells how to undo some changesets.
+//!
+//! A mapper's page includes the changesets that are undone already: to undo one that took back another
+//! would bring that one back. osm-revert takes one changeset at a time from a user who has made 10,
+//! then 3 from 100, 10 from 500, and 30 from 3,000.
 
 use askama::Template;
 

@@ -1,4 +1,24 @@
 //! How far things have come, and what a run may therefore do.
+//!
+//! `Progress` changes only by a `Transition`, and only under the merge lock. The other locks keep two
+//! copies of a step apart, and are taken in this order: run, upload, comments, memory, merge.
+//!
+//! | Transition | Made by | Records | Also under |
+//! |---|---|---|---|
+//! | `Upgraded` | `stage-check`, `stage-fetch --adiffs` | Where a stage of an older format stands | Run |
+//! | `RunBegun` | `stage-check` | Whether there is a remote and a review, and how far others may have come | Run |
+//! | `AuthorsListed` | `stage-check` | That the snapshot's authors wait for the review | Run |
+//! | `PassedOver` | `stage-check` | Files that the database has and the stage will never get | Run |
+//! | `Staged` | `stage-commit` | A change file whose parts are in the stage | Run |
+//! | `Followed`, `CaughtUp` | `stage-fetch --adiffs` | How far the changeset feed is read in a folder without a database, and that all has been asked for | Run |
+//! | `Indexed` | `stage-index` | Up to which file all is merged | |
+//! | `ReviewBegun` | `stage-review`, `stage-backfill` | That merges must tell the review | |
+//! | `Reviewed` | `stage-review`, a purge | Up to which file all has its pages | Memory |
+//! | `CommentsRead` | `stage-review`, `stage-hook` | The time of the newest comments | Comments |
+//! | `UploadBegun`, `Uploaded` | `stage-upload` | What may have been sent, and what has arrived | Upload |
+//! | `Withdrawn` | Any step that learns of a withdrawal | That local files may show withdrawn data | |
+//! | `Purged` | `stage-withdraw`, `stage-check`, `stage-fetch --adiffs` | That none does | Run |
+//! | `Restored` | `adiff-backup` | That the folder is a copy, and what it had published before | All |
 
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +95,7 @@ pub enum Remote {
     NotAsked,
 }
 
-/// All that can happen to the progress. `docs/tour.md` lists the locks around each.
+/// All that can happen to the progress.
 pub enum Transition {
     /// The stage is brought to the current format, and has come so far.
     Upgraded {

@@ -1,6 +1,9 @@
 //! Tells the review who has edited a snapshot, before any change file overwrites their names.
 //!
 //! The list begins with `TIME CHECKSUM` of the snapshot, and then has `UID CHANGESET TIME` lines.
+//!
+//! A snapshot names only each element's last editor, and public extracts name none. So a page's "first
+//! changeset here" says since when we know.
 
 use std::path::Path;
 

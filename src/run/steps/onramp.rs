@@ -1,4 +1,7 @@
 //! Publishes adiffs in Onramp's layout, named by Overpass minute.
+//!
+//! Unknown metadata is filled with libosmium's defaults, and `<meta>` has `replication_id` and
+//! `replication_url`. A published file never changes, so where its id is taken it gets the next.
 
 use std::path::{Path, PathBuf};
 

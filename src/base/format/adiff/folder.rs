@@ -1,4 +1,7 @@
 //! Finds the adiffs in a folder. A shell's glob neither holds a planet's files nor puts 99 before 100.
+//!
+//! It goes into numbered folders within, and into no others. Where edits might count twice, it refuses:
+//! a number that is there twice, or a file such as `latest.adiff` among numbered ones.
 
 use std::path::{Path, PathBuf};
 

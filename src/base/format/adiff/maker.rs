@@ -1,4 +1,9 @@
 //! Who wrote an adiff, and what its actions therefore leave open.
+//!
+//! osmx-adiff-builder shows an element that was made and edited within one minute as created at a
+//! later version, just like one that was restored. Version 2 cannot be restored, and for others the
+//! changeset's other ids mostly tell. Without `meta`, Overpass gives no versions. Our own adiffs from
+//! before 0.3.0 do not mark interleaved edits, and cannot be told from later ones.
 
 use crate::base::model::{Action, Start};
 

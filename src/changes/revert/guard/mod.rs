@@ -1,5 +1,17 @@
 //! Judges the adiff that an upload would make. *Harm* is whatever would be worse than both now and
 //! before the changesets. The steps that lead to it get a *veto*, and the revert is planned again.
+//!
+//! - An area with more loose ends, a route in more pieces, a turn restriction that forms no turn, or a
+//!   broken coastline.
+//! - A later route that gains or loses ground by a split or a join.
+//! - A way that crosses itself, and a stretch that is doubled or lost.
+//! - A later way that is cut off or pulled along by over 25 m, or one that stays and becomes an island.
+//! - Traffic, a side or a role that points the wrong way.
+//! - A thing that comes back where it has been drawn again, or where an area has got a point's name
+//!   and kind.
+//!
+//! One veto may bring on the next, as along a chain of new roads. After twelve rounds of that, all
+//! edits that hang together stay.
 
 mod junctions;
 mod reversals;

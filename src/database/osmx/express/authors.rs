@@ -3,6 +3,15 @@
 //! Neighbouring ids mostly come from one upload, so nodes are kept in blocks of 64 ids and each
 //! entry holds only what differs from the one before. An entry names the version that it
 //! describes, which is how one left stale by `osmx update` is recognised.
+//!
+//! The key is the node id divided by 64. The value lists that block's untagged nodes by id, each as:
+//!
+//! | Field | Encoding |
+//! |---|---|
+//! | Id and flags | One byte: the id's low six bits, 0x40 if a time follows, 0x80 if an uploader follows |
+//! | Version | Varint |
+//! | Time | Zigzag varint: seconds since the previous entry's, or since 1970 |
+//! | Uploader | Varints for changeset, uid and the name's length, then the name. Absent if as in the previous entry |
 
 use anyhow::{Context, Result};
 

@@ -1,4 +1,18 @@
 //! OSMExpress's layout: a row for each element, and one for each pair of child and parent.
+//!
+//! It is that of OSMExpress 0.2. Ids are 64 bits in host byte order. Deleted elements leave no trace.
+//!
+//! | Table | Key | Value |
+//! |---|---|---|
+//! | `metadata` | Text | The sequence, the timestamp and the imported file's name |
+//! | `locations` | Node id | Longitude and latitude in 1e-7 degrees, and version: three 32-bit integers |
+//! | `nodes`, `ways`, `relations` | Id | A message of `records.capnp`. Only tagged nodes have one |
+//! | `cell_node` | S2 cell at level 16 | Node ids |
+//! | `node_way`, `node_relation`, `way_relation`, `relation_relation` | Member id | Parent ids, also for members that the database lacks |
+//!
+//! To `metadata` we add `osmosis_replication_base_url`, `osm_adiff_version_jumps` and `osm_adiff_zone`.
+//! `osmx-rs expand` stores the timestamp as a raw integer and no sequence. Such a database starts by
+//! its time. `authors` describes an optional table of ours, which other programs ignore.
 
 mod authors;
 mod cell;

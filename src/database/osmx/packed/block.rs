@@ -1,5 +1,8 @@
 //! A block: consecutive entries of one table behind a checksum, sized to fill one LMDB page.
 //! Its key is its last id, so the first key at or after an id is the only block that can hold it.
+//!
+//! It has at most 4,080 bytes, unless it is a single element, and an import fills it to 94%. It ends
+//! in four bytes, little-endian: the CRC-32 of the rest, XOR the key's low 32 bits.
 
 use anyhow::{Context, Result};
 

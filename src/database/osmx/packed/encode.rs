@@ -1,5 +1,19 @@
 //! Writes a block of elements. Their shapes, which are ids, positions and node lists, come before
 //! their details, so that looking up geometry reads no text.
+//!
+//! A block is the length of its shapes, then each element's shape, then each one's details.
+//!
+//! | Field | Encoding |
+//! |---|---|
+//! | Shape: id | Its distance from the previous id |
+//! | Shape of a node | Steps of longitude and latitude, in 1e-7 degrees. Both at 2^31 - 1 mean no position |
+//! | Shape of a way | The length in bytes of its node list, then steps of the node ids, from 0 in each way |
+//! | Details: version and flags | The version times 8, plus 1 if tags follow, 2 if a time does, and 4 if an uploader does |
+//! | Time | A step, in seconds |
+//! | Uploader | A step of the changeset, and the user's number in this block. A new user adds the uid, and the name as a text |
+//! | Tags | Their count, then key and value as texts |
+//! | A relation's members | Their count; for each a byte for the type, a step of the id (from 0 in each relation), and the role as a text |
+//! | A text | New in this block: twice its length, then its bytes. Otherwise twice its number, plus 1 |
 
 use rustc_hash::FxHashMap;
 

@@ -2,6 +2,9 @@
 //!
 //! Nodes that were drawn together have consecutive ids and the same way, so the index of ways is
 //! kept for runs of node ids. A lookup checks the ways that it names.
+//!
+//! A block lists for each child its distance from the previous one, its number of parents, and steps
+//! of their ids.
 
 use super::block::{CHECKSUM_BYTES, Entry, PAGE_BYTES};
 use crate::base::model::{Element, Kind};

@@ -1,4 +1,15 @@
 //! The packed layout: consecutive elements share a block, and hold only what differs.
+//!
+//! | Table | Holds |
+//! |---|---|
+//! | `packed_metadata` | The keys of OSMExpress's `metadata`, the format mark, and counts of the elements |
+//! | `packed_nodes`, `packed_ways`, `packed_relations` | Blocks of elements, each with its author |
+//! | `packed_node_way` | Index blocks: for each run of 32 node ids, the ways that use one |
+//! | `packed_node_relation`, `packed_way_relation`, `packed_relation_relation` | Index blocks: for each member, its relations |
+//!
+//! `block` describes what all blocks share, `encode` those of elements, and `index` the others.
+//! Numbers are varints. A *step* is the zigzag varint difference from the previous value of that
+//! field in the block, which starts at 0.
 
 mod block;
 mod decode;

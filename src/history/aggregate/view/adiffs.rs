@@ -1,4 +1,8 @@
 //! Contributions from adiffs: each action is one.
+//!
+//! That can differ from a history. With the default context, a tag change on a way's node gives the way no
+//! `other`. An untagged node is left out if a parent is in the same changeset or file. A parent takes the
+//! author of its members' newest edit there; if that is not shown, it has user -1 and the time of `osm_base`.
 
 use anyhow::Result;
 use std::collections::BTreeMap;

@@ -1,4 +1,7 @@
 //! A list's files: pages, Atom feeds (RFC 4287, with the archives of RFC 5005), and the search's data.
+//!
+//! A feed has the newest 500 entries at most. An entry's time moves when its changeset grows, gets a
+//! comment or is undone. Ids are settled when the site is first written. Without `SITE`, links are relative.
 
 use std::cmp::Reverse;
 use std::rc::Rc;
