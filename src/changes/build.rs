@@ -57,7 +57,9 @@ impl<'a> Changes<'a> {
         for action in sorted {
             if things.contains_key(&action.key()) {
                 let mut change = Change::of(family(action.key(), &mut things), &edits);
-                change.parts.extend(change.things.iter().flat_map(|it| parts(it.action, &edits)));
+                change
+                    .components
+                    .extend(change.things.iter().flat_map(|it| components(it.action, &edits)));
                 homes.extend(change.things.iter().map(|thing| (thing.action.key(), change.key())));
                 all.insert(change.key(), change);
             }
@@ -84,7 +86,7 @@ fn is_part(node: &Action, edits: &Edits) -> bool {
         && (is_on_way(Old) || is_on_way(New))
 }
 
-fn parts<'a>(way: &Action, edits: &Edits<'a>) -> impl Iterator<Item = &'a Action> {
+fn components<'a>(way: &Action, edits: &Edits<'a>) -> impl Iterator<Item = &'a Action> {
     // What becomes of a node that it has left to another way belongs to that one.
     let left = way.nodes(Old).iter().filter(|node| edits.ways_on(**node, New).is_empty());
     let nodes = left.chain(way.nodes(New));
@@ -96,7 +98,7 @@ fn parts<'a>(way: &Action, edits: &Edits<'a>) -> impl Iterator<Item = &'a Action
 fn is_shaped_by_its_own(way: &Action, edits: &Edits) -> bool {
     let is_edited = |&node: &u64| edits.get(Kind::Node.key(node)).is_some();
     way.key().kind == Kind::Way
-        && (parts(way, edits).next().is_some()
+        && (components(way, edits).next().is_some()
             || way.geometry_changed() && !way.nodes(New).iter().any(is_edited))
 }
 
@@ -115,7 +117,7 @@ fn family<'a>(key: Key, things: &mut Things<'a>) -> Vec<Thing<'a>> {
     found
 }
 
-/// Makes each untagged way that outlines one multipolygon a part of that.
+/// Makes each untagged way that outlines one multipolygon a component of that.
 fn gather_outlines<'a>(
     all: &mut BTreeMap<Key, Change<'a>>,
     homes: &FxHashMap<Key, Key>,
@@ -151,11 +153,11 @@ fn gather_outlines<'a>(
             change.did.retain(|did| !matches!(did, Did::Nodes | Did::Tidied));
             change.did.insert(Did::Reshaped);
         }
-        change.parts.extend(outline.objects());
+        change.components.extend(outline.objects());
         change.place.add(outline.place);
     }
     for change in all.values_mut() {
-        change.parts.order_by_key(|part| part.key());
-        change.parts.dedup_by_key(|part| part.key());
+        change.components.order_by_key(|component| component.key());
+        change.components.dedup_by_key(|component| component.key());
     }
 }

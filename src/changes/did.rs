@@ -108,7 +108,13 @@ impl<'a> Thing<'a> {
 impl<'a> Change<'a> {
     pub(super) fn blank(things: Vec<Thing<'a>>) -> Change<'a> {
         let did = set_of(things.iter().flat_map(|thing| &thing.did).copied());
-        Change { things, parts: Vec::new(), followers: Vec::new(), did, place: Place::default() }
+        Change {
+            things,
+            components: Vec::new(),
+            followers: Vec::new(),
+            did,
+            place: Place::default(),
+        }
     }
 
     /// Of a relation that changed only through its members, or by following them.

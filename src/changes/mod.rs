@@ -191,8 +191,8 @@ pub struct Change<'a> {
     /// At least one. The first existed before, if any did.
     pub things: Vec<Thing<'a>>,
     /// The untagged nodes and outlines that were made, moved or removed for them. A node that two
-    /// ways share is a part of both their changes.
-    pub parts: Vec<&'a Action>,
+    /// ways share is a component of both their changes.
+    pub components: Vec<&'a Action>,
     /// The relations whose members followed a split, a join or a replacement.
     pub followers: Vec<&'a Action>,
     /// Empty if a version is withdrawn, so that nothing can be told.
@@ -232,7 +232,7 @@ impl<'a> Change<'a> {
 
     /// Without the followers, which may follow other changes too.
     pub fn own_objects(&self) -> impl Iterator<Item = &'a Action> {
-        self.things.iter().map(|thing| thing.action).chain(self.parts.iter().copied())
+        self.things.iter().map(|thing| thing.action).chain(self.components.iter().copied())
     }
 
     pub fn key(&self) -> Key {
@@ -264,13 +264,14 @@ impl<'a> Changes<'a> {
         let asked = FxHashSet::from_iter(wanted.iter().copied());
         for (index, change) in self.all.iter().enumerate() {
             // A way needs the nodes that it shares, and not the other ways that have them.
-            let parts = change.parts.iter().filter(|part| asked.contains(&part.key()));
+            let components =
+                change.components.iter().filter(|component| asked.contains(&component.key()));
             for object in change
                 .things
                 .iter()
                 .map(|thing| &thing.action)
                 .chain(&change.followers)
-                .chain(parts)
+                .chain(components)
             {
                 homes.entry(object.key()).or_default().push(index);
             }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Memory;
 use super::edits::{Edit, EditWords, Object};
-use super::stored::Stored;
+use super::stored::Encoding;
 use super::table::{Table, TableId};
 use crate::base::model::Key;
 use crate::base::sys::ledger::Direction;
@@ -36,7 +36,7 @@ impl Span {
     }
 }
 
-impl Stored for Span {
+impl Encoding for Span {
     fn write(&self, bytes: &mut Vec<u8>) {
         (self.first, self.last).write(bytes);
     }

@@ -3,7 +3,7 @@
 //! An edit is kept as checksums of what it changed and of what it left. So any two can be compared
 //! in whichever order they come, as they do from backfills side by side.
 
-use super::stored::{Stored, seconds};
+use super::stored::{Encoding, seconds};
 use crate::base::geometry::flat_metres;
 use crate::base::model::Side::{self, New, Old};
 use crate::base::model::{self, Action, Element, Location};
@@ -36,7 +36,7 @@ pub struct Edit {
     pub time: u32,
     pub(super) verb: Verb,
     /// It is no thing of its own, such as a way's untagged node.
-    pub(super) is_part: bool,
+    pub(super) is_component: bool,
     /// It is a piece of a split, a join or a replacement.
     pub(super) has_kin: bool,
     pub(super) is_reversal: bool,
@@ -62,7 +62,7 @@ impl Object {
     }
 }
 
-impl Stored for Object {
+impl Encoding for Object {
     fn write(&self, bytes: &mut Vec<u8>) {
         self.0.write(bytes);
     }
@@ -90,7 +90,7 @@ fn body(element: &Element) -> u32 {
 
 /// What an edit is to its changeset, which the action alone does not tell.
 pub struct Traits {
-    pub is_part: bool,
+    pub is_component: bool,
     pub has_kin: bool,
     pub is_reversal: bool,
     pub has_directed_tag: bool,
@@ -99,7 +99,7 @@ pub struct Traits {
 impl Edit {
     /// None for what the changeset did not edit itself.
     pub fn of(action: &Action, changeset: u32, traits: Traits) -> Option<Edit> {
-        let Traits { is_part, has_kin, is_reversal, has_directed_tag } = traits;
+        let Traits { is_component, has_kin, is_reversal, has_directed_tag } = traits;
         let new = &action.new.element;
         if action.is_parent() || new.author.changeset != changeset {
             return None;
@@ -145,7 +145,7 @@ impl Edit {
             uid,
             time,
             verb,
-            is_part,
+            is_component,
             has_kin,
             is_reversal,
             has_directed_tag,
@@ -157,7 +157,7 @@ impl Edit {
     }
 
     pub(super) fn to_words(&self) -> EditWords {
-        let shape = u32::from(self.is_part) << 31
+        let shape = u32::from(self.is_component) << 31
             | u32::from(self.has_kin) << 30
             | (self.places.len() as u32) << 28
             | u32::from(self.is_reversal) << 27
@@ -186,7 +186,7 @@ impl Edit {
             uid,
             time,
             verb,
-            is_part: shape >> 31 == 1,
+            is_component: shape >> 31 == 1,
             has_kin: shape >> 30 & 1 == 1,
             is_reversal: shape >> 27 & 1 == 1,
             has_directed_tag: shape >> 26 & 1 == 1,
@@ -203,7 +203,7 @@ impl Edit {
 
     /// Whether it has a say in its changeset's state. A way's new or deleted nodes go with the way.
     pub(super) fn counts(&self) -> bool {
-        self.verb == Verb::Modified || self.verb != Verb::Idle && !self.is_part
+        self.verb == Verb::Modified || self.verb != Verb::Idle && !self.is_component
     }
 
     pub(super) fn reshapes(&self) -> bool {

@@ -24,7 +24,7 @@ pub struct Fate {
     pub mended_by: BTreeSet<u32>,
     deleted_by: BTreeSet<u32>,
     /// Who deleted a way's moved nodes, which counts only if there is nothing else to tell.
-    parts_deleted_by: BTreeSet<u32>,
+    components_deleted_by: BTreeSet<u32>,
     /// Of the last edit that took something away.
     time: u32,
 }
@@ -51,7 +51,7 @@ impl Fate {
         self.is_put_back |= other.is_put_back;
         self.mended_by.extend(other.mended_by);
         self.deleted_by.extend(other.deleted_by);
-        self.parts_deleted_by.extend(other.parts_deleted_by);
+        self.components_deleted_by.extend(other.components_deleted_by);
         self.time = self.time.max(other.time);
     }
 
@@ -60,8 +60,8 @@ impl Fate {
     }
 
     fn deleters(&self) -> &BTreeSet<u32> {
-        let has_only_parts = self.state.is_none() && self.deleted_by.is_empty();
-        if has_only_parts { &self.parts_deleted_by } else { &self.deleted_by }
+        let has_only_components = self.state.is_none() && self.deleted_by.is_empty();
+        if has_only_components { &self.components_deleted_by } else { &self.deleted_by }
     }
 
     pub fn how_deleted(&self) -> Option<Deleted> {
@@ -147,8 +147,8 @@ impl Fate {
             (_, Verb::Deleted) => match last_seen.map(by) {
                 Some(fate) if fate.state == Some(State::Undone) => fate,
                 _ if is_their_own() => Fate::deleted(newest, Some(State::Undone)),
-                _ if edit.is_part => {
-                    Fate { parts_deleted_by: [newest.changeset].into(), ..Fate::default() }
+                _ if edit.is_component => {
+                    Fate { components_deleted_by: [newest.changeset].into(), ..Fate::default() }
                 }
                 _ => Fate::deleted(newest, None),
             },

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{Stored, seconds};
+use super::stored::{Encoding, seconds};
 use crate::base::model::Time;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ impl From<String> for List {
 }
 
 /// Its name, and a zero.
-impl Stored for List {
+impl Encoding for List {
     fn write(&self, bytes: &mut Vec<u8>) {
         (self.name(), 0_u8).write(bytes);
     }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Memory;
-use super::stored::{Json, Stored};
+use super::stored::{Encoding, Json};
 use super::table::{Table, TableId};
 use crate::base::format::state::State;
 use crate::base::model::Time;
@@ -48,7 +48,7 @@ impl Owed {
 }
 
 /// Its kind, and its number or zero.
-impl Stored for Owed {
+impl Encoding for Owed {
     fn write(&self, bytes: &mut Vec<u8>) {
         let key: (u8, u64) = match *self {
             Owed::FeedFile(sequence) => (1, sequence),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Memory;
-use super::stored::{Seconds, Stored};
+use super::stored::{Encoding, Seconds};
 use super::table::{Table, TableId};
 use crate::base::model::{self, Bounds, Kind, Location};
 
@@ -67,7 +67,7 @@ impl Sketch {
     }
 }
 
-impl Stored for Sketch {
+impl Encoding for Sketch {
     fn write(&self, bytes: &mut Vec<u8>) {
         (self.key.kind as u32, self.key.id).write(bytes);
         (self.version, self.time).write(bytes);

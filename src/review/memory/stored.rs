@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::base::model::{Location, Time};
 
 /// A key, a part of one, or a value that is no JSON.
-pub trait Stored: Sized {
+pub trait Encoding: Sized {
     fn write(&self, bytes: &mut Vec<u8>);
 
     /// Takes it off the front of `bytes`. None if they are damaged.
@@ -21,7 +21,7 @@ pub trait Stored: Sized {
 
 macro_rules! stored_numbers {
     ($($number:ty),+) => {$(
-        impl Stored for $number {
+        impl Encoding for $number {
             fn write(&self, bytes: &mut Vec<u8>) {
                 bytes.extend(self.to_be_bytes());
             }
@@ -43,7 +43,7 @@ pub fn seconds(time: Time) -> Seconds {
     time.unix().clamp(0, Seconds::MAX.into()) as Seconds
 }
 
-impl Stored for Location {
+impl Encoding for Location {
     fn write(&self, bytes: &mut Vec<u8>) {
         (self.lon, self.lat).write(bytes);
     }
@@ -54,7 +54,7 @@ impl Stored for Location {
 }
 
 /// The value of a table whose keys say all.
-impl Stored for () {
+impl Encoding for () {
     fn write(&self, _: &mut Vec<u8>) {}
 
     fn read(_: &mut &[u8]) -> Option<()> {
@@ -62,7 +62,7 @@ impl Stored for () {
     }
 }
 
-impl<A: Stored, B: Stored> Stored for (A, B) {
+impl<A: Encoding, B: Encoding> Encoding for (A, B) {
     fn write(&self, bytes: &mut Vec<u8>) {
         self.0.write(bytes);
         self.1.write(bytes);
@@ -73,7 +73,7 @@ impl<A: Stored, B: Stored> Stored for (A, B) {
     }
 }
 
-impl<A: Stored, B: Stored, C: Stored> Stored for (A, B, C) {
+impl<A: Encoding, B: Encoding, C: Encoding> Encoding for (A, B, C) {
     fn write(&self, bytes: &mut Vec<u8>) {
         self.0.write(bytes);
         self.1.write(bytes);
@@ -86,7 +86,7 @@ impl<A: Stored, B: Stored, C: Stored> Stored for (A, B, C) {
 }
 
 /// It has no mark of its own, so it must come last.
-impl<T: Stored> Stored for Option<T> {
+impl<T: Encoding> Encoding for Option<T> {
     fn write(&self, bytes: &mut Vec<u8>) {
         self.iter().for_each(|value| value.write(bytes));
     }
@@ -97,7 +97,7 @@ impl<T: Stored> Stored for Option<T> {
 }
 
 /// It has no length of its own, so it must come last.
-impl<T: Stored> Stored for Vec<T> {
+impl<T: Encoding> Encoding for Vec<T> {
     fn write(&self, bytes: &mut Vec<u8>) {
         self.iter().for_each(|item| item.write(bytes));
     }
@@ -112,7 +112,7 @@ impl<T: Stored> Stored for Vec<T> {
 }
 
 /// It has no length of its own, so it must come last.
-impl Stored for String {
+impl Encoding for String {
     fn write(&self, bytes: &mut Vec<u8>) {
         bytes.extend(self.as_bytes());
     }
@@ -122,7 +122,7 @@ impl Stored for String {
     }
 }
 
-/// The form of a table's values: as they are [`Stored`], or as [`Json`].
+/// The form of a table's values: as they are [`Encoding`], or as [`Json`].
 pub trait Form {
     type Value;
 
@@ -132,7 +132,7 @@ pub trait Form {
     fn decode(bytes: &[u8]) -> Option<Self::Value>;
 }
 
-impl<T: Stored> Form for T {
+impl<T: Encoding> Form for T {
     type Value = T;
 
     fn encode(value: &T) -> Result<Vec<u8>> {
@@ -150,7 +150,7 @@ impl<T: Stored> Form for T {
 /// a changeset which are kept for good.
 pub struct Json<T>(PhantomData<T>);
 
-/// Stored values point into it, so it must never change. Another needs another `PACKED`.
+/// Encoding values point into it, so it must never change. Another needs another `PACKED`.
 const DICTIONARY: &[u8] = include_bytes!("dictionary.txt");
 /// No JSON begins with this byte. Stage format 3 has plain JSON.
 const PACKED: u8 = 1;

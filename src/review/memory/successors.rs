@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Memory;
 use super::edits::{Edit, Object};
-use super::stored::Stored;
+use super::stored::Encoding;
 use super::table::{Table, TableId};
 use crate::base::model::Key;
 use crate::base::sys::order::map_of;
@@ -43,7 +43,7 @@ struct Handover {
     is_redrawn: bool,
 }
 
-impl Stored for Handover {
+impl Encoding for Handover {
     fn write(&self, bytes: &mut Vec<u8>) {
         (self.given_with, self.taken_with, u32::from(self.is_redrawn)).write(bytes);
     }

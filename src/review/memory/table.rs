@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use anyhow::Result;
 
 use super::Memory;
-use super::stored::{Form, Stored};
+use super::stored::{Encoding, Form};
 use crate::base::sys::ledger::Direction;
 
 /// These numbers are stored. Each table is declared in the file that alone uses it.
@@ -60,7 +60,7 @@ impl<K, V> Table<K, V> {
         Table { id, prefix: Vec::new(), types: PhantomData }
     }
 
-    fn narrowed<Rest>(&self, first: impl Stored) -> Table<Rest, V> {
+    fn narrowed<Rest>(&self, first: impl Encoding) -> Table<Rest, V> {
         let mut prefix = self.prefix.clone();
         first.write(&mut prefix);
         Table { id: self.id, prefix, types: PhantomData }
@@ -76,7 +76,7 @@ impl<K, V> Table<K, V> {
     }
 }
 
-impl<K: Stored, V> Table<K, V> {
+impl<K: Encoding, V> Table<K, V> {
     pub(super) fn key_bytes(&self, key: K) -> Vec<u8> {
         let mut bytes = self.start();
         key.write(&mut bytes);
@@ -84,30 +84,34 @@ impl<K: Stored, V> Table<K, V> {
     }
 }
 
-impl<A: Stored, B, V> Table<(A, B), V> {
+impl<A: Encoding, B, V> Table<(A, B), V> {
     /// The entries whose keys begin with `first`, by the rest of their keys.
     pub fn of(&self, first: A) -> Table<B, V> {
         self.narrowed(first)
     }
 }
 
-impl<A: Stored, B, C, V> Table<(A, B, C), V> {
+impl<A: Encoding, B, C, V> Table<(A, B, C), V> {
     pub fn of(&self, first: A) -> Table<(B, C), V> {
         self.narrowed(first)
     }
 }
 
 impl Memory<'_> {
-    pub fn has<K: Stored, V>(&self, table: &Table<K, V>, key: K) -> Result<bool> {
+    pub fn has<K: Encoding, V>(&self, table: &Table<K, V>, key: K) -> Result<bool> {
         Ok(self.pages.get(&table.key_bytes(key))?.is_some())
     }
 
-    pub fn get<K: Stored, V: Form>(&self, table: &Table<K, V>, key: K) -> Result<Option<V::Value>> {
+    pub fn get<K: Encoding, V: Form>(
+        &self,
+        table: &Table<K, V>,
+        key: K,
+    ) -> Result<Option<V::Value>> {
         self.pages.get(&table.key_bytes(key))?.map(|bytes| self.decode::<V>(bytes)).transpose()
     }
 
     /// Returns whether that is a change.
-    pub fn put<K: Stored, V: Form>(
+    pub fn put<K: Encoding, V: Form>(
         &mut self,
         table: &Table<K, V>,
         key: K,
@@ -117,7 +121,7 @@ impl Memory<'_> {
     }
 
     /// An empty list is not stored.
-    pub fn put_list<K: Stored, T, V: Form<Value = Vec<T>>>(
+    pub fn put_list<K: Encoding, T, V: Form<Value = Vec<T>>>(
         &mut self,
         table: &Table<K, V>,
         key: K,
@@ -127,23 +131,23 @@ impl Memory<'_> {
     }
 
     /// Returns whether the key is new.
-    pub fn mark<K: Stored>(&mut self, table: &Table<K, ()>, key: K) -> Result<bool> {
+    pub fn mark<K: Encoding>(&mut self, table: &Table<K, ()>, key: K) -> Result<bool> {
         self.put(table, key, &())
     }
 
     /// Returns whether it was there.
-    pub fn delete<K: Stored, V>(&mut self, table: &Table<K, V>, key: K) -> Result<bool> {
+    pub fn delete<K: Encoding, V>(&mut self, table: &Table<K, V>, key: K) -> Result<bool> {
         self.pages.delete(&table.key_bytes(key))
     }
 
-    pub fn clear<K: Stored, V>(&mut self, table: &Table<K, V>) -> Result<()> {
+    pub fn clear<K: Encoding, V>(&mut self, table: &Table<K, V>) -> Result<()> {
         for key in self.keys(table)? {
             self.delete(table, key)?;
         }
         Ok(())
     }
 
-    pub fn keys<K: Stored, V>(&self, table: &Table<K, V>) -> Result<Vec<K>> {
+    pub fn keys<K: Encoding, V>(&self, table: &Table<K, V>) -> Result<Vec<K>> {
         let mut keys = Vec::new();
         let start = table.start();
         self.scan_bytes(&start, &start, Direction::Up, &mut |key, _| {
@@ -153,7 +157,7 @@ impl Memory<'_> {
         Ok(keys)
     }
 
-    pub fn entries<K: Stored, V: Form>(&self, table: &Table<K, V>) -> Result<Vec<(K, V::Value)>> {
+    pub fn entries<K: Encoding, V: Form>(&self, table: &Table<K, V>) -> Result<Vec<(K, V::Value)>> {
         let mut entries = Vec::new();
         let start = table.start();
         self.scan_bytes(&start, &start, Direction::Up, &mut |key, value| {
@@ -164,7 +168,7 @@ impl Memory<'_> {
     }
 
     /// Shows `visit` the entries next to `from`, for as long as it returns true.
-    pub fn scan<K: Stored, V: Form>(
+    pub fn scan<K: Encoding, V: Form>(
         &self,
         table: &Table<K, V>,
         from: K,
@@ -177,7 +181,7 @@ impl Memory<'_> {
     }
 
     /// The first key that `scan` would show.
-    pub fn nearest<K: Stored, V>(
+    pub fn nearest<K: Encoding, V>(
         &self,
         table: &Table<K, V>,
         from: K,

@@ -8,7 +8,7 @@ use super::Memory;
 use super::edits::{Edit, MAX_WATCHED_EDITS, NEIGHBOURS, Object, Verb};
 use super::fate::Fate;
 use super::records::Record;
-use super::stored::Stored;
+use super::stored::Encoding;
 use super::successors::Links;
 use super::table::{Table, TableId};
 use crate::base::model::Time;
@@ -22,7 +22,7 @@ struct Undoer {
     uid: u32,
 }
 
-impl Stored for Undoer {
+impl Encoding for Undoer {
     fn write(&self, bytes: &mut Vec<u8>) {
         (self.changeset, self.uid).write(bytes);
     }
@@ -50,7 +50,7 @@ impl Bearing {
     fn add_neighbours(&mut self, chain: &[Edit], ours: usize, limit_seconds: Option<u32>) {
         let Some(limit_seconds) = limit_seconds else { return };
         for (index, edit) in chain.iter().enumerate() {
-            if edit.is_part || index.abs_diff(ours) > NEIGHBOURS {
+            if edit.is_component || index.abs_diff(ours) > NEIGHBOURS {
                 continue;
             }
             if index > ours {

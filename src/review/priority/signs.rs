@@ -88,9 +88,9 @@ const SIGNS: &[Sign] = &[
     }),
     share("over-old-nodes", Some("drew ways over existing nodes"), |edit| {
         edit.created(Kind::Way).is_some()
-            && edit
-                .thing
-                .is_some_and(|(_, change)| change.parts.iter().all(|part| part.old.is_some()))
+            && edit.thing.is_some_and(|(_, change)| {
+                change.components.iter().all(|component| component.old.is_some())
+            })
     }),
     share("bare-nodes", None, |edit| edit.old.is_none() && edit.thing.is_none()),
     share("own-work", None, |edit| edit.new.is_some() && edit.is_own),

@@ -153,7 +153,7 @@ fn edits(changes: &Changes, changeset: u32) -> Vec<Edit> {
         Edit::of(
             action,
             changeset,
-            Traits { is_part: thing.is_none(), has_kin, is_reversal, has_directed_tag },
+            Traits { is_component: thing.is_none(), has_kin, is_reversal, has_directed_tag },
         )
     };
     changes.edits.actions.iter().filter_map(edit).collect()

@@ -109,8 +109,8 @@ impl Plan<'_> {
             }
         }
         // Nodes that came or went are settled by whether anything uses them.
-        for part in change.parts.iter().filter(|part| part.has_both_sides()) {
-            self.keep_shape(part.key(), None);
+        for component in change.components.iter().filter(|component| component.has_both_sides()) {
+            self.keep_shape(component.key(), None);
         }
     }
 

@@ -31,7 +31,7 @@ pub struct Entry {
     pub members: Vec<(Key, Row)>,
     pub more_members: usize,
     pub unchanged: Vec<(String, String)>,
-    /// The parts of its change, as `n5+2 w9` for nodes 5 to 7 and way 9.
+    /// The components of its change, as `n5+2 w9` for nodes 5 to 7 and way 9.
     pub parts: String,
     /// For the first of a change: the objects whose later edits tell whether that stands.
     pub tracked: Vec<Key>,
@@ -205,7 +205,7 @@ impl Builder<'_> {
     fn change(&mut self, change: &Change, shared: &[Row]) -> Vec<Entry> {
         let mut entries =
             Vec::from_iter(change.things.iter().map(|thing| self.thing(thing, change, shared)));
-        let moved = change.parts.iter().filter(|part| part.has_both_sides());
+        let moved = change.components.iter().filter(|component| component.has_both_sides());
         let first = &mut entries[0];
         first.tracked = change
             .things
@@ -214,7 +214,9 @@ impl Builder<'_> {
             .chain(moved)
             .map(|action| action.key())
             .collect();
-        first.parts = ranges(change.parts.iter().chain(&change.followers).map(|part| part.key()));
+        first.parts = ranges(
+            change.components.iter().chain(&change.followers).map(|component| component.key()),
+        );
         if !change.followers.is_empty() {
             first.notes.push(format!(
                 "followed by {}",
@@ -227,9 +229,10 @@ impl Builder<'_> {
         self.shapes.add_parts(change);
         self.shapes.frame(&change.place, true);
         self.places.extend(change.place.locations().nth(change.place.locations().count() / 2));
-        let flagged =
-            Vec::from_iter(change.parts.iter().filter(|part| self.flags.contains_key(&part.key())));
-        entries.extend(flagged.into_iter().filter_map(|part| self.bystander(part)));
+        let flagged = Vec::from_iter(
+            change.components.iter().filter(|component| self.flags.contains_key(&component.key())),
+        );
+        entries.extend(flagged.into_iter().filter_map(|component| self.bystander(component)));
         entries
     }
 

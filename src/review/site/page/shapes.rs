@@ -83,10 +83,10 @@ impl Shapes {
 
     /// A way's own shapes show the nodes that came and went, but not where each has moved.
     pub fn add_parts(&mut self, change: &Change) {
-        let ends = |part: &&Action| {
-            Side::BOTH.map(|side| part.side(side)?.element.location()).into_iter().collect()
+        let ends = |component: &&Action| {
+            Side::BOTH.map(|side| component.side(side)?.element.location()).into_iter().collect()
         };
-        let moves: Lines = change.parts.iter().filter_map(ends).collect();
+        let moves: Lines = change.components.iter().filter_map(ends).collect();
         self.all
             .extend((!moves.is_empty()).then(|| (change.key(), "moves modified".into(), moves)));
     }
