@@ -117,7 +117,10 @@ pub(super) fn check_remote(settings: &Settings, survey: &Survey) -> Result<UsedR
     let used = stage.remote(rclone)?;
     let progress = stage.progress()?;
     let theirs = survey.sequence.unwrap_or(None);
-    let is_inherited = used.as_ref().is_some_and(|used| used.owner.is_none());
+    let is_inherited = match &used {
+        Some(used) => used.owner.is_none(),
+        None => is_unrecorded(settings, rclone)?,
+    };
     if !settings.take_over.bucket && !is_inherited {
         let is_known = match &used {
             Some(used) => suits(used, settings),
@@ -141,7 +144,9 @@ pub(super) fn check_remote(settings: &Settings, survey: &Survey) -> Result<UsedR
         return Ok(used);
     }
     let owner = Some(place::resolve(stage.work())?);
-    Ok(UsedRemote { owner, found: theirs, is_whole: !is_clipped(settings), ..used })
+    // A take-over begins afresh with a folder that has lost its files.
+    let device = used.device.filter(|_| !settings.take_over.bucket);
+    Ok(UsedRemote { owner, found: theirs, is_whole: !is_clipped(settings), device, ..used })
 }
 
 /// Why the folder must keep off a remote whose newest files are not its own.

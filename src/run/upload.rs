@@ -252,7 +252,7 @@ fn begin(lock: &mut MergeLock, remote: Remote) -> Upload {
 
 fn unreachable(bucket: &Bucket, rclone: &Rclone) -> Error {
     anyhow!(
-        "{}: cannot be reached, or has not got all files; what is not sent stays in {} for the next run",
+        "{}: cannot be reached, does not exist, or has not got all files; what is not sent stays in {} for the next run",
         rclone.remote,
         bucket.folder().display()
     )

@@ -13,7 +13,7 @@ use crate::base::sys::log::note;
 use crate::base::sys::meter::Meter;
 use crate::base::sys::order::{Order, set_of};
 use crate::base::sys::publish;
-use crate::run::bucket::{Entry, Failure, Rclone, UsedRemote};
+use crate::run::bucket::{Entry, Failure, Rclone};
 use crate::run::stage::Lock;
 
 /// Uploads get their turn between two chunks.
@@ -60,7 +60,7 @@ impl Withdrawal<'_> {
         remote: &Remote,
         listed_adiffs: &mut usize,
     ) -> Result<()> {
-        self.stage.remote(remote.rclone)?.as_ref().map_or(Ok(()), UsedRemote::check_has_files)?;
+        self.stage.check_has_files(remote.rclone)?;
         let uploading = self.lock_uploads()?;
         let listed = set_of(remote.reached(remote.rclone.list(None)?)?);
         drop(uploading);

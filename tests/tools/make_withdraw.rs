@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::adiff_summary::comment;
 use crate::make_review::summary;
-use crate::support::{RUN, Sandbox, osm};
+use crate::support::{RUN, Sandbox, osm, town};
 
 const MAP: &str = "n1 v1 @0,0; n2 v1 @1,0; w1 v1 [n1,n2] highway=path name=Old; r1 v1 [w1,n1]";
 
@@ -148,4 +148,15 @@ fn after_a_withdrawal_no_published_byte_depends_on_the_withdrawn_position() {
     for (name, bytes) in one.1.iter().filter(|(name, _)| *name != "withdrawn-nodes.txt") {
         assert!(*bytes == other.1[name], "{name}");
     }
+}
+
+#[test]
+#[ignore = "needs rclone"]
+fn a_withdrawal_does_not_end_well_on_a_folder_that_has_lost_its_files() {
+    let sandbox = town();
+    let withdraw = "make withdraw WORK=w CHANGESETS=11";
+    sandbox.ok(&format!("{RUN} BUCKET=remote; mv remote away"));
+    (0..2).for_each(|_| sandbox.fails(withdraw, "mount it or copy them back"));
+    sandbox.ok(&format!("mv -T away remote; {withdraw}; test ! -e remote/changesets/11.adiff"));
+    sandbox.ok(&format!("rm -r remote; {RUN} TAKE_OVER=BUCKET; {withdraw}"));
 }

@@ -69,6 +69,15 @@ fn the_third_releases_folder_refreshes_itself_and_its_backup_is_restored() {
 }
 
 #[test]
+#[ignore = "needs rclone"]
+fn the_third_releases_folder_owns_its_remote_after_an_upload_with_nothing_to_send() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tar -xzf \"$ROOT/tests/released/74dc7b5.tar.gz\"");
+    sandbox.ok("command make -C w upload; cp -r w copy");
+    sandbox.fails("command make -C copy upload", "belongs to the working folder");
+}
+
+#[test]
 fn the_changelogs_make_config_works_before_the_scripts_are_refreshed() {
     for release in ["74dc7b5", "51507a9"] {
         let shown = Sandbox::new().ok(&format!(

@@ -64,16 +64,6 @@ impl UsedRemote {
         Ok(())
     }
 
-    /// A withdrawal must not end well on a folder that has lost its files, on any file system.
-    pub fn check_has_files(&self) -> Result<()> {
-        ensure!(
-            self.device.is_none() || !self.is_empty_folder(),
-            "{}: has none of the files that were sent; mount it, or put it back",
-            self.rclone.remote
-        );
-        Ok(())
-    }
-
     fn is_empty_folder(&self) -> bool {
         std::fs::read_dir(&self.rclone.remote).map_or(true, |mut entries| entries.next().is_none())
     }
@@ -94,6 +84,18 @@ impl Stage {
     pub fn remote(&self, rclone: &Rclone) -> Result<Option<UsedRemote>> {
         let all = self.remotes()?;
         Ok(position(&all, rclone)?.map(|index| all[index].clone()))
+    }
+
+    /// A withdrawal must not end well on a folder that has lost its files, on any file system.
+    pub fn check_has_files(&self, rclone: &Rclone) -> Result<()> {
+        ensure!(
+            self.remote(rclone)?
+                .is_none_or(|used| used.device.is_none() || !used.is_empty_folder()),
+            "{}: has none of the files that were sent; mount it or copy them back, or if they are \
+             gone for good, run once with TAKE_OVER=BUCKET",
+            rclone.remote
+        );
+        Ok(())
     }
 
     /// Adds a record, or replaces that of the same place.

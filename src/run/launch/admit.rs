@@ -250,12 +250,11 @@ impl Admission<'_> {
                 own.display()
             );
         }
-        if owner::is_unrecorded(settings, rclone)? {
-            return Ok(Some(UsedRemote::unclaimed(rclone.clone())));
-        }
+        let adopted =
+            owner::is_unrecorded(settings, rclone)?.then(|| UsedRemote::unclaimed(rclone.clone()));
         // It cleans any remote that it is given, and its upload looks after itself.
         if self.target == Target::Withdraw && !settings.take_over.bucket {
-            return Ok(None);
+            return Ok(adopted);
         }
         let survey = Survey::of(rclone)?;
         if survey.sequence != Err(Failure::Other) {
@@ -269,7 +268,7 @@ impl Admission<'_> {
             "{}: cannot be reached; check BUCKET=, or run again",
             rclone.remote
         );
-        Ok(None)
+        Ok(adopted)
     }
 }
 
