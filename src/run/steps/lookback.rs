@@ -12,6 +12,7 @@ use anyhow::Result;
 use crate::base::format::state::State;
 use crate::base::model::{Kind, Time};
 use crate::base::sys::log::note;
+use crate::base::sys::meter::Meter;
 use crate::base::sys::parallel::{batches, map_in_order_with, workers};
 use crate::database::osmx::{Database, Snapshot};
 use crate::feed::Feed;
@@ -20,6 +21,7 @@ use crate::feed::Feed;
 pub const OPEN_SECONDS: u32 = 3 * 3600;
 /// Ends the search in a feed whose timestamps lead nowhere.
 const MAX_FILES: usize = 2000;
+const IDS_PER_BATCH: usize = 4096;
 
 pub struct Lookback<'a> {
     pub feed: &'a Feed,
@@ -108,9 +110,15 @@ fn recent_changesets(database: &Path) -> Result<BTreeSet<u32>> {
             let authors = authors.filter(|author| author.timestamp >= since);
             Ok(Vec::from_iter(authors.map(|author| author.changeset)))
         };
-        let ids = batches(snapshot.ids(kind, true)?.1, 4096);
+        let (count, ids) = snapshot.ids(kind, true)?;
+        let task = format!("looking for open changesets among the {}s", kind.name());
+        let mut meter = Meter::new(task, Some(count.div_ceil(IDS_PER_BATCH as u64)));
+        let mut done = 0;
+        let ids = batches(ids, IDS_PER_BATCH);
         map_in_order_with(database.snapshots(workers())?, ids, read, |changesets| {
             recent.extend(changesets);
+            done += 1;
+            meter.set(done);
             Ok(())
         })?;
     }
