@@ -67,9 +67,9 @@ def in_baseline(line: str) -> str:
     return f"export ROOT=$BASELINE BIN=$BASELINE/target/release; PATH=$BIN:$PATH; {line}"
 
 
-def with_baseline(work: str, line: str, prepare: str = ":", runs: int = 5, old_line: str = "") -> Result:
+def with_baseline(work: str, line: str, prepare: str = ":", runs: int = 5) -> Result:
     """Reports a line, in turn with the built checkout that BASELINE names, if it names one."""
-    old = [(in_baseline(old_line or line), prepare)] if os.environ.get("BASELINE") else []
+    old = [(in_baseline(line), prepare)] if os.environ.get("BASELINE") else []
     ours, *theirs = in_turn((line, prepare), *old, runs=runs)
     report(work, ours, "baseline", *theirs)
     return ours

@@ -31,9 +31,7 @@ def folders() -> None:
         count, size = shell(f"ls {folder} | wc -l; cat {folder}/* | gzip -dc | wc -c").split()
         figure(f"{name} adiffs", f"{count} files, {int(size) / 1e6:.0f} MB")
         for tool in READERS:
-            # Release 0.3.0 takes no folder, and has no test of the time.
-            old_tool = READERS[2] if "--since" in tool else tool
-            with_baseline(tool, f"{tool} {folder}", old_line=f"{old_tool} {folder}/*")
+            with_baseline(tool, f"{tool} {folder}")
         report("adiff-summary on one core", measure(f"{ONE_CORE} adiff-summary {folder}", runs=3))
 
 
