@@ -13,9 +13,9 @@ if [[ $1 == settings ]]; then
 
 <!-- Written by \`make docs\`. -->
 
-A setting is a make variable. Give it on the command line, as in \`make run REVIEW=yes\`, or in \`WORK/config.mk\`, one
-\`NAME = value\` to a line. Paths may hold spaces and colons, stand in quotes, or begin with \`~\`. \`Yes\`, \`true\` and
-\`on\` mean yes.
+A setting is a make variable. Give it on the command line, as in \`make run REVIEW=yes\`, or in the
+[working folder](glossary.md#working-folder)'s \`config.mk\`, one \`NAME = value\` to a line. Paths may hold spaces and colons,
+stand in quotes, or begin with \`~\`. \`Yes\`, \`true\` and \`on\` mean yes. [The glossary](glossary.md) explains the table's terms.
 
 ## Which value holds
 
@@ -36,33 +36,32 @@ name in \`config.mk\` gets a warning, unless the file uses or exports it.
 
 ## What a folder remembers
 
-The *pipeline's targets* are \`run\`, \`import\`, \`update\` and \`review\`. They remember the settings that the table marks,
-and say each change once on stderr. So does a \`backfill\` or \`restore\` in a folder that has no database and has never run. With any other
-target, a setting holds for that command alone, unless the table names that target.
+The targets \`run\`, \`import\`, \`update\` and \`review\` remember the settings that the table marks, and say each change
+once on stderr. So do \`backfill\` and \`restore\` in a new folder. With any other target, a setting holds for that command
+alone, unless the table names that target.
 
 **A command that is refused changes nothing, and its settings are remembered all together or not at all.** Before anything
 is stored, each new value is checked:
 
 | A new | Must |
 |---|---|
-| \`FEED\`, \`DB\`, \`AREA\`, \`ADIFFS\` | Fit the database and the stage. If that takes an import, they are remembered once it has worked |
+| \`FEED\`, \`DB\`, \`AREA\`, \`ADIFFS\` | Fit the [database](glossary.md#database) and the [stage](glossary.md#stage). If that takes an import, they are remembered once it has worked |
 | \`FEED\`, \`CHANGESET_FEED\`, \`BUCKET\` | Answer, if it replaces one that is in use |
-| \`DB\`, \`BUCKET\` | Belong to [no other folder](operating.md#one-owner) |
+| \`DB\`, \`BUCKET\` | Belong to [no other folder](setting-up.md#one-owner) |
 | \`UPLOAD_FLAGS\` | Hold no dry run, filter or unknown option |
 
 A folder's first command is not refused for an outage. It is remembered, and a plain \`make run\` goes on with all of it.
 
-A path starts where make runs, also among options. A \`HOOK\` runs in the working folder, so there this holds for a program, or
-a word with a slash or a dot, that is no file in that folder. Once remembered, a path means the same file from any directory, and one
-inside the working folder moves with that. The settings are in \`stage-data/settings\`, which only its owner can read.
+A path starts where make runs, also among options. In a \`HOOK\`, a file of the working folder comes first. Once remembered, a path
+means the same file from any directory, and one inside the working folder moves with that. Only the folder's owner can read what it remembers.
 
 Three settings hold for less:
 
 | Setting | Holds |
 |---|---|
 | \`FETCH_FLAGS\` | For the host that they were given for, since another must not get their headers |
-| \`--sequence\` and \`--timestamp\` in \`IMPORT_FLAGS\` | Until the snapshot that they describe is imported |
-| An empty \`CHANGESET_FEED\` on \`make run\` | For that run, as [under systemd](operating.md#cron-or-systemd). \`make review CHANGESET_FEED=\` turns the comments off |
+| \`--sequence\` and \`--timestamp\` in \`IMPORT_FLAGS\` | Until the [snapshot](glossary.md#snapshot) that they describe is imported |
+| An empty \`CHANGESET_FEED\` on \`make run\` | For that run, as [under systemd](setting-up.md#cron-or-systemd). \`make review CHANGESET_FEED=\` turns the comments off |
 
 ## All settings
 
@@ -79,7 +78,7 @@ if [[ $1 == markdown ]]; then
 
 A missing input or \`-\` is stdin, and any input may be gzip or bzip2. Data goes to stdout and messages to
 stderr. Every tool takes \`--help\` and \`--version\`, and ends quietly when its stdout is closed.
-TIME is UTC, from \`2024\` down to \`2024-05-01T10:00:59Z\`.
+TIME is UTC, from \`2024\` down to \`2024-05-01T10:00:59Z\`. [The glossary](glossary.md) explains the other terms.
 
 The exit code is $exit_codes.
 For the \`osmdbt-\` tools it is $osmdbt_codes.

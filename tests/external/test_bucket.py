@@ -206,7 +206,7 @@ def test_a_town_moves_through_a_remote_backup_and_publishes_the_same_bytes(monke
 
 
 def test_under_the_manuals_units_a_changeset_feed_that_hangs_delays_no_minute():
-    [units] = blocks("docs/operating.md", "ini")
+    [units] = blocks("docs/setting-up.md", "ini")
     adiffs, review = (
         line.replace("/srv/adiffs", "w").replace("/home/osm/.cargo/bin", os.environ["BIN"])
         for line in re.findall("^ExecStart=(.*)", units, re.MULTILINE)

@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 import shapely
+from glossary import first_uses
 from pyproj import Geod
 from support import ROOT, TARGET, blocks, data, need, out, tree
 
@@ -34,10 +35,11 @@ def test_the_examples_print_what_the_manual_shows(page):
     run_examples(f"docs/{page}.md")
 
 
-def test_the_buildings_in_duckdb():
-    run_examples("docs/parquet.md")
+def test_the_tables_load_into_duckdb():
+    run_examples("docs/export.md")
+    assert duckdb.connect().execute(blocks("docs/export.md", "sql")[0]).fetchone()[0] > 1000
     expected = out("osm-aggregate andorra.osh.pbf --time 2015 --filter 'building=*'").split()[1]
-    assert duckdb.connect().execute(blocks("docs/parquet.md", "sql")[0]).fetchone()[0] == int(expected)
+    assert duckdb.connect().execute(blocks("docs/export.md", "sql")[1]).fetchone()[0] == int(expected)
 
 
 def test_the_readmes_commands():
@@ -80,7 +82,7 @@ def test_the_metres_for_each_hashtag_are_those_between_two_snapshots():
 
 def test_a_withdrawn_changeset_stays_away():
     out("make demo WORK=.")
-    [commands] = [block for block in blocks("docs/operating.md", "sh") if "withdraw" in block]
+    [commands] = [block for block in blocks("docs/recovering.md", "sh") if "withdraw" in block]
     out(commands.replace("-C /srv/adiffs", "WORK=demo"))
     out("make merge WORK=demo; make review WORK=demo REVIEW=yes SUMMARY=yes REVIEW_DAYS=8")
     assert [name for name in tree("demo/bucket-data") if "103" in name] == []
@@ -88,10 +90,13 @@ def test_a_withdrawn_changeset_stays_away():
     assert "103.html" not in out("cat demo/bucket-data/review/{index.html,feed.atom}")
 
 
-def test_the_export_loads_into_duckdb():
-    run_examples("docs/export.md")
-    [sql] = blocks("docs/export.md", "sql")
-    assert duckdb.connect().execute(sql).fetchone()[0] > 1000
+def test_each_page_links_a_term_to_the_glossary_where_it_first_uses_it():
+    glossary = ROOT / "docs/glossary.md"
+    for page in {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {glossary}:
+        # The table of settings is written from their template, which has no links.
+        text = page.read_text().split("## All settings")[0]
+        for anchor, use in first_uses(text, glossary.read_text()).items():
+            assert re.match(rf"\]\((docs/)?glossary\.md#{anchor}\)", text[use.end() :]), f"{page.name}: {use[0]}"
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
@@ -102,3 +107,16 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings], page
+
+
+def test_each_ratio_follows_from_the_times_beside_it():
+    def seconds(text):
+        return [float(number) for number in re.findall(r"([\d.]+) s\b", text)]
+
+    rows = re.findall(r"\| ([^|]*) \| ([^|]*) \| ([\d.]+) \|$", (ROOT / "docs/performance.md").read_text(), re.MULTILINE)
+    figures = " ".join((ROOT / "README.md").read_text().split("## Figures")[1].split())
+    assert len(rows) > 5
+    for ours, peers, ratio in rows:
+        assert round(seconds(peers)[0] / seconds(ours)[0], 1 if "." in ratio else None) == float(ratio), ours
+    ours, peers, ratio = rows[0]
+    assert seconds(figures)[:2] == seconds(ours) + seconds(peers) and f" {ratio} times" in figures

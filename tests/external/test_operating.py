@@ -49,7 +49,7 @@ def any_rclone(request, monkeypatch):
 
 
 def manuals_rights():
-    table = (ROOT / "docs/operating.md").read_text().split("| For | Rights |")[1].splitlines()
+    table = (ROOT / "docs/setting-up.md").read_text().split("| For | Rights |")[1].splitlines()
     usual, write_only = (re.findall(r"`([A-Z]\w+)`", row) for row in table[2:4])
     assert len(usual) == 4 and len(write_only) == 1
     return {"usual": usual, "writeonly": write_only}

@@ -159,14 +159,14 @@ def test_the_manuals_table_stays_current():
     need("osmium")
     feed = any_feed("busy").resolve()
     out(f"adiff-init .; make import WORK=. BASE={feed}/base.osm.pbf; echo FEED={feed}/replication > config.mk")
-    Path("table.sh").write_text(blocks("docs/parquet.md", "bash")[0])
-    out("unset -f make\n" + blocks("docs/parquet.md", "sh")[0])
+    Path("table.sh").write_text(blocks("docs/export.md", "bash")[0])
+    out("unset -f make\n" + blocks("docs/export.md", "sh")[0])
     changes = f"$(find {feed}/replication -name '*.osc.gz' | sort)"
     buildings = out(
         f"osmium apply-changes {feed}/base.osm.pbf {changes} -f pbf | osmium tags-filter -F pbf -R - building -f opl"
     )
-    assert sql(blocks("docs/parquet.md", "sql")[1]) == [(buildings.count("\n"),)]
-    answer = sql(blocks("docs/parquet.md", "sql")[2])
+    assert sql(blocks("docs/export.md", "sql")[2]) == [(buildings.count("\n"),)]
+    answer = sql(blocks("docs/export.md", "sql")[3])
     ours = out(
         "osm-aggregate bucket-data/replication/minute/*.adiff --by type --reduce count --reduce sum:length-change"
     )
@@ -177,7 +177,7 @@ def test_the_manuals_table_stays_current():
 
         local = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
         names = {"spark": local.config("spark.driver.host", "127.0.0.1").getOrCreate()}
-        exec(blocks("docs/parquet.md", "python")[0], names)  # noqa: S102
+        exec(blocks("docs/export.md", "python")[0], names)  # noqa: S102
         names["spark"].stop()
         assert [tuple(row) for row in names["rows"]] == answer
 
