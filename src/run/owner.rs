@@ -145,8 +145,8 @@ pub(super) fn check_remote(settings: &Settings, survey: &Survey) -> Result<UsedR
     }
     let owner = Some(place::resolve(stage.work())?);
     // A take-over begins afresh with a folder that has lost its files.
-    let device = used.device.filter(|_| !settings.take_over.bucket);
-    Ok(UsedRemote { owner, found: theirs, is_whole: !is_clipped(settings), device, ..used })
+    let landmark = used.landmark.clone().filter(|_| !settings.take_over.bucket);
+    Ok(UsedRemote { owner, found: theirs, is_whole: !is_clipped(settings), landmark, ..used })
 }
 
 /// Why the folder must keep off a remote whose newest files are not its own.

@@ -67,9 +67,7 @@ pub(crate) fn send_all(
     if waiting.is_empty() {
         return Ok(());
     }
-    if let Some(used) = stage.remote(rclone)?.filter(|_| !settings.take_over.bucket) {
-        used.check_mounted()?;
-    }
+    stage.check_has_files(rclone)?;
     // The review follows an upload that has just found the remote to be ours.
     let is_settled = progress.sent.is_some()
         && progress.sent == progress.staged_sequence()

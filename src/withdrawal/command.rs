@@ -156,8 +156,6 @@ fn remotes(settings: &Settings, stage: &Stage) -> Result<(Option<Rclone>, Vec<Rc
 
 fn send_rest(settings: &Settings, rclone: &Rclone) -> Result<()> {
     let stage = settings.stage()?;
-    // What is sent would pass for the files that the remote has lost.
-    stage.check_has_files(rclone)?;
     let _uploading = stage.lock(Lock::Upload)?;
     upload::send_all(settings, rclone, false, purge_if_due)?;
     ensure!(

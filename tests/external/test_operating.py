@@ -337,23 +337,6 @@ def test_an_upload_needs_no_room():
     assert tree("remote") == tree("demo/bucket-data")
 
 
-def test_nothing_goes_to_the_bare_mount_point_of_a_remote():
-    need("rclone")
-    if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
-        lacking("unshare, and the right to mount a tmpfs")
-    out(f"{DEMO}; mkdir disk mnt; cp demo/feed/000/000/999.state.txt demo/feed/state.txt")
-    Path("trial").write_text(f"""mount -t tmpfs tmpfs disk; mount --bind disk mnt; {RUN} BUCKET=$PWD/mnt/adiffs
-        umount mnt; cp demo/feed/000/001/001.state.txt demo/feed/state.txt
-        {RUN} 2> run.log || :; make withdraw WORK=w CHANGESETS=101 2> withdraw.log || :; ls mnt > bare
-        mount --bind disk mnt; make withdraw WORK=w CHANGESETS=101; {RUN}; cp -r disk/adiffs remote
-        umount mnt; make withdraw WORK=w CHANGESETS=102 || :; {RUN} TAKE_OVER=BUCKET; {RUN}""")
-    subprocess.run(["unshare", "-rm", *command("source ./trial")], capture_output=True, check=True)
-    assert all("mount it" in Path(log).read_text() for log in ("run.log", "withdraw.log"))
-    assert Path("bare").read_text() == ""
-    assert sorted(tree("remote/changesets")) == ["102.adiff", "103.adiff"]
-    assert Path("mnt/adiffs/withdrawn.txt").read_text() == "101\n102\n"
-
-
 def test_a_disk_that_fills_up_at_any_point_is_healed():
     if run("unshare -rm mount -t tmpfs tmpfs /mnt", code=None).returncode:
         lacking("unshare, and the right to mount a tmpfs")

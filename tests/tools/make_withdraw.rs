@@ -152,11 +152,15 @@ fn after_a_withdrawal_no_published_byte_depends_on_the_withdrawn_position() {
 
 #[test]
 #[ignore = "needs rclone"]
-fn a_withdrawal_does_not_end_well_on_a_folder_that_has_lost_its_files() {
+fn a_folder_that_has_lost_its_files_gets_no_upload_and_ends_no_withdrawal() {
     let sandbox = town();
     let withdraw = "make withdraw WORK=w CHANGESETS=11";
     sandbox.ok(&format!("{RUN} BUCKET=remote; mv remote away"));
-    (0..2).for_each(|_| sandbox.fails(withdraw, "mount it or copy them back"));
+    sandbox.ok("mkdir remote; touch remote/.htaccess");
+    [withdraw, RUN, withdraw]
+        .iter()
+        .for_each(|line| sandbox.fails(line, "mount it or put it back"));
+    sandbox.ok("rm remote/.htaccess; rmdir remote");
     sandbox.ok(&format!("mv -T away remote; {withdraw}; test ! -e remote/changesets/11.adiff"));
     sandbox.ok(&format!("rm -r remote; {RUN} TAKE_OVER=BUCKET; {withdraw}"));
 }

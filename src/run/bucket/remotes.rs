@@ -1,7 +1,6 @@
 //! The remotes that the folder has uploaded to: a withdrawal must reach them, and a copy of the
 //! folder must not.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -9,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Rclone;
 use crate::run::stage::{REMOTES_FILE, Stage};
+
+/// Folders that an upload makes and that nobody prunes, the most telling first.
+const LANDMARKS: [&str; 3] = ["changesets", "index", "review"];
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UsedRemote {
@@ -27,9 +29,9 @@ pub struct UsedRemote {
     /// The last upload went here.
     #[serde(default)]
     pub is_latest: bool,
-    /// Of a folder: the file system on which its files have arrived.
+    /// Of a folder: one of `LANDMARKS` that it had after the last upload.
     #[serde(default)]
-    pub device: Option<u64>,
+    pub landmark: Option<String>,
 }
 
 impl UsedRemote {
@@ -40,38 +42,17 @@ impl UsedRemote {
             found: None,
             is_whole: false,
             is_latest: false,
-            device: None,
+            landmark: None,
         }
     }
 
     /// The record after an upload has worked.
     pub fn uploaded(self) -> UsedRemote {
-        let is_filled = Rclone::is_local(&self.rclone.remote) && !self.is_empty_folder();
-        UsedRemote { device: self.present_device().filter(|_| is_filled), ..self }
-    }
-
-    /// Refuses the bare mount point of a folder. What went there would be hidden by the next mount.
-    /// A device may get a new number, but then keeps its files.
-    pub fn check_mounted(&self) -> Result<()> {
-        ensure!(
-            self.device.is_none()
-                || self.device == self.present_device()
-                || !self.is_empty_folder(),
-            "{}: has none of the files that were sent, and is on another file system than they; \
-             mount it, or to begin afresh there, run once with TAKE_OVER=BUCKET",
-            self.rclone.remote
-        );
-        Ok(())
-    }
-
-    fn is_empty_folder(&self) -> bool {
-        std::fs::read_dir(&self.rclone.remote).map_or(true, |mut entries| entries.next().is_none())
-    }
-
-    /// That of the folder, or of the nearest above it that is there.
-    fn present_device(&self) -> Option<u64> {
-        let mut folders = Path::new(&self.rclone.remote).ancestors();
-        folders.find_map(|folder| folder.metadata().ok()).map(|metadata| metadata.dev())
+        let is_there = |name: &&str| {
+            Rclone::is_local(&self.rclone.remote)
+                && Path::new(&self.rclone.remote).join(name).is_dir()
+        };
+        UsedRemote { landmark: LANDMARKS.into_iter().find(is_there).map(String::from), ..self }
     }
 }
 
@@ -86,14 +67,18 @@ impl Stage {
         Ok(position(&all, rclone)?.map(|index| all[index].clone()))
     }
 
-    /// A withdrawal must not end well on a folder that has lost its files, on any file system.
+    /// Refuses a folder that has lost its files, as a bare mount point has. What went there would be
+    /// hidden by the next mount, and a withdrawal would find nothing to do.
     pub fn check_has_files(&self, rclone: &Rclone) -> Result<()> {
+        let Some(landmark) = self.remote(rclone)?.and_then(|used| used.landmark) else {
+            return Ok(());
+        };
+        let path = Path::new(&rclone.remote).join(landmark);
         ensure!(
-            self.remote(rclone)?
-                .is_none_or(|used| used.device.is_none() || !used.is_empty_folder()),
-            "{}: has none of the files that were sent; mount it or copy them back, or if they are \
-             gone for good, run once with TAKE_OVER=BUCKET",
-            rclone.remote
+            !Rclone::is_local(&rclone.remote) || path.is_dir(),
+            "{}: is gone, with the files that were sent there; mount it or put it back, or to \
+             begin afresh, run once with TAKE_OVER=BUCKET",
+            path.display()
         );
         Ok(())
     }
