@@ -149,7 +149,7 @@ impl Groups {
     pub fn end(&mut self, reader: &Reader) -> Vec<Changeset> {
         let finish = |gathering: Gathering| {
             let owner = self.owner.unwrap_or_else(|| gathering.owner(self.file));
-            let is_excerpt = reader.is_excerpt(owner);
+            let is_excerpt = reader.excerpts().contains(&owner);
             Changeset { file: self.file, is_excerpt, ..gathering.finish(owner) }
         };
         let all = std::mem::take(&mut self.changesets).into_values().map(finish);

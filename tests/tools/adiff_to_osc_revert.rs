@@ -148,9 +148,12 @@ fn half_of_a_split_that_a_filter_has_cut_is_left_alone() {
         "--filter id:way/1",
         "--filter id:way/1 | adiff-filter",
         "--filter id:way/1 | adiff-filter --whole",
+        "--filter id:way/3 | merge-adiffs",
+        "--filter id:way/3 | split-adiff out | xargs cat",
     ] {
         sandbox.fails(&revert(tests), "give adiff-filter --whole");
     }
+    sandbox.fails(&revert("--user nobody"), "the input has no edits");
     for tests in ["--filter id:way/3 --whole", "--user u10 --direct"] {
         let undone = sandbox.ok(&revert(tests));
         assert!(undone.contains("<delete>") && undone.contains("<nd ref=\"3\"/>"), "{tests}");

@@ -46,7 +46,7 @@ pub fn run(parts: &[PathBuf], gzip: bool) -> Result<()> {
             };
             merged.add(&ActionText::render(&action, &mut buffer)?, takes, None, &action.history)?;
         }
-        merged = merged.with(reader.meta());
+        merged = merged.with(&reader);
     }
     let mut gaps = spans.iter().filter(|(_, span)| span.steps.has_gap());
     if let Some((key, _)) = gaps.next() {

@@ -7,7 +7,7 @@
 
 mod any_order;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -27,6 +27,7 @@ pub(crate) struct Merged {
     spool: Spool,
     elements: BTreeMap<Key, Sides>,
     meta: Meta,
+    excerpts: BTreeSet<u32>,
 }
 
 struct Sides {
@@ -41,7 +42,12 @@ impl Merged {
     fn new(spool_folder: &Path) -> Merged {
         let file = SpooledTempFile::new_in(SPOOL_MEMORY_BYTES, spool_folder);
         let spool = Spool { file, folder: spool_folder.to_owned(), end: 0 };
-        Merged { spool, elements: BTreeMap::new(), meta: Meta::default() }
+        Merged {
+            spool,
+            elements: BTreeMap::new(),
+            meta: Meta::default(),
+            excerpts: BTreeSet::new(),
+        }
     }
 
     /// Of parts that are known to be in order.
@@ -68,7 +74,7 @@ impl Merged {
                     Item::Changeset { .. } | Item::Partial(_) => {}
                 }
             }
-            merged = merged.with(reader.meta());
+            merged = merged.with(&reader);
         }
         Ok(merged)
     }
@@ -113,7 +119,10 @@ impl Merged {
         self
     }
 
-    fn with(mut self, meta: &Meta) -> Merged {
+    /// Takes what a reader that has ended knows of its input.
+    fn with(mut self, reader: &Reader) -> Merged {
+        let meta = reader.meta();
+        self.excerpts.extend(reader.excerpts());
         self.meta.map_site = meta.map_site.clone().or(self.meta.map_site);
         self.not_before(meta.osm_base)
     }
@@ -130,6 +139,7 @@ impl Merged {
 
     fn write_actions(&mut self, output: Output, with_gone: bool) -> Result<()> {
         let mut writer = Writer::new(output, &self.meta);
+        self.excerpts.iter().for_each(|changeset| writer.excerpt(*changeset));
         let mut old_text = Vec::new();
         let mut new_text = Vec::new();
         for (&key, &Sides { old, new, versions, ref by, ref history }) in &self.elements {

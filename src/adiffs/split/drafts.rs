@@ -73,6 +73,14 @@ impl Drafts {
         self.partials.insert(partial.changeset, partial);
     }
 
+    /// Passes a filter's mark on to the changeset's file, if it has one.
+    pub fn note_excerpt(&mut self, changeset: u32) -> Result<()> {
+        if self.files.contains_key(&changeset) {
+            self.open(changeset, None)?.1.excerpt(changeset);
+        }
+        Ok(())
+    }
+
     pub fn gone(
         &mut self,
         changeset: u32,

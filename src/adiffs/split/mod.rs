@@ -90,5 +90,6 @@ fn distribute(adiff: &Path, scratch: &Path, drafts: &mut Drafts) -> Result<()> {
             },
         }
     }
-    unlabelled.distribute(drafts, &name, document.meta.osm_base)
+    unlabelled.distribute(drafts, &name, document.meta.osm_base)?;
+    reader.excerpts().iter().try_for_each(|changeset| drafts.note_excerpt(*changeset))
 }

@@ -31,7 +31,7 @@ impl Excerpts {
         let edits = self.0.entry(changeset).or_default();
         let was_excerpt = edits.any_kept && edits.any_dropped;
         edits.any_kept |= is_kept;
-        edits.any_dropped |= !is_kept || reader.is_excerpt(changeset);
+        edits.any_dropped |= !is_kept || reader.excerpts().contains(&changeset);
         if was_excerpt || !edits.any_kept || !edits.any_dropped {
             return Ok(());
         }
@@ -40,10 +40,9 @@ impl Excerpts {
 
     /// At the end of a group: passes on what an earlier filter has said after the last kept edit.
     pub fn end_group(&mut self, reader: &Reader, give: &mut Give<Piece>) -> Result<()> {
-        let mut unsaid = self
-            .0
-            .drain()
-            .filter(|(id, edits)| edits.any_kept && !edits.any_dropped && reader.is_excerpt(*id));
+        let mut unsaid = self.0.drain().filter(|(id, edits)| {
+            edits.any_kept && !edits.any_dropped && reader.excerpts().contains(id)
+        });
         unsaid.try_for_each(|(id, _)| give(Piece::Excerpt(id, reader.meta().clone()), 0))
     }
 }

@@ -20,7 +20,7 @@ mod upload;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use self::guard::Guard;
 use self::knowledge::Knowledge;
@@ -78,6 +78,10 @@ pub fn run(database: &Path, adiffs: &[PathBuf], options: &Options) -> Result<()>
         );
     }
     let changesets = changesets::newest_first(changesets::read(adiffs)?);
+    ensure!(
+        changesets.iter().flat_map(|changeset| &changeset.actions).any(Action::is_edit),
+        "the input has no edits, so there is nothing to undo; check the adiffs, and any filter"
+    );
     let changes = Vec::from_iter(changesets.iter().map(|it| Changes::of(&it.actions)));
     let reached = snapshot.timestamp()?;
     let knowledge = Knowledge::new(&changesets, zone, snapshot.is_extract()?, reached);

@@ -1,11 +1,11 @@
 //! Reads adiffs, ours and other people's, one action at a time. Documents may follow each other.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use memchr::memmem::{self, Finder};
-use rustc_hash::FxHashSet;
 
 use super::document::number_in_name;
 use super::meta::Meta;
@@ -79,7 +79,7 @@ pub struct Reader {
     /// The changeset that the input is named after.
     file: Option<u32>,
     cancelled: Vec<u32>,
-    excerpts: FxHashSet<u32>,
+    excerpts: BTreeSet<u32>,
     inside: bool,
     /// Of the action being read.
     left_query: bool,
@@ -116,7 +116,7 @@ impl Reader {
             document: Document::default(),
             file,
             cancelled: Vec::from_iter(file.filter(|_| is_a_changesets)),
-            excerpts: FxHashSet::default(),
+            excerpts: BTreeSet::new(),
             inside: false,
             left_query: false,
             author: None,
@@ -165,9 +165,9 @@ impl Reader {
         &self.cancelled
     }
 
-    /// Whether the input has said by now that it holds only an excerpt of this changeset.
-    pub fn is_excerpt(&self, changeset: u32) -> bool {
-        self.excerpts.contains(&changeset)
+    /// The changesets of which the input has said by now that it holds only an excerpt.
+    pub fn excerpts(&self) -> &BTreeSet<u32> {
+        &self.excerpts
     }
 
     pub fn locate(&self, error: Error) -> Error {
