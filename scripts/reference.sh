@@ -55,7 +55,7 @@ A folder's first command is not refused for an outage. It is remembered, and a p
 A path starts where make runs, also among options. In a \`HOOK\`, a file of the working folder comes first. Once remembered, a path
 means the same file from any directory, and one inside the working folder moves with that. Only the folder's owner can read what it remembers.
 
-Three settings hold for less:
+Three settings are not remembered for good:
 
 | Setting | Holds |
 |---|---|

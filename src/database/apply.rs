@@ -114,7 +114,7 @@ fn ensure_time_fits(before: &Snapshot, state: State, accept: Accept) -> Result<(
     ensure!(
         timestamp >= stored.plus(-STEP_BACK_SECONDS),
         "{}: is from {stored}, and {timestamp} is over a day before that; give the timestamp of \
-         the feed's state file for sequence {}, or add --any-time if it is right",
+         the feed's state file for sequence {}, or if you have, add --any-time",
         before.path().display(),
         state.sequence
     );

@@ -256,8 +256,8 @@ impl Feed {
             None => ("DIR".into(), ", and give --mended DIR"),
         };
         let mend = format!(
-            "get its two files from a mirror, put them at {folder}/{sequence}.osc.gz and \
-             {folder}/{sequence}.state.txt{option}, making that folder first"
+            "make a folder {folder}, copy what is missing from a mirror to {folder}/{sequence}.osc.gz and \
+             {folder}/{sequence}.state.txt{option}"
         );
         if matches!(self.state_if_kept(sequence.saturating_sub(1)), Ok(None)) {
             anyhow!(

@@ -47,7 +47,7 @@ fn changesets_that_are_open_where_coverage_begins_are_left_out() {
             .run(&format!("{RUN} IMPORT_FLAGS='--sequence 1002 --timestamp {}'", osm::time(240)))
             .stderr;
         assert_eq!(log.contains("1002 to 1002 get no adiffs"), used_folder, "{log}");
-        assert_eq!(log.contains("cannot be told from a new one"), !used_folder, "{log}");
+        assert_eq!(log.contains("the feed lacks the hours before"), !used_folder, "{log}");
         // The used folder has all of changeset 11, and the gap has none of it.
         assert_eq!(
             sandbox.read("w/bucket-data/index/1003.txt"),
@@ -166,7 +166,7 @@ fn the_snapshot_tells_what_is_open_where_the_feed_has_no_earlier_files() {
         let sandbox = Sandbox::with_map("n1 v1 c9 t-20000 @0,0; n2 v1 c10 t-5 @1,0");
         sandbox.publish(999, 60, "n1 v2 c10 t50 @0,1; n3 v1 c11 t50 @3,3");
         let log = sandbox.run(&format!("{RUN} IMPORT_FLAGS={layout}")).stderr;
-        assert!(log.contains("changeset 10 is left out") && !log.contains("warning"), "{log}");
+        assert!(log.contains("changeset 10 is left out"), "{log}");
         assert_eq!(sandbox.names("w/bucket-data/changesets"), ["11.adiff"]);
     }
 }

@@ -83,15 +83,14 @@ impl Lookback<'_> {
         found.remove(&0);
         let mut all = found.clone();
         if let Some(database) = self.database.filter(|_| lacks_files) {
-            all.extend(recent_changesets(database)?);
-        }
-        if all.remove(&0) {
             note!(
-                "warning: the feed lacks the hours before sequence {}, and the snapshot does not \
-                 name their changesets, so one that goes on cannot be told from a new one",
+                "warning: the feed lacks the hours before sequence {}, so an open changeset is known \
+                 only if a recent version in the snapshot names it",
                 last + 1
             );
+            all.extend(recent_changesets(database)?);
         }
+        all.remove(&0);
         Ok(Open { all, in_feed: found, saw_whole_gap: whole_gap })
     }
 }
