@@ -120,7 +120,10 @@ def test_advice_on_other_formats_works():
     out("osmium cat ring.opl -o ring.osm")
     question = "osm-aggregate map.osm --filter type:node --area"
     [export] = advised(f"{question} ring.osm")
-    assert out(f"{export.replace('FILE', 'ring.osm')}; mv area.geojson ring.geojson; {question} ring.geojson") == "count\n1\n"
+    assert (
+        out(f"{export.replace('FILE', 'ring.osm')}; mv area.geojson ring.geojson; {question} ring.geojson")
+        == "count\n1\n"
+    )
     for name in ("ring.gpkg", "ring.shp", "ring.kml", "ring.fgb"):
         out(f"ogr2ogr -t_srs EPSG:3857 {name} ring.geojson")
         [convert] = advised(f"{question} {name}")

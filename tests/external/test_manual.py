@@ -113,7 +113,8 @@ def test_each_ratio_follows_from_the_times_beside_it():
     def seconds(text):
         return [float(number) for number in re.findall(r"([\d.]+) s\b", text)]
 
-    rows = re.findall(r"\| ([^|]*) \| ([^|]*) \| ([\d.]+) \|$", (ROOT / "docs/performance.md").read_text(), re.MULTILINE)
+    table = (ROOT / "docs/performance.md").read_text().split("## How true")[0]
+    rows = re.findall(r"\| ([^|]*) \| ([^|]*) \| ([\d.]+) \|$", table, re.MULTILINE)
     figures = " ".join((ROOT / "README.md").read_text().split("## Figures")[1].split())
     assert len(rows) > 5
     for ours, peers, ratio in rows:
