@@ -23,7 +23,9 @@ unlock_run() { exec 9>&-; }
 
 hook() { [[ -z $HAS_HOOK ]] || adiff-helper stage-hook -- "$WORK" 9>&-; }
 
-import() { [[ -e $DB && -z $IMPORT_IS_DUE ]] || adiff-helper stage-import -- "$WORK"; }
+keeps_database() { [[ -e $DB && -z $IMPORT_IS_DUE ]]; }
+
+import() { keeps_database || adiff-helper stage-import -- "$WORK"; }
 
 # Past this many changesets, one process for all merges them much faster than one for each. A run
 # that has met such a backlog merges the rest of it so too.

@@ -76,8 +76,11 @@ publish_live() {
 }
 
 import_or_say() {
-  [[ ! -e $DB || -n $IMPORT_IS_DUE ]] || say "$DB is there already, and is kept; to import again, remove it first"
-  import
+  if keeps_database; then
+    say "$DB is there already, and is kept; to import again, remove it first"
+  else
+    import
+  fi
 }
 
 case $1 in
