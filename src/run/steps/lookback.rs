@@ -90,12 +90,11 @@ impl Lookback<'_> {
             );
             all.extend(recent_changesets(database)?);
         }
-        all.remove(&0);
         Ok(Open { all, in_feed: found, saw_whole_gap: whole_gap })
     }
 }
 
-/// Those of the versions from the database's last hours; 0 for those unnamed. It reads all elements.
+/// Those of the versions from the database's last hours. It reads all elements.
 fn recent_changesets(database: &Path) -> Result<BTreeSet<u32>> {
     let database = Database::open(database)?;
     let snapshot = database.snapshot()?;
@@ -106,7 +105,8 @@ fn recent_changesets(database: &Path) -> Result<BTreeSet<u32>> {
     for kind in Kind::ALL {
         let read = |snapshot: &mut Snapshot, ids: Vec<u64>| {
             let authors = snapshot.elements(kind, &ids)?.into_iter().map(|element| element.author);
-            let authors = authors.filter(|author| author.timestamp >= since);
+            let authors =
+                authors.filter(|author| author.changeset != 0 && author.timestamp >= since);
             Ok(Vec::from_iter(authors.map(|author| author.changeset)))
         };
         let (count, ids) = snapshot.ids(kind, true)?;
