@@ -39,7 +39,7 @@ impl<'a> Changes<'a> {
             let is_edited = has_new_body(action)
                 || action.is_edit()
                     && (action.has_hidden_side() || !action.tag_changes().is_empty());
-            if is_part(action, &edits) && !thing.has_kin()
+            if is_component(action, &edits) && !thing.has_kin()
                 || !has_deeds && !thing.followed.is_empty()
             {
                 continue;
@@ -77,7 +77,7 @@ impl<'a> Changes<'a> {
     }
 }
 
-fn is_part(node: &Action, edits: &Edits) -> bool {
+fn is_component(node: &Action, edits: &Edits) -> bool {
     let is_on_way =
         |side| node.side(side).is_some() && !edits.ways_on(node.key().id, side).is_empty();
     node.key().kind == Kind::Node
@@ -90,7 +90,7 @@ fn components<'a>(way: &Action, edits: &Edits<'a>) -> impl Iterator<Item = &'a A
     // What becomes of a node that it has left to another way belongs to that one.
     let left = way.nodes(Old).iter().filter(|node| edits.ways_on(**node, New).is_empty());
     let nodes = left.chain(way.nodes(New));
-    nodes.filter_map(|&id| edits.get(Kind::Node.key(id))).filter(|node| is_part(node, edits))
+    nodes.filter_map(|&id| edits.get(Kind::Node.key(id))).filter(|node| is_component(node, edits))
 }
 
 /// Of a way that is not edited: whether its untagged nodes moved, or no edit that is shown explains
